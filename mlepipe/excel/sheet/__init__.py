@@ -1,0 +1,1 @@
+"""What the results sheet holds and where, apart from any file format."""

@@ -1,0 +1,147 @@
+"""A sheet as rows of cells, with only values that a spreadsheet program keeps as they are."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Literal, NamedTuple
+
+from mlepipe.excel.sheet.looks import Look, look_of_number
+
+SHEET_NAME = "MLE results"
+# Excel holds 32,767 UTF-16 units in a cell, and a character can take two.
+MAX_TEXT = 16_000
+MAX_ROW_HEIGHT = 409.0
+LINE_HEIGHT = 13.0
+
+# Controls, what XML 1.0 forbids, and the marks that reorder text on display.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+Value = str | float | None
+
+
+class Cell(NamedTuple):
+    value: Value
+    look: Look = Look.TEXT
+    span: int = 1
+    link: str = ""  # a place in the same workbook
+
+
+class Row(NamedTuple):
+    cells: list[tuple[int, Cell]]  # each with its column, from 0
+    height: float
+    folded: bool
+
+
+class Series(NamedTuple):
+    """Chart values that stand in one column, from row `top` (from 1) down."""
+
+    name: str
+    column: int
+    top: int
+    values: Sequence[Value]
+
+
+class Chart(NamedTuple):
+    """Bars or points, and the fitted line over them, each as its (x, y) series."""
+
+    kind: Literal["histogram", "scatter"]
+    title: str
+    axis_titles: tuple[str, str]
+    data: tuple[Series, Series]
+    fitted: tuple[Series, Series]
+    row: int  # it fills this row, from 1
+    columns: tuple[float, float]  # its left and right edges, in character widths
+
+
+@dataclass
+class Grid:
+    name: str
+    widths: Sequence[float]
+    frozen_rows: int = 0
+    rows: list[Row] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    page_breaks: list[int] = field(default_factory=list)  # the rows that end a page
+
+    def add(self, *cells: Cell, height: float = 0, folded: bool = False) -> int:
+        """Append a row, tall enough for its text, and return its number."""
+        placed, column, lines = [], 0, 1
+        for cell in cells:
+            value = storable(cell.value)
+            if isinstance(value, str) and not height:
+                lines = max(lines, _lines(value, sum(self.widths[column : column + cell.span])))
+            placed.append((column, Cell(value, *cell[1:])))
+            column += cell.span
+        height = height or min(lines * LINE_HEIGHT + (4 if lines == 1 else 7), MAX_ROW_HEIGHT)
+        self.rows.append(Row(placed, height, folded))
+        return len(self.rows)
+
+    def add_folded(self, columns: Sequence[Series]) -> None:
+        """Append hidden rows that hold these series, whose values are already storable."""
+        for values in zip(*(series.values for series in columns), strict=True):
+            cells = [
+                (series.column, Cell(value, Look.TEXT if isinstance(value, str) else Look.GENERAL))
+                for series, value in zip(columns, values, strict=True)
+            ]
+            self.rows.append(Row(cells, LINE_HEIGHT, folded=True))
+
+    def values(self) -> Iterator[tuple[int, int, Value]]:
+        """Each value with its row and column, from 0."""
+        for row_index, row in enumerate(self.rows):
+            for column, cell in row.cells:
+                yield row_index, column, cell.value
+
+
+def number(value: float, look: Look | None = None) -> Cell:
+    return Cell(value, look or look_of_number(value))
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelled out, line feeds apart."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def storable(value: Value) -> Value:
+    """The value as Excel and LibreOffice would save it again: 15 digits, no NaN or infinity."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        text = printable(value.replace("\r\n", "\n")).strip()
+        return (text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "…") or None
+    if math.isnan(value):
+        return None
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    if abs(value) > 9.99e307 or 0 < abs(value) < 1e-307:
+        return f"{value:.15g}"
+    return float(f"{value:.15g}") + 0.0  # adding zero turns -0.0 into 0.0
+
+
+@cache
+def column_letters(column: int) -> str:
+    """A for column 0."""
+    before, last = divmod(column, 26)
+    return (column_letters(before - 1) if before else "") + chr(ord("A") + last)
+
+
+def reference(sheet: str, cells: str) -> str:
+    return "'{}'!{}".format(sheet.replace("'", "''"), cells)
+
+
+def _lines(text: str, width: float) -> int:
+    """How many lines wrapped text takes: programs do not fit merged cells by themselves."""
+    room = max(int(width * 1.1) - 2, 1)
+    if len(text) <= room and "\n" not in text:
+        return 1
+    lines = 0
+    for paragraph in text.split("\n"):
+        start = 0
+        while len(paragraph) - start > room:
+            space = paragraph.rfind(" ", start, start + room + 1)
+            start = space + 1 if space > start else start + room
+            lines += 1
+        lines += 1
+    return lines

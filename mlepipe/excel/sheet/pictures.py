@@ -1,0 +1,86 @@
+"""Where the charts go, and the folded rows at the foot of the sheet that they draw from."""
+
+from collections.abc import Sequence
+
+from mlepipe.excel.findings import Finding
+from mlepipe.excel.sheet.details import add_heading
+from mlepipe.excel.sheet.grid import Cell, Chart, Grid, Series, Value, storable
+from mlepipe.excel.sheet.looks import Look
+
+MAX_CHARTS = 30
+ACROSS = 3
+HEIGHT = 230.0  # points
+_GAP = 1.0  # character widths
+_MAX_TITLE = 90
+
+Slots = list[tuple[Finding, int]]  # each with its row
+
+
+def reserve_charts(grid: Grid, findings: Sequence[Finding]) -> Slots:
+    drawable = [f for f in findings if (f.line and f.line.points) or f.report.histogram]
+    if not drawable:
+        return []
+    add_heading(grid, "Charts", "The data in blue, and what the fit expects in orange.")
+    if len(drawable) > MAX_CHARTS:
+        text = f"Only {MAX_CHARTS} of {len(drawable):,} charts are drawn; --range chooses others."
+        grid.add(Cell(text, Look.ALERT, len(grid.widths)))
+        # Lines were asked for by name, so they are the last to go.
+        drawable = sorted(drawable, key=lambda finding: finding.line is None)[:MAX_CHARTS]
+    rows = [grid.add(height=HEIGHT) for _ in range(0, len(drawable), ACROSS)]
+    return [(finding, rows[index // ACROSS]) for index, finding in enumerate(drawable)]
+
+
+def add_charts(grid: Grid, slots: Slots) -> None:
+    if slots:
+        add_heading(grid, "Chart data", "Folded away. The + in the margin shows it.")
+    width = sum(grid.widths) / ACROSS
+    for index, (finding, row) in enumerate(slots):
+        left = index % ACROSS * width
+        draw = _scatter if finding.line else _histogram
+        grid.charts.append(draw(grid, finding, row, (left, left + width - _GAP)))
+
+
+def _histogram(grid: Grid, finding: Finding, row: int, edges: tuple[float, float]) -> Chart:
+    histogram = finding.report.histogram
+    assert histogram is not None
+    columns = {
+        "Bar": histogram.labels,
+        "Observed": histogram.observed,
+        "Fitted": histogram.expected,
+    }
+    labels, observed, fitted = _add_columns(grid, finding.label, columns)
+    title = _title(finding.label, f": {finding.report.family}")
+    return Chart(
+        "histogram", title, ("", "Count"), (labels, observed), (labels, fitted), row, edges
+    )
+
+
+def _scatter(grid: Grid, finding: Finding, row: int, edges: tuple[float, float]) -> Chart:
+    line, report = finding.line, finding.report
+    assert line is not None
+    xs, ys = zip(*line.points, strict=True)
+    x, y = _add_columns(grid, finding.label, {"x": xs, "Observed": ys})
+    intercept, slope = list(report.params.values())[:2]
+    ends = [min(xs), max(xs)]
+    on_line = {"x": ends, "Fitted": [intercept + slope * end for end in ends]}
+    end_x, end_y = _add_columns(grid, finding.label, on_line)
+    shown = f" ({len(xs):,} of {report.n:,} points)" if len(xs) < report.n else ""
+    axes = _title(line.x_name), _title(finding.column)
+    return Chart("scatter", _title(finding.label, shown), axes, (x, y), (end_x, end_y), row, edges)
+
+
+def _add_columns(grid: Grid, label: str, columns: dict[str, Sequence[Value]]) -> list[Series]:
+    """The series stand from column B on, beside the label."""
+    header = [Cell(title, Look.SUBHEADER) for title in (label, *columns)]
+    top = grid.add(*header, folded=True) + 1
+    series = [
+        Series(name, column, top, [storable(value) for value in values])
+        for column, (name, values) in enumerate(columns.items(), 1)
+    ]
+    grid.add_folded(series)
+    return series
+
+
+def _title(name: str, ending: str = "") -> str:
+    text = " ".join(str(storable(name) or "").split())
+    return (text if len(text) <= _MAX_TITLE else text[:_MAX_TITLE] + "…") + ending

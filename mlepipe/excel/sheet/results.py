@@ -1,0 +1,55 @@
+"""The results sheet, from top to bottom."""
+
+from mlepipe.excel.findings import Outcome
+from mlepipe.excel.sheet.details import add_details
+from mlepipe.excel.sheet.grid import SHEET_NAME, Cell, Grid
+from mlepipe.excel.sheet.looks import Look
+from mlepipe.excel.sheet.overview import HEADER, add_overview_row
+from mlepipe.excel.sheet.pictures import add_charts, reserve_charts
+from mlepipe.excel.sheet.stamp import make_stamp
+
+MAX_RESULTS = 2_000
+MAX_NOTES = 20
+WIDTHS = (22, 18, 25, 14, 13, 16, 13, 13, 13, 32, 26, 23)
+
+
+def results_grid(outcome: Outcome, linked: bool) -> Grid:
+    """`linked` says whether the sheet will stand in the same workbook as the data."""
+    grid, across = Grid(SHEET_NAME, WIDTHS), len(WIDTHS)
+    findings = outcome.findings[:MAX_RESULTS]
+    grid.add(Cell("Maximum-likelihood fits", Look.TITLE, 3), _tally(outcome, across - 3), height=30)
+    grid.frozen_rows = grid.add(*HEADER, height=21)
+    for finding in findings:
+        add_overview_row(grid, finding, linked)
+    # One row however many notes there are, so that the cells below keep their addresses.
+    notes = _notes(outcome)
+    grid.add(Cell("\n".join(notes), Look.ALERT if notes else Look.REMARK, across))
+    slots = reserve_charts(grid, findings)
+    add_details(grid, findings, outcome, linked)
+    add_charts(grid, slots)
+    grid.add(
+        Cell("A new run replaces this sheet, unless its values were edited.", Look.REMARK, across)
+    )
+    grid.add(Cell(make_stamp(grid.values(), len(grid.charts)), Look.REMARK, across))
+    return grid
+
+
+def _tally(outcome: Outcome, span: int) -> Cell:
+    statuses = [finding.report.status for finding in outcome.findings]
+    counts = [f"{n:,} {s}" for s in ("fitted", "skipped", "failed") if (n := statuses.count(s))]
+    cut = f" (the first {MAX_RESULTS:,} are shown)" if len(statuses) > MAX_RESULTS else ""
+    return Cell(f"{outcome.path.name}: {', '.join(counts) or 'no tables'}{cut}", Look.CAPTION, span)
+
+
+def _notes(outcome: Outcome) -> list[str]:
+    notes, total = outcome.notes[:MAX_NOTES], len(outcome.findings)
+    if len(outcome.notes) > MAX_NOTES:
+        notes.append(f"Only the first {MAX_NOTES} of {len(outcome.notes):,} notes are shown.")
+    if total > MAX_RESULTS:
+        notes.insert(
+            0, f"Only the first {MAX_RESULTS:,} of {total:,} results are shown; --summary has all."
+        )
+    if not any(finding.report.status == "fitted" for finding in outcome.findings):
+        why = "the reasons are above" if total else "no table of data was found"
+        notes.insert(0, f"Nothing to fit: {why}.")
+    return notes

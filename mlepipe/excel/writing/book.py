@@ -1,0 +1,190 @@
+"""A workbook package, and the graft of one sheet into it."""
+
+import io
+import itertools
+import posixpath
+import re
+import zipfile
+from typing import NamedTuple
+
+from mlepipe.errors import WorkbookError
+from mlepipe.excel.sheet.grid import Grid
+from mlepipe.excel.writing.charts import chart_markup, drawing_markup
+from mlepipe.excel.writing.markup import DECLARATION, STRICT, TRANSITIONAL, Document, Element
+from mlepipe.excel.writing.package import (
+    CONTENT_TYPES,
+    PACKAGE_NAMESPACE,
+    ROOT,
+    Package,
+    Relationship,
+)
+from mlepipe.excel.writing.styles import add_looks
+from mlepipe.excel.writing.worksheet import DRAWING_ID, worksheet_markup
+
+_TYPE = "application/vnd.openxmlformats-officedocument.{}+xml"
+# Children of the workbook element that the schema puts after calcPr.
+_AFTER_CALCULATION = (
+    *("oleSize", "customWorkbookViews", "pivotCaches", "smartTagPr", "smartTagTypes"),
+    *("webPublishing", "fileRecoveryPr", "webPublishObjects", "extLst"),
+)
+_FORMULA = re.compile(rb"<(?:[\w.-]+:)?f[\s/>]")
+_CODE_NAME = re.compile(rb"""<(?:[\w.-]+:)?sheetPr\s[^>]*?codeName=["']([^"'&<]+)""")
+
+
+class Sheet(NamedTuple):
+    name: str
+    link: Relationship
+
+
+class Book:
+    def __init__(self, content: bytes) -> None:
+        self.package = Package(content)
+        starts = [k.target for k in self.package.relationships(ROOT) if k.kind == "officeDocument"]
+        if not starts:
+            raise WorkbookError("it is a zip file, but not an Excel workbook")
+        self._part = starts[0]
+        self._workbook: Document = self.package.document(self._part)
+        sheet_list = self._workbook.root.find("sheets")
+        if sheet_list is None:
+            raise WorkbookError("it is not an Excel workbook: it has no list of sheets")
+        self._sheet_list: Element = sheet_list
+        self._dialect = STRICT if self._workbook.root.namespace == STRICT.main else TRANSITIONAL
+        self._links = self.package.relationships(self._part)
+        self._used_ids = {link.id for link in self._links}
+        by_id = {link.id: link for link in self._links}
+        self.sheets = [
+            Sheet(element.attributes.get("name", ""), by_id[identifier])
+            for element in sheet_list.children
+            if (identifier := element.attributes.get(f"{self._dialect.relationships} id")) in by_id
+        ]
+
+    @classmethod
+    def empty(cls) -> "Book":
+        """A workbook that has no sheet yet."""
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for name, markup in _EMPTY_PARTS.items():
+                archive.writestr(zipfile.ZipInfo(name), DECLARATION + markup)
+        return cls(buffer.getvalue())
+
+    @property
+    def obstacle(self) -> str:
+        """Why no sheet may be added, if so."""
+        links = self.package.relationships(ROOT)
+        if any("digital-signature" in link.element.attributes.get("Type", "") for link in links):
+            return "a new sheet would break the workbook's digital signature"
+        protection = self._workbook.root.find("workbookProtection")
+        if protection and protection.attributes.get("lockStructure") in ("1", "true"):
+            return "the workbook's structure is locked"
+        if self._workbook.root.namespace != self._dialect.main:
+            return "the workbook is in a draft of the Excel format that predates the standard"
+        return ""
+
+    def find(self, name: str) -> Sheet | None:
+        """Sheet names are unique regardless of case."""
+        return next((s for s in self.sheets if s.name.casefold() == name.casefold()), None)
+
+    def has_formulas(self, sheet: Sheet) -> bool:
+        return bool(_FORMULA.search(self.package.read(sheet.link.target)))
+
+    def refers_to(self, sheet: Sheet) -> bool:
+        """Whether formulas on other sheets, or defined names, point at the sheet."""
+        others = [s.link.target for s in self.sheets if s is not sheet]
+        mention = f"{sheet.name}'!".encode(), f"{sheet.name}&apos;!".encode()
+        parts = [part for part in (self._part, *others) if part in self.package]
+        return any(self.package.holds(part, *mention) for part in parts)
+
+    def recalculate_on_opening(self) -> None:
+        root = self._workbook.root
+        if calculation := root.find("calcPr"):
+            self._workbook.set(calculation, "fullCalcOnLoad", 1)
+        else:
+            self._workbook.insert(root, '<calcPr fullCalcOnLoad="1"/>', _AFTER_CALCULATION)
+
+    def graft(self, grid: Grid) -> str:
+        """Add the sheet last, or in the place of its namesake, and return its part's name.
+
+        Defined names refer to sheets by position, so no sheet ever moves.
+        """
+        old, code_name = self.find(grid.name), ""
+        if old:
+            identifier = old.link.id
+            if found := _CODE_NAME.search(self.package.read(old.link.target)):
+                code_name = found[1].decode(errors="replace")
+            self._remove_parts(old)
+        else:
+            identifier = self._list_sheet(grid.name)
+        styles = add_looks(self._styles(), self._dialect)
+        markup = worksheet_markup(grid, styles, self._dialect, code_name)
+        part = self._add(self._part, identifier, "worksheet", "worksheets/sheet{}.xml", markup)
+        if grid.charts:
+            markup = drawing_markup(grid, self._dialect)
+            drawing = self._add(part, DRAWING_ID, "drawing", "drawings/drawing{}.xml", markup)
+            for number, chart in enumerate(grid.charts, 1):
+                markup = chart_markup(chart, grid.name, self._dialect)
+                self._add(drawing, f"rId{number}", "chart", "charts/chart{}.xml", markup)
+        return part
+
+    def _remove_parts(self, sheet: Sheet) -> None:
+        # Excel repairs a file whose calculation chain lists cells that lost their formulas,
+        # and makes a missing chain anew.
+        if self.has_formulas(sheet):
+            for link in self._links:
+                if link.kind == "calcChain":
+                    self.package.unrelate(self._part, link)
+        self.package.unrelate(self._part, sheet.link)
+
+    def _list_sheet(self, name: str) -> str:
+        numbers = [sheet.attributes.get("sheetId", "") for sheet in self._sheet_list.children]
+        sheet_id = max((int(number) for number in numbers if number.isdecimal()), default=0) + 1
+        identifier = self._unused_id()
+        self._workbook.append(
+            self._sheet_list,
+            f'<sheet xmlns:r="{self._dialect.relationships}" name="{name}" '
+            f'sheetId="{sheet_id}" r:id="{identifier}"/>',
+        )
+        # Our frozen header belongs to a sheet view, which must name a workbook view.
+        if not self._workbook.root.find("bookViews"):
+            views = "<bookViews><workbookView/></bookViews>"
+            self._workbook.insert(self._workbook.root, views, ("sheets",))
+        return identifier
+
+    def _styles(self) -> Document:
+        for link in self._links:
+            if link.kind == "styles":
+                if link.target in self.package:
+                    return self.package.document(link.target)
+                self.package.unrelate(self._part, link)
+        markup = f'{DECLARATION}<styleSheet xmlns="{self._dialect.main}"/>'
+        # Some readers look for this part by its usual name only.
+        taken = posixpath.join(posixpath.dirname(self._part), "styles.xml") in self.package
+        pattern = "styles{}.xml" if taken else "styles.xml"
+        part = self._add(self._part, self._unused_id(), "styles", pattern, markup)
+        return self.package.document(part)
+
+    def _add(self, owner: str, identifier: str, kind: str, pattern: str, markup: str) -> str:
+        part = self.package.unused_name(posixpath.join(posixpath.dirname(self._part), pattern))
+        family = {"drawing": "", "chart": "drawingml."}.get(kind, "spreadsheetml.")
+        self.package.add(part, _TYPE.format(family + kind), markup)
+        self.package.relate(owner, identifier, f"{self._dialect.relationships}/{kind}", part)
+        return part
+
+    def _unused_id(self) -> str:
+        identifiers = (f"rId{number}" for number in itertools.count(len(self._used_ids) + 1))
+        identifier = next(name for name in identifiers if name not in self._used_ids)
+        self._used_ids.add(identifier)
+        return identifier
+
+
+_EMPTY_PARTS = {
+    CONTENT_TYPES: f'<Types xmlns="{PACKAGE_NAMESPACE}/content-types">'
+    '<Default Extension="rels" '
+    'ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
+    '<Default Extension="xml" ContentType="application/xml"/>'
+    '<Override PartName="/xl/workbook.xml" '
+    f'ContentType="{_TYPE.format("spreadsheetml.sheet.main")}"/></Types>',
+    "_rels/.rels": f'<Relationships xmlns="{PACKAGE_NAMESPACE}/relationships">'
+    f'<Relationship Id="rId1" Type="{TRANSITIONAL.relationships}/officeDocument" '
+    'Target="xl/workbook.xml"/></Relationships>',
+    "xl/workbook.xml": f'<workbook xmlns="{TRANSITIONAL.main}"><sheets/></workbook>',
+}

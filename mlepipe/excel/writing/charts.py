@@ -1,0 +1,163 @@
+"""The XML of native charts and of the drawing that places them (DrawingML)."""
+
+from collections.abc import Sequence
+
+from mlepipe.excel.sheet.grid import Chart, Grid, Series, column_letters, reference
+from mlepipe.excel.sheet.looks import BLUE, GREY, NAVY, ORANGE, RULE, WHITE
+from mlepipe.excel.writing.markup import DECLARATION, Dialect, escape
+
+_EMU_PER_POINT = 12_700
+_EMU_PER_CHARACTER = 66_675  # 7 pixels, the digit width of the usual default font
+_MARGIN = 4 * _EMU_PER_POINT
+_AXES = '<c:axId val="1"/><c:axId val="2"/>'
+_NO_MARKER = '<c:marker><c:symbol val="none"/></c:marker>'
+
+
+def drawing_markup(grid: Grid, dialect: Dialect) -> str:
+    """Chart number n, from 1, is found through the relationship rIdn."""
+    anchors = []
+    for number, chart in enumerate(grid.charts, 1):
+        bottom = round(grid.rows[chart.row - 1].height * _EMU_PER_POINT) - _MARGIN
+        left, right = (_column_position(grid.widths, edge) for edge in chart.columns)
+        row = f"<xdr:row>{chart.row - 1}</xdr:row>"
+        anchors.append(
+            f"<xdr:twoCellAnchor><xdr:from>{left}{row}<xdr:rowOff>{_MARGIN}</xdr:rowOff></xdr:from>"
+            f"<xdr:to>{right}{row}<xdr:rowOff>{bottom}</xdr:rowOff></xdr:to>"
+            '<xdr:graphicFrame macro=""><xdr:nvGraphicFramePr>'
+            f'<xdr:cNvPr id="{number + 1}" name="Chart {number}" descr="{escape(chart.title)}"/>'
+            "<xdr:cNvGraphicFramePr/></xdr:nvGraphicFramePr>"
+            '<xdr:xfrm><a:off x="0" y="0"/><a:ext cx="0" cy="0"/></xdr:xfrm>'
+            f'<a:graphic><a:graphicData uri="{dialect.drawingml}/chart">'
+            f'<c:chart xmlns:c="{dialect.drawingml}/chart" xmlns:r="{dialect.relationships}" '
+            f'r:id="rId{number}"/></a:graphicData></a:graphic>'
+            "</xdr:graphicFrame><xdr:clientData/></xdr:twoCellAnchor>"
+        )
+    return (
+        f'{DECLARATION}<xdr:wsDr xmlns:xdr="{dialect.drawingml}/spreadsheetDrawing" '
+        f'xmlns:a="{dialect.drawingml}/main">{"".join(anchors)}</xdr:wsDr>'
+    )
+
+
+def chart_markup(chart: Chart, sheet: str, dialect: Dialect) -> str:
+    plot = (
+        _histogram(chart, sheet, dialect) if chart.kind == "histogram" else _scatter(chart, sheet)
+    )
+    return (
+        f'{DECLARATION}<c:chartSpace xmlns:c="{dialect.drawingml}/chart" '
+        f'xmlns:a="{dialect.drawingml}/main"><c:roundedCorners val="0"/>'
+        f'<c:chart>{_title(chart.title, 11, NAVY, bold=True)}<c:autoTitleDeleted val="0"/>'
+        f"<c:plotArea><c:layout/>{plot}</c:plotArea>"
+        '<c:legend><c:legendPos val="b"/><c:overlay val="0"/></c:legend>'
+        # The figures stand in folded rows, which a chart would otherwise leave out.
+        '<c:plotVisOnly val="0"/><c:dispBlanksAs val="gap"/></c:chart>'
+        f"<c:spPr>{_fill(WHITE)}{_line(RULE)}</c:spPr>"
+        f"<c:txPr><a:bodyPr/><a:p><a:pPr>{_font('defRPr', 8, GREY)}</a:pPr></a:p></c:txPr>"
+        "</c:chartSpace>"
+    )
+
+
+def _histogram(chart: Chart, sheet: str, dialect: Dialect) -> str:
+    labels = f"<c:cat>{_cells(chart.data[0], sheet, 'str')}</c:cat>"
+    observed, fitted = chart.data[1], chart.fitted[1]
+    return (
+        '<c:barChart><c:barDir val="col"/><c:grouping val="clustered"/><c:varyColors val="0"/>'
+        f"<c:ser>{_heading(0, observed)}<c:spPr>{_fill(BLUE)}</c:spPr>"
+        f'<c:invertIfNegative val="0"/>{labels}<c:val>{_cells(observed, sheet)}</c:val></c:ser>'
+        f'<c:gapWidth val="15{"%" * dialect.strict}"/>{_AXES}</c:barChart>'
+        '<c:lineChart><c:grouping val="standard"/><c:varyColors val="0"/>'
+        f"<c:ser>{_heading(1, fitted)}<c:spPr>{_line(ORANGE, 2)}</c:spPr>{_dots(ORANGE, 4)}"
+        f'{labels}<c:val>{_cells(fitted, sheet)}</c:val><c:smooth val="0"/></c:ser>'
+        f'<c:marker val="1"/>{_AXES}</c:lineChart>'
+        f"<c:catAx>{_axis(chart, horizontal=True)}</c:catAx>"
+        f'<c:valAx>{_axis(chart, horizontal=False)}<c:crossBetween val="between"/></c:valAx>'
+    )
+
+
+def _scatter(chart: Chart, sheet: str) -> str:
+    drawn = (
+        (chart.data, f"<c:spPr><a:ln><a:noFill/></a:ln></c:spPr>{_dots(BLUE, 4)}"),
+        (chart.fitted, f"<c:spPr>{_line(ORANGE, 2)}</c:spPr>{_NO_MARKER}"),
+    )
+    series = "".join(
+        f"<c:ser>{_heading(index, y)}{look}<c:xVal>{_cells(x, sheet)}</c:xVal>"
+        f'<c:yVal>{_cells(y, sheet)}</c:yVal><c:smooth val="0"/></c:ser>'
+        for index, ((x, y), look) in enumerate(drawn)
+    )
+    axes = "".join(
+        f'<c:valAx>{_axis(chart, horizontal)}<c:crossBetween val="midCat"/></c:valAx>'
+        for horizontal in (True, False)
+    )
+    return (
+        '<c:scatterChart><c:scatterStyle val="lineMarker"/><c:varyColors val="0"/>'
+        f"{series}{_AXES}</c:scatterChart>{axes}"
+    )
+
+
+def _axis(chart: Chart, horizontal: bool) -> str:
+    own, other, side = (1, 2, "b") if horizontal else (2, 1, "l")
+    title = chart.axis_titles[own - 1]
+    gridlines = f"<c:majorGridlines><c:spPr>{_line('EBEEF2')}</c:spPr></c:majorGridlines>"
+    return (
+        f'<c:axId val="{own}"/><c:scaling><c:orientation val="minMax"/></c:scaling>'
+        f'<c:delete val="0"/><c:axPos val="{side}"/>{"" if horizontal else gridlines}'
+        f"{_title(title, 8, GREY) if title else ''}"
+        '<c:numFmt formatCode="General" sourceLinked="0"/><c:majorTickMark val="none"/>'
+        f'<c:minorTickMark val="none"/><c:tickLblPos val="low"/><c:spPr>{_line(RULE)}</c:spPr>'
+        f'<c:crossAx val="{other}"/><c:crosses val="autoZero"/>'
+    )
+
+
+def _heading(index: int, series: Series) -> str:
+    return f'<c:idx val="{index}"/><c:order val="{index}"/><c:tx><c:v>{series.name}</c:v></c:tx>'
+
+
+def _cells(series: Series, sheet: str, kind: str = "num") -> str:
+    """A reference to the cells, with the copy of their values that previewers draw from."""
+    letters, count = column_letters(series.column), len(series.values)
+    cells = reference(sheet, f"${letters}${series.top}:${letters}${series.top + count - 1}")
+    points = "".join(
+        f'<c:pt idx="{index}"><c:v>{escape(str(value))}</c:v></c:pt>'
+        for index, value in enumerate(series.values)
+        if isinstance(value, str if kind == "str" else float)
+    )
+    return (
+        f"<c:{kind}Ref><c:f>{escape(cells)}</c:f>"
+        f'<c:{kind}Cache><c:ptCount val="{count}"/>{points}</c:{kind}Cache></c:{kind}Ref>'
+    )
+
+
+def _title(text: str, size: int, colour: str, bold: bool = False) -> str:
+    return (
+        f"<c:title><c:tx><c:rich><a:bodyPr/><a:p><a:r>{_font('rPr', size, colour, bold)}"
+        f'<a:t>{escape(text)}</a:t></a:r></a:p></c:rich></c:tx><c:overlay val="0"/></c:title>'
+    )
+
+
+def _font(tag: str, size: int, colour: str, bold: bool = False) -> str:
+    return (
+        f'<a:{tag} sz="{size * 100}" b="{bold:d}">{_fill(colour)}'
+        f'<a:latin typeface="Calibri"/></a:{tag}>'
+    )
+
+
+def _dots(colour: str, size: int) -> str:
+    return (
+        f'<c:marker><c:symbol val="circle"/><c:size val="{size}"/>'
+        f"<c:spPr>{_fill(colour)}{_line(colour)}</c:spPr></c:marker>"
+    )
+
+
+def _fill(colour: str) -> str:
+    return f'<a:solidFill><a:srgbClr val="{colour}"/></a:solidFill>'
+
+
+def _line(colour: str, points: float = 0.75) -> str:
+    return f'<a:ln w="{round(points * _EMU_PER_POINT)}">{_fill(colour)}</a:ln>'
+
+
+def _column_position(widths: Sequence[float], edge: float) -> str:
+    column = 0
+    while column < len(widths) - 1 and edge >= widths[column]:
+        edge -= widths[column]
+        column += 1
+    return f"<xdr:col>{column}</xdr:col><xdr:colOff>{round(edge * _EMU_PER_CHARACTER)}</xdr:colOff>"
