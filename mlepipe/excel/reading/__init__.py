@@ -1,16 +1,18 @@
 """Read cells, find the tables among them, and type their columns."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-import pandas as pd
-
 from mlepipe.errors import WorkbookError
+from mlepipe.excel.reading.addresses import parse_range
 from mlepipe.excel.reading.records import Column, LeftOut, Reading, Table
+from mlepipe.excel.reading.sheets import Sheet, Workbook, load_csv
+from mlepipe.excel.reading.tables import read_range, search_sheet
 
 __all__ = ["SUFFIXES", "Column", "LeftOut", "Reading", "Table", "read_tables"]
 
-SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".csv", ".tsv")
+_TEXT_SUFFIXES = (".csv", ".tsv")
+SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", *_TEXT_SUFFIXES)
 
 
 def read_tables(
@@ -20,30 +22,26 @@ def read_tables(
     cell_range: str | None = None,
     ignore: Collection[str] = (),
 ) -> Reading:
-    """Read each sheet as one table with its header in the first row."""
-    from openpyxl.utils import get_column_letter
+    """Find the tables of a workbook or a CSV file, or raise WorkbookError with the reason.
 
-    try:
-        if path.suffix.lower() in (".csv", ".tsv"):
-            frames = {path.stem: pd.read_csv(path, sep=None, engine="python")}
-        else:
-            frames = pd.read_excel(path, sheet_name=list(sheets) or None, engine="calamine")
-    except Exception as error:
-        raise WorkbookError(f"cannot be read: {error}") from error
+    `sheets` names the sheets to read, hidden or not; by default, all visible ones but those in
+    `ignore`. `cell_range`, such as "A1:F200", is read as one table on each of them.
+    """
+    box = None if cell_range is None else parse_range(cell_range)
+    if cell_range is not None and box is None:
+        raise WorkbookError(f"'{cell_range}' is not a range of cells such as A1:F200")
     reading = Reading()
-    for sheet, frame in frames.items():
-        if sheet in ignore or frame.empty:
-            continue
-        frame.index += 2
-        columns = []
-        for position, (name, values) in enumerate(frame.items(), 1):
-            letter = get_column_letter(position)
-            if values.dtype.kind in "iuf":
-                values = values.astype(float)
-            elif values.dtype.kind == "b":
-                values = values.astype("boolean")
-            elif values.dtype.kind != "M":
-                values = values.astype(object).where(values.notna(), None)
-            columns.append(Column(str(name), f"{letter}2:{letter}{len(frame) + 1}", values))
-        reading.tables.append(Table(sheet, f"A1:{letter}{len(frame) + 1}", columns))
+    loaded: Iterable[Sheet]
+    if path.name.lower().removesuffix(".gz").endswith((*_TEXT_SUFFIXES, ".txt")):
+        loaded = [load_csv(path)]
+    else:
+        workbook = Workbook(path)
+        loaded = map(workbook.load, workbook.choose(sheets, ignore))
+        reading.notes += workbook.notes
+    for sheet in loaded:
+        tables = read_range(sheet, box) if box else search_sheet(sheet)
+        reading.tables += tables
+        if not tables and (box or sheet.grid.kinds.any()):
+            where = f"in {cell_range} of" if box else "on"
+            reading.notes.append(f"No table was found {where} the sheet '{sheet.name}'.")
     return reading

@@ -1,0 +1,143 @@
+"""Refuse a file that would not fit in memory, before it is loaded.
+
+calamine allocates the whole rectangle between a sheet's outermost cells, and ends the process
+when it cannot. The size that a sheet declares may be wrong, so it is never used.
+"""
+
+import json
+import re
+import subprocess
+import sys
+import zipfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from mlepipe.errors import WorkbookError
+from mlepipe.excel.reading.addresses import column_number
+from mlepipe.excel.sheet.grid import column_letters
+
+MAX_UNPACKED_BYTES = 600_000_000
+MAX_CELLS = 12_000_000
+_CHUNK = 1 << 20
+_OVERLAP = 300
+# The address of a cell that is not merely formatted: its tag does not close itself.
+_ADDRESS = re.compile(rb"""r=["']([A-Za-z]{1,3})([0-9]+)["'][^<>]*(?<!/)>(?!</)""")
+_CELL_END = re.compile(rb"[/:]c>")
+_FORMULA_END = re.compile(rb"[/:]f>")
+_NO_VALUE = re.compile(rb"[/:]f>\s*</(?:\w+:)?c>")
+_EMPTY_VALUE = re.compile(rb"[/:]f>\s*<(?:\w+:)?v(?: ?/>|></)")
+
+# Runs without mlepipe, so that it starts at once.
+_TRIAL = """
+import json, sys
+path, sys.path[:] = json.load(sys.stdin)
+if sys.platform == "linux":
+    import resource
+    resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+from python_calamine import CalamineWorkbook
+book = CalamineWorkbook.from_path(path)
+for name in book.sheet_names:
+    try:
+        book.get_sheet_by_name(name, load_merged_cells=False)
+    except Exception:
+        pass
+"""
+
+
+@dataclass
+class Survey:
+    """What a quick pass over a sheet's XML shows. No cell's value is read."""
+
+    rows: int = 0
+    columns: int = 0
+    lacks_addresses: bool = False  # they are optional: a cell may just follow the one before
+    has_merges: bool = False
+    has_formulas: bool = False
+    has_formulas_without_value: bool = False
+
+
+def check_size(size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise WorkbookError(
+            f"it is too large: {size / 1e6:,.0f} MB unpacked, and the limit is "
+            f"{MAX_UNPACKED_BYTES / 1e6:,.0f} MB"
+        )
+
+
+def check_extent(sheet: str, rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        raise WorkbookError(
+            f"sheet '{sheet}' is too large: it reaches row {rows:,} and column "
+            f"{column_letters(columns - 1)}, and the limit is {MAX_CELLS:,} cells; "
+            "delete any stray cell far from the data"
+        )
+
+
+def try_loading(path: Path) -> None:
+    """Load a workbook in a child process, for formats whose extent cannot be seen beforehand."""
+    trial = subprocess.run(
+        [sys.executable, "-I", "-S", "-c", _TRIAL],
+        input=json.dumps([str(path), list(map(str, sys.path))]).encode(),
+        capture_output=True,
+        check=False,
+    )
+    # Status 1 is a Python exception, which the real load will raise again and explain.
+    if trial.returncode not in (0, 1):
+        raise WorkbookError(
+            f"it is too large to load: the limit is {MAX_CELLS:,} cells a sheet; "
+            "delete any stray cell far from the data"
+        )
+
+
+def survey_sheet(name: str, archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Survey:
+    """Survey a sheet, and refuse it as soon as it is seen to be too large."""
+    survey, text = Survey(), b""
+    with archive.open(entry) as stream:
+        for chunk in _chunks(stream, entry.file_size):
+            text = text[-_OVERLAP:] + chunk
+            # Rows ascend, so unless a cell breaks the bounds so far, the last few tell the rest.
+            start = 0 if _beyond(survey).search(text) else max(len(text) - 4096, 0)
+            if addresses := _ADDRESS.findall(text, start):
+                letters, digits = zip(*addresses, strict=True)
+                survey.rows = max(survey.rows, *map(int, set(digits)))
+                survey.columns = max(
+                    survey.columns, *(column_number(c.decode()) for c in set(letters))
+                )
+                check_extent(name, survey.rows, survey.columns)
+            elif not survey.rows and _CELL_END.search(text):
+                survey.lacks_addresses = True
+            survey.has_merges = survey.has_merges or b"mergeCell" in text
+            if b"f>" in text and _FORMULA_END.search(text):
+                survey.has_formulas = True
+                # An empty value is also how a formula that gives "" is saved.
+                survey.has_formulas_without_value |= bool(
+                    _NO_VALUE.search(text) or (b't="str"' not in text and _EMPTY_VALUE.search(text))
+                )
+    return survey
+
+
+def _chunks(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    """The stream in chunks, each unpacked while the one before is searched."""
+    if size <= _CHUNK:
+        yield stream.read(_CHUNK)
+        return
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(stream.read, _CHUNK)
+        while chunk := coming.result():
+            coming = pool.submit(stream.read, _CHUNK)
+            yield chunk
+
+
+def _beyond(survey: Survey) -> re.Pattern[bytes]:
+    """Matches an address right of the known columns, or with more digits than the known rows."""
+    letters = column_letters(survey.columns - 1) if survey.columns else ""
+    options = [f"[A-Z]{{{len(letters) + 1}}}", f"[A-Z]+[0-9]{{{len(str(survey.rows)) + 1}}}"]
+    options += [
+        f"{letters[:place]}[{chr(ord(letter) + 1)}-Z][A-Z]{{{len(letters) - place - 1}}}"
+        for place, letter in enumerate(letters)
+        if letter != "Z"
+    ]
+    return re.compile(f"""r=["'](?:{"|".join(options)})""".encode())

@@ -1,0 +1,191 @@
+"""Load the cells of a workbook or a CSV file, one sheet at a time."""
+
+import difflib
+import io
+import itertools
+import zipfile
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+
+from mlepipe.errors import DataError, WorkbookError
+from mlepipe.excel.reading.limits import (
+    MAX_CELLS,
+    Survey,
+    check_extent,
+    check_size,
+    try_loading,
+)
+from mlepipe.excel.reading.ooxml import ExcelTable, Parts
+from mlepipe.text.dialect import find_dialect, open_text, records
+from mlepipe.text.grid import Grid
+from mlepipe.text.spelling import UNCALCULATED
+
+_ENCRYPTED = "it is encrypted; open it with its password and save a copy without one"
+
+
+@dataclass(eq=False)
+class Sheet:
+    name: str
+    grid: Grid
+    tables: list[ExcelTable] = field(default_factory=list)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Turn whatever stops a file from loading into a reason of one line."""
+    try:
+        yield
+    except (WorkbookError, KeyboardInterrupt, SystemExit):
+        raise
+    except PasswordError as error:
+        raise WorkbookError(_ENCRYPTED) from error
+    except MemoryError as error:
+        raise WorkbookError("it is too large for the memory that is free") from error
+    # A panic in calamine arrives as a BaseException.
+    except BaseException as error:
+        detail = " ".join(str(error).split())[:200]
+        if isinstance(error, OSError) and error.strerror:
+            raise WorkbookError(f"it cannot be opened: {error.strerror}") from error
+        if isinstance(error, DataError):
+            raise WorkbookError(detail) from error
+        raise WorkbookError(f"it is damaged, or not a workbook ({detail})") from error
+
+
+def load_csv(path: Path) -> Sheet:
+    with _explained():
+        size = path.stat().st_size
+        check_size(size)
+        if not size:
+            raise WorkbookError("it is empty")
+        dialect = find_dialect(path)
+        rows: list[list[str]] = []
+        width = 0
+        with open_text(path, dialect.encoding) as text:
+            reader = records(text, dialect)
+            while block := list(itertools.islice(reader, 1000)):
+                rows += block
+                width = max(width, *map(len, block))
+                if len(rows) * width > MAX_CELLS:
+                    raise WorkbookError(f"it is too large: the limit is {MAX_CELLS:,} cells")
+        return Sheet(path.stem, Grid.from_rows(rows))
+
+
+class Workbook:
+    """An open workbook. `notes` names the sheets that were passed over."""
+
+    def __init__(self, path: Path) -> None:
+        self.notes: list[str] = []
+        self._path = path
+        self._parts: Parts | None = None
+        self._was_tried = False
+        with _explained():
+            check_size(path.stat().st_size)
+            content = path.read_bytes()
+            if not content:
+                raise WorkbookError("it is empty")
+            names = _check_archive(content) if content.startswith(b"PK") else None
+            self._is_ods = names is not None and "content.xml" in names
+            if names is not None and (self._is_ods or "xl/workbook.bin" in names):
+                self._try_loading()
+            elif names is not None:
+                self._parts = Parts(content)
+            elif "EncryptedPackage".encode("utf-16-le") in content:
+                raise WorkbookError(_ENCRYPTED)
+            self._book = self._open(content)
+
+    def _open(self, content: bytes) -> CalamineWorkbook:
+        """Open by content, since files get the wrong suffix; by name, to learn why that failed."""
+        try:
+            return CalamineWorkbook.from_filelike(io.BytesIO(content))
+        except Exception:
+            return CalamineWorkbook.from_path(self._path)
+
+    def _try_loading(self) -> None:
+        if not self._was_tried:
+            self._was_tried = True
+            try_loading(self._path)
+
+    def choose(self, wanted: Sequence[str], ignore: Collection[str]) -> list[str]:
+        """The names of the sheets to read: those wanted, or else all that are visible."""
+        ignored = {name.casefold() for name in ignore}
+        sheets = [
+            sheet
+            for sheet in self._book.sheets_metadata
+            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.name.casefold() not in ignored
+        ]
+        if wanted:
+            return pick_sheets(wanted, [sheet.name for sheet in sheets])
+        hidden = [sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible]
+        self.notes += [f"The hidden sheet '{name}' was left out." for name in hidden]
+        return [sheet.name for sheet in sheets if sheet.name not in hidden]
+
+    def load(self, name: str) -> Sheet:
+        with _explained():
+            survey = self._parts.survey(name) if self._parts else None
+            if self._parts and (survey is None or survey.lacks_addresses):
+                self._try_loading()
+            # Merged ranges cost calamine a second pass over the sheet.
+            merged = survey.has_merges if survey else not self._is_ods
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=merged)
+            check_extent(name, sheet.height, sheet.width)
+            top, left = sheet.start or (0, 0)
+            merges = (
+                [(*a, b[0] + 1, b[1] + 1) for a, b in sheet.merged_cell_ranges] if merged else []
+            )
+            rows: list[list[Any]] = sheet.to_python(preserve_errors=True, empty_as_none=True)
+            del sheet
+            stale: list[tuple[int, int]] = []
+            if self._parts and survey:
+                top, left, stale = _put_in_formulas(self._parts, name, survey, rows, top, left)
+            grid = Grid.from_rows(rows)
+            for row, column in stale:
+                grid.kinds[row, column] = UNCALCULATED
+            grid = replace(grid, top=top, left=left, merges=np.array(merges, int).reshape(-1, 4))
+            return Sheet(name, grid, self._parts.tables(name) if self._parts and survey else [])
+
+
+def _check_archive(content: bytes) -> set[str]:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_size(sum(entry.file_size for entry in archive.infolist()))
+        return {name.lower() for name in archive.namelist()}
+
+
+def _put_in_formulas(
+    parts: Parts, name: str, survey: Survey, rows: list[list[Any]], top: int, left: int
+) -> tuple[int, int, list[tuple[int, int]]]:
+    """Put each formula that was never calculated into `rows`, which then start at A1.
+
+    Returns the new top and left, and the places of those formulas.
+    """
+    formulas = parts.suspect_formulas(name, survey)
+    if not formulas:
+        return top, left, []
+    height = max(top + len(rows), *(row + 1 for row, _ in formulas))
+    width = max(left + len(rows[0]) if rows else 0, *(column + 1 for _, column in formulas))
+    check_extent(name, height, width)
+    padded = [[]] * top + rows + [[]] * (height - top - len(rows))
+    rows[:] = [[None] * left + row + [None] * (width - left - len(row)) for row in padded]
+    stale = parts.uncalculated(formulas, {(r, c): rows[r][c] for r, c in formulas})
+    for row, column in stale:
+        rows[row][column] = formulas[row, column]
+    return 0, 0, stale
+
+
+def pick_sheets(wanted: Sequence[str], names: list[str]) -> list[str]:
+    """Match names as Excel does, whatever their case."""
+    known = {name.strip().casefold(): name for name in names} | {name: name for name in names}
+    chosen = []
+    for name in wanted:
+        found = known.get(name) or known.get(name.strip().casefold())
+        if found is None:
+            nearest = difflib.get_close_matches(name, names, 8, cutoff=0)
+            listed = ", ".join(f"'{other}'" for other in nearest)
+            raise WorkbookError(f"it has no sheet '{name}'; its sheets include {listed}")
+        chosen.append(found)
+    return list(dict.fromkeys(chosen))

@@ -1,0 +1,109 @@
+"""Evidence that a row is the sum or the mean of other rows, and not alike by chance.
+
+Evidence is counted in decimal digits that agree: 3 = 1 + 2 has half a digit of it, and
+4111.2 = 2374.4 + 1736.8 more than four.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+_ROUNDING_DIGITS = 2.5  # a sum that is off by rounding counts only if this many digits agree
+_LONGEST_GROUP = 4096
+
+
+class Sums:
+    """The numbers of a table's rows, with NaN in the rows already known to be summaries."""
+
+    def __init__(self, numbers: np.ndarray) -> None:
+        self.numbers = numbers
+        self.plain = numbers.copy()
+        self.step = _steps(numbers)
+
+    def set_aside(self, rows: int | list[int]) -> None:
+        self.plain[rows] = np.nan
+
+    def of_sum(self, row: int, start: int, stop: int, fewest: int = 2) -> float:
+        """Evidence that `row` adds up the rows from `start` to `stop`."""
+        value, addends = self.numbers[row], np.nan_to_num(self.plain[start:stop])
+        if not len(addends):
+            return 0.0
+        count = (addends != 0).sum(axis=0)
+        size = np.abs(value)
+        error = np.abs(addends.sum(axis=0) - value)
+        compared = size > 0
+        with np.errstate(all="ignore"):
+            digits = np.log10(size / np.maximum(self.step, 2 * error))
+            # To be many times the largest addend is evidence too.
+            outlying = np.clip((size / np.abs(addends).max(axis=0) - 2) / 2, 0, 3)
+        rounded = (error <= self.step * np.sqrt(count)) & (digits >= _ROUNDING_DIGITS)
+        agrees = compared & (count >= fewest) & (rounded | (error <= 1e-9 * size))
+        if not agrees.any() or 4 * agrees.sum() < compared.sum():
+            return 0.0
+        doubt = min(1.5, 0.5 * (compared & ~agrees).sum())
+        return max(0.1, float((digits + outlying)[agrees].sum()) - doubt)
+
+    def is_at_least_sum(self, row: int, start: int, stop: int) -> bool:
+        """Whether `row` is about as large as three or more rows together, in most columns."""
+        part, value = self.plain[start:stop], self.numbers[row]
+        large = (value >= 0.9 * np.nansum(part, axis=0)) & ((part > 0).sum(axis=0) >= 3)
+        return bool(2 * large.sum() > np.isfinite(value).sum())
+
+    def of_statistic(self, row: int, start: int, stop: int, *, mean_only: bool = False) -> float:
+        """Evidence that, in every column, `row` is a usual statistic of the given rows."""
+        digits = []
+        for column in np.flatnonzero(np.isfinite(self.numbers[row])):
+            value, part = self.numbers[row, column], self.plain[start:stop, column]
+            part = part[np.isfinite(part)]
+            with np.errstate(all="ignore"):
+                if len(part) < 2 or not 0 < (spread := np.ptp(part)) < np.inf:
+                    continue
+                statistics = [part.mean()]
+                if not mean_only:
+                    deviations = [part.std(ddof=0), part.std(ddof=1)]
+                    statistics += [*np.quantile(part, [0, 0.5, 1]), len(part)]
+                    statistics += [*deviations, *np.square(deviations)]
+                error = np.nanmin(np.abs(np.array(statistics) - value))
+            step = _steps(np.array([[value]]))[0]
+            if not error <= 0.51 * min(step, self.step[column]):
+                return 0.0
+            digits.append(max(0.1, np.log10(spread / min(step, self.step[column]))))
+        return float(sum(digits))
+
+    def running_sums(self, start: int, stop: int, direction: int) -> Iterator[tuple[int, int, int]]:
+        """Rows that may add up their neighbours since the last summary: (row, start, stop).
+
+        Direction 1 looks for sums under their addends, -1 for sums over them. A row that the
+        caller sets aside starts a new group.
+        """
+        order = range(start, stop)[::direction]
+        window = 64
+        while len(order) > 2:
+            seen = order[:window]
+            part = np.nan_to_num(self.plain[seen])
+            error = np.abs(np.cumsum(part, axis=0) - 2 * part)
+            slack = np.where(np.abs(part) > 300 * self.step, 3 * self.step, 0)
+            agrees = (error <= slack + 1e-9 * np.abs(part)) & (part != 0)
+            likely = agrees.any(axis=1) & (4 * agrees.sum(axis=1) >= (part != 0).sum(axis=1))
+            for place in (np.flatnonzero(likely[2:])[:10] + 2).tolist():
+                row = seen[place]
+                yield (row, seen[0], row) if direction > 0 else (row, row + 1, seen[0] + 1)
+                if np.isnan(self.plain[row]).all():
+                    order, window = order[place + 1 :], 64
+                    break
+            else:
+                if window >= min(len(order), _LONGEST_GROUP):
+                    return
+                window *= 8
+
+
+def _steps(numbers: np.ndarray) -> np.ndarray:
+    """For each column, the largest power of ten that its first values are multiples of."""
+    sample = np.nan_to_num(numbers[:50])
+    largest = np.abs(sample).max(axis=0, initial=0)
+    scale = 10.0 ** np.floor(np.log10(np.clip(largest, 1e-200, None)))
+    powers = scale * 10.0 ** -np.arange(12)[:, None]
+    multiples = sample / powers[:, None, :]
+    exact = (np.abs(multiples - np.round(multiples)) <= 1e-13 * np.abs(multiples)).all(axis=1)
+    exact[-1] = True
+    return powers[exact.argmax(axis=0), np.arange(len(scale))]

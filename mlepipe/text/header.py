@@ -1,0 +1,201 @@
+"""Which rows above a table's data are its header, and what they call each column."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from mlepipe.text.grid import Grid
+from mlepipe.text.spelling import BOOLEAN, EMPTY, MARKER, NUMBER, QUANTITY, TEXT
+
+SAMPLE_ROWS = 200
+_MOST_HEADER_ROWS = 12
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|(?:in|per) .+|\S{0,8}[/%°$€£²³]\S{0,8}|[kmcµμn]?(?:[gms]|l|L|mol|Pa|Hz|[WVAJN])"
+    r"|h|hrs?|min|sec|ppm|ppb|lbs?|ft|units?|years|months|days|hours|USD|EUR|GBP|mmHg|bpm|kWh"
+)
+# What people type where a number is due. Under a header, it is data and not a second header.
+_STATUS = re.compile(
+    r"absent|unknown|pending|tb[acd]|undetermined|undetected|not? .+|n[dtrs]|bdl|lo[dq]|dn[fsq]"
+    r"|refused|lost|failed|invalid|trace|suppressed|see .+|insufficient.*",
+    re.IGNORECASE,
+)
+
+
+def holds_value(kinds: np.ndarray) -> np.ndarray:
+    """Which cells are numbers, dates or TRUE/FALSE."""
+    return (kinds >= NUMBER) & (kinds <= BOOLEAN)
+
+
+def holds_words(kinds: np.ndarray) -> np.ndarray:
+    """Which cells could name a column."""
+    return (kinds == TEXT) | (kinds == QUANTITY)
+
+
+def value_columns(kinds: np.ndarray) -> np.ndarray:
+    """Which columns of these rows hold values at least as often as text."""
+    values = holds_value(kinds).sum(axis=0)
+    return (values > 0) & (values >= (kinds == TEXT).sum(axis=0))
+
+
+def reads_as_data(grid: Grid, row: int, valued: np.ndarray, data_rows: np.ndarray) -> bool:
+    """Whether a row with words in the value columns is an observation like `data_rows`."""
+    words = np.flatnonzero(holds_words(grid.kinds[row]))
+    if any(grid.cells[row, column] in grid.cells[data_rows, column].tolist() for column in words):
+        return True
+    labelled = ~valued & (grid.kinds[data_rows] != EMPTY).all(axis=0)
+    if not grid.kinds[row, labelled].all():
+        return False
+    return all(
+        grid.kinds[row, column] == QUANTITY or _STATUS.fullmatch(grid.text(row, column))
+        for column in words[valued[words]]
+    )
+
+
+def find_header(grid: Grid) -> tuple[list[int], int]:
+    """Return the header rows, which may be none, and the first row that can hold data."""
+    data_rows = np.flatnonzero(holds_value(grid.kinds).any(axis=1))[:SAMPLE_ROWS]
+    first = int(data_rows[0]) if len(data_rows) else grid.height
+    valued = value_columns(grid.kinds[data_rows])
+    if len(data_rows) < 3:
+        # A stray number or date among many words makes no column of values.
+        valued &= value_columns(grid.kinds[first : first + SAMPLE_ROWS])
+    lowest = _row_over_values(grid, first, valued, data_rows) if valued.any() else _first_full(grid)
+    if lowest is None:
+        return [], _start_without_header(grid, first if valued.any() else 0)
+    header = [lowest]
+    while header[-1] + 1 < first and _continues_below(grid, header, valued, data_rows):
+        header.append(header[-1] + 1)
+    while header[0] > 0 and len(header) < _MOST_HEADER_ROWS and _continues_above(grid, header):
+        header.insert(0, header[0] - 1)
+    return header, header[-1] + 1
+
+
+def _row_over_values(
+    grid: Grid, first: int, valued: np.ndarray, data_rows: np.ndarray
+) -> int | None:
+    """The lowest row above the data that names most of the value columns."""
+    kinds = grid.kinds[:first]
+    cover = holds_words(kinds[:, valued]).sum(axis=1)
+    if valued.sum() > 2:
+        cover[(kinds != EMPTY).sum(axis=1) == 1] = 0
+    if not cover.any():
+        # "Missing" and "None" can be names, and so can the words over label columns alone.
+        named = first and (kinds[-1] == TEXT).any() and (kinds[-1, valued] == MARKER).all()
+        return first - 1 if named and grid.text(first - 1, int(valued.argmax())).isalpha() else None
+    candidates = np.flatnonzero(2 * cover > cover.max())[:SAMPLE_ROWS]
+    filled = (kinds != EMPTY).sum(axis=1)
+    for place in range(len(candidates) - 1, 0, -1):
+        row, above = int(candidates[place]), candidates[:place]
+        names_it_all = above[(cover[above] >= cover[row]) & (filled[above] >= filled[row])]
+        is_repeat = grid.row_text(row) == grid.row_text(int(above[-1]))
+        is_far = row - above[-1] > _MOST_HEADER_ROWS and filled[above[-1]] > 1
+        if not len(names_it_all) or not (
+            is_repeat or is_far or reads_as_data(grid, row, valued, data_rows)
+        ):
+            return row
+    return int(candidates[0])
+
+
+def _first_full(grid: Grid) -> int | None:
+    """The header of a table of words: its first full row, unless that recurs as data."""
+    kinds = grid.kinds[:SAMPLE_ROWS]
+    filled = (kinds != EMPTY).sum(axis=1)
+    usual = np.median(filled[filled > 0][-max(1, len(kinds) // 2) :])
+    full = filled >= max(min(usual, 2), 0.6 * usual)
+    # A title is followed by a blank or a wider row.
+    full[:-1] &= (filled[1:] > 0) | (filled[:-1] > 1)
+    full[:-1] &= filled[1:] <= 1.5 * filled[:-1] + (kinds[:-1, 0] == EMPTY)
+    row = int(full.argmax())
+    columns = np.flatnonzero(kinds[row])
+    below = grid.cells[row + 1 : row + SAMPLE_ROWS]
+    recurring = sum(grid.cells[row, column] in below[:, column].tolist() for column in columns)
+    is_repeated_whole = len(columns) > 1 and (below == grid.cells[row]).all(axis=1).sum() == 1
+    return None if recurring == len(columns) and not is_repeated_whole else row
+
+
+def _start_without_header(grid: Grid, first: int) -> int:
+    filled = (grid.kinds[: first + 1] != EMPTY).sum(axis=1)
+    while (
+        first
+        and filled[first - 1]
+        and (filled[first - 1] > 1 or not (grid.kinds[first - 1] == TEXT).any())
+    ):
+        first -= 1
+    return first
+
+
+def _are_units(grid: Grid, row: int) -> bool:
+    texts = grid.row_text(row)
+    return 2 * sum(bool(_UNIT.fullmatch(text)) for text in texts) >= max(len(texts), 1)
+
+
+def _continues_below(
+    grid: Grid, header: list[int], valued: np.ndarray, data_rows: np.ndarray
+) -> bool:
+    row = header[-1] + 1
+    words = holds_words(grid.kinds[row])
+    if not valued.any() or not words.any():
+        return False
+    if (words & valued).any():
+        if reads_as_data(grid, row, valued, data_rows):
+            return False
+        return _are_units(grid, row) or (not valued.all() and not words[~valued].any())
+    # In a cross-table, the label columns are named on a row of their own.
+    unnamed = words & ~grid.kinds[header].any(axis=0)
+    return bool(unnamed.sum() >= 2 and 2 * unnamed.sum() > words.sum())
+
+
+def _continues_above(grid: Grid, header: list[int]) -> bool:
+    """Whether the row above the header groups its columns or begins their names."""
+    row = header[0] - 1
+    filled = grid.kinds[row] != EMPTY
+    if not filled.any() or holds_value(grid.kinds[row]).any():
+        return False
+    named = grid.kinds[header].any(axis=0)
+    used = grid.kinds[header[0] : header[0] + SAMPLE_ROWS].any(axis=0)
+    if (filled & ~used).sum() > (filled & used).sum():
+        return False
+    if _are_units(grid, header[0]) and 2 * filled.sum() > named.sum():
+        return True
+    if filled.sum() == 1 and filled[used.argmax()]:
+        return False
+    if (filled & used & ~named).any() or (filled[named].all() and named.sum() > 2):
+        return True
+    names = [name for name in column_names(grid, header) if name]
+    if len(set(names)) < len(names):
+        return True
+    merges = grid.merges_within()
+    merged = np.zeros(grid.width, bool)
+    merged[merges[merges[:, 0] == row, 1]] = True
+    if filled[used.argmax()]:
+        return bool(merged[filled].all())
+    return bool(merged.any() or filled.sum() > 1)
+
+
+def column_names(grid: Grid, header: list[int]) -> list[str]:
+    """The header rows of each column, joined by " / "; "" for a column without a name."""
+    # Of a tall block of descriptions, the first and the last rows tell the columns apart.
+    header = header if len(header) <= 4 else [header[0], header[-1]]
+    table = [[grid.text(row, column) for column in range(grid.width)] for row in header]
+    merges = grid.merges_within()
+    for level in reversed(range(len(header))):
+        texts = table[level]
+        spans = merges[(merges[:, 0] == header[level]) & (merges[:, 3] - merges[:, 1] > 1)]
+        for _, left, _, right in spans.tolist():
+            texts[left:right] = [texts[left]] * len(texts[left:right])
+        if not len(spans) and level + 1 < len(header):
+            _spread_groups(texts, table[level + 1 :])
+    return [
+        " / ".join(dict.fromkeys(texts[column] for texts in table if texts[column]))
+        for column in range(grid.width)
+    ]
+
+
+def _spread_groups(texts: list[str], lower: list[list[str]]) -> None:
+    """Extend each group name to the right, over the names that repeat from group to group."""
+    names = list(zip(*lower, strict=True))
+    times = Counter(names)
+    for column in range(1, len(texts)):
+        if not texts[column] and any(names[column]) and times[names[column]] > 1:
+            texts[column] = texts[column - 1]

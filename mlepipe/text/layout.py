@@ -1,0 +1,217 @@
+"""One table within its rectangle: header, observations, and the rows that are neither."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mlepipe.text.grid import Grid, runs
+from mlepipe.text.header import (
+    SAMPLE_ROWS,
+    column_names,
+    find_header,
+    holds_value,
+    reads_as_data,
+    value_columns,
+)
+from mlepipe.text.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT
+from mlepipe.text.summaries import Summaries, heads_summaries
+
+ABOVE = "a title, note or setting above the table"
+BELOW = "a note below the table"
+HEADING = "a heading or note inside the table"
+REPEATED_HEADER = "the header, repeated"
+_NOTE = re.compile(
+    r"(?:notes?|sources?|legend|key|n\.?b\.?|quelle|footnotes?)\b ?[:.-]|[*†‡©#]|\(\w\) |.*[:=]$"
+    r"|(?:generated|exported|printed|prepared|updated|end of)\b|\(?\d+ (?:rows?|records?)\b",
+    re.IGNORECASE,
+)
+_FAR = 10  # blank rows
+
+
+@dataclass(eq=False)
+class Layout:
+    """Rows and columns are counted within `grid`. `left_out` gives the reason for each row."""
+
+    grid: Grid
+    header: list[int]
+    rows: np.ndarray
+    names: dict[int, str] = field(default_factory=dict)  # by column; "" without a header
+    left_out: dict[int, str] = field(default_factory=dict)
+    doubts: dict[int, str] = field(default_factory=dict)  # rows that were kept, and the doubt
+
+
+def lay_out(grid: Grid, header: list[int] | None = None, *, trust_rows: bool = False) -> Layout:
+    """Read a grid as one table. With `trust_rows`, no row that holds a value is taken for a note."""
+    if header is None:
+        header, start = find_header(grid)
+    else:
+        start = header[-1] + 1 if header else 0
+    filled = np.flatnonzero(grid.kinds.any(axis=1))
+    layout = Layout(grid, header, filled[filled >= start])
+    layout.left_out = {row: ABOVE for row in filled[filled < start].tolist() if row not in header}
+    if len(layout.rows):
+        body = _Body(layout)
+        body.drop_repeated_headers()
+        if not trust_rows:
+            body.drop_notes_below()
+        body.drop_headings()
+        body.drop_summaries()
+    names = column_names(grid, header)
+    used = grid.kinds[layout.rows].any(axis=0)
+    named = grid.kinds[header[-1:]].any(axis=0)
+    layout.names = {column: names[column] for column in np.flatnonzero(used | named).tolist()}
+    if len(layout.names) == 1 and len(layout.rows):
+        _count_blanks_as_missing(layout)
+    return layout
+
+
+def _count_blanks_as_missing(layout: Layout) -> None:
+    """In a table of one column, a blank row is a missing value."""
+    first, last = layout.rows[0], layout.rows[-1]
+    blank = np.flatnonzero(~layout.grid.kinds[first:last].any(axis=1)) + first
+    if len(blank):
+        layout.rows = np.union1d(layout.rows, blank)
+
+
+class _Body:
+    """Narrows a layout's rows to the observations."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.grid = layout, layout.grid
+        kinds = self.grid.kinds
+        self.filled = (kinds != EMPTY).sum(axis=1)
+        with_values = layout.rows[holds_value(kinds).any(axis=1)[layout.rows]]
+        is_wordy = not value_columns(kinds[layout.rows]).any() and len(with_values) < 3
+        self.sample = (layout.rows if is_wordy else with_values)[:SAMPLE_ROWS]
+        self.valued = value_columns(kinds[self.sample])
+        self.usual = float(np.median(self.filled[self.sample]))
+        self.has_value = (kinds[:, self.valued] > TEXT).any(axis=1)
+        if not self.valued.any():
+            self.has_value = 2 * self.filled > self.usual
+
+    def drop(self, rows: np.ndarray | list[int], reason: str) -> None:
+        if len(rows):
+            self.layout.left_out |= dict.fromkeys(map(int, rows), reason)
+            self.layout.rows = self.layout.rows[~np.isin(self.layout.rows, rows)]
+
+    def drop_repeated_headers(self) -> None:
+        cells = self.grid.cells
+        for header in self.layout.header:
+            rows = self.layout.rows
+            rows = rows[~self.has_value[rows]] if self.valued.any() else rows
+            columns = np.flatnonzero(self.grid.kinds[header])
+            for column in columns:
+                rows = rows[cells[rows, column] == cells[header, column]]
+            if len(columns) > 1 or self.valued.any():
+                self.drop(rows[self.filled[rows] == len(columns)], REPEATED_HEADER)
+
+    def _is_note(self, row: int) -> bool:
+        """Whether a row without values reads as a remark, not as an observation that lacks them."""
+        kinds = self.grid.kinds[row]
+        column = int((kinds != EMPTY).argmax())
+        text = self.grid.text(row, column)
+        longest = max(len(self.grid.text(other, column)) for other in self.sample[:30])
+        if self.filled[row] <= 2 and (_NOTE.match(text) or len(text) > 2 * longest + 15):
+            return True
+        if self.filled[row] == 1:
+            if self.valued[column]:
+                return not reads_as_data(self.grid, row, self.valued, self.sample)
+            return self.usual > 2 or not self.grid.kinds[self.sample, column].any()
+        return bool(2 * self.filled[row] < self.usual and (self.valued & (kinds == TEXT)).any())
+
+    def _is_misfit(self, row: int) -> bool:
+        """Whether a row with a value is a dated or numbered remark."""
+        kinds, usual = self.grid.kinds[row], self.grid.kinds[self.sample]
+        if self.filled[row] > max(2, self.usual / 2):
+            return False
+        first = int((kinds != EMPTY).argmax())
+        if kinds[first] == TEXT and (self.valued[first] or _NOTE.match(self.grid.text(row, first))):
+            like_it = [_NOTE.match(self.grid.text(other, first)) for other in self.sample[:3]]
+            return not all(like_it) and (not self.valued[first] or self.usual > 2)
+        return any(
+            kinds[column] == kind and 4 * (usual[:, column] == kind).sum() <= len(usual)
+            for column in np.flatnonzero(self.valued)
+            for kind in (NUMBER, DATE)
+        )
+
+    def drop_notes_below(self) -> None:
+        """Find where the observations end."""
+        layout = self.layout
+        while self._drop_last_block():
+            pass
+        rows = layout.rows
+        with_values = np.flatnonzero(self.has_value[rows])
+        if not len(with_values):
+            return
+        end = int(with_values[-1]) + 1
+        while end > 1 and len(rows) - end < 50 and self._ends_in_remark(rows[end - 1]):
+            end -= 1
+            while end > 1 and not self.has_value[rows[end - 1]]:
+                end -= 1
+        while end < len(rows) and rows[end] == rows[end - 1] + 1:
+            if self.has_value[rows[end]] or self._is_note(rows[end]):
+                break
+            end += 1
+        self.drop(rows[end:], BELOW)
+
+    def _ends_in_remark(self, row: int) -> bool:
+        if not self.valued.any():
+            return self._is_note(row)
+        if holds_value(self.grid.kinds[row]).any():
+            return self._is_misfit(row)
+        # "595nm" among closing notes is one of them.
+        return not self.has_value[row - 1] and self.filled[row] <= max(1, self.usual / 2)
+
+    def _drop_last_block(self) -> bool:
+        """Drop the rows after the last break, if they are few and unlike the table's."""
+        rows = self.layout.rows
+        breaks = np.flatnonzero(np.diff(rows[-51:]) > 1)
+        if not len(breaks):
+            return False
+        block = rows[-51:][breaks[-1] + 1 :]
+        before = rows[: -len(block)]
+        with_values = block[self.has_value[block]]
+        if len(with_values) >= self.has_value[before].sum():
+            return False
+        if len(with_values):
+            is_thin = 2 * self.filled[with_values].max() <= self.usual
+            is_far = block[0] - before[-1] > _FAR and len(block) < 3
+            if not (is_thin or is_far or all(map(self._is_misfit, with_values))):
+                if len(block) < 3 and (np.diff(before[-20:]) == 1).all():
+                    self.layout.doubts[int(block[0])] = "stands apart from the table"
+                return False
+        elif self.filled[block].min() > max(2, self.usual / 2):
+            return False
+        self.drop(block, BELOW)
+        return True
+
+    def drop_headings(self) -> None:
+        rows, kinds = self.layout.rows, self.grid.kinds
+        lone = rows[(self.filled[rows] == 1) & ~self.has_value[rows]]
+        if self.usual < 2 or not len(lone):
+            return
+        columns = (kinds[lone] != EMPTY).argmax(axis=1)
+        # With one label and one value to a row, a lone label is an observation that lacks its
+        # value, unless it opens a group.
+        opens = (self.filled[lone - 1] == 0) | self.valued[columns]
+        headings = lone[(opens | (self.usual > 2)) & (kinds[lone, columns] != MARKER)]
+        if 2 * len(headings) > len(rows):
+            return
+        self.drop(headings, HEADING)
+        for heading in headings.tolist():
+            if heads_summaries(self.grid.row_text(heading)[0]):
+                rows = self.layout.rows
+                under = rows[rows > heading][:20]
+                together = runs(under - np.arange(len(under)) == under[:1])
+                if together and 2 * together[0][1] < len(rows):
+                    self.drop(under[: together[0][1]], "under a heading for summaries")
+
+    def drop_summaries(self) -> None:
+        layout = self.layout
+        rows = layout.rows
+        summaries = Summaries(self.grid, rows)
+        layout.doubts |= {int(rows[place]): "may be a total" for place in summaries.doubtful}
+        self.drop(rows[list(summaries.found)], "")
+        layout.left_out |= {int(rows[place]): why for place, why in summaries.found.items()}
+        layout.doubts = {r: why for r, why in layout.doubts.items() if r not in layout.left_out}

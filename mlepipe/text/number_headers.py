@@ -1,0 +1,73 @@
+"""Header rows that hold numbers or dates: years across, doses, the 1 to 12 of a plate."""
+
+import numpy as np
+
+from mlepipe.text.grid import Grid
+from mlepipe.text.header import holds_value, holds_words, value_columns
+from mlepipe.text.spelling import DATE, EMPTY, NUMBER, TEXT
+
+_ROWS_COMPARED = 10
+_MOST_TABLES = 2000
+
+
+def read_as_words(grid: Grid, rows: int | slice) -> None:
+    """From now on, take the values in these rows as text."""
+    kinds = grid.kinds[rows]
+    kinds[holds_value(kinds)] = TEXT
+
+
+def mark_number_headers(grid: Grid) -> None:
+    """Turn the numbers and dates of header rows into text, so that none counts as data."""
+    values = holds_value(grid.kinds)
+    count = values.sum(axis=1)
+    data_rows = np.flatnonzero(count)
+    # A header opens a run of such rows, or follows narrower ones: a dated title, settings.
+    opens = np.flatnonzero(np.diff(count[data_rows], prepend=0) > 0)
+    opens = np.union1d(opens[data_rows[opens] < 50], np.flatnonzero(np.diff(data_rows) > 1) + 1)
+    for place in opens[:_MOST_TABLES].tolist():
+        row, below = int(data_rows[place]), data_rows[place + 1 : place + 1 + _ROWS_COMPARED]
+        is_first = bool(count[data_rows[:place]].max(initial=0) < min(2, count[row]))
+        if len(below) and _is_header(grid, row, below, is_first):
+            read_as_words(grid, row)
+
+
+def _are_years(numbers: np.ndarray) -> np.ndarray:
+    return (numbers >= 1800) & (numbers <= 2100) & (np.floor(numbers) == numbers)
+
+
+def _is_header(grid: Grid, row: int, below: np.ndarray, is_first: bool) -> bool:
+    kinds = grid.kinds[row]
+    columns = holds_value(kinds)
+    under = grid.kinds[below][:, columns]
+    if 2 * (under == NUMBER).any(axis=0).sum() <= columns.sum():
+        return False
+    above = grid.kinds[max(row - 3, 0) : row]
+    is_named = bool(holds_words(above[:, columns]).all(axis=1).any())
+    if columns.sum() == 1:
+        is_named &= grid.width == 1 or bool(((above != EMPTY).sum(axis=1) > 1).any())
+    if (kinds[columns] == DATE).all():
+        return not (under == DATE).any() and columns.sum() > (2 if is_named else 1 - is_first)
+    numbers, later = grid.numbers[row, columns], grid.numbers[below][:, columns]
+    steps = np.diff(numbers)
+    if _are_years(numbers).all():
+        if len(steps) >= 2 and (np.abs(steps) == 1).all():
+            return not (np.abs(np.diff(later[0])) == 1).all()
+        unlike = 4 * _are_years(later).sum() < np.isfinite(later).sum()
+        if len(steps):
+            return bool(unlike and steps.any() and (not is_named or (np.abs(steps) == 1).all()))
+        far = not ((later > numbers / 2) & (later < numbers * 2)).any()
+        return is_first and far and not is_named and (grid.width == 1 or (kinds == TEXT).any())
+    if is_named or not is_first:
+        return False
+    # Words over columns of values: "id | age | 1 | 2", or "dose | 0.5 | 1 | 2".
+    worded = (kinds == TEXT) & value_columns(grid.kinds[below])
+    rising = bool((steps > 0).all())
+    if worded.any() and rising and not holds_words(above[:, worded]).any():
+        return bool(worded.sum() > 1 or worded[0])
+    if len(steps) < 1 or not rising or (np.diff(later) > 0).all(axis=1).mean() > 0.5:
+        return False
+    empty_corner = kinds[0] == EMPTY and bool(grid.kinds[below, 0].all())
+    evenly = len(steps) >= 2 and bool(np.ptp(steps) == 0)
+    counts_up = numbers[0] in (0, 1) and bool((steps == 1).all())
+    has_decimals = bool((later % 1 > 0).any())
+    return empty_corner or (evenly and len(steps) > 3) or ((evenly or counts_up) and has_decimals)
