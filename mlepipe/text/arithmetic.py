@@ -32,8 +32,11 @@ class Sums:
         size = np.abs(value)
         error = np.abs(addends.sum(axis=0) - value)
         compared = size > 0
+        if not (error <= self.step * np.sqrt(count) + 1e-9 * size).any():
+            return 0.0
         with np.errstate(all="ignore"):
-            digits = np.log10(size / np.maximum(self.step, 2 * error))
+            step = _steps(np.vstack([value, addends[:50]]))
+            digits = np.log10(size / np.maximum(step, 2 * error))
             # To be many times the largest addend is evidence too.
             outlying = np.clip((size / np.abs(addends).max(axis=0) - 2) / 2, 0, 3)
         rounded = (error <= self.step * np.sqrt(count)) & (digits >= _ROUNDING_DIGITS)
@@ -46,7 +49,9 @@ class Sums:
     def is_at_least_sum(self, row: int, start: int, stop: int) -> bool:
         """Whether `row` is about as large as three or more rows together, in most columns."""
         part, value = self.plain[start:stop], self.numbers[row]
-        large = (value >= 0.9 * np.nansum(part, axis=0)) & ((part > 0).sum(axis=0) >= 3)
+        # Subtotals among the rows inflate their sum, so far above the largest will do as well.
+        enough = np.fmin(0.9 * np.nansum(part, axis=0), 2 * np.fmax.reduce(part, initial=0))
+        large = (value >= enough) & ((part > 0).sum(axis=0) >= 3)
         return bool(2 * large.sum() > np.isfinite(value).sum())
 
     def of_statistic(self, row: int, start: int, stop: int, *, mean_only: bool = False) -> float:

@@ -162,8 +162,9 @@ def _continues_above(grid: Grid, header: list[int]) -> bool:
         return False
     if (filled & used & ~named).any() or (filled[named].all() and named.sum() > 2):
         return True
-    names = [name for name in column_names(grid, header) if name]
-    if len(set(names)) < len(names):
+    names = column_names(grid, header)
+    times = Counter(filter(None, names))
+    if sum(times[names[column]] > 1 for column in np.flatnonzero(filled)) > 1:
         return True
     merges = grid.merges_within()
     merged = np.zeros(grid.width, bool)

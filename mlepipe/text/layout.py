@@ -18,7 +18,7 @@ from mlepipe.text.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT
 from mlepipe.text.summaries import Summaries, heads_summaries
 
 ABOVE = "a title, note or setting above the table"
-BELOW = "a note below the table"
+BELOW = "a note or title below the table"
 HEADING = "a heading or note inside the table"
 REPEATED_HEADER = "the header, repeated"
 _NOTE = re.compile(

@@ -16,13 +16,17 @@ _ROWS_COMPARED = 20
 _DEEPEST = 6
 
 
-def find_tables(grid: Grid) -> tuple[list[Layout], list[Grid]]:
-    """Return the tables of a sheet, and the regions that hold only notes or settings."""
+def find_tables(grid: Grid, *, has_main: bool = False) -> tuple[list[Layout], list[Grid]]:
+    """Return the tables of a sheet, and the regions that hold only notes or settings.
+
+    `has_main` says that the sheet's main table is known, and is not in `grid`.
+    """
     layouts = [lay_out(region) for region in _regions(grid, _DEEPEST)]
     largest = max(layouts, key=lambda layout: len(layout.rows), default=None)
     tables, others = [], []
     for layout in layouts:
-        if _is_table(layout, is_main=layout is largest, is_alone=len(layouts) == 1):
+        is_main = layout is largest and not has_main
+        if _is_table(layout, is_main=is_main, is_alone=is_main and len(layouts) == 1):
             tables.append(layout)
         else:
             others.append(layout.grid)
@@ -51,12 +55,12 @@ def _is_table(layout: Layout, *, is_main: bool, is_alone: bool) -> bool:
     kinds = grid.kinds[layout.rows[:200]][:, columns]
     if is_alone:
         return bool(layout.header) or holds_value(kinds).any() or len(kinds) > 2
-    if not layout.header and len(kinds) < 3:
+    if len(kinds) < 3 and not (layout.header and len(columns) > 1 and (kinds == NUMBER).any()):
         return False
     if not (kinds > TEXT).any():
         cells = grid.cells[layout.rows[:200]][:, columns]
-        has_repeats = any(len(set(column)) < len(column) for column in cells.T)
-        return len(kinds) > 2 and (is_main or has_repeats)
+        labels = (column[filled] for column, filled in zip(cells.T, kinds.T > 0, strict=True))
+        return is_main or any(len(set(column)) < len(column) for column in labels)
     if len(columns) == 2 and (kinds[:, 0] == TEXT).all():
         # Names, each with a value of its own kind, are settings.
         values = kinds[:, 1][(kinds[:, 1] != EMPTY) & (kinds[:, 1] != MARKER)]

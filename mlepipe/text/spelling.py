@@ -47,7 +47,7 @@ _MARKER = re.compile(
 _ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|#{2,})|Err:\d+")
 _QUANTITY = re.compile(
     r"(?P<bound>[<>≤≥~≈]=? ?)?(?P<number>[-+]?[.,]?[0-9](?:[0-9.,]*[0-9])?)"
-    r" ?(?P<unit>[^\s\d.,:/-][^\s]{0,11})?"
+    r" ?(?P<unit>[^\s\d.,:/-][^\s\d]{0,11}(?:(?<=m)\d)?)?"
 )
 
 

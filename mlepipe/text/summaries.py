@@ -18,7 +18,7 @@ from mlepipe.text.arithmetic import Sums
 from mlepipe.text.decimals import proven_mark, with_mark
 from mlepipe.text.grid import Grid, cell_text
 from mlepipe.text.header import value_columns
-from mlepipe.text.spelling import EMPTY, MARKER, NUMBER, TEXT, UNCALCULATED
+from mlepipe.text.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT, UNCALCULATED
 
 
 class Label(IntEnum):
@@ -56,7 +56,7 @@ _PATTERNS = {
 _ANY = re.compile("|".join(pattern.pattern for pattern in _PATTERNS.values()))
 _SUMMARY_HEADING = re.compile(r"(?:summary|descriptive)?(?: ?stat(?:istic)?s)?", re.IGNORECASE)
 _AGGREGATE = re.compile(r"\b(?:SUM|SUBTOTAL|AVERAGE|MEDIAN|STDEV\S*|MIN|MAX|COUNTA?)\(.*:", re.I)
-_DECORATION = " .:=*-_†0123456789"
+_DECORATION = " ,.:=*-_†0123456789"
 LABEL_COLUMNS = 4
 _MOST_NUMBER_COLUMNS = 40
 _SUMMARY = "a total or another summary of other rows"
@@ -207,7 +207,9 @@ class Summaries:
         if label == Label.STATISTIC:
             return is_last and not is_repeated and len(self._text(row).split()) <= 2
         if label == Label.NAMES_TOTAL:
-            return False
+            # Names seldom end in the word: "North total", but "Total Recall".
+            last_word = self._text(row).strip(_DECORATION).rpartition(" ")[2].strip("()")
+            return read_label(last_word) == Label.TOTAL and 2 * alike < self._count
         described = (self._usual & ~self._valued).sum() > 1
         if is_repeated:
             return alike < self._count
@@ -229,16 +231,20 @@ class Summaries:
     def _weigh_sum(self, row: int, start: int, stop: int, *, ends_group: bool) -> None:
         if row in self.found or not (evidence := self._sums.of_sum(row, start, stop)):
             return
-        if self._is_sparse(row) or self._labels[row]:
-            needed = 1.0
+        kinds = self._kinds[row]
+        described = self._describing & (kinds == TEXT) & ~self._valued
+        is_dated = (kinds == DATE).any()
+        needed = 2.0 if row == self._count - 1 else 3.0 if ends_group else 5.0
+        if self._labels[row] or (self._is_sparse(row) and not described.any() and not is_dated):
+            needed = 0.5 if ends_group else 2.0
         elif stop - start == 2:
             # The third of 1, 2, 3 times anything is the sum of the first two, in every column.
             first, second = np.nan_to_num(self._sums.numbers[start:stop])
             if any(np.allclose(first * ratio, second) for ratio in (0.5, 1, 2)):
                 return
-            needed = 4.0 if ends_group else 7.0
-        else:
-            needed = 2.0 if row == self._count - 1 else 3.0 if ends_group else 5.0
+            needed += 2
+        if not self._labels[row] and (is_dated or described.sum() > 1):
+            needed += 2
         if evidence >= needed:
             self._drop(row, "the sum of the rows " + ("above" if start < row else "below"))
         elif row == self._count - 1 and stop - start > 2 and evidence >= 1:

@@ -35,7 +35,7 @@ def search_sheet(sheet: Sheet) -> list[Table]:
         box = _grown(declared, rest)
         box.within(rest).kinds[:] = EMPTY
         layouts.append(_lay_out_declared(box.within(grid), declared))
-    found, others = find_tables(rest)
+    found, others = find_tables(rest, has_main=bool(layouts))
     layouts = [layout for layout in layouts + found if len(layout.rows)]
     layouts.sort(key=lambda layout: (layout.grid.top + _first_row(layout), layout.grid.left))
     tables = [_table(sheet.name, layout) for layout in layouts]
