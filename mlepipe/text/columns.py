@@ -168,7 +168,12 @@ def _spellings(cells: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, list[st
     if pd.api.types.infer_dtype(texts) != "string":
         texts = np.array([cell_text(cell) for cell in texts], object)
     codes, distinct = pd.factorize(texts)
-    return codes, [unicodedata.normalize("NFC", " ".join(text.split())) for text in distinct]
+    return codes, list(map(tidy_label, distinct))
+
+
+def tidy_label(text: str) -> str:
+    """One spelling for labels that differ only in spaces, or in how accents are encoded."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def _spread(labels: list[str], codes: np.ndarray, used: np.ndarray) -> np.ndarray:

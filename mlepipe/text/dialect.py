@@ -92,7 +92,8 @@ def _find_separator(lines: list[str], named_tsv: bool) -> str:
     # A decimal comma splits rows as evenly as a separator does, so the sniffer is not shown it.
     if _has_decimal_commas(lines):
         lines = [_DECIMAL_COMMA.sub(".", line).replace(",", " ") for line in lines]
-    sample = "\n".join(lines).replace("\0", "")
+    # In a long file, the last of these lines are past any title, and are enough.
+    sample = "\n".join(lines[-30:] if len(lines) > 90 else lines).replace("\0", "")
     found = sample and clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|"])
     if found and found.delimiter:
         return found.delimiter

@@ -113,6 +113,14 @@ class Grid:
         return [cell_text(cell) for cell in self.cells[row, self.kinds[row] != EMPTY]]
 
 
+def column_letters(column: int) -> str:
+    """A for column 0, AA for column 26."""
+    letters = ""
+    while column >= 0:
+        letters, column = chr(ord("A") + column % 26) + letters, column // 26 - 1
+    return letters
+
+
 def cell_text(cell: Any) -> str:
     """A cell as one line of text, whole numbers and dates as a spreadsheet shows them."""
     if isinstance(cell, float):

@@ -42,7 +42,7 @@ class Layout:
 
 
 def lay_out(grid: Grid, header: list[int] | None = None, *, trust_rows: bool = False) -> Layout:
-    """Read a grid as one table. With `trust_rows`, no row that holds a value is taken for a note."""
+    """Read a grid as one table. With `trust_rows`, the table is known to reach the last row."""
     if header is None:
         header, start = find_header(grid)
     else:

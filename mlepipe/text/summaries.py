@@ -35,7 +35,8 @@ class Label(IntEnum):
 _TOTAL = (
     r"(?:grand |sub[- ]?)?tota(?:ls?|le|li|al|ux|lt|is)|sous-total|total g[eé]n[eé]ral|sum|suma"
     r"|(?:gesamt|zwischen|end)?summe|gesamt(?:ergebnis)?|insgesamt|somme|somma|soma|summa|razem"
-    r"|ogółem|celkem|összesen|yhteensä|i alt|toplam|jumlah|итого|всего|[合总總小][计計]|総計|[합소]계"
+    r"|ogółem|celkem|összesen|yhteensä|i alt|toplam|jumlah"
+    r"|итого|всего|[合总總小][计計]|総計|[합소]계"
 )
 _STATISTIC = (
     r"mean|average|avg|median|(?:st|std|standard)[. ]*(?:dev(?:iation)?|err(?:or)?)(?:\.[sp])?"

@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-from mlepipe.excel.sheet.grid import column_letters
-from mlepipe.text.grid import Grid
+from mlepipe.text.grid import Grid, column_letters
 
 _CORNER = r"([A-Z]{1,3})?([1-9][0-9]{0,8})?"
 _RANGE = re.compile(rf"{_CORNER}(?::{_CORNER})?")

@@ -17,7 +17,7 @@ from typing import IO
 
 from mlepipe.errors import WorkbookError
 from mlepipe.excel.reading.addresses import column_number
-from mlepipe.excel.sheet.grid import column_letters
+from mlepipe.text.grid import column_letters
 
 MAX_UNPACKED_BYTES = 600_000_000
 MAX_CELLS = 12_000_000

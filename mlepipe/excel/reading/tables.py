@@ -9,10 +9,9 @@ from mlepipe.excel.reading.addresses import Box, address
 from mlepipe.excel.reading.ooxml import ExcelTable
 from mlepipe.excel.reading.records import Column, LeftOut, Table
 from mlepipe.excel.reading.sheets import Sheet
-from mlepipe.excel.sheet.grid import column_letters
 from mlepipe.text.columns import type_column
 from mlepipe.text.decimals import proven_mark
-from mlepipe.text.grid import Grid, cell_text
+from mlepipe.text.grid import Grid, cell_text, column_letters
 from mlepipe.text.header import holds_value, holds_words
 from mlepipe.text.layout import Layout, lay_out
 from mlepipe.text.number_headers import mark_number_headers
