@@ -23,6 +23,9 @@ class Sums:
     def set_aside(self, rows: int | list[int]) -> None:
         self.plain[rows] = np.nan
 
+    def put_back(self, row: int) -> None:
+        self.plain[row] = self.numbers[row]
+
     def of_sum(self, row: int, start: int, stop: int, fewest: int = 2) -> float:
         """Evidence that `row` adds up the rows from `start` to `stop`."""
         value, addends = self.numbers[row], np.nan_to_num(self.plain[start:stop])
@@ -112,3 +115,15 @@ def _steps(numbers: np.ndarray) -> np.ndarray:
     exact = (np.abs(multiples - np.round(multiples)) <= 1e-13 * np.abs(multiples)).all(axis=1)
     exact[-1] = True
     return powers[exact.argmax(axis=0), np.arange(len(scale))]
+
+
+def closes_with_sum(values: np.ndarray) -> int | None:
+    """The place of the total that closes a column shorter than its table, if there is one."""
+    if not np.isnan(values[-1]):
+        return None
+    filled = np.flatnonzero(~np.isnan(values))
+    if len(filled) < 4:
+        return None
+    last = int(filled[-1])
+    with np.errstate(over="ignore", invalid="ignore"):
+        return last if Sums(values[:, None]).of_sum(last, 0, last, fewest=3) >= 3 else None

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from mlepipe.errors import DataError
 
@@ -121,6 +121,6 @@ def _has_decimal_commas(lines: list[str]) -> bool:
     return "," not in lines[start - 1] and sum(numeric) > 0.8 * (len(lines) - start)
 
 
-def records(text: IO[str], dialect: Dialect) -> "csv._reader":
-    """The rows of a file as lists of text."""
+def records(text: IO[str], dialect: Dialect) -> Any:
+    """A `csv.reader` for the rows of a file."""
     return csv.reader(text, delimiter=dialect.separator, skipinitialspace=True)

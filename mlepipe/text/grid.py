@@ -24,8 +24,10 @@ from mlepipe.text.spelling import (
 
 _KIND_OF_TYPE: dict[type, int] = defaultdict(
     lambda: ERROR,
-    {type(None): EMPTY, str: TEXT, float: NUMBER, int: NUMBER, bool: BOOLEAN}
-    | dict.fromkeys((datetime.date, datetime.datetime, datetime.time, datetime.timedelta), DATE),
+    {type(None): EMPTY, str: TEXT, float: NUMBER, int: NUMBER, bool: BOOLEAN},
+)
+_KIND_OF_TYPE.update(
+    dict.fromkeys((datetime.date, datetime.datetime, datetime.time, datetime.timedelta), DATE)
 )
 _SHAPE = bytes.maketrans(b"0123456789\1", b"11111111110")
 _PLAIN = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
@@ -64,10 +66,9 @@ class Grid:
         for start in range(0, len(texts), _BLOCK):
             block = texts[start : start + _BLOCK]
             kinds[block], numbers[block], flags[block] = read_texts(cells[block])
-        cells, kinds, numbers, flags = (
-            array.reshape(len(rows), width) for array in (cells, kinds, numbers, flags)
-        )
-        return cls(cells, kinds, numbers, flags, np.empty((0, 4), int))
+        shape = len(rows), width
+        arrays = cells.reshape(shape), kinds.reshape(shape), numbers.reshape(shape)
+        return cls(*arrays, flags.reshape(shape), np.empty((0, 4), int))
 
     @property
     def height(self) -> int:
@@ -76,6 +77,11 @@ class Grid:
     @property
     def width(self) -> int:
         return self.kinds.shape[1]
+
+    @property
+    def filled(self) -> np.ndarray:
+        """How many cells of each row are not empty."""
+        return np.asarray(np.count_nonzero(self.kinds, axis=1))
 
     def part(
         self, top: int = 0, bottom: int | None = None, left: int = 0, right: int | None = None

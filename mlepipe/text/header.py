@@ -66,8 +66,13 @@ def find_header(grid: Grid) -> tuple[list[int], int]:
     header = [lowest]
     while header[-1] + 1 < first and _continues_below(grid, header, valued, data_rows):
         header.append(header[-1] + 1)
-    while header[0] > 0 and len(header) < _MOST_HEADER_ROWS and _continues_above(grid, header):
-        header.insert(0, header[0] - 1)
+    while header[0] > 0 and len(header) < _MOST_HEADER_ROWS:
+        if _continues_above(grid, header):
+            header.insert(0, header[0] - 1)
+        elif not grid.kinds[header[0] - 1].any() and _tells_apart(grid, header[0] - 2, header):
+            header.insert(0, header[0] - 2)
+        else:
+            break
     return header, header[-1] + 1
 
 
@@ -162,9 +167,7 @@ def _continues_above(grid: Grid, header: list[int]) -> bool:
         return False
     if (filled & used & ~named).any() or (filled[named].all() and named.sum() > 2):
         return True
-    names = column_names(grid, header)
-    times = Counter(filter(None, names))
-    if sum(times[names[column]] > 1 for column in np.flatnonzero(filled)) > 1:
+    if _tells_apart(grid, row, header):
         return True
     merges = grid.merges_within()
     merged = np.zeros(grid.width, bool)
@@ -172,6 +175,15 @@ def _continues_above(grid: Grid, header: list[int]) -> bool:
     if filled[used.argmax()]:
         return bool(merged[filled].all())
     return bool(merged.any() or filled.sum() > 1)
+
+
+def _tells_apart(grid: Grid, row: int, header: list[int]) -> bool:
+    """Whether a row has several words over names that repeat."""
+    if row < 0:
+        return False
+    names = column_names(grid, header)
+    times = Counter(filter(None, names))
+    return sum(times[names[c]] > 1 for c in np.flatnonzero(holds_words(grid.kinds[row]))) > 1
 
 
 def column_names(grid: Grid, header: list[int]) -> list[str]:

@@ -14,13 +14,15 @@ from mlepipe.text.header import (
     reads_as_data,
     value_columns,
 )
+from mlepipe.text.labels import heads_summaries
 from mlepipe.text.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT
-from mlepipe.text.summaries import Summaries, heads_summaries
+from mlepipe.text.summaries import Summaries
 
 ABOVE = "a title, note or setting above the table"
 BELOW = "a note or title below the table"
 HEADING = "a heading or note inside the table"
 REPEATED_HEADER = "the header, repeated"
+OVERLONG = "more fields than the header has; put quotes around values that hold the separator"
 _NOTE = re.compile(
     r"(?:notes?|sources?|legend|key|n\.?b\.?|quelle|footnotes?)\b ?[:.-]|[*†‡©#]|\(\w\) |.*[:=]$"
     r"|(?:generated|exported|printed|prepared|updated|end of)\b|\(?\d+ (?:rows?|records?)\b",
@@ -66,6 +68,17 @@ def lay_out(grid: Grid, header: list[int] | None = None, *, trust_rows: bool = F
     return layout
 
 
+def overlong_rows(layout: Layout) -> np.ndarray:
+    """The rows of a CSV file that go on beyond the end of its header line.
+
+    A separator inside a value does that, and moves the values after it into the wrong columns.
+    """
+    if not layout.header:
+        return layout.rows[:0]
+    beyond = np.equal(layout.grid.cells[layout.header], np.array(None)).all(axis=0)
+    return layout.rows[layout.grid.kinds[:, beyond][layout.rows].any(axis=1)]
+
+
 def _count_blanks_as_missing(layout: Layout) -> None:
     """In a table of one column, a blank row is a missing value."""
     first, last = layout.rows[0], layout.rows[-1]
@@ -80,13 +93,15 @@ class _Body:
     def __init__(self, layout: Layout) -> None:
         self.layout, self.grid = layout, layout.grid
         kinds = self.grid.kinds
-        self.filled = (kinds != EMPTY).sum(axis=1)
-        with_values = layout.rows[holds_value(kinds).any(axis=1)[layout.rows]]
+        self.filled = self.grid.filled
+        with_values = np.intersect1d(
+            layout.rows, np.flatnonzero(holds_value(kinds).any(axis=1)), True
+        )
         is_wordy = not value_columns(kinds[layout.rows]).any() and len(with_values) < 3
         self.sample = (layout.rows if is_wordy else with_values)[:SAMPLE_ROWS]
         self.valued = value_columns(kinds[self.sample])
         self.usual = float(np.median(self.filled[self.sample]))
-        self.has_value = (kinds[:, self.valued] > TEXT).any(axis=1)
+        self.has_value = np.asarray((kinds[:, self.valued] > TEXT).any(axis=1))
         if not self.valued.any():
             self.has_value = 2 * self.filled > self.usual
 
@@ -126,6 +141,9 @@ class _Body:
         if self.filled[row] > max(2, self.usual / 2):
             return False
         first = int((kinds != EMPTY).argmax())
+        for column in np.flatnonzero(self.valued & (kinds == TEXT)).tolist():
+            if len(self.grid.text(row, column).split()) > 2 and not self.has_value[row - 1]:
+                return True
         if kinds[first] == TEXT and (self.valued[first] or _NOTE.match(self.grid.text(row, first))):
             like_it = [_NOTE.match(self.grid.text(other, first)) for other in self.sample[:3]]
             return not all(like_it) and (not self.valued[first] or self.usual > 2)
@@ -166,10 +184,12 @@ class _Body:
     def _drop_last_block(self) -> bool:
         """Drop the rows after the last break, if they are few and unlike the table's."""
         rows = self.layout.rows
-        breaks = np.flatnonzero(np.diff(rows[-51:]) > 1)
+        last = rows[-51:]
+        is_remark = (self.filled[last] == 1) & ~self.has_value[last] & (self.usual > 2)
+        breaks = np.flatnonzero((np.diff(last) > 1) | (is_remark[1:] & ~is_remark[:-1]))
         if not len(breaks):
             return False
-        block = rows[-51:][breaks[-1] + 1 :]
+        block = last[breaks[-1] + 1 :]
         before = rows[: -len(block)]
         with_values = block[self.has_value[block]]
         if len(with_values) >= self.has_value[before].sum():
@@ -178,7 +198,8 @@ class _Body:
             is_thin = 2 * self.filled[with_values].max() <= self.usual
             is_far = block[0] - before[-1] > _FAR and len(block) < 3
             if not (is_thin or is_far or all(map(self._is_misfit, with_values))):
-                if len(block) < 3 and (np.diff(before[-20:]) == 1).all():
+                is_apart = block[0] > before[-1] + 1 and (np.diff(before[-20:]) == 1).all()
+                if len(block) < 3 and is_apart:
                     self.layout.doubts[int(block[0])] = "stands apart from the table"
                 return False
         elif self.filled[block].min() > max(2, self.usual / 2):
@@ -202,7 +223,7 @@ class _Body:
         for heading in headings.tolist():
             if heads_summaries(self.grid.row_text(heading)[0]):
                 rows = self.layout.rows
-                under = rows[rows > heading][:20]
+                under = rows[np.searchsorted(rows, heading) :][:200]
                 together = runs(under - np.arange(len(under)) == under[:1])
                 if together and 2 * together[0][1] < len(rows):
                     self.drop(under[: together[0][1]], "under a heading for summaries")
@@ -212,6 +233,6 @@ class _Body:
         rows = layout.rows
         summaries = Summaries(self.grid, rows)
         layout.doubts |= {int(rows[place]): "may be a total" for place in summaries.doubtful}
-        self.drop(rows[list(summaries.found)], "")
+        layout.rows = np.delete(rows, list(summaries.found))
         layout.left_out |= {int(rows[place]): why for place, why in summaries.found.items()}
         layout.doubts = {r: why for r, why in layout.doubts.items() if r not in layout.left_out}

@@ -57,7 +57,12 @@ def _is_header(grid: Grid, row: int, below: np.ndarray, is_first: bool) -> bool:
             return bool(unlike and steps.any() and (not is_named or (np.abs(steps) == 1).all()))
         far = not ((later > numbers / 2) & (later < numbers * 2)).any()
         return is_first and far and not is_named and (grid.width == 1 or (kinds == TEXT).any())
-    if is_named or not is_first:
+    counts_up = len(steps) > 0 and numbers[0] in (0, 1) and bool((steps == 1).all())
+    empty_corner = kinds[0] == EMPTY and bool(grid.kinds[below, 0].all())
+    is_plate = counts_up and not (np.diff(later) == 1).all(axis=1).any()
+    if is_plate and (len(steps) > 4 or (empty_corner and is_first and not is_named)):
+        return True
+    if is_named or not is_first or 2 * (under == NUMBER).sum() < under.size:
         return False
     # Words over columns of values: "id | age | 1 | 2", or "dose | 0.5 | 1 | 2".
     worded = (kinds == TEXT) & value_columns(grid.kinds[below])
@@ -66,8 +71,6 @@ def _is_header(grid: Grid, row: int, below: np.ndarray, is_first: bool) -> bool:
         return bool(worded.sum() > 1 or worded[0])
     if len(steps) < 1 or not rising or (np.diff(later) > 0).all(axis=1).mean() > 0.5:
         return False
-    empty_corner = kinds[0] == EMPTY and bool(grid.kinds[below, 0].all())
     evenly = len(steps) >= 2 and bool(np.ptp(steps) == 0)
-    counts_up = numbers[0] in (0, 1) and bool((steps == 1).all())
     has_decimals = bool((later % 1 > 0).any())
     return empty_corner or (evenly and len(steps) > 3) or ((evenly or counts_up) and has_decimals)

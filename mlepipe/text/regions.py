@@ -6,10 +6,10 @@ import numpy as np
 
 from mlepipe.text.grid import Grid, runs
 from mlepipe.text.header import holds_value, holds_words, reads_as_data, value_columns
+from mlepipe.text.labels import Label, read_label
 from mlepipe.text.layout import Layout, lay_out
 from mlepipe.text.number_headers import mark_number_headers, read_as_words
 from mlepipe.text.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT
-from mlepipe.text.summaries import Label, read_label
 
 _WIDEST_SPACER = 3
 _ROWS_COMPARED = 20
@@ -54,7 +54,7 @@ def _is_table(layout: Layout, *, is_main: bool, is_alone: bool) -> bool:
     grid, columns = layout.grid, list(layout.names)
     kinds = grid.kinds[layout.rows[:200]][:, columns]
     if is_alone:
-        return bool(layout.header) or holds_value(kinds).any() or len(kinds) > 2
+        return bool(layout.header or holds_value(kinds).any() or len(kinds) > 2)
     if len(kinds) < 3 and not (layout.header and len(columns) > 1 and (kinds == NUMBER).any()):
         return False
     if not (kinds > TEXT).any():
@@ -65,8 +65,15 @@ def _is_table(layout: Layout, *, is_main: bool, is_alone: bool) -> bool:
         # Names, each with a value of its own kind, are settings.
         values = kinds[:, 1][(kinds[:, 1] != EMPTY) & (kinds[:, 1] != MARKER)]
         is_uniform = np.bincount(values, minlength=1).max() >= 0.7 * len(values)
-        is_short = len(kinds) < 30 and not is_main
-        return bool(is_uniform and (values != TEXT).any() and (layout.header or not is_short))
+        if not is_uniform or (values == TEXT).all():
+            return False
+        if is_main or len(kinds) >= 30:
+            return True
+        if not layout.header or len(kinds) < 3:
+            return False
+        top = layout.header[0]
+        follows_settings = top > 0 and grid.kinds[top - 1, columns].all()
+        return not (follows_settings or grid.text(top, columns[0]).endswith((":", "=")))
     return True
 
 
@@ -112,7 +119,7 @@ def _data_rows(grid: Grid) -> np.ndarray:
 
 def _is_one_table(left: Grid, right: Grid) -> bool:
     ours, theirs = _data_rows(left), _data_rows(right)
-    left_filled = left.kinds.any(axis=1)
+    left_filled = left.filled > 0
     top = int(right.kinds.any(axis=1).argmax())
     starts_in_our_data = holds_value(left.kinds[top]).any() and top > ours[0]
     if starts_in_our_data and not holds_value(right.kinds[top]).any():
@@ -135,7 +142,9 @@ def _is_one_table(left: Grid, right: Grid) -> bool:
             if one != other and (right if one else left).kinds[row, 0] == TEXT:
                 return False
     extra = [row for row in ours[ours > theirs[-1]][:50] if not _is_summary(left, row)]
-    slack = 0 if has_labels else min(len(ours) // 10, 20)
+    # Numbers without labels of their own lean on those to their left.
+    leans = (left.kinds[theirs] == TEXT).any(axis=1).mean() > 0.8 and len(theirs) > 5
+    slack = 0 if has_labels else min(max(len(ours) // 10, 3 * leans), 20)
     return bool(
         len(extra) <= slack and left_filled[theirs].mean() > 0.9 and left_filled[theirs[-1]]
     )
@@ -203,11 +212,19 @@ def _opens_table(
     texts = grid.row_text(row)
     if not is_apart and any(texts == grid.row_text(r) for r in range(top, min(top + 15, start))):
         return False
-    names = {grid.text(row, column) for column in np.flatnonzero(valued & (kinds[row] == TEXT))}
+    names = {
+        grid.text(row, column) for column in np.flatnonzero(valued & (kinds[row] == TEXT)).tolist()
+    }
     if is_apart:
         return len(names) > 1 or not reads_as_data(grid, row, valued, np.append(above, below[:1]))
     changes_kind = not (kinds[above][:, valued] == kinds[below[0], valued]).any()
     is_setting = len(above) < _ROWS_COMPARED and grid.text(int(above[-1]), 0).endswith((":", "="))
+    # Without a header of their own, a few names with one value each are settings.
+    is_setting |= bool(
+        len(above) < len(below)
+        and not holds_words(earlier[:, valued]).any()
+        and (earlier[-1, 0] == TEXT and (earlier[-1] != EMPTY).sum() == 2)
+    )
     all_named = len(names) > 1 and len(names) >= 0.6 * valued.sum()
     return is_wider or changes_kind or is_setting or (all_named and _are_names(names))
 

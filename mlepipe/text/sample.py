@@ -14,7 +14,7 @@ import numpy as np
 from mlepipe.errors import DataError
 from mlepipe.text.dialect import Dialect, is_compressed, open_bytes, open_text, records
 from mlepipe.text.grid import Grid
-from mlepipe.text.layout import Layout
+from mlepipe.text.layout import OVERLONG, Layout, overlong_rows
 from mlepipe.text.regions import find_tables
 
 _HEAD = 300
@@ -91,6 +91,10 @@ def take_sample(copy: PlainCopy, name: str) -> Sample:
     layout = max(tables, key=lambda table: len(table.rows))
     if head < len(rows) and not layout.grid.top < head <= layout.grid.top + layout.grid.height:
         raise DataError(f"{name} holds several tables; save each as a file of its own")
+    if len(overlong := overlong_rows(layout) + layout.grid.top):
+        record = rows[overlong[0]]
+        where = f"row {lines[overlong[0]] + 1}" if overlong[0] < head else f"the row {record}"
+        raise DataError(f"{name}, {where}: {OVERLONG}")
     notes = [f"{name} holds several tables; the longest was read."] if len(tables) > 1 else []
     return Sample(rows, head, lines, layout, notes)
 

@@ -8,10 +8,10 @@ import polars as pl
 
 from mlepipe.text.columns import Typed
 from mlepipe.text.header import value_columns
+from mlepipe.text.labels import Label, label_columns, read_label
 from mlepipe.text.layout import ABOVE, BELOW, HEADING, REPEATED_HEADER
 from mlepipe.text.sample import Sample
 from mlepipe.text.spelling import COMMA, EMPTY, LONE_COMMA, MARKER, MONEY, NUMBER, PERCENT, TEXT
-from mlepipe.text.summaries import Label, label_columns, read_label
 
 
 class Screen:
@@ -86,7 +86,7 @@ class Screen:
                     return True
                 if typed.holds != "numbers":
                     continue
-            if (self._as_numbers(column, typed).max() or 0) >= self._bound(field):
+            if (self._as_numbers(column, typed) >= self._bound(field)).any():
                 return True
         if not all(column.null_count() for column in frame) or len(self._layout.names) == 1:
             return False

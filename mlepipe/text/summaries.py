@@ -9,94 +9,19 @@ import bisect
 import itertools
 import re
 from collections import Counter
-from enum import IntEnum
 
 import numpy as np
-import pandas as pd
 
 from mlepipe.text.arithmetic import Sums
 from mlepipe.text.decimals import proven_mark, with_mark
 from mlepipe.text.grid import Grid, cell_text
 from mlepipe.text.header import value_columns
+from mlepipe.text.labels import Label, bare_words, is_bare_statistic, read_label, row_labels
 from mlepipe.text.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT, UNCALCULATED
 
-
-class Label(IntEnum):
-    """What the words of a row suggest, from the weakest hint to the strongest."""
-
-    NONE = 0
-    MAYBE = 1  # Max, All, Target
-    NAMES_TOTAL = 2  # Total Recall, North total
-    STATISTIC = 3  # Mean, Std dev
-    DERIVED = 4  # Percent change
-    TOTAL = 5
-
-
-_TOTAL = (
-    r"(?:grand |sub[- ]?)?tota(?:ls?|le|li|al|ux|lt|is)|sous-total|total g[eé]n[eé]ral|sum|suma"
-    r"|(?:gesamt|zwischen|end)?summe|gesamt(?:ergebnis)?|insgesamt|somme|somma|soma|summa|razem"
-    r"|ogółem|celkem|összesen|yhteensä|i alt|toplam|jumlah"
-    r"|итого|всего|[合总總小][计計]|総計|[합소]계"
-)
-_STATISTIC = (
-    r"mean|average|avg|median|(?:st|std|standard)[. ]*(?:dev(?:iation)?|err(?:or)?)(?:\.[sp])?"
-    r"|variance|minimum|maximum|mittelwert|durchschnitt|moyenne|promedio|média|gemiddelde|平均"
-)
-_PATTERNS = {
-    Label.TOTAL: re.compile(rf"^(?:{_TOTAL})(?: ?\(.*\))?$"),
-    Label.DERIVED: re.compile(
-        r"(?:percent(?:age)?|%) (?:change|of total)|confidence interval|margin of error|\brse\b"
-    ),
-    Label.STATISTIC: re.compile(rf"^(?:\w+ )?(?:{_STATISTIC})\b.{{0,20}}$"),
-    Label.NAMES_TOTAL: re.compile(rf"\b(?:{_TOTAL})\b"),
-    Label.MAYBE: re.compile(
-        r"^(?:min|max|n|count|s\.?[de]|std|sem|cv|var|mode|range|media|q[13]|iqr|change|difference"
-        r"|balance|net|combined|overall.*|all(?: .*)?)$|\btarget$"
-    ),
-}
-_ANY = re.compile("|".join(pattern.pattern for pattern in _PATTERNS.values()))
-_SUMMARY_HEADING = re.compile(r"(?:summary|descriptive)?(?: ?stat(?:istic)?s)?", re.IGNORECASE)
 _AGGREGATE = re.compile(r"\b(?:SUM|SUBTOTAL|AVERAGE|MEDIAN|STDEV\S*|MIN|MAX|COUNTA?)\(.*:", re.I)
-_DECORATION = " ,.:=*-_†0123456789"
-LABEL_COLUMNS = 4
 _MOST_NUMBER_COLUMNS = 40
 _SUMMARY = "a total or another summary of other rows"
-
-
-def read_label(text: str) -> Label:
-    text = " ".join(text.lower().split()).strip(_DECORATION)
-    if len(text) > 60 or not _ANY.search(text):
-        return Label.NONE
-    return next(label for label, pattern in _PATTERNS.items() if pattern.search(text))
-
-
-def heads_summaries(text: str) -> bool:
-    """Whether a heading announces rows that are computed from the data."""
-    text = text.strip(_DECORATION)
-    return bool(text and _SUMMARY_HEADING.fullmatch(text)) or read_label(text) == Label.DERIVED
-
-
-def label_columns(kinds: np.ndarray) -> np.ndarray:
-    """The columns where a row's label may stand: the first with text, not right of all numbers."""
-    numeric = np.flatnonzero(value_columns(kinds) & (kinds == NUMBER).any(axis=0))
-    worded = np.flatnonzero((kinds == TEXT).any(axis=0))
-    if not len(numeric):
-        return worded[:0]
-    left = worded[worded < numeric[-1]]
-    return left[:LABEL_COLUMNS] if len(left) else worded[worded == numeric[-1] + 1]
-
-
-def row_labels(grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The strongest Label of each row, and the column where it stands."""
-    labels, places = np.zeros(len(rows), int), np.zeros(len(rows), int)
-    kinds = grid.kinds[rows]
-    for column in label_columns(kinds):
-        worded = np.flatnonzero(kinds[:, column] == TEXT)
-        codes, texts = pd.factorize(grid.cells[rows[worded], column])
-        found = np.array([read_label(str(text)) for text in texts], int)[codes]
-        stronger = found > labels[worded]
-        labels[worded[stronger]], places[worded[stronger]] = found[stronger], column
-    return labels, places
 
 
 class Summaries:
@@ -121,11 +46,13 @@ class Summaries:
         self._labels, self._label_places = row_labels(grid, rows)
         self._labelled: list[int] = np.flatnonzero(self._labels).tolist()
         plain = kinds[self._labels == Label.NONE]
-        self._usual = ((plain != EMPTY) & (plain != MARKER)).sum(axis=0) > 0.7 * len(plain)
+        filled = ((plain != EMPTY) & (plain != MARKER)).sum(axis=0)
+        self._usual = filled > np.where(self._valued, 0.7, 0.55) * len(plain)
         self._describing = self._usual & ~np.isin(np.arange(grid.width), numeric[1:])
         self._describing[numeric[0]] &= numeric[0] == 0 and len(numeric) > 1
         self._gaps: list[int] = (np.flatnonzero(np.diff(rows) > 1) + 1).tolist()
         with np.errstate(over="ignore", invalid="ignore"):
+            self._blocks_of_statistics()
             self._by_label()
             self._by_arithmetic()
             self._closing_rows()
@@ -159,11 +86,23 @@ class Summaries:
         above = [(start, row) for start in sorted(starts, reverse=True)]
         return above + [(row + 1, stop) for stop in sorted(stops)]
 
+    def _blocks_of_statistics(self) -> None:
+        """A few rows set apart at either end, and led by a statistic or made of nothing else."""
+        if not self._gaps:
+            return
+        for block in (range(self._gaps[0]), range(self._gaps[-1], self._count)):
+            if 1 < len(block) <= 15:
+                named = [is_bare_statistic(self._text(row)) for row in block if self._labels[row]]
+                others = set(map(self._text, set(self._labelled) - set(block)))
+                leads = block[0] > 0 and self._labels[block[0]] and named[0]
+                if (leads or len(named) == len(block)) and any(named):
+                    for row in block if self._text(block[0]) not in others else ():
+                        self._drop(row)
+
     def _by_label(self) -> None:
         labels, sums = self._labels, self._sums
         times = Counter(map(self._text, self._labelled))
-        strong = [row for row in self._labelled if labels[row] > Label.MAYBE]
-        # A statistic's name on many rows is a category, unless the rows are seen to be computed.
+        strong = [r for r in self._labelled if labels[r] > Label.MAYBE and r not in self.found]
         sums.set_aside([row for row in strong if labels[row] != Label.STATISTIC])
         totals = (row + 1 for row in strong if labels[row] != Label.STATISTIC)
         edges = sorted({0, *self._gaps, *totals, self._count})
@@ -184,7 +123,7 @@ class Summaries:
                 if dropped:
                     self._drop(row)
                 else:
-                    sums.plain[row] = sums.numbers[row]
+                    sums.put_back(row)
                     if label != Label.STATISTIC or not is_repeated:
                         self.doubtful.append(row)
 
@@ -206,10 +145,10 @@ class Summaries:
             return 2 * alike <= self._count
         is_last = bool((self._labels[row:][:20] != Label.NONE).all())
         if label == Label.STATISTIC:
-            return is_last and not is_repeated and len(self._text(row).split()) <= 2
+            return is_last and not is_repeated and is_bare_statistic(self._text(row))
         if label == Label.NAMES_TOTAL:
             # Names seldom end in the word: "North total", but "Total Recall".
-            last_word = self._text(row).strip(_DECORATION).rpartition(" ")[2].strip("()")
+            last_word = bare_words(self._text(row)).rpartition(" ")[2].strip("()")
             return read_label(last_word) == Label.TOTAL and 2 * alike < self._count
         described = (self._usual & ~self._valued).sum() > 1
         if is_repeated:
@@ -219,19 +158,35 @@ class Summaries:
     def _by_arithmetic(self) -> None:
         edges = sorted({0, *self._gaps, *self.found, *(r + 1 for r in self.found), self._count})
         for direction in (1, -1):
+            weak: dict[int, tuple[float, int]] = {}
             for start, stop in itertools.pairwise(edges):
-                for row, *span in self._sums.running_sums(start, stop, direction):
-                    self._weigh_sum(row, *span, ends_group=row in (start, stop - 1))
+                for row, first, end in self._sums.running_sums(start, stop, direction):
+                    evidence = self._weigh_sum(row, first, end, ends_group=row in (start, stop - 1))
+                    if row not in self.found and evidence >= 2:
+                        weak[row] = evidence, end - first + 1
+                        self._sums.set_aside(row)
+            # Subtotals that are doubtful one by one convince if they divide up the whole table.
+            evidence, covered = np.sum([(0, 0), *weak.values()], axis=0)
+            is_pattern = len(weak) > 1 and evidence >= 5 and covered >= 0.7 * self._count
+            for row in weak:
+                if is_pattern:
+                    self._drop(row)
+                else:
+                    self._sums.put_back(row)
         for row in range(max(self._count - 3, 2), self._count):
-            self._weigh_sum(row, 0, row, ends_group=True)
+            # A column that goes on below the others has an observation on this row.
+            if self._kinds[row + 1 :, self._kinds[row] == NUMBER].all() or row + 1 in self.found:
+                self._weigh_sum(row, 0, row, ends_group=True)
         self._weigh_sum(0, 1, self._count, ends_group=True)
+        gaps = set(self._gaps[:1000])
         for start, row in itertools.pairwise(edges[:-1]):
-            if row in self._gaps[:1000] and row - start > 2 and self._is_sparse(row):
+            if row in gaps and row - start > 2 and self._is_sparse(row):
                 self._weigh_sum(row, start, row, ends_group=True)
 
-    def _weigh_sum(self, row: int, start: int, stop: int, *, ends_group: bool) -> None:
+    def _weigh_sum(self, row: int, start: int, stop: int, *, ends_group: bool) -> float:
+        """Drop the row if it is clearly the sum of those from `start` to `stop`."""
         if row in self.found or not (evidence := self._sums.of_sum(row, start, stop)):
-            return
+            return 0.0
         kinds = self._kinds[row]
         described = self._describing & (kinds == TEXT) & ~self._valued
         is_dated = (kinds == DATE).any()
@@ -241,15 +196,16 @@ class Summaries:
         elif stop - start == 2:
             # The third of 1, 2, 3 times anything is the sum of the first two, in every column.
             first, second = np.nan_to_num(self._sums.numbers[start:stop])
-            if any(np.allclose(first * ratio, second) for ratio in (0.5, 1, 2)):
-                return
+            if any(np.allclose(first * ratio, second, atol=0) for ratio in (0.5, 1, 2)):
+                return 0.0
             needed += 2
         if not self._labels[row] and (is_dated or described.sum() > 1):
             needed += 2
         if evidence >= needed:
             self._drop(row, "the sum of the rows " + ("above" if start < row else "below"))
-        elif row == self._count - 1 and stop - start > 2 and evidence >= 1:
+        elif stop - start > 2 and evidence >= (1 if row == self._count - 1 else 3):
             self.doubtful.append(row)
+        return evidence
 
     def _closing_rows(self) -> None:
         """The last rows: means without a label, and weak labels among the summaries there."""
@@ -269,7 +225,7 @@ class Summaries:
                 if follows or is_sparse or is_pair or (computed and row in self._gaps):
                     self._drop(row)
                 else:
-                    self._sums.plain[row] = self._sums.numbers[row]
+                    self._sums.put_back(row)
                     self.doubtful += [row] if computed else []
             elif len(formulas) and not (self._kinds[row - 1] == UNCALCULATED).any():
                 if all(_AGGREGATE.search(cell_text(formula)) for formula in formulas):
@@ -284,15 +240,3 @@ class Summaries:
     def _may_close(self, row: int) -> bool:
         is_last = row == self._count - 1
         return bool(is_last or row in self.found or self._labels[row] or self._is_sparse(row))
-
-
-def closes_with_sum(values: np.ndarray) -> int | None:
-    """The place of the total that closes a column shorter than its table, if there is one."""
-    if not np.isnan(values[-1]):
-        return None
-    filled = np.flatnonzero(~np.isnan(values))
-    if len(filled) < 4:
-        return None
-    last = int(filled[-1])
-    with np.errstate(over="ignore", invalid="ignore"):
-        return last if Sums(values[:, None]).of_sum(last, 0, last, fewest=3) >= 3 else None

@@ -34,6 +34,7 @@ class Sheet:
     name: str
     grid: Grid
     tables: list[ExcelTable] = field(default_factory=list)
+    is_csv: bool = False
 
 
 @contextmanager
@@ -73,7 +74,7 @@ def load_csv(path: Path) -> Sheet:
                 width = max(width, *map(len, block))
                 if len(rows) * width > MAX_CELLS:
                     raise WorkbookError(f"it is too large: the limit is {MAX_CELLS:,} cells")
-        return Sheet(path.stem, Grid.from_rows(rows))
+        return Sheet(path.stem, Grid.from_rows(rows), is_csv=True)
 
 
 class Workbook:
@@ -169,7 +170,7 @@ def _put_in_formulas(
     height = max(top + len(rows), *(row + 1 for row, _ in formulas))
     width = max(left + len(rows[0]) if rows else 0, *(column + 1 for _, column in formulas))
     check_extent(name, height, width)
-    padded = [[]] * top + rows + [[]] * (height - top - len(rows))
+    padded: list[list[Any]] = [[]] * top + rows + [[]] * (height - top - len(rows))
     rows[:] = [[None] * left + row + [None] * (width - left - len(row)) for row in padded]
     stale = parts.uncalculated(formulas, {(r, c): rows[r][c] for r, c in formulas})
     for row, column in stale:

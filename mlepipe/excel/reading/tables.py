@@ -9,15 +9,15 @@ from mlepipe.excel.reading.addresses import Box, address
 from mlepipe.excel.reading.ooxml import ExcelTable
 from mlepipe.excel.reading.records import Column, LeftOut, Table
 from mlepipe.excel.reading.sheets import Sheet
+from mlepipe.text.arithmetic import closes_with_sum
 from mlepipe.text.columns import type_column
 from mlepipe.text.decimals import proven_mark
 from mlepipe.text.grid import Grid, cell_text, column_letters
 from mlepipe.text.header import holds_value, holds_words
-from mlepipe.text.layout import Layout, lay_out
+from mlepipe.text.layout import OVERLONG, Layout, lay_out, overlong_rows
 from mlepipe.text.number_headers import mark_number_headers
 from mlepipe.text.regions import find_tables
 from mlepipe.text.spelling import EMPTY, TEXT
-from mlepipe.text.summaries import closes_with_sum
 
 _LONGEST_CONTENT = 200
 _MOST_DOUBTS = 5
@@ -37,7 +37,7 @@ def search_sheet(sheet: Sheet) -> list[Table]:
     found, others = find_tables(rest, has_main=bool(layouts))
     layouts = [layout for layout in layouts + found if len(layout.rows)]
     layouts.sort(key=lambda layout: (layout.grid.top + _first_row(layout), layout.grid.left))
-    tables = [_table(sheet.name, layout) for layout in layouts]
+    tables = [_table(sheet, layout) for layout in layouts]
     if tables:
         tables[0].left_out += [
             _whole_row(other, row, "outside any table")
@@ -59,7 +59,7 @@ def read_range(sheet: Sheet, box: Box) -> list[Table]:
         above = Box(grid.top - 1, grid.top, grid.left, grid.left + grid.width).within(sheet.grid)
         named = holds_words(above.kinds[0])
         layout.names = {c: above.text(0, c) if named[c] else "" for c in layout.names}
-    return [_table(sheet.name, layout)] if len(layout.rows) else []
+    return [_table(sheet, layout)] if len(layout.rows) else []
 
 
 def _grown(table: ExcelTable, rest: Grid) -> Box:
@@ -92,7 +92,21 @@ def _first_row(layout: Layout) -> int:
     return layout.header[0] if layout.header else int(layout.rows[0])
 
 
-def _table(sheet: str, layout: Layout) -> Table:
+def _drop_overlong(layout: Layout) -> str:
+    """Leave out the odd CSV row with too many fields. If there are many, return the problem."""
+    rows = overlong_rows(layout)
+    if len(rows) > max(1, len(layout.rows) // 10) or len(rows) == len(layout.rows):
+        return f"row {layout.grid.top + rows[0] + 1} and others have {OVERLONG}"
+    if len(rows):
+        layout.left_out |= dict.fromkeys(rows.tolist(), OVERLONG)
+        layout.rows = np.setdiff1d(layout.rows, rows)
+        used = np.count_nonzero(layout.grid.kinds[layout.rows], axis=0)
+        layout.names = {c: name for c, name in layout.names.items() if name or used[c]}
+    return ""
+
+
+def _table(sheet: Sheet, layout: Layout) -> Table:
+    problem = _drop_overlong(layout) if sheet.is_csv else ""
     grid, rows = layout.grid, layout.rows
     _repeat_merged_labels(layout)
     first, last = grid.top + int(rows[0]), grid.top + int(rows[-1])
@@ -124,13 +138,13 @@ def _table(sheet: str, layout: Layout) -> Table:
                 pd.Series(typed.values, index, typed.values.dtype, copy=False),
                 left_out,
                 typed.notes,
-                typed.problem,
+                problem or typed.problem,
             )
         )
     left, right = grid.left + min(layout.names), grid.left + max(layout.names) + 1
     whole_rows = [_whole_row(grid, row, why) for row, why in sorted(layout.left_out.items())]
     box = Box(grid.top + _first_row(layout), last + 1, left, right)
-    return Table(sheet, str(box), columns, whole_rows)
+    return Table(sheet.name, str(box), columns, whole_rows)
 
 
 def _repeat_merged_labels(layout: Layout) -> None:

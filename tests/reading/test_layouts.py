@@ -1,0 +1,198 @@
+"""Finding tables among titles, notes and each other."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.reading.sheets import numbers_of, rows_of, tables_of
+
+BODY = "a|4.1 // b|5.3 // c|2.2 // d|7.9"
+X = [4.1, 5.3, 2.2, 7.9]
+WIDE = "a|4.1|11 // b|5.3|17 // c|2.2|12 // d|7.9|15"
+Y = [11, 17, 12, 15]
+ONE = "4.1 // 5.3 // 2.2 // 7.9"
+
+LAYOUTS = {
+    "title": (f"Weights // // name|x // {BODY}", [("x", "B4:B7", X)]),
+    "title that touches": (f"Weights // name|x // {BODY}", [("x", "B3:B6", X)]),
+    "title over one column": (f"Weights // x // {ONE}", [("x", "A3:A6", X)]),
+    "dated title": (f"Report|2024-03-01 // name|x // {BODY}", [("x", "B3:B6", X)]),
+    "year in the title": (f"Report|2024 // // name|x // {BODY}", [("x", "B4:B7", X)]),
+    "settings": (f"Runs|3 // Heat|25 // Load|7 // // name|x // {BODY}", [("x", "B6:B9", X)]),
+    "titled settings": (
+        f"Operator:|AB // Runs|3 // Heat|25 // Load|7 // // name|x|y // {WIDE}",
+        [("x", "B7:B10", X), ("y", "C7:C10", Y)],
+    ),
+    "settings that touch": (
+        f"Runs|3 // Heat|25 // name|x|y // {WIDE}",
+        [("x", "B4:B7", X), ("y", "C4:C7", Y)],
+    ),
+    "settings that touch two columns": (f"Runs|3 // name|x // {BODY}", [("x", "B3:B6", X)]),
+    "settings over one column": (f"Runs|3 // Heat|25 // // x // {ONE}", [("x", "A5:A8", X)]),
+    "settings below": (f"name|x // {BODY} // // Tax rate:|0.2", [("x", "B2:B5", X)]),
+    "notes": (f"name|x // {BODY} // Source: survey // * estimate", [("x", "B2:B5", X)]),
+    "dated note": (f"name|x // {BODY} // Printed|2024-03-01", [("x", "B2:B5", X)]),
+    "numbered footnote": (
+        "x|y // 4.1|11 // 5.3|17 // 2.2|12 // 7.9|15 // // 1|Measured twice by mistake",
+        [("x", "A2:A5", X), ("y", "B2:B5", Y)],
+    ),
+    "note beside": (
+        "name|x // a|4.1||check this // b|5.3 // c|2.2 // d|7.9",
+        [("x", "B2:B5", X)],
+    ),
+    "statistics beside": (
+        "name|x||Mean|4.875 // a|4.1||Max|7.9 // b|5.3 // c|2.2 // d|7.9",
+        [("x", "B2:B5", X)],
+    ),
+    "statistics that touch": (
+        "name|x // a|4.1|Mean|4.875 // b|5.3|Max|7.9 // c|2.2 // d|7.9",
+        [("x", "B2:B5", X), ("Column D", "D2:D5", [4.875, 7.9])],
+    ),
+    "stray number far below": (f"x // {ONE}" + " //" * 30 + " 99", [("x", "A2:A5", X)]),
+    "no header": (BODY, [("Column B", "B1:B4", X)]),
+    "no header, one column": (ONE, [("Column A", "A1:A4", X)]),
+    "no header under a title": (f"Weights // // {BODY}", [("Column B", "B3:B6", X)]),
+    "blank under the header": (f"name|x // // {BODY}", [("x", "B3:B6", X)]),
+    "blank rows": ("name|x // a|4.1 // // b|5.3 // c|2.2 // // // d|7.9", [("x", "B2:B8", X)]),
+    "spacer column": (
+        "name||x // a||4.1 // b||5.3 // c||2.2 // d||7.9 // Total||19.5",
+        [("x", "C2:C5", X)],
+    ),
+    "units": (
+        f"name|x|y // |kg|cm // {WIDE}",
+        [("x / kg", "B3:B6", X), ("y / cm", "C3:C6", Y)],
+    ),
+    "units of one column": (f"x // (kg) // {ONE}", [("x / (kg)", "A3:A6", X)]),
+    "units of some columns": (
+        f"name|x|y // ||mm // {WIDE}",
+        [("x", "B3:B6", X), ("y / mm", "C3:C6", Y)],
+    ),
+    "groups": (
+        "|Before||After // name|x|y|x|y // a|1|9|3|8 // b|7|2|5|4 // c|4|4|1|6",
+        [
+            ("Before / x", "B3:B5", [1, 7, 4]),
+            ("Before / y", "C3:C5", [9, 2, 4]),
+            ("After / x", "D3:D5", [3, 5, 1]),
+            ("After / y", "E3:E5", [8, 4, 6]),
+        ],
+    ),
+    "years across": (f"name|2019|2020 // {WIDE}", [("2019", "B2:B5", X), ("2020", "C2:C5", Y)]),
+    "years under a title": (
+        f"Sales // |Year|Year // name|2019|2020 // {WIDE}",
+        [("Year / 2019", "B4:B7", X), ("Year / 2020", "C4:C7", Y)],
+    ),
+    "one year": (f"name|2019 // {BODY}", [("2019", "B2:B5", X)]),
+    "dates across": (
+        f"name|2024-01-01|2024-02-01 // {WIDE}",
+        [("2024-01-01", "B2:B5", X), ("2024-02-01", "C2:C5", Y)],
+    ),
+    "a plate": (f"|1|2 // {WIDE}", [("1", "B2:B5", X), ("2", "C2:C5", Y)]),
+    "values that look like years": (
+        "x|y // 1950|2010 // 1700|2400 // 2300|900",
+        [("x", "A2:A4", [1950, 1700, 2300]), ("y", "B2:B4", [2010, 2400, 900])],
+    ),
+    "a word first": (f"name|x // z|absent // {BODY}", [("x", "B2:B6", X)]),
+    "any word first": (
+        f"name|x|y // z|broken| // {WIDE}",
+        [("x", "B2:B6", X), ("y", "C2:C6", Y)],
+    ),
+    "a limit first": (f"x // <0.5 // {ONE}", [("x", "A2:A6", X)]),
+    "a limit last": (f"x // {ONE} // <0.5", [("x", "A2:A6", X)]),
+    "a word in the middle": ("x // 4.1 // 5.3 // oops // 2.2 // 7.9", [("x", "A2:A6", X)]),
+    "words across a row": (
+        "name|x|y // a|4.1|11 // b|5.3|17 // z|sick|sick // c|2.2|12 // d|7.9|15",
+        [("x", "B2:B6", X), ("y", "C2:C6", Y)],
+    ),
+    "missing first and last": (f"name|x // y| // {BODY} // z|", [("x", "B2:B7", X)]),
+    "header again": (
+        "name|x // a|4.1 // b|5.3 // name|x // c|2.2 // d|7.9",
+        [("x", "B2:B6", X)],
+    ),
+    "headings": (
+        "name|x|y // North // a|4.1|11 // b|5.3|17 // // South // c|2.2|12 // d|7.9|15",
+        [("x", "B3:B8", X), ("y", "C3:C8", Y)],
+    ),
+    "stacked": (
+        f"name|x // {BODY} // // name|x // {BODY}",
+        [("x", "B2:B5", X), ("x", "B8:B11", X)],
+    ),
+    "stacked columns": (f"x // {ONE} // // y // {ONE}", [("x", "A2:A5", X), ("y", "A8:A11", X)]),
+    "stacked without a gap": (
+        f"name|x|y // {WIDE} // part|mass|age // {WIDE}",
+        [("x", "B2:B5", X), ("y", "C2:C5", Y), ("mass", "B7:B10", X), ("age", "C7:C10", Y)],
+    ),
+    "stacked years": (
+        f"|2019|2020 // {WIDE} // // |2019|2020 // {WIDE}",
+        [("2019", "B2:B5", X), ("2020", "C2:C5", Y), ("2019", "B8:B11", X), ("2020", "C8:C11", Y)],
+    ),
+    "side by side, one with a total": (
+        "name|x||part|y // a|4.1||p|11 // b|5.3||q|17 // c|2.2||r|12 // Total|11.6||s|15",
+        [("x", "B2:B4", X[:3]), ("y", "E2:E5", Y)],
+    ),
+    "side by side, unequal": (
+        "x||y // 4.1||11 // 5.3||17 // 2.2||12 // 7.9",
+        [("x", "A2:A5", X), ("y", "C2:C4", Y[:3])],
+    ),
+    "staggered": (
+        "x // 4.1 // 5.3||y // 2.2||11 // 7.9||17 // ||12 // ||15",
+        [("x", "A2:A5", X), ("y", "C4:C7", Y)],
+    ),
+    "a title over two tables": (
+        "Study|of|all|the|parts // // x|||y // 4.1|||11 // 5.3|||17 // 2.2|||12 // 7.9|||15",
+        [("x", "A4:A7", X), ("y", "D4:D7", Y)],
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layout(layout):
+    sheet, expected = LAYOUTS[layout]
+    assert numbers_of(sheet) == expected
+
+
+@given(st.sampled_from(list(LAYOUTS)), st.integers(0, 30), st.integers(0, 30))
+def test_a_table_may_start_anywhere(layout, down, right):
+    sheet, expected = LAYOUTS[layout]
+    rows = [[]] * down + [[None] * right + row for row in rows_of(sheet)]
+    assert [numbers for _, _, numbers in numbers_of(rows)] == [e[2] for e in expected]
+
+
+def test_a_table_of_words():
+    (table,) = tables_of("Survey // // likes|town // yes|A // no|B // Yes |A // // Source: us")
+    assert [(c.name, c.range) for c in table.columns] == [("likes", "A4:A6"), ("town", "B4:B6")]
+    assert table.columns[0].values.tolist() == ["yes", "no", "yes"]
+
+
+def test_one_column_of_words():
+    (table,) = tables_of("Survey // // grade // None // Mild // Severe // Mild")
+    assert (table.columns[0].name, table.columns[0].range) == ("grade", "A4:A7")
+
+
+def test_columns_share_the_sheet_rows_of_their_observations():
+    (table,) = tables_of("name||x // a||1.5 // // b||2.5 // c||7 // Total||11")
+    assert [column.values.index.tolist() for column in table.columns] == [[2, 4, 5]] * 2
+    assert table.range == "A1:C5"
+    assert [(row.address, row.content) for row in table.left_out] == [("A6:C6", "Total | 11")]
+
+
+def test_a_blank_in_a_lone_column_is_a_missing_value():
+    (table,) = tables_of("x // 1.5 // // 2.5 // 7")
+    assert table.columns[0].values.isna().tolist() == [False, True, False, False]
+
+
+CELLS = st.sampled_from(["", "", "", "1", "2", "3", "7.5", "2020", "2021", "2024-01-01"])
+WORDS = st.sampled_from(["Total", "Mean", "Max", "a", "name", "n/a", "5 kg", "1,234", "yes", "007"])
+
+
+@given(st.lists(st.lists(CELLS | WORDS, min_size=1, max_size=6), min_size=1, max_size=14))
+def test_no_number_is_used_twice_or_changed(cells):
+    rows = rows_of(" // ".join("|".join(row) for row in cells))
+    seen = set()
+    for table in tables_of(rows):
+        for column in table.columns:
+            place = ord(column.range[0]) - ord("A")
+            for row, value in column.values.dropna().items():
+                assert (row, place) not in seen
+                seen.add((row, place))
+                if isinstance(value, float) and isinstance(rows[row - 1][place], float):
+                    assert value == rows[row - 1][place]

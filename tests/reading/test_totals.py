@@ -1,0 +1,121 @@
+"""A total is never an observation, and an observation is never taken for a total."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.reading.sheets import numbers_of, tables_of
+
+BODY = "a|41.2 // b|53.7 // c|22.4 // d|79.1"
+X = [41.2, 53.7, 22.4, 79.1]
+ONE = "41.2 // 53.7 // 22.4 // 79.1"
+
+WITH_SUMMARIES = {
+    "total": f"name|x // {BODY} // Total|196.4",
+    "stale total": f"name|x // {BODY} // TOTAL:|150",
+    "total apart": f"name|x // {BODY} // // Grand total|196.4",
+    "total first": f"name|x // Total|196.4 // {BODY}",
+    "total first, by another name": f"name|x // Europe|196.4 // {BODY}",
+    "total above the header": f"Total|196.4 // // name|x // {BODY}",
+    "rows added under the total": "name|x // a|41.2 // b|53.7 // c|22.4 // Total|117.3 // d|79.1",
+    "no label": f"name|x // {BODY} // |196.4",
+    "another name": f"name|x // {BODY} // Europe|196.4",
+    "one column": f"x // {ONE} // 196.4",
+    "one column, label above": f"x // {ONE} // Total // 196.4",
+    "one column, mean": f"x // {ONE} // // 49.1",
+    "label in the margin": "|x // |41.2 // |53.7 // |22.4 // |79.1 // Sum|196.4 // Max|79.1",
+    "label on the right": "x|name // 41.2|a // 53.7|b // 22.4|c // 79.1|d // 196.4|Total",
+    "German": f"name|x // {BODY} // Summe|196.4 // Mittelwert|49.1",
+    "statistics": f"name|x // {BODY} // Mean|49.1 // SD|23.8 // Min|22.4 // Max|79.1 // n|4",
+    "weak labels first": f"name|x // {BODY} // Count|4 // Min|22.4 // Max|79.1 // Average|49.1",
+    "minimum and maximum": f"name|x // {BODY} // Min|22.4 // Max|79.1",
+    "statistics apart": f"name|x // {BODY} // // Mean|49.1 // Skewness|0.3 // 95th percentile|75",
+    "statistics first": f"name|x // Mean|49.1 // Max|79.1 // // {BODY}",
+    "summary heading": f"name|x // {BODY} // // Summary // Highest|79.1",
+    "subtotals": (
+        "name|x // a|41.2 // b|53.7 // North total|94.9 // c|22.4 // d|79.1 // South total|101.5"
+        " // All|196.4"
+    ),
+    "subtotals without labels": (
+        "name|x // a|41.2 // b|53.7 // |94.9 // c|22.4 // d|79.1 // |101.5 // |196.4"
+    ),
+    "subtotals of one row": (
+        "name|x // a|41.2 // Total A|41.2 // b|53.7 // c|22.4 // d|79.1 // Total B|155.2"
+    ),
+    "subtotals above": (
+        "name|x // North|94.9 // a|41.2 // b|53.7 // // South|101.5 // c|22.4 // d|79.1"
+    ),
+    "subtotals by name": (
+        "name|x // a|41.2 // b|53.7 // North|94.9 // c|22.4 // d|79.1 // South|101.5"
+    ),
+    "group means": (
+        "name|x // a|41.2 // b|53.7 // Average|47.45 // c|22.4 // d|79.1 // Average|50.75"
+    ),
+    "invoice": (
+        "item|kind|x // a|p|41.2 // b|q|53.7 // c|p|22.4 // d|q|79.1 // |Subtotal|196.4"
+        " // |VAT|39.28 // |Total|235.68"
+    ),
+}
+
+
+@pytest.mark.parametrize("sheet", WITH_SUMMARIES)
+def test_summaries_are_left_out_and_listed(sheet):
+    text = WITH_SUMMARIES[sheet]
+    ((_, _, numbers),) = numbers_of(text)
+    assert numbers == X
+    assert tables_of(text)[0].left_out
+
+
+LOOKALIKES = {
+    "a firm": "firm|x // Shell|41 // Total|53 // BP|22 // Eni|79",
+    "a firm, last": "firm|land|x // Shell|UK|41 // BP|UK|22 // Eni|IT|79 // Total|FR|53",
+    "a film": "film|x // Alien|41 // Heat|22 // Up|79 // Total Recall|53",
+    "a shop": "shop|x // Aldi|41 // Lidl|22 // Spar|79 // Target|53",
+    "a pupil": "pupil|x // Ann|41 // Bob|22 // Cy|79 // Max|53",
+    "two pupils": "pupil|x // Ann|41 // Bob|22 // Cy|79 // Min|60 // Max|53",
+    "a pupil before the total": "pupil|x // Ann|41 // Bob|22 // Max|79 // Total|142",
+    "a rating": "rating|x // Good|41 // Average|22 // Poor|79 // Good|12 // Average|53",
+    "a rating, once": "rating|x // Good|41 // Average|22 // Poor|79",
+    "a film about the mean": "film|x // Alien|41 // Heat|22 // Up|79 // Mean Girls|53",
+    "a lab test": "test|x // Albumin|41 // Total protein|72 // Urea|5 // Total bilirubin|12",
+    "yes and no": "smokes|x // Y|41 // Y|22 // Y|79 // N|3",
+    "counting": "x // 1 // 2 // 3",
+    "small counts": "x // 0 // 1 // 0 // 1 // 1 // 3",
+    "doubling": "x // 1 // 1 // 2 // 4 // 8 // 16",
+    "Fibonacci": "x // 1 // 2 // 3 // 5 // 8 // 13",
+    "round amounts": "item|x // a|100 // b|200 // c|300 // d|600",
+    "multiples": "x // 2.54 // 5.08 // 7.62",
+    "the mean by chance": "x // 10.1 // 10.3 // 10.2 // 10.2",
+    "an outlier": "x // 4.1 // 5.3 // 2.2 // 790.5",
+    "a dated row": "day|x // 2024-01-01|12 // 2024-01-02|31 // 2024-01-03|80 // 2024-01-04|123",
+    "a missing label": "name|x // a|41 // b|22 // c|79 // |53",
+}
+
+
+@pytest.mark.parametrize("sheet", LOOKALIKES)
+def test_lookalikes_are_kept(sheet):
+    text = LOOKALIKES[sheet]
+    rows = [row for row in text.split(" // ")[1:] if row != "Total|142"]
+    ((_, _, numbers),) = numbers_of(text)
+    assert numbers == [float(row.split("|")[-1]) for row in rows]
+
+
+def test_a_doubtful_row_is_named():
+    (table,) = tables_of(LOOKALIKES["a film"])
+    assert table.columns[1].notes == ["Row 5 may be a total, but was counted as an observation."]
+
+
+def test_each_column_may_end_in_its_own_sum():
+    sheet = "x|y // 41.2|1.5 // 53.7|9.5 // 22.4|3 // 79.1|8 // 196.4|2 // |7 // |4"
+    column = tables_of(sheet)[0].columns[0]
+    assert column.values.dropna().tolist() == X
+    assert [cell.address for cell in column.left_out] == ["A6"]
+
+
+@given(st.integers(0, 10**6), st.integers(8, 60), st.integers(1, 4), st.booleans())
+def test_random_tables_lose_their_total_and_nothing_else(seed, count, width, with_total):
+    numbers = np.random.default_rng(seed).gamma(3, 20, (count, width)).round(1)
+    rows = [list("abcd")[:width], *numbers.tolist()]
+    rows += [numbers.sum(axis=0).tolist()] * with_total
+    assert [found for _, _, found in numbers_of(rows)] == numbers.T.tolist()
