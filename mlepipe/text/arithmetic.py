@@ -13,30 +13,29 @@ _LONGEST_GROUP = 4096
 
 
 class Sums:
-    """The numbers of a table's rows, with NaN in the rows already known to be summaries."""
+    """The numbers of a table's rows, of which those that are set aside add up to nothing."""
 
     def __init__(self, numbers: np.ndarray) -> None:
         self.numbers = numbers
-        self.plain = numbers.copy()
+        self._addends = _zero_for_nan(numbers)
+        self._is_aside = np.zeros(len(numbers), bool)
         self.step = _steps(numbers)
 
     def set_aside(self, rows: int | list[int]) -> None:
-        self.plain[rows] = np.nan
+        self._addends[rows], self._is_aside[rows] = 0, True
 
     def put_back(self, row: int) -> None:
-        self.plain[row] = self.numbers[row]
+        self._addends[row], self._is_aside[row] = _zero_for_nan(self.numbers[row]), False
 
     def of_sum(self, row: int, start: int, stop: int, fewest: int = 2) -> float:
         """Evidence that `row` adds up the rows from `start` to `stop`."""
-        value, addends = self.numbers[row], np.nan_to_num(self.plain[start:stop])
-        if not len(addends):
+        value, addends = self.numbers[row], self._addends[start:stop]
+        size = np.abs(value)
+        error = np.abs(np.einsum("rc->c", addends) - value)
+        compared = size > 0
+        if not (error <= self.step * np.sqrt(len(addends)) + 1e-9 * size)[compared].any():
             return 0.0
         count = (addends != 0).sum(axis=0)
-        size = np.abs(value)
-        error = np.abs(addends.sum(axis=0) - value)
-        compared = size > 0
-        if not (error <= self.step * np.sqrt(count) + 1e-9 * size).any():
-            return 0.0
         with np.errstate(all="ignore"):
             step = _steps(np.vstack([value, addends[:50]]))
             digits = np.log10(size / np.maximum(step, 2 * error))
@@ -51,9 +50,9 @@ class Sums:
 
     def is_at_least_sum(self, row: int, start: int, stop: int) -> bool:
         """Whether `row` is about as large as three or more rows together, in most columns."""
-        part, value = self.plain[start:stop], self.numbers[row]
+        part, value = self._addends[start:stop], self.numbers[row]
         # Subtotals among the rows inflate their sum, so far above the largest will do as well.
-        enough = np.fmin(0.9 * np.nansum(part, axis=0), 2 * np.fmax.reduce(part, initial=0))
+        enough = np.minimum(0.9 * part.sum(axis=0), 2 * part.max(axis=0, initial=0))
         large = (value >= enough) & ((part > 0).sum(axis=0) >= 3)
         return bool(2 * large.sum() > np.isfinite(value).sum())
 
@@ -61,8 +60,8 @@ class Sums:
         """Evidence that, in every column, `row` is a usual statistic of the given rows."""
         digits = []
         for column in np.flatnonzero(np.isfinite(self.numbers[row])):
-            value, part = self.numbers[row, column], self.plain[start:stop, column]
-            part = part[np.isfinite(part)]
+            value, part = self.numbers[row, column], self.numbers[start:stop, column]
+            part = part[np.isfinite(part) & ~self._is_aside[start:stop]]
             with np.errstate(all="ignore"):
                 if len(part) < 2 or not 0 < (spread := np.ptp(part)) < np.inf:
                     continue
@@ -88,7 +87,7 @@ class Sums:
         window = 64
         while len(order) > 2:
             seen = order[:window]
-            part = np.nan_to_num(self.plain[seen])
+            part = self._addends[min(seen[0], seen[-1]) :][: len(seen)][::direction]
             error = np.abs(np.cumsum(part, axis=0) - 2 * part)
             slack = np.where(np.abs(part) > 300 * self.step, 3 * self.step, 0)
             agrees = (error <= slack + 1e-9 * np.abs(part)) & (part != 0)
@@ -96,7 +95,7 @@ class Sums:
             for place in (np.flatnonzero(likely[2:])[:10] + 2).tolist():
                 row = seen[place]
                 yield (row, seen[0], row) if direction > 0 else (row, row + 1, seen[0] + 1)
-                if np.isnan(self.plain[row]).all():
+                if self._is_aside[row]:
                     order, window = order[place + 1 :], 64
                     break
             else:
@@ -105,9 +104,13 @@ class Sums:
                 window *= 8
 
 
+def _zero_for_nan(numbers: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(numbers), 0.0, numbers)
+
+
 def _steps(numbers: np.ndarray) -> np.ndarray:
     """For each column, the largest power of ten that its first values are multiples of."""
-    sample = np.nan_to_num(numbers[:50])
+    sample = _zero_for_nan(numbers[:50])
     largest = np.abs(sample).max(axis=0, initial=0)
     scale = 10.0 ** np.floor(np.log10(np.clip(largest, 1e-200, None)))
     powers = scale * 10.0 ** -np.arange(12)[:, None]

@@ -1,13 +1,12 @@
 """Give the cells of one column a type, and say which of them do not belong to it."""
 
-import datetime
 import unicodedata
-import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from mlepipe.text.dates import read_dates
 from mlepipe.text.decimals import choose_mark, mixed_scales, with_mark
 from mlepipe.text.grid import Grid, cell_text, read_texts
 from mlepipe.text.spelling import (
@@ -36,7 +35,7 @@ _REASONS = {
     UNCALCULATED: "a formula that was never calculated",
 }
 _MISSING_CODES = (-99, -999, -9999, -99.9, -99.99, -999.9, -99999)
-_DAY_ZERO = datetime.datetime(1899, 12, 30)
+_MOST_CATEGORIES = 50
 
 
 @dataclass
@@ -50,6 +49,7 @@ class Typed:
     problem: str = ""
     mark: str = ""  # of numbers: the decimal mark, if known
     unit: str = ""  # of numbers: the unit typed after each
+    spellings: dict[str, str] = field(default_factory=dict)  # of categories, by `label_key`
 
     def reason(self, kind: int) -> str:
         """Why a cell of this kind gave no value."""
@@ -79,7 +79,8 @@ def _by_majority(
     numeric = count[NUMBER] + count[QUANTITY]
     # A date that lost its format is a number, so a large minority of dates decides.
     if count[DATE] > count[TEXT] and 3 * count[DATE] > numeric:
-        return _dates(cells, kinds == DATE)
+        moments = read_dates(cells, kinds == DATE)
+        return Typed("dates", moments, ~np.isnat(moments))
     if count[BOOLEAN] > count[TEXT] + numeric and (answers := _answers(cells, kinds)):
         return answers
     if count[QUANTITY] > max(count[NUMBER], count[TEXT]):
@@ -173,7 +174,7 @@ def _spellings(cells: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, list[st
 
 def tidy_label(text: str) -> str:
     """One spelling for labels that differ only in spaces, or in how accents are encoded."""
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+    return unicodedata.normalize("NFC", " ".join(text.replace("\0", "").split()))
 
 
 def _spread(labels: list[str], codes: np.ndarray, used: np.ndarray) -> np.ndarray:
@@ -188,7 +189,7 @@ def _answers(cells: np.ndarray, kinds: np.ndarray) -> Typed | None:
     if not used.any() or cell_text(cells[used.argmax()]).lower() not in YES_NO:
         return None
     codes, spellings = _spellings(cells, used)
-    answers = [YES_NO.get(text.lower(), "") for text in spellings]
+    answers = [YES_NO.get(text.lower().removesuffix("."), "") for text in spellings]
     # A lone N may as well be North.
     if not all(answers) or spellings in (["N"], ["Y"]):
         return None
@@ -201,52 +202,24 @@ def _answers(cells: np.ndarray, kinds: np.ndarray) -> Typed | None:
 def _labels(cells: np.ndarray, kinds: np.ndarray) -> Typed:
     used = (kinds != EMPTY) & (kinds < ERROR)
     codes, labels = _spellings(cells, used)
-    notes = []
-    # Case is kept, since it can carry meaning: genotypes AA, Aa and aa.
-    if len(set(map(str.casefold, labels))) < len(set(labels)):
-        lowered = [label.casefold() for label in labels]
-        if set(lowered) & {"yes", "no"}:
-            labels = [
-                low if low in ("yes", "no") else label
-                for low, label in zip(lowered, labels, strict=True)
-            ]
-        if len(set(lowered)) < len(set(labels)):
-            notes.append("Labels that differ only in upper and lower case are kept apart.")
-    return Typed("labels", _spread(labels, codes, used), used, notes)
+    typed = Typed("labels", np.empty(0), used)
+    # Among many labels, such as keys, two that differ in case are different things.
+    if len(labels) <= _MOST_CATEGORIES and len(labels) < len(codes):
+        for code in np.argsort(-np.bincount(codes), kind="stable"):
+            typed.spellings.setdefault(label_key(labels[code]), labels[code])
+        merged = {label: typed.spellings[label_key(label)] for label in labels}
+        if changes := [f"'{old}' as '{new}'" for old, new in merged.items() if old != new]:
+            typed.notes.append(f"Other spellings of a label were counted: {', '.join(changes)}.")
+        labels = [merged[label] for label in labels]
+        if len(set(map(str.casefold, labels))) < len(set(labels)):
+            typed.notes.append("Short labels that differ only in case were kept apart.")
+    typed.values = _spread(labels, codes, used)
+    return typed
 
 
-def _dates(cells: np.ndarray, used: np.ndarray) -> Typed:
-    values = np.full(len(cells), np.datetime64("NaT", "us"))
-    codes, distinct = pd.factorize(cells[used])
-    is_text = np.array([isinstance(cell, str) for cell in distinct])
-    moments = np.empty(len(distinct), values.dtype)
-    moments[~is_text] = _as_array(pd.Index([_moment(cell) for cell in distinct[~is_text]], object))
-    moments[is_text] = _parse_dates(pd.Index([text.strip() for text in distinct[is_text]], object))
-    values[used] = moments[codes]
-    return Typed("dates", values, ~np.isnat(values))
-
-
-def _moment(cell: datetime.date | datetime.time | datetime.timedelta) -> datetime.date:
-    if isinstance(cell, datetime.time):
-        return datetime.datetime.combine(_DAY_ZERO, cell)
-    return _DAY_ZERO + cell if isinstance(cell, datetime.timedelta) else cell
-
-
-def _as_array(moments: pd.Index, **options: object) -> np.ndarray:
-    parsed = pd.to_datetime(moments, errors="coerce", utc=True, **options)
-    return parsed.tz_localize(None).to_numpy("datetime64[us]", copy=True)
-
-
-def _parse_dates(texts: pd.Index) -> np.ndarray:
-    """Dates typed as text; the day comes first if that reads more of them."""
-    if not len(texts):
-        return np.empty(0, "datetime64[us]")
-    texts = texts.str.replace(r"^(?=\d\d?:)", f"{_DAY_ZERO:%Y-%m-%d} ", regex=True)
-    moments = _as_array(texts, format="ISO8601")
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        if (rest := np.isnat(moments)).any():
-            readings = [_as_array(texts[rest], dayfirst=first) for first in (False, True)]
-            moments[rest] = min(readings, key=lambda reading: np.isnat(reading).sum())
-        if (rest := np.isnat(moments)).any():
-            moments[rest] = _as_array(texts[rest], format="mixed")
-    return moments
+def label_key(label: str) -> str:
+    """What the spellings of a category share: "North", "NORTH" and "north." have one key."""
+    key = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+    # In short codes and in genotypes (Aa, AaBB), case carries meaning.
+    is_code = (len(key) < 3 and key != "no") or key[::2] == key[1::2]
+    return label if is_code else key

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import polars as pl
 
-from mlepipe.text.columns import YES_NO, Typed, tidy_label, without_unit
+from mlepipe.text.columns import YES_NO, Typed, label_key, tidy_label, without_unit
 from mlepipe.text.decimals import choose_mark, with_mark
 from mlepipe.text.grid import read_texts
 from mlepipe.text.spelling import EMPTY, ERROR, MARKER, NUMBER, PERCENT
@@ -13,6 +13,7 @@ from mlepipe.text.spelling import EMPTY, ERROR, MARKER, NUMBER, PERCENT
 _MISSING = (EMPTY, MARKER, ERROR)
 # Anything but single spaces between printable ASCII characters.
 _UNTIDY = r"^ | $|  |[^ -~]|^#|^$"
+_NO_DATE = r"^\D|\s$"
 
 
 class BadValue(Exception):
@@ -33,8 +34,12 @@ def convert(texts: pl.Series, typed: Typed) -> pl.Series:
         return texts.fill_nan(None)
     if typed.holds == "numbers":
         return _numbers(texts, typed)
+    if known := typed.spellings:
+        distinct = texts.filter(~texts.is_in(list(known.values()))).unique().to_numpy()
+        labels = [known.get(label_key(label), label) for label in map(tidy_label, distinct)]
+        return _replaced(texts, distinct, labels, (EMPTY, ERROR))
     if typed.holds in ("labels", "dates"):
-        odd = texts.filter(texts.str.contains(_UNTIDY)) if typed.holds == "labels" else texts
+        odd = texts.filter(texts.str.contains(_UNTIDY if typed.holds == "labels" else _NO_DATE))
         distinct = odd.drop_nulls().unique().to_numpy()
         missing = _MISSING if typed.holds == "dates" else (EMPTY, ERROR)
         return _replaced(texts, distinct, [tidy_label(text) for text in distinct], missing)

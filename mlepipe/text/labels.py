@@ -33,6 +33,10 @@ _STATISTIC = (
     r"|skewness|kurtosis|percentile|quartile"
     r"|variance|minimum|maximum|mittelwert|durchschnitt|moyenne|promedio|média|gemiddelde|平均"
 )
+_MAYBE = (
+    r"min|max|n|count|s\.?[de]|std|sem|cv|var|mode|range|media|iqr|change|difference|balance|net"
+    r"|combined|overall|all"
+)
 _PATTERNS = {
     Label.TOTAL: re.compile(rf"^(?:{_TOTAL})(?: ?\(.*\))?$"),
     Label.DERIVED: re.compile(
@@ -40,14 +44,11 @@ _PATTERNS = {
     ),
     Label.STATISTIC: re.compile(rf"^(?:\w+ )?(?:{_STATISTIC})\b.{{0,20}}$"),
     Label.NAMES_TOTAL: re.compile(rf"\b(?:{_TOTAL})\b"),
-    Label.MAYBE: re.compile(
-        r"^(?:min|max|n|count|s\.?[de]|std|sem|cv|var|mode|range|media|q[13]|iqr|change|difference"
-        r"|balance|net|combined|overall.*|all(?: .*)?)$|\btarget$"
-    ),
+    Label.MAYBE: re.compile(rf"^(?:{_MAYBE})$|^(?:overall|all) |\btarget$"),
 }
 # A quick test that nearly all text fails: every pattern above needs one of these.
 _HINT = re.compile(
-    rf"^.{{0,12}}$|{_TOTAL}|{_STATISTIC}|change|interval|error|rse|all|target|\. \.|\.\.|  "
+    rf"\b(?:{_TOTAL}|{_STATISTIC}|change|confidence|margin|rse|target)|^\W*(?:{_MAYBE})(?![a-z])"
 )
 _BARE_STATISTIC = re.compile(rf"(?:overall |grand |weighted )?(?:{_STATISTIC})s?(?: ?\(.*\))?")
 _SUMMARY_HEADING = re.compile(r"summary|(?:summary |descriptive )?stat(?:istic)?s")
@@ -61,7 +62,7 @@ def bare_words(text: str) -> str:
 
 
 def read_label(text: str) -> Label:
-    if len(text) > 200 or not _HINT.search(text.lower()):
+    if not _HINT.search(text[:60].lower()):
         return Label.NONE
     text = bare_words(text)
     found = (label for label, pattern in _PATTERNS.items() if pattern.search(text))

@@ -54,7 +54,7 @@ def _is_table(layout: Layout, *, is_main: bool, is_alone: bool) -> bool:
     grid, columns = layout.grid, list(layout.names)
     kinds = grid.kinds[layout.rows[:200]][:, columns]
     if is_alone:
-        return bool(layout.header or holds_value(kinds).any() or len(kinds) > 2)
+        return bool((kinds > TEXT).any() or len(kinds) > 2 or (layout.header and len(columns) > 1))
     if len(kinds) < 3 and not (layout.header and len(columns) > 1 and (kinds == NUMBER).any()):
         return False
     if not (kinds > TEXT).any():

@@ -71,6 +71,8 @@ def read_text(text: str) -> tuple[int, float, int]:
     text = _tidy(text)
     if not text:
         return EMPTY, math.nan, 0
+    if text.isalpha() and len(text) > len("missing"):
+        return TEXT, math.nan, 0
     # An apostrophe is how Excel users force a number to be text; exports keep it.
     if number := _read_number(text.removeprefix("'")):
         return NUMBER, *number

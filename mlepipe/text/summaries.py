@@ -39,9 +39,9 @@ class Summaries:
         numeric = np.flatnonzero(self._valued & (kinds == NUMBER).any(axis=0))
         if not len(numeric) or len(rows) < 2:
             return
-        numbers, flags = (
-            array[:, numeric[:_MOST_NUMBER_COLUMNS]][rows] for array in (grid.numbers, grid.flags)
-        )
+        numbers, flags = grid.numbers.take(rows, axis=0), grid.flags.take(rows, axis=0)
+        if len(compared := numeric[:_MOST_NUMBER_COLUMNS]) < grid.width:
+            numbers, flags = numbers.take(compared, axis=1), flags.take(compared, axis=1)
         self._sums = Sums(with_mark(numbers, flags, proven_mark(flags)))
         self._labels, self._label_places = row_labels(grid, rows)
         self._labelled: list[int] = np.flatnonzero(self._labels).tolist()
@@ -215,7 +215,7 @@ class Summaries:
         self._sums.set_aside([row for row in range(start, self._count) if self._labels[row]])
         for row in range(start, self._count):
             follows = row - 1 in self.found
-            formulas = self._grid.cells[self._rows[row], self._kinds[row] == UNCALCULATED]
+            stale = self._kinds[row] == UNCALCULATED
             is_sparse = self._is_sparse(row)
             if self._labels[row] and row not in self.found:
                 computed = self._sums.of_statistic(row, 0, row)
@@ -227,7 +227,8 @@ class Summaries:
                 else:
                     self._sums.put_back(row)
                     self.doubtful += [row] if computed else []
-            elif len(formulas) and not (self._kinds[row - 1] == UNCALCULATED).any():
+            elif stale.any() and (follows or (self._kinds[row - 1, stale] == NUMBER).any()):
+                formulas = self._grid.cells[self._rows[row], stale]
                 if all(_AGGREGATE.search(cell_text(formula)) for formula in formulas):
                     self._drop(row)
             elif follows and is_sparse and not self._valued[0] and self._kinds[row, 0] == EMPTY:

@@ -56,6 +56,7 @@ FORMS = {
     "utf-16": lambda rows: clean(rows).encode("utf-16"),
     "byte-order mark": lambda rows: clean(rows).encode("utf-8-sig"),
     "gzip": lambda rows: gzip.compress(clean(rows).encode()),
+    "capitals": lambda rows: clean([*rows[:60], *(row.upper() for row in rows[60:69]), *rows[69:]]),
     "quoted": lambda rows: clean(['"' + row.replace(",", '","') + '"' for row in rows]),
     "spaces": lambda rows: clean([row.replace(",", " , ") + " " for row in rows]),
     "trailing separator": lambda rows: clean([row + "," for row in rows]),

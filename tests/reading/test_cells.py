@@ -113,3 +113,19 @@ def test_any_thousands_mark(cents, mark):
     marks = str.maketrans({",": mark, ".": "," if mark == "." else "."})
     column = column_of(*(f"{amount / 100:,.2f}".translate(marks) for amount in cents))
     assert column.values.tolist() == [amount / 100 for amount in cents]
+
+
+def test_spellings_of_a_category_are_merged_and_named():
+    column = column_of("North", "NORTH", "north.", "North", "South", "Ｓouth", "South")
+    assert column.values.tolist() == ["North"] * 4 + ["South"] * 3
+    assert "'NORTH' as 'North'" in column.notes[0]
+
+
+def test_genotypes_are_not_merged():
+    genotypes = ["AaBb", "aabb", "AABB", "aabb"]
+    assert column_of(*genotypes).values.tolist() == genotypes
+
+
+def test_dates_that_lost_their_format_are_not_fitted():
+    (table,) = tables_of("Hire date|Sales to date // 45310|45310 // 45002|45002 // 44870|44870")
+    assert [bool(column.problem) for column in table.columns] == [True, False]

@@ -1,0 +1,56 @@
+"""Dates and times, stored as such or typed as text, as one datetime64 array."""
+
+import datetime
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+_DAY_ZERO = datetime.datetime(1899, 12, 30)  # of spreadsheets; a time alone falls on it
+_DATE_NAME = re.compile(r"(?<![a-z])(?<!to )(?:date|datum|fecha|dob)(?![a-z])")
+
+
+def are_day_numbers(name: str, numbers: np.ndarray) -> bool:
+    """Whether a column named as a date holds dates from 1927 to 2099 that lost their format."""
+    if not _DATE_NAME.search(name.lower().replace("-", " ")):
+        return False
+    return bool(np.fmin.reduce(numbers) >= 10_000 and np.fmax.reduce(numbers) <= 73_050)
+
+
+def read_dates(cells: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """NaT where a cell is not used, or is no valid date."""
+    values = np.full(len(cells), np.datetime64("NaT", "us"))
+    codes, distinct = pd.factorize(cells[used])
+    is_text = np.array([isinstance(cell, str) for cell in distinct])
+    moments = np.empty(len(distinct), values.dtype)
+    moments[~is_text] = _as_array(pd.Index([_moment(cell) for cell in distinct[~is_text]], object))
+    moments[is_text] = _parse_dates(pd.Index([text.strip() for text in distinct[is_text]], object))
+    values[used] = moments[codes]
+    return values
+
+
+def _moment(cell: datetime.date | datetime.time | datetime.timedelta) -> datetime.date:
+    if isinstance(cell, datetime.time):
+        return datetime.datetime.combine(_DAY_ZERO, cell)
+    return _DAY_ZERO + cell if isinstance(cell, datetime.timedelta) else cell
+
+
+def _as_array(moments: pd.Index, **options: object) -> np.ndarray:
+    parsed = pd.to_datetime(moments, errors="coerce", utc=True, **options)
+    return parsed.tz_localize(None).to_numpy("datetime64[us]", copy=True)
+
+
+def _parse_dates(texts: pd.Index) -> np.ndarray:
+    """Dates typed as text; the day comes first if that reads more of them."""
+    if not len(texts):
+        return np.empty(0, "datetime64[us]")
+    texts = texts.str.replace(r"^(?=\d\d?:)", f"{_DAY_ZERO:%Y-%m-%d} ", regex=True)
+    moments = _as_array(texts, format="ISO8601")
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        if (rest := np.isnat(moments)).any():
+            readings = [_as_array(texts[rest], dayfirst=first) for first in (False, True)]
+            moments[rest] = min(readings, key=lambda reading: np.isnat(reading).sum())
+        if (rest := np.isnat(moments)).any():
+            moments[rest] = _as_array(texts[rest], format="mixed")
+    return moments
