@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 from mlepipe.errors import DataError
 
@@ -121,6 +121,29 @@ def _has_decimal_commas(lines: list[str]) -> bool:
     return "," not in lines[start - 1] and sum(numeric) > 0.8 * (len(lines) - start)
 
 
-def records(text: IO[str], dialect: Dialect) -> Any:
-    """A `csv.reader` for the rows of a file."""
-    return csv.reader(text, delimiter=dialect.separator, skipinitialspace=True)
+def records(text: IO[str], dialect: Dialect) -> Iterator[list[str]]:
+    """The rows of a file as lists of text."""
+    reader = csv.reader(text, delimiter=dialect.separator, skipinitialspace=True)
+    line, width = 0, 0
+    for record in reader:
+        if reader.line_num == line + 1:
+            width = len(record) or width
+        elif any(_holds_records(field, dialect.separator, width) for field in record):
+            raise csv.Error(f"a quote on row {line + 1} is not closed, and takes in the next rows")
+        line = reader.line_num
+        yield record
+
+
+def _holds_records(field: str, separator: str, width: int) -> bool:
+    """Whether the lines within a quoted field have the fields of a row, and numbers."""
+    lines = field.split("\n")[1:-1]
+    return bool(lines) and all(
+        line.count(separator) == width - 1
+        and any(map(_ONE_NUMBER.fullmatch, line.split(separator)))
+        for line in lines[:20]
+    )
+
+
+def line_count(record: list[str]) -> int:
+    """How many lines of its file a record takes."""
+    return 1 + "".join(record).count("\n")

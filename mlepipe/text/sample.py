@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from mlepipe.errors import DataError
-from mlepipe.text.dialect import Dialect, is_compressed, open_bytes, open_text, records
+from mlepipe.text.dialect import Dialect, is_compressed, line_count, open_bytes, open_text, records
 from mlepipe.text.grid import Grid
 from mlepipe.text.layout import OVERLONG, Layout, overlong_rows
 from mlepipe.text.regions import find_tables
@@ -76,12 +76,9 @@ class Sample:
 
 
 def take_sample(copy: PlainCopy, name: str) -> Sample:
-    rows, lines = [], [0]
     with open_text(copy.path, "utf-8-sig") as text:
-        reader = records(text, copy.dialect)
-        for record in itertools.islice(reader, _HEAD + _TAIL + 1):
-            rows.append(record)
-            lines.append(reader.line_num)
+        rows = list(itertools.islice(records(text, copy.dialect), _HEAD + _TAIL + 1))
+    lines = [0, *itertools.accumulate(map(line_count, rows))]
     head = len(rows)
     if head > _HEAD + _TAIL:
         head, rows = _HEAD, rows[:_HEAD] + _last_records(copy)
@@ -121,7 +118,4 @@ def line_of_record(source: Path, dialect: Dialect, record: int) -> int:
         if not any(b'"' in block for block in iter(lambda: file.read(1 << 20), b"")):
             return record + 1
     with open_text(source, dialect.encoding) as text:
-        reader = records(text, dialect)
-        for _ in itertools.islice(reader, record):
-            pass
-        return reader.line_num + 1
+        return 1 + sum(map(line_count, itertools.islice(records(text, dialect), record)))

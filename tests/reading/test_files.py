@@ -275,3 +275,18 @@ def test_a_separator_inside_a_value_shifts_nothing(tmp_path):
     assert "more fields" in table.left_out[0].reason
     path.write_text("n,x\na,4,1\nb,5,3\nc,2,2\nd,7,9\n")
     assert "more fields" in columns(path)["x"].problem
+
+
+def test_a_quote_that_is_never_closed(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text('n,x\na,4.1\n"b,5.3\nc,2.2\nd,7.9\ne,1.5\n')
+    with pytest.raises(WorkbookError, match="quote on row 3 is not closed"):
+        read_tables(path)
+
+
+@pytest.mark.parametrize("value", [b"<v></v>", b"<v/>"])
+def test_a_formula_that_gives_empty_text_was_calculated(path, value):
+    write(path, [*ROWS, ["e"]], lambda book, sheet: sheet.write_formula("B6", '=""', None, "?"))
+    edit(path, SHEET, b"<v>?</v>", value)
+    column = columns(path)["x"]
+    assert (column.values.dropna().tolist(), column.problem) == (X, "")

@@ -7,6 +7,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from mlepipe.errors import WorkbookError
 from mlepipe.excel.reading.addresses import Box, parse_range
 from mlepipe.excel.reading.limits import Survey, survey_sheet
 from mlepipe.excel.writing.book import Book
@@ -57,24 +58,34 @@ class Parts:
             self._awaits_calculation and survey.has_formulas
         ):
             return {}
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return self._formulas(sheet)
+        except Exception as error:
+            raise WorkbookError(
+                f"the formulas on sheet '{sheet}' may never have been calculated; open the file "
+                "in Excel or LibreOffice, recalculate and save it"
+            ) from error
+
+    def _formulas(self, sheet: str) -> dict[tuple[int, int], str]:
         import openpyxl
 
-        with warnings.catch_warnings(action="ignore"):
-            if self._formula_book is None:
-                self._formula_book = openpyxl.load_workbook(
-                    io.BytesIO(self._content), read_only=True, keep_links=False
-                )
-            if sheet not in self._formula_book:
-                return {}
-            cells = self._formula_book[sheet]
-            cells.reset_dimensions()
-            return {
-                place: str(getattr(cell.value, "text", cell.value))
-                for row in cells.iter_rows()
-                for cell in row
-                if cell.data_type == "f"
-                for place in _covered(cell)
-            }
+        if self._formula_book is None:
+            self._formula_book = openpyxl.load_workbook(
+                io.BytesIO(self._content), read_only=True, keep_links=False
+            )
+        # openpyxl sees no sheets in a strict file; only Excel writes those, and it calculates.
+        if sheet not in self._formula_book:
+            return {}
+        cells = self._formula_book[sheet]
+        cells.reset_dimensions()
+        return {
+            place: str(getattr(cell.value, "text", cell.value))
+            for row in cells.iter_rows()
+            for cell in row
+            if cell.data_type == "f"
+            for place in _covered(cell)
+        }
 
     def uncalculated(
         self, formulas: dict[tuple[int, int], str], cached: dict[tuple[int, int], Any]
