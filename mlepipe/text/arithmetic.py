@@ -56,6 +56,11 @@ class Sums:
         large = (value >= enough) & ((part > 0).sum(axis=0) >= 3)
         return bool(2 * large.sum() > np.isfinite(value).sum())
 
+    def tops_those_above(self, row: int) -> bool:
+        """Whether `row` is larger than each of the rows just above it, in most columns."""
+        above = self._addends[max(row - 5, 0) : row].max(axis=0, initial=0)
+        return bool(2 * (self.numbers[row] > above).sum() > np.isfinite(self.numbers[row]).sum())
+
     def of_statistic(self, row: int, start: int, stop: int, *, mean_only: bool = False) -> float:
         """Evidence that, in every column, `row` is a usual statistic of the given rows."""
         digits = []

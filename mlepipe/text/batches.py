@@ -117,17 +117,24 @@ class CsvFile:
             column = int(field) - layout.grid.left
             typed = type_column(layout.grid, layout.rows, column, self._mark)
             if self._sample.tail and (typed.problem or self._screen.is_unseen(column)):
-                self._rewrite()
-                cells = self._scan({})[1].select(field).drop_nulls()
                 seen = layout.grid.cells[layout.rows, column].tolist()
-                cells = cells.filter(~pl.col(field).is_in([cell or "" for cell in seen]))
-                found = cells.head(_WIDER_SAMPLE).collect(engine="streaming").rows()
+                try:
+                    found = self._other_cells(field, seen)
+                except pl.exceptions.PolarsError:
+                    self._rewrite()
+                    found = self._other_cells(field, seen)
                 grid = Grid.from_rows([[cell] for cell in seen] + found)
                 typed = type_column(grid, np.arange(grid.height), 0, self._mark)
             if typed.problem:
                 raise DataError(f"{self.path}, column {name!r}: {typed.problem}")
             self._types[field] = typed
         return self._types[field]
+
+    def _other_cells(self, field: str, seen: list[str | None]) -> list[tuple[str]]:
+        """The first cells of a column that differ from all of those seen."""
+        _, scan = self._scan({})
+        others = scan.select(field).filter(~pl.col(field).is_in([cell or "" for cell in seen]))
+        return others.head(_WIDER_SAMPLE).collect(engine="streaming").rows()
 
     def _drop_closing_sum(self, names: list[str]) -> None:
         """Leave out the last row if it is the sum of the whole file, which no sample can show."""

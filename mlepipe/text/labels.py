@@ -51,8 +51,8 @@ _HINT = re.compile(
     rf"\b(?:{_TOTAL}|{_STATISTIC}|change|confidence|margin|rse|target)|^\W*(?:{_MAYBE})(?![a-z])"
 )
 _BARE_STATISTIC = re.compile(rf"(?:overall |grand |weighted )?(?:{_STATISTIC})s?(?: ?\(.*\))?")
-_SUMMARY_HEADING = re.compile(r"summary|(?:summary |descriptive )?stat(?:istic)?s")
-_DECORATION = re.compile(r"(?:(?<=[a-z)])\d\d?(?:, ?\d\d?)*)?[ .:=*_†-]*$|^[ .:=*_-]+")
+_SUMMARY_HEADING = re.compile(r"summary(?: \w+)?|(?:descriptive )?stat(?:istic)?s")
+_DECORATION = re.compile(r"(?:(?<=[a-z)])\d\d?(?:, ?\d\d?)*)?[ .:=*_†#-]*$|^[ .:=*_-]+")
 _LABEL_COLUMNS = 4
 
 

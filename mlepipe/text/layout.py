@@ -1,11 +1,12 @@
 """One table within its rectangle: header, observations, and the rows that are neither."""
 
+import itertools
 import re
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from mlepipe.text.grid import Grid, runs
+from mlepipe.text.grid import Grid
 from mlepipe.text.header import (
     SAMPLE_ROWS,
     column_names,
@@ -22,6 +23,8 @@ ABOVE = "a title, note or setting above the table"
 BELOW = "a note or title below the table"
 HEADING = "a heading or note inside the table"
 REPEATED_HEADER = "the header, repeated"
+APART = "and those after it stand apart, and may be summaries, but were counted as observations"
+MAYBE_TOTAL = "may be a total, but was counted as an observation"
 OVERLONG = "more fields than the header has; put quotes around values that hold the separator"
 _NOTE = re.compile(
     r"(?:notes?|sources?|legend|key|n\.?b\.?|quelle|footnotes?)\b ?[:.-]|[*†‡©#]|\(\w\) |.*[:=]$"
@@ -198,9 +201,9 @@ class _Body:
             is_thin = 2 * self.filled[with_values].max() <= self.usual
             is_far = block[0] - before[-1] > _FAR and len(block) < 3
             if not (is_thin or is_far or all(map(self._is_misfit, with_values))):
-                is_apart = block[0] > before[-1] + 1 and (np.diff(before[-20:]) == 1).all()
-                if len(block) < 3 and is_apart:
-                    self.layout.doubts[int(block[0])] = "stands apart from the table"
+                is_apart = block[0] > before[-1] + 1 and (np.diff(before[-50:]) == 1).all()
+                if is_apart and len(block) <= max(2, len(before) // 8):
+                    self.layout.doubts[int(block[0])] = APART
                 return False
         elif self.filled[block].min() > max(2, self.usual / 2):
             return False
@@ -209,30 +212,32 @@ class _Body:
 
     def drop_headings(self) -> None:
         rows, kinds = self.layout.rows, self.grid.kinds
-        lone = rows[(self.filled[rows] == 1) & ~self.has_value[rows]]
-        if self.usual < 2 or not len(lone):
+        opens = self.filled[rows - 1] == 0
+        is_short = (self.filled[rows] == 1) | (opens & (3 * self.filled[rows] <= self.usual))
+        chosen = is_short & ~self.has_value[rows]
+        if self.usual < 2 or not chosen.any():
             return
-        columns = (kinds[lone] != EMPTY).argmax(axis=1)
+        short = rows[chosen]
+        columns = (kinds[short] != EMPTY).argmax(axis=1)
         # With one label and one value to a row, a lone label is an observation that lacks its
         # value, unless it opens a group.
-        opens = (self.filled[lone - 1] == 0) | self.valued[columns]
-        headings = lone[(opens | (self.usual > 2)) & (kinds[lone, columns] != MARKER)]
+        is_heading = opens[chosen] | self.valued[columns] | (self.usual > 2)
+        headings = short[is_heading & (kinds[short, columns] != MARKER)].tolist()
         if 2 * len(headings) > len(rows):
             return
         self.drop(headings, HEADING)
-        for heading in headings.tolist():
+        for heading, end in itertools.pairwise([*headings, self.grid.height]):
             if heads_summaries(self.grid.row_text(heading)[0]):
                 rows = self.layout.rows
-                under = rows[np.searchsorted(rows, heading) :][:200]
-                together = runs(under - np.arange(len(under)) == under[:1])
-                if together and 2 * together[0][1] < len(rows):
-                    self.drop(under[: together[0][1]], "under a heading for summaries")
+                under = rows[slice(*np.searchsorted(rows, [heading, end]))]
+                if 2 * len(under) < len(rows):
+                    self.drop(under, "under a heading for summaries")
 
     def drop_summaries(self) -> None:
         layout = self.layout
         rows = layout.rows
         summaries = Summaries(self.grid, rows)
-        layout.doubts |= {int(rows[place]): "may be a total" for place in summaries.doubtful}
+        layout.doubts |= {int(rows[place]): MAYBE_TOTAL for place in summaries.doubtful}
         layout.rows = np.delete(rows, list(summaries.found))
         layout.left_out |= {int(rows[place]): why for place, why in summaries.found.items()}
         layout.doubts = {r: why for r, why in layout.doubts.items() if r not in layout.left_out}

@@ -27,8 +27,15 @@ def mark_number_headers(grid: Grid) -> None:
     for place in opens[:_MOST_TABLES].tolist():
         row, below = int(data_rows[place]), data_rows[place + 1 : place + 1 + _ROWS_COMPARED]
         is_first = bool(count[data_rows[:place]].max(initial=0) < min(2, count[row]))
-        if len(below) and _is_header(grid, row, below, is_first):
+        if _numbers_columns(grid, row) or (len(below) and _is_header(grid, row, below, is_first)):
             read_as_words(grid, row)
+
+
+def _numbers_columns(grid: Grid, row: int) -> bool:
+    """Whether a row counts 1, 2, 3 to six or more, as over a plate, and the next does not."""
+    numbers = grid.numbers[row : row + 2, holds_value(grid.kinds[row])]
+    counts = (numbers == np.arange(1, numbers.shape[1] + 1)).all(axis=1)
+    return numbers.shape[1] > 5 and counts.tolist() == [True, False]
 
 
 def _are_years(numbers: np.ndarray) -> np.ndarray:
@@ -59,11 +66,10 @@ def _is_header(grid: Grid, row: int, below: np.ndarray, is_first: bool) -> bool:
         return is_first and far and not is_named and (grid.width == 1 or (kinds == TEXT).any())
     counts_up = len(steps) > 0 and numbers[0] in (0, 1) and bool((steps == 1).all())
     empty_corner = kinds[0] == EMPTY and bool(grid.kinds[below, 0].all())
-    is_plate = counts_up and not (np.diff(later) == 1).all(axis=1).any()
-    if is_plate and (len(steps) > 4 or (empty_corner and is_first and not is_named)):
-        return True
     if is_named or not is_first or 2 * (under == NUMBER).sum() < under.size:
         return False
+    if counts_up and empty_corner:
+        return True
     # Words over columns of values: "id | age | 1 | 2", or "dose | 0.5 | 1 | 2".
     worded = (kinds == TEXT) & value_columns(grid.kinds[below])
     rising = bool((steps > 0).all())

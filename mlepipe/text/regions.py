@@ -121,7 +121,7 @@ def _is_one_table(left: Grid, right: Grid) -> bool:
     ours, theirs = _data_rows(left), _data_rows(right)
     left_filled = left.filled > 0
     top = int(right.kinds.any(axis=1).argmax())
-    starts_in_our_data = holds_value(left.kinds[top]).any() and top > ours[0]
+    starts_in_our_data = top > 0 and holds_value(left.kinds[top - 1 : top + 1]).any(axis=1).all()
     if starts_in_our_data and not holds_value(right.kinds[top]).any():
         return False
     if not _has_data(right):
@@ -146,7 +146,7 @@ def _is_one_table(left: Grid, right: Grid) -> bool:
     leans = (left.kinds[theirs] == TEXT).any(axis=1).mean() > 0.8 and len(theirs) > 5
     slack = 0 if has_labels else min(max(len(ours) // 10, 3 * leans), 20)
     return bool(
-        len(extra) <= slack and left_filled[theirs].mean() > 0.9 and left_filled[theirs[-1]]
+        len(extra) <= slack and left_filled[theirs].mean() > 0.8 and left_filled[theirs[-1]]
     )
 
 

@@ -28,7 +28,8 @@ class Screen:
         # A total of the rows before it is at least as large as the sum of the head.
         head = layout.rows[layout.rows + grid.top < sample.head]
         with np.errstate(over="ignore"):
-            self._large = 0.9 * np.nansum(np.abs(grid.numbers[head]), axis=0)
+            sizes = np.nan_to_num(np.abs(grid.numbers[head]))
+            self._large = np.maximum(0.9 * sizes.sum(axis=0), 3 * sizes.max(axis=0, initial=0))
         summaries = [
             row
             for row, why in layout.left_out.items()

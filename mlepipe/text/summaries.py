@@ -149,7 +149,9 @@ class Summaries:
         if label == Label.NAMES_TOTAL:
             # Names seldom end in the word: "North total", but "Total Recall".
             last_word = bare_words(self._text(row)).rpartition(" ")[2].strip("()")
-            return read_label(last_word) == Label.TOTAL and 2 * alike < self._count
+            ends_in_total = read_label(last_word) == Label.TOTAL and not is_repeated
+            is_first_or_last = row in (0, self._count - 1)
+            return ends_in_total and (is_first_or_last or self._sums.tops_those_above(row))
         described = (self._usual & ~self._valued).sum() > 1
         if is_repeated:
             return alike < self._count

@@ -79,6 +79,10 @@ LOOKALIKES = {
     "a rating, once": "rating|x // Good|41 // Average|22 // Poor|79",
     "a film about the mean": "film|x // Alien|41 // Heat|22 // Up|79 // Mean Girls|53",
     "a lab test": "test|x // Albumin|41 // Total protein|72 // Urea|5 // Total bilirubin|12",
+    "a measure called total": (
+        "test|x // HDL|51 // Cholesterol total|190 // LDL|99 // HDL|62 // Cholesterol total|214"
+        " // LDL|120"
+    ),
     "yes and no": "smokes|x // Y|41 // Y|22 // Y|79 // N|3",
     "counting": "x // 1 // 2 // 3",
     "small counts": "x // 0 // 1 // 0 // 1 // 1 // 3",

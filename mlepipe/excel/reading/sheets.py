@@ -121,7 +121,7 @@ class Workbook:
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.name.casefold() not in ignored
         ]
         if wanted:
-            return pick_sheets(wanted, [sheet.name for sheet in sheets])
+            return _pick_sheets(wanted, [sheet.name for sheet in sheets])
         hidden = [sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible]
         self.notes += [f"The hidden sheet '{name}' was left out." for name in hidden]
         return [sheet.name for sheet in sheets if sheet.name not in hidden]
@@ -178,7 +178,7 @@ def _put_in_formulas(
     return 0, 0, stale
 
 
-def pick_sheets(wanted: Sequence[str], names: list[str]) -> list[str]:
+def _pick_sheets(wanted: Sequence[str], names: list[str]) -> list[str]:
     """Match names as Excel does, whatever their case."""
     known = {name.strip().casefold(): name for name in names} | {name: name for name in names}
     chosen = []

@@ -114,7 +114,7 @@ def _table(sheet: Sheet, layout: Layout) -> Table:
     index = pd.Index(rows + grid.top + 1)
     mark = proven_mark(grid.flags[rows[0] : rows[-1] + 1])
     doubts = [
-        f"Row {grid.top + row + 1} {doubt}, but was counted as an observation."
+        f"Row {grid.top + row + 1} {doubt}."
         for row, doubt in sorted(layout.doubts.items())[:_MOST_DOUBTS]
     ]
     columns = []
