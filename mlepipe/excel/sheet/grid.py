@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Literal, NamedTuple
 
 from mlepipe.excel.sheet.looks import Look, look_of_number
@@ -118,13 +117,6 @@ def storable(value: Value) -> Value:
     if abs(value) > 9.99e307 or 0 < abs(value) < 1e-307:
         return f"{value:.15g}"
     return float(f"{value:.15g}") + 0.0  # adding zero turns -0.0 into 0.0
-
-
-@cache
-def column_letters(column: int) -> str:
-    """A for column 0."""
-    before, last = divmod(column, 26)
-    return (column_letters(before - 1) if before else "") + chr(ord("A") + last)
 
 
 def reference(sheet: str, cells: str) -> str:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from mlepipe.excel.sheet.grid import Chart, Grid, Series, column_letters, reference
+from mlepipe.excel.sheet.grid import Chart, Grid, Series, reference
 from mlepipe.excel.sheet.looks import BLUE, GREY, NAVY, ORANGE, RULE, WHITE
 from mlepipe.excel.writing.markup import DECLARATION, Dialect, escape
+from mlepipe.text.grid import column_letters
 
 _EMU_PER_POINT = 12_700
 _EMU_PER_CHARACTER = 66_675  # 7 pixels, the digit width of the usual default font

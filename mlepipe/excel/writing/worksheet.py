@@ -1,8 +1,9 @@
 """The XML of a worksheet part. Strings are inline, which leaves the shared strings alone."""
 
-from mlepipe.excel.sheet.grid import Cell, Grid, column_letters
+from mlepipe.excel.sheet.grid import Cell, Grid
 from mlepipe.excel.sheet.looks import NAVY, Look
 from mlepipe.excel.writing.markup import DECLARATION, Dialect, escape, escape_string
+from mlepipe.text.grid import column_letters
 
 DRAWING_ID = "rId1"
 
