@@ -1,5 +1,45 @@
 """Maximum-likelihood fitting for pandas and Excel. Importing it registers `.mle`."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from mlepipe import accessor as accessor
 from mlepipe.errors import DataError, FitError, MleError, WorkbookError
 
-__all__ = ["DataError", "FitError", "MleError", "WorkbookError"]
+if TYPE_CHECKING:
+    from mlepipe.accumulator import Accumulator
+    from mlepipe.excel import fit_workbook
+    from mlepipe.families import list_families
+    from mlepipe.results.fit import Fit
+    from mlepipe.scanning import scan
+
+__all__ = [
+    "Accumulator",
+    "DataError",
+    "Fit",
+    "FitError",
+    "MleError",
+    "WorkbookError",
+    "fit_workbook",
+    "list_families",
+    "scan",
+]
+
+# These need numba, SciPy or polars, so they are imported when first used.
+_HOMES = {
+    "Accumulator": "accumulator",
+    "Fit": "results.fit",
+    "fit_workbook": "excel",
+    "list_families": "families",
+    "scan": "scanning",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mlepipe' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"mlepipe.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,100 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from mlepipe.likelihood import pivots
+from mlepipe.likelihood.family import Family
+from mlepipe.likelihood.model import Interval
+from mlepipe.likelihood.newton import Score
+from mlepipe.likelihood.parameters import Positive
+from mlepipe.likelihood.support import POSITIVE
+from mlepipe.statistics.base import Statistic
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI
+from mlepipe.statistics.moments import LOG_MOMENTS, MOMENTS, Moments
+
+
+def _reciprocal(block: Block) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return np.divide(1.0, block.x, dtype=float)
+
+
+_RECIPROCAL_MOMENTS = Moments(_reciprocal)
+
+
+class InverseGaussian(Family):
+    """Positive, right-skewed times to reach a threshold.
+
+    Density √(shape / 2πx³) exp(−shape (x − mu)² / (2 mu² x)). The variance is mu³ / shape.
+    """
+
+    parameters = (Positive("mu"), Positive("shape"))
+    support = POSITIVE
+    options = ("zero_adjusted",)
+    sufficient = True
+    excel_cdf = (
+        "NORM.S.DIST(SQRT({shape}/{x})*({x}/{mu}-1),TRUE)"
+        "+EXP(2*{shape}/{mu})*NORM.S.DIST(-SQRT({shape}/{x})*({x}/{mu}+1),TRUE)"
+    )
+
+    def statistics(self) -> Sequence[Statistic]:
+        return LOG_MOMENTS, MOMENTS, _RECIPROCAL_MOMENTS
+
+    def estimate(self) -> np.ndarray:
+        moments = self.sample[MOMENTS]
+        self.require_spread(moments.sd == 0)
+        # The arithmetic over the harmonic mean, less 1; for a narrow column, its CV².
+        narrow = (moments.sd / moments.mean) ** 2
+        gap = np.where(
+            narrow < 1e-10, narrow, moments.mean * self.sample[_RECIPROCAL_MOMENTS].mean - 1
+        )
+        self._gap = self.second_look(gap, gap < 1e-5, _gap_terms, moments.mean)
+        mu = self.fixed.get("mu", moments.mean)
+        return self.with_fixed([mu, moments.mean / self._misfit(mu)])
+
+    def _misfit(self, mu: Any) -> np.ndarray:
+        """The mean of (x − mu)² / (mu² x), times the mean of x."""
+        return self._gap + (self.sample[MOMENTS].mean / mu - 1) ** 2
+
+    def score(self, params: np.ndarray) -> Score:
+        (mu, shape), n, mean = params, self.n, self.sample[MOMENTS].mean
+        penalty, ratio = shape / mean * self._misfit(mu) / 2, mean / mu
+        loglik = 0.5 * np.log(shape) - LOG_ROOT_2PI - 1.5 * self.sample[LOG_MOMENTS].mean - penalty
+        by_mu = shape / mu * (ratio - 1)
+        hessian = np.array([[shape / mu * (1 - 2 * ratio), by_mu], [by_mu, -penalty]])
+        return Score(n * loglik, n * np.array([by_mu, 0.5 - penalty]), n * hessian)
+
+    def exact_interval(self, name: str, level: float) -> Interval | None:
+        (mu, shape), n = self.params, self.n
+        if name == "shape":
+            half_df = (n - ("mu" not in self.fixed)) / 2
+            low, high = pivots.gamma_quantiles(half_df, half_df, level)
+            return shape * (2 * low / n), shape * (2 * high / n)
+        if "shape" in self.fixed:
+            return None
+        half = pivots.t_quantile(n - 1, level) * np.sqrt(self._gap / (n - 1))
+        return mu / (1 + half), mu / np.maximum(1 - half, 0)
+
+    def cdf(self, x: Any, mu: Any, shape: Any) -> np.ndarray:
+        root = np.sqrt(shape / x)
+        below, above = root * (x / mu - 1), root * (x / mu + 1)
+        return (
+            special.ndtr(below) + np.exp(-below * below / 2) * special.erfcx(above / np.sqrt(2)) / 2
+        )
+
+    def ppf(self, q: Any, mu: Any, shape: Any) -> np.ndarray:
+        """By bisection on log(x / mu)."""
+        position, step = np.zeros(np.broadcast(q, mu, shape).shape), 32.0
+        for _ in range(58):
+            position += np.where(self.cdf(np.exp(position), 1, shape / mu) < q, step, -step)
+            step /= 2
+        return mu * np.exp(position)
+
+    def scipy(self, stats: Any, mu: float, shape: float) -> Any:
+        return stats.invgauss(mu / shape, scale=shape)
+
+
+def _gap_terms(block: Block, mean: Any) -> list[np.ndarray]:
+    return [(block.x - mean) / mean * (block.x - mean) / block.x]

@@ -1,0 +1,43 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from mlepipe.likelihood.location_scale import LocationScale
+from mlepipe.statistics import elementary
+
+
+class Logistic(LocationScale):
+    """Symmetric measurements with tails a little heavier than the normal's.
+
+    CDF 1 / (1 + exp(−(x − loc) / scale)).
+    """
+
+    standard_sd = np.pi / np.sqrt(3)
+    excel_cdf = "1/(1+EXP(-({x}-{loc})/{scale}))"
+    excel_ppf = "{loc}+{scale}*LN(1/(1-{q})-1)"
+
+    @staticmethod
+    def density(z: np.ndarray, event: Any, *shape: Any) -> Sequence[np.ndarray]:
+        # In terms of e^−|z|, which cannot overflow.
+        minus_size = np.copysign(z, -1.0)
+        tail = elementary.exp(minus_size)
+        total = 1 + tail
+        value = minus_size - 2 * elementary.log(total)
+        slope = np.copysign((1 - tail) / total, -z)
+        curve = -2 * tail / (total * total)
+        if event is None:
+            return value, slope, curve
+        # The log-survival is half of (log-density − z).
+        share, censored = 0.5 + 0.5 * event, 0.5 - 0.5 * event
+        return share * value - censored * z, share * slope - censored, share * curve
+
+    def cdf(self, x: Any, loc: Any, scale: Any) -> np.ndarray:
+        return special.expit((x - loc) / scale)
+
+    def ppf(self, q: Any, loc: Any, scale: Any) -> np.ndarray:
+        return loc + scale * special.logit(q)
+
+    def scipy(self, stats: Any, loc: float, scale: float) -> Any:
+        return stats.logistic(loc, scale)

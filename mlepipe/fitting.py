@@ -1,0 +1,79 @@
+"""The one path from a model and its sample to estimates, for every source and all groups."""
+
+from collections.abc import Hashable, Mapping
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mlepipe.errors import FitError, MleError
+from mlepipe.families import family_named
+from mlepipe.likelihood.family import Family
+from mlepipe.likelihood.model import Model
+from mlepipe.likelihood.zero_adjusted import PREFIX, ZeroAdjusted
+from mlepipe.sources.base import Binding, Source
+from mlepipe.sources.sample import Sample
+
+AnyModel = TypeVar("AnyModel", bound=Model)
+_ROLES = {"weights": "weights", "event": "event", "exposure": "extent", "trials": "extent"}
+
+
+def fit_model(model: AnyModel, wanted: np.ndarray | None = None) -> AnyModel:
+    """Fits each `wanted` group. One that cannot be fitted gets NaN and an entry in `errors`."""
+    with np.errstate(all="ignore"):
+        requests = model.requests()
+        model.sample.request(requests, more=not model.one_pass)
+        first = model.sample[requests[0][1]]
+        model.n, model.missing, model.errors = first.n, first.missing, {}
+        model.ok = first.n == first.n if wanted is None else wanted.copy()
+        model.screen()
+        if np.count_nonzero(model.ok):
+            model.params = model.estimate()
+        else:
+            model.params = np.empty((len(model.names), len(model.n)))
+        if np.count_nonzero(lost := np.isnan(model.params)):
+            message = f"Column {model.sample.name!r} has no finite {model.name} fit."
+            model.fail(lost.any(axis=0), FitError(message))
+        if model.errors or wanted is not None:
+            model.params[:, ~model.ok] = np.nan
+    return model
+
+
+def bind(
+    source: Source, column: Hashable, keywords: Mapping[str, Any]
+) -> tuple[Sample, dict[str, Any]]:
+    """Gives their roles to the keywords that name columns or hold values, and returns the rest."""
+    roles, rest = {}, {}
+    for keyword, value in keywords.items():
+        if value is None:
+            continue
+        if keyword not in _ROLES or (keyword == "trials" and isinstance(value, Real)):
+            rest[keyword] = value
+            continue
+        if not isinstance(value, Hashable):
+            source, value = source.with_values(keyword, value)
+        roles[_ROLES[keyword]] = value
+    return Sample(source, Binding(column, **roles)), rest
+
+
+def family_for(source: Source, column: Hashable, name: str, keywords: Mapping[str, Any]) -> Family:
+    """The unfitted model that a call such as `gamma(column, **keywords)` describes."""
+    family = family_named(name.removeprefix(PREFIX))
+    for keyword in ("exposure", "trials"):
+        if keywords.get(keyword) is not None and keyword not in family.options:
+            raise MleError(f"{family.name} does not take {keyword}=.")
+    return family_on(*bind(source, column, keywords), name)
+
+
+def family_on(sample: Sample, keywords: Mapping[str, Any], name: str) -> Family:
+    family = family_named(name.removeprefix(PREFIX))
+    if sample.binding.event is not None and "event" not in family.options:
+        raise MleError(f"{family.name} does not take event=.")
+    fixed = dict(keywords)
+    adjusted = fixed.pop("zero_adjusted", False) or name.startswith(PREFIX)
+    settings = {option: fixed.pop(option) for option in family.options if option in fixed}
+    if not adjusted:
+        return family(sample, fixed, **settings)
+    if "zero_adjusted" not in family.options:
+        raise MleError(f"{family.name} is no family of positive values to adjust for zeros.")
+    return ZeroAdjusted(family, sample, fixed, **settings)

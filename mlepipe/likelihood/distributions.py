@@ -1,0 +1,27 @@
+"""Distributions that SciPy lacks. Imported late, as `scipy.stats` is slow to import."""
+
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+
+class _ZeroInflatedPoisson(stats.rv_discrete):
+    def _argcheck(self, zero: Any, rate: Any) -> Any:
+        return (zero >= 0) & (zero <= 1) & (rate >= 0)
+
+    def _pmf(self, x: Any, zero: Any, rate: Any) -> Any:
+        return zero * (x == 0) + (1 - zero) * stats.poisson.pmf(x, rate)
+
+    def _cdf(self, x: Any, zero: Any, rate: Any) -> Any:
+        return zero + (1 - zero) * stats.poisson.cdf(x, rate)
+
+    def _ppf(self, q: Any, zero: Any, rate: Any) -> Any:
+        return np.maximum(stats.poisson.ppf(np.maximum(q - zero, 0) / (1 - zero), rate), 0)
+
+    def _stats(self, zero: Any, rate: Any) -> Any:
+        mean = (1 - zero) * rate
+        return mean, mean * (1 + zero * rate), None, None
+
+
+zero_inflated_poisson = _ZeroInflatedPoisson(name="zero_inflated_poisson")

@@ -1,0 +1,83 @@
+"""The values that a family, or a column beside it, may hold."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.extent import ExtentSummary
+from mlepipe.statistics.moments import MomentsSummary
+
+
+@dataclass(frozen=True)
+class Support:
+    """Finite numbers between two ends. Calling it marks the rows of a block that lie outside."""
+
+    text: str
+    lower: float = -np.inf
+    upper: float = np.inf
+    closed: bool = False
+    whole: bool = False
+    role: str = "x"
+    advice: str = ""
+
+    def __call__(self, block: Block) -> np.ndarray:
+        values = getattr(block, self.role)
+        outside = ~self.spans(values)
+        return outside | (np.floor(values) != values) if self.whole else outside
+
+    def spans(self, values: Any) -> np.ndarray:
+        if not self.closed:
+            return (values > self.lower) & (values < self.upper)
+        return (values >= self.lower) & (values <= self.upper) & np.isfinite(values)
+
+    def doubts(self, summary: Any) -> np.ndarray | None:
+        """The groups in which a statistic shows a value outside, if it is one that can."""
+        if isinstance(summary, MomentsSummary):
+            return ~np.isfinite(summary.mean)
+        if not isinstance(summary, ExtentSummary):
+            return None
+        outside = ~(self.spans(summary.low) & self.spans(summary.high)) & (summary.n > 0)
+        return outside | (summary.fractional > 0) if self.whole else outside
+
+
+def not_a_number(block: Block) -> np.ndarray:
+    """Marks the labels of a text column that are no numbers."""
+    assert block.levels is not None
+    text = np.array([not isinstance(label, Real) for label in block.levels] + [False])
+    return text[np.nan_to_num(block.x, nan=-1).astype(int)]
+
+
+REALS = Support("finite numbers")
+POSITIVE = Support(
+    "finite numbers above 0",
+    lower=0,
+    advice="If exact zeros belong in the column, pass zero_adjusted=True.",
+)
+NON_NEGATIVE = Support("finite numbers, 0 or more", lower=0, closed=True)
+UNIT_INTERVAL = Support("numbers strictly between 0 and 1", 0, 1, advice=POSITIVE.advice)
+COUNTS = Support("whole numbers, 0 or more", lower=0, closed=True, whole=True)
+LABELS = Support("labels")
+
+WEIGHTS = Support(
+    COUNTS.text,
+    lower=0,
+    closed=True,
+    whole=True,
+    role="weights",
+    advice="A weight says how often its row occurs; sampling weights would give wrong standard "
+    "errors.",
+)
+EVENTS = Support(
+    "true/false, yes/no or 1/0",
+    0,
+    1,
+    closed=True,
+    whole=True,
+    role="event",
+    advice="True means observed and false right-censored; recode 1/2 as 0/1 first.",
+)
+EXPOSURES = Support(POSITIVE.text, lower=0, role="extent")
+TRIALS = Support(COUNTS.text, lower=0, closed=True, whole=True, role="extent")

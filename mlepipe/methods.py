@@ -1,0 +1,142 @@
+"""The methods of `.mle`, the same for frames, groups, files and Dask."""
+
+import inspect
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from mlepipe import families
+from mlepipe.errors import MleError
+from mlepipe.fitting import bind, family_for, fit_model
+from mlepipe.likelihood.model import Model
+from mlepipe.results.distribution_fit import DistributionFit
+from mlepipe.results.fit import Fit
+from mlepipe.results.tables import group_table
+from mlepipe.sources.base import Source
+
+
+class Fitter:
+    """One method for each family, and `fit`. `mlepipe.list_families()` lists them."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    @property
+    def source(self) -> Source:
+        """A fresh view for each call, so that nothing read from the rows outlives it."""
+        return self._source.detached()
+
+    def fit(self, column: Hashable, family: str = "auto", **keywords: Any) -> Any:
+        """Fits `family`, or else the one that suits the column best.
+
+        The automatic choice takes `weights` and `event`. It raises `DataError` for a column that
+        it would skip, such as identifiers or dates.
+        """
+        if family != "auto":
+            model = family_for(self.source, column, family, keywords)
+            return self._result(fit_model(model), DistributionFit)
+        from mlepipe import selection
+
+        choice = selection.choose(selection.sample_for(self.source, column, keywords))
+        return selection.group_table(choice) if self._source.keys else selection.chosen_fit(choice)
+
+    def _result(self, model: Model, kind: Callable[[Any], Fit]) -> Any:
+        return group_table(model) if self._source.keys else kind(model)
+
+
+class Methods(Fitter):
+    """Maximum-likelihood fits of this table's columns: `df.mle.gamma("loss")`.
+
+    There is one method for each family; `mlepipe.list_families()` lists them.
+    """
+
+    def compare(self, column: Hashable, **keywords: Any) -> pd.DataFrame:
+        """The candidates of the automatic choice, best first. Takes `weights` and `event`."""
+        from mlepipe import selection
+
+        return selection.comparison(selection.sample_for(self.source, column, keywords))
+
+    def fit_all(self, **keywords: Any) -> pd.DataFrame:
+        """Chooses and fits a family for every column. Takes `weights` and `event`."""
+        from mlepipe import selection
+
+        return selection.column_table(self.source, keywords)
+
+    def maximize(
+        self,
+        column: Hashable,
+        logpdf: Callable[..., Any],
+        start: Mapping[str, float],
+        weights: Any = None,
+    ) -> Fit:
+        """Maximises the sum of your own `logpdf(x, **params)`, which gets arrays of x."""
+        from mlepipe.likelihood.custom import Custom
+
+        sample, _ = bind(self.source, column, {"weights": weights})
+        return Fit(fit_model(Custom(sample, logpdf, start)))
+
+    def groupby(self, keys: Hashable | Sequence[Hashable]) -> Fitter:
+        """Fits by group: each method returns a DataFrame with one row for each."""
+        names = list(keys) if isinstance(keys, list | pd.Index) else [keys]
+        if not names:
+            raise MleError("groupby needs at least one column.")
+        return Fitter(self.source.grouped(names))
+
+
+class SeriesMethods:
+    """Maximum-likelihood fits of this column: `s.mle.gamma()`.
+
+    There is one method for each family; `mlepipe.list_families()` lists them. `weights`, `event`,
+    `exposure` and `trials` take a Series or an array.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._table, self._column = Methods(source), source.columns[0]
+
+    def fit(self, family: str = "auto", **keywords: Any) -> DistributionFit:
+        """Fits `family`, or else the one that suits the column best."""
+        return self._table.fit(self._column, family, **keywords)
+
+    def compare(self, **keywords: Any) -> pd.DataFrame:
+        """The candidates of the automatic choice, best first."""
+        return self._table.compare(self._column, **keywords)
+
+    def maximize(
+        self, logpdf: Callable[..., Any], start: Mapping[str, float], weights: Any = None
+    ) -> Fit:
+        """Maximises the sum of your own `logpdf(x, **params)`, which gets arrays of x."""
+        return self._table.maximize(self._column, logpdf, start, weights)
+
+
+_OPTION_HELP = {
+    "weights": "how often each row occurs: whole numbers, 0 or more",
+    "event": "true or 1 where the value was observed, false or 0 where it is right-censored",
+    "exposure": "the time or amount at risk in each row",
+    "trials": "the number of trials: one number, or a column",
+    "ddof": "divide the squared deviations by n − ddof",
+    "success": "the label that counts as a success",
+    "zero_adjusted": "fit the share of exact zeros, and this family to the rest",
+}
+
+
+def _add_methods(name: str) -> None:
+    def on_table(self: Fitter, column: Hashable, **keywords: Any) -> Any:
+        return self.fit(column, name, **keywords)
+
+    def on_series(self: SeriesMethods, **keywords: Any) -> DistributionFit:
+        return self.fit(name, **keywords)
+
+    family = families.family_named(name)
+    lines = [f"{option}: {_OPTION_HELP.get(option, '')}" for option in ("weights", *family.options)]
+    held = ", ".join(parameter.name for parameter in family.parameters)
+    text = "\n".join(
+        [inspect.getdoc(family) or "", "", f"{held}: pass a value to hold it fixed", *lines]
+    )
+    for owner, method in ((Fitter, on_table), (SeriesMethods, on_series)):
+        method.__name__, method.__qualname__, method.__doc__ = name, name, text
+        setattr(owner, name, method)
+
+
+for _name in families.NAMES:
+    _add_methods(_name)

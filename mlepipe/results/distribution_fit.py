@@ -1,0 +1,62 @@
+"""The members of a fit that describe a distribution."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.errors import MleError
+from mlepipe.likelihood.family import Family
+from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class DistributionFit(Fit):
+    """A family fitted to one column. It never changes, and each parameter is also an attribute."""
+
+    _model: Family
+
+    @property
+    def dist(self) -> Any:
+        """The frozen `scipy.stats` distribution; on a boundary, the limiting one."""
+        with np.errstate(all="ignore"):
+            return self._model.frozen(*self._model.params[:, 0].tolist())
+
+    @property
+    def mean(self) -> float:
+        """The mean of the fitted distribution."""
+        with np.errstate(all="ignore"):
+            return float(self.dist.mean())
+
+    @property
+    def variance(self) -> float:
+        """The variance of the fitted distribution."""
+        with np.errstate(all="ignore"):
+            return float(self.dist.var())
+
+    def quantile(self, q: Any, level: float = DEFAULT_LEVEL) -> pd.DataFrame:
+        """Quantiles of the fitted distribution, with confidence intervals."""
+        from mlepipe.results.quantiles import quantile_with_bounds
+
+        index = pd.Index(np.atleast_1d(q), dtype=float, name="q")
+        if not ((index > 0) & (index < 1)).all():
+            raise MleError(f"q must lie strictly between 0 and 1, not {q!r}.")
+        with self._reading():
+            rows = [quantile_with_bounds(self._model, each, checked_level(level)) for each in index]
+        return pd.DataFrame(rows, index, ["estimate", "lower", "upper"])
+
+    def gof(self) -> pd.DataFrame:
+        """Tests of fit, with p-values that allow for the estimated parameters."""
+        from mlepipe.results.goodness import goodness_of_fit
+
+        with self._reading():
+            return goodness_of_fit(self._model)
+
+    def plot(self) -> "Figure":
+        """The fitted density, CDF and quantiles against the data."""
+        from mlepipe.results import plots
+
+        with self._reading():
+            return plots.distribution_figure(self._model)

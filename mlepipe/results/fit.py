@@ -1,0 +1,188 @@
+"""The result of fitting one model to one column."""
+
+import html
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.errors import MleError
+from mlepipe.likelihood.model import Model
+from mlepipe.results import tables
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+DEFAULT_LEVEL = 0.95
+
+
+class Fit:
+    """A maximum-likelihood fit. It never changes, and each parameter is also an attribute.
+
+    Tables are built only when asked for. A member that must read the data again first checks that
+    the data has not changed; a pickled fit holds no data.
+    """
+
+    _model: Model
+    _remarks: Sequence[str]
+
+    def __init__(self, model: Model, remarks: Sequence[str] = ()) -> None:
+        if model.errors:
+            raise model.errors[0]
+        model.sample.release()
+        self.__dict__.update(_model=model, _remarks=remarks)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("A fit never changes. To hold a parameter fixed, pass it to the fit.")
+
+    def __getattr__(self, name: str) -> float:
+        if not name.startswith("_") and name in (names := self._model.names):
+            return float(self._model.params[names.index(name), 0])
+        raise AttributeError(f"This fit has no member {name!r}.")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *filter(str.isidentifier, self._model.names)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # If the data has changed or gone, conf_int() goes on saying so.
+        with suppress(MleError):
+            self.conf_int()
+        return {name: value for name, value in self.__dict__.items() if name.startswith("_")}
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            with np.errstate(all="ignore"):
+                yield
+        finally:
+            self._model.sample.release()
+
+    @property
+    def family(self) -> str:
+        return self._model.name
+
+    @property
+    def n(self) -> int:
+        """Observations used: the sum of the weights."""
+        return int(self._model.n[0])
+
+    @property
+    def n_missing(self) -> int:
+        """Rows dropped for a missing value."""
+        return int(self._model.missing[0])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self._remarks, *self._model.notes(0))
+
+    @property
+    def params(self) -> pd.Series:
+        return pd.Series(self._model.params[:, 0], self._model.names, name="estimate", copy=True)
+
+    @property
+    def se(self) -> pd.Series:
+        """Standard errors; NaN for a fixed parameter."""
+        errors = tables.standard_errors(self._model)[:, 0]
+        return pd.Series(errors, self._model.names, name="se", copy=True)
+
+    @property
+    def cov(self) -> pd.DataFrame:
+        with self._reading():
+            matrix = self._model.covariance()[:, :, 0]
+        return pd.DataFrame(matrix, self._model.names, self._model.names, copy=True)
+
+    def conf_int(self, level: float = DEFAULT_LEVEL) -> pd.DataFrame:
+        """Confidence intervals: exact where an exact one exists, else by profile likelihood."""
+        bounds = self._default_intervals if level == DEFAULT_LEVEL else self._intervals(level)
+        return pd.DataFrame(bounds, self._model.names, ["lower", "upper"], copy=True)
+
+    @cached_property
+    def _default_intervals(self) -> np.ndarray:
+        return self._intervals(DEFAULT_LEVEL)
+
+    def _intervals(self, level: float) -> np.ndarray:
+        with self._reading():
+            return np.hstack(self._model.intervals(checked_level(level)))
+
+    @cached_property
+    def _criteria(self) -> dict[str, np.ndarray]:
+        return tables.criteria(self._model)
+
+    @property
+    def loglik(self) -> float:
+        """The log-likelihood at `params`, with every constant."""
+        return float(self._criteria["loglik"][0])
+
+    @property
+    def aic(self) -> float:
+        return float(self._criteria["aic"][0])
+
+    @property
+    def bic(self) -> float:
+        return float(self._criteria["bic"][0])
+
+    def loglik_at(self, /, **params: float) -> float:
+        """The log-likelihood of the same data at other values; those left out stay as fitted."""
+        model = self._model
+        values = model.params.copy()
+        for name, value in params.items():
+            if name not in model.names or value != values[model.names.index(name), 0]:
+                checked = model.check_value(name, value)
+                values[model.names.index(name)] = checked
+        if np.array_equal(values, model.params):
+            return self.loglik
+        with self._reading():
+            return float(model.loglik_at(values)[0])
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row: the family, the counts, each parameter and its error, and the criteria."""
+        return tables.as_frame(tables.result_columns(self._model), [0], pd.RangeIndex(1))
+
+    def plot_loglik(self, *names: str) -> "Figure":
+        """The log-likelihood around its maximum: a curve for one parameter, contours for two.
+
+        Without `names`, the first two free parameters are shown. The others stay as fitted.
+        """
+        from mlepipe.results import plots
+
+        with self._reading():
+            return plots.likelihood_figure(self._model, names)
+
+    def _summary(self) -> pd.DataFrame:
+        """The table of the repr. It shows the intervals only if they cost no pass over the data."""
+        table = pd.concat([self.params, self.se], axis=1)
+        if self._model.one_pass or "_default_intervals" in self.__dict__:
+            table[["95% lower", "95% upper"]] = self.conf_int()
+        return table
+
+    def _title(self) -> str:
+        missing = f", {self.n_missing:,} missing" if self.n_missing else ""
+        return f"{self.family} fit of {self._model.sample.name!r}: n = {self.n:,}{missing}"
+
+    def _footer(self) -> list[str]:
+        figures = f"loglik {self.loglik:.8g}   aic {self.aic:.8g}   bic {self.bic:.8g}"
+        held = ", ".join(self._model.fixed)
+        return [figures, *([f"Held fixed: {held}."] if held else []), *self.notes]
+
+    def __repr__(self) -> str:
+        table = self._summary().rename(index=_printable)
+        text = table.to_string(float_format="{:.6g}".format, na_rep="-")
+        return "\n".join([self._title(), text, *self._footer()])
+
+    def _repr_html_(self) -> str:
+        table = self._summary().to_html(float_format="{:.6g}".format, na_rep="–", border=0)
+        footer = "<br>".join(map(html.escape, self._footer()))
+        return f"<div><strong>{html.escape(self._title())}</strong>{table}<p>{footer}</p></div>"
+
+
+def checked_level(level: float) -> float:
+    if not 0 < level < 1:
+        raise MleError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    return level
+
+
+def _printable(label: str) -> str:
+    return label if label.isprintable() else repr(label)[1:-1]

@@ -1,0 +1,87 @@
+"""Fitted models as tables, one row for each group."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.likelihood.model import Model
+from mlepipe.sources.sample import Sample
+from mlepipe.statistics.extent import EXTENT
+
+
+def criteria(model: Model) -> dict[str, np.ndarray]:
+    """The log-likelihood, AIC and BIC of each group."""
+    with np.errstate(all="ignore"):
+        loglik = np.where(model.ok, model.loglik() if model.ok.any() else np.nan, np.nan)
+        k = model.n_free
+        return {
+            "loglik": loglik,
+            "aic": 2 * k - 2 * loglik,
+            "bic": k * np.log(model.n) - 2 * loglik,
+        }
+
+
+def standard_errors(model: Model) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return (
+            np.where(model.ok, model.standard_errors(), np.nan) if model.ok.any() else model.params
+        )
+
+
+def result_columns(model: Model) -> list[tuple[str, Any]]:
+    """The columns of `Fit.to_frame()`."""
+    return [
+        ("family", model.name),
+        ("n", whole(model.n)),
+        ("n_missing", whole(model.missing)),
+        *zip(model.names, model.params, strict=True),
+        *zip([f"{name}_se" for name in model.names], standard_errors(model), strict=True),
+        *model.extra_columns().items(),
+        *criteria(model).items(),
+    ]
+
+
+def as_frame(columns: list[tuple[str, Any]], rows: Any, index: pd.Index) -> pd.DataFrame:
+    """The `rows` of each column. A text is repeated, and names may repeat."""
+    values = [repeated(v, len(index)) if isinstance(v, str) else v[rows] for _, v in columns]
+    frame = pd.DataFrame(dict(enumerate(values)), index=index, copy=False)
+    frame.columns = pd.Index([name for name, _ in columns])
+    return frame
+
+
+def repeated(text: str, length: int) -> Any:
+    return texts([text], np.zeros(length, np.intp))
+
+
+def texts(choices: list[Any], codes: np.ndarray) -> Any:
+    """A text column, built without a Python loop over a million groups."""
+    return pd.Series(choices).array.take(codes)
+
+
+def group_table(model: Model) -> pd.DataFrame:
+    codes = np.zeros(len(model.n), np.intp)
+    reasons = {"": 0}
+    for group, error in model.errors.items():
+        codes[group] = reasons.setdefault(str(error), len(reasons))
+    status = [
+        ("status", texts(["fitted", "failed"], np.sign(codes))),
+        ("reason", texts(list(reasons), codes)),
+    ]
+    return as_frame(
+        result_columns(model) + status, *groups_of(model.sample, model.n + model.missing)
+    )
+
+
+def groups_of(sample: Sample, rows: np.ndarray) -> tuple[np.ndarray, pd.Index]:
+    """The positions and keys of the groups that have `rows`, or only rows of weight 0."""
+    present = rows != 0
+    if (weights := sample.binding.weights) is not None and not present.all():
+        extent = Sample(sample.source, type(sample.binding)(weights))[EXTENT]
+        present = extent.n + extent.missing > 0
+    return sample.source.arrange(present)
+
+
+def whole(counts: np.ndarray) -> np.ndarray:
+    """Counts as integers. Invalid weights may have left a failed group without one."""
+    return np.where(np.abs(counts) < 2**63, counts, 0).astype(np.int64)

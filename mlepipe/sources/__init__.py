@@ -1,0 +1,1 @@
+"""Where rows come from. A source answers requests for statistics; no family knows which source."""

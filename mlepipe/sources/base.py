@@ -1,0 +1,89 @@
+"""What every source can do."""
+
+import difflib
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from enum import Enum
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.errors import DataError
+from mlepipe.statistics.base import Statistic
+
+
+class Kind(Enum):
+    NUMBERS = "numbers"
+    FLAGS = "true/false values"
+    LABELS = "text"
+    DATES = "dates or times"
+    OTHER = "values that are not real numbers"
+
+
+class Binding(NamedTuple):
+    """Which column plays which role in a block."""
+
+    x: Hashable
+    weights: Hashable = None
+    event: Hashable = None
+    extent: Hashable = None  # exposure or trials
+    without_zeros: bool = False  # rows where x is 0 count as missing
+
+    @property
+    def columns(self) -> list[Hashable]:
+        return [self.x, *(name for name in self[1:4] if name is not None)]
+
+
+Request = tuple[Binding, Statistic]
+
+
+class Source(ABC):
+    """A table, perhaps split into groups."""
+
+    keys: Sequence[Hashable] = ()
+    in_memory = False
+    can_reread = True
+
+    @property
+    @abstractmethod
+    def columns(self) -> Sequence[Hashable]: ...
+
+    @abstractmethod
+    def kind(self, column: Hashable) -> Kind:
+        """Raises `unknown_column(...)` for a name that is not there."""
+
+    @abstractmethod
+    def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
+        """The merged state of each request, from one pass over the rows.
+
+        `more` says that further passes over these columns are likely. A group keeps its position
+        in the states from one pass to the next.
+        """
+
+    @abstractmethod
+    def grouped(self, keys: Sequence[Hashable]) -> "Source":
+        """The same rows, split by these columns. Missing keys form a group of their own."""
+
+    @abstractmethod
+    def arrange(self, present: np.ndarray) -> tuple[np.ndarray, pd.Index]:
+        """The positions of the `present` groups in sorted order, and their keys."""
+
+    @abstractmethod
+    def detached(self) -> "Source":
+        """A source that holds no copy of the rows, and reads them as they are when next asked."""
+
+    def with_values(self, role: str, values: Any) -> tuple["Source", Hashable]:
+        """A source with `values` as one more column, and that column's name."""
+        raise DataError(f"Give {role}= as the name of a column.")
+
+    def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
+        """The order of a categorical column's labels, if it states one."""
+        return None
+
+
+def unknown_column(name: Hashable, columns: Sequence[Hashable]) -> KeyError:
+    spelled = {str(column).strip().casefold(): column for column in columns}
+    nearest = difflib.get_close_matches(str(name).casefold(), spelled, n=1, cutoff=0)
+    hint = f" Did you mean {spelled[nearest[0]]!r}?" if nearest else ""
+    return KeyError(f"There is no column {name!r}.{hint}")

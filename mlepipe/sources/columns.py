@@ -1,0 +1,117 @@
+"""A pandas column of any dtype, read a range of rows at a time as an array that kernels take."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from numbers import Number, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.sources.base import Kind
+
+# Each further dtype costs a compilation, so the rarer ones are converted.
+_NATIVE = frozenset(map(np.dtype, ["float64", "float32", "int64", "uint64", "int32", "uint8"]))
+_NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_DATE_OBJECTS = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
+_FLAG_WORDS = {
+    **dict.fromkeys(["yes", "y", "true", "1"], True),
+    **dict.fromkeys(["no", "n", "false", "0"], False),
+}
+
+
+def flag_of(label: Any) -> bool | None:
+    """What 1/0, true/false or yes/no say, in any letter case; None for any other label."""
+    if isinstance(label, str):
+        return _FLAG_WORDS.get(label.strip().casefold())
+    return bool(label) if isinstance(label, Number | np.bool_) and label in (0, 1) else None
+
+
+class Column:
+    """`read` gives numbers, or codes into `levels`; and a mask where NaN cannot mark the gaps."""
+
+    levels: Sequence[Hashable] | None = None
+    converts = True  # whether `read` allocates
+
+    def __init__(self, values: Any) -> None:
+        self.original = self._values = values
+        self._lookup: np.ndarray | None = None
+        dtype = values.dtype
+        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+            self.kind = Kind.FLAGS if dtype.kind == "b" else Kind.NUMBERS
+            if dtype.kind == "b":
+                self._values = values.view(np.uint8)
+            self.converts = not (self._values.dtype in _NATIVE and values.flags.c_contiguous)
+        elif isinstance(dtype, pd.CategoricalDtype):
+            self._encode(values.codes, dtype.categories)
+        elif pd.api.types.is_bool_dtype(dtype):
+            self.kind = Kind.FLAGS
+        elif pd.api.types.is_numeric_dtype(dtype):
+            self.kind = Kind.OTHER if dtype.kind == "c" else Kind.NUMBERS
+        else:
+            self._infer(values)
+
+    def _infer(self, values: Any) -> None:
+        if values.dtype.kind in "mM":
+            self.kind = Kind.DATES
+            return
+        content = pd.api.types.infer_dtype(values) if values.dtype == object else ""
+        if content in _NUMBER_OBJECTS:
+            self.kind = Kind.NUMBERS
+            whole = (
+                content == "integer" and pd.to_numeric(values[pd.notna(values)]).dtype == "int64"
+            )
+            self._values = pd.array(values, dtype="Int64" if whole else object)
+            return
+        try:
+            codes, levels = pd.factorize(values)
+        except (TypeError, NotImplementedError):  # lists, dicts and the like
+            self.kind = Kind.OTHER
+        else:
+            self._encode(codes, pd.Index(levels, tupleize_cols=False))
+
+    def _encode(self, codes: np.ndarray, levels: pd.Index) -> None:
+        self._values = codes
+        content = pd.api.types.infer_dtype(levels)
+        if content in _NUMBER_OBJECTS or content == "boolean" or not len(levels):
+            self.kind = Kind.FLAGS if content == "boolean" else Kind.NUMBERS
+            self._lookup = levels.to_numpy("int64" if levels.dtype == "int64" else float)
+        elif content in _DATE_OBJECTS:
+            self.kind = Kind.DATES
+        elif content == "complex":
+            self.kind = Kind.OTHER
+        else:
+            self.kind = Kind.LABELS
+            self.levels = levels.to_numpy(object)  # type: ignore[assignment]
+
+    def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray | None]:
+        part = self._values[start:stop]
+        if not self.converts:
+            return part, None
+        if self.levels is not None:
+            return part.astype(np.int64, copy=False), part < 0
+        if self._lookup is not None:
+            return (self._lookup.take(part) if self._lookup.size else np.zeros(len(part))), part < 0
+        if isinstance(part, np.ndarray):
+            wide = np.int64 if part.dtype.kind in "iu" and part.dtype != np.uint64 else float
+            return np.ascontiguousarray(part, part.dtype if part.dtype in _NATIVE else wide), None
+        if part.dtype.kind in "iu":
+            wide = np.uint64 if part.dtype.kind == "u" else np.int64  # type: ignore[assignment]
+            return part.to_numpy(wide, na_value=0), np.asarray(part.isna())
+        return np.ascontiguousarray(part.to_numpy(float, na_value=np.nan)), None
+
+    def read_doubles(self, start: int, stop: int) -> np.ndarray:
+        """NaN marks a gap. Labels read as flags, and as -1 if they are none."""
+        values, gaps = self.read(start, stop)
+        if self.levels is not None:
+            flags = [flag_of(label) for label in self.levels]
+            values = np.array([-1 if flag is None else flag for flag in flags], float).take(values)
+        if gaps is None or not gaps.any():
+            return values.astype(float, copy=False)
+        return np.where(gaps, np.nan, values)
+
+
+def sorted_labels(labels: Iterable[Any], order: Sequence[Hashable] | None) -> list[Any]:
+    """In the order of a categorical column, or else sorted, with numbers before text."""
+    if order is not None:
+        return sorted(labels, key={label: i for i, label in enumerate(order)}.__getitem__)
+    return sorted(labels, key=lambda x: (0, x, "") if isinstance(x, Real) else (1, 0, str(x)))

@@ -1,0 +1,202 @@
+"""Rows in memory, reduced on all cores."""
+
+import itertools
+import reprlib
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.errors import DataError
+from mlepipe.sources.base import Binding, Kind, Request, Source, unknown_column
+from mlepipe.sources.columns import Column
+from mlepipe.sources.groups import Grouping
+from mlepipe.sources.threads import map_in_order
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.compiling import read_only
+
+_SMALLEST_TASK = 1 << 17
+_LARGEST_TASK = 1 << 20
+_CONVERTED_ROWS = 1 << 16  # so that a converted copy stays in cache
+_ROWS_PER_GROUP = 64  # so that a state, one row per group, costs little beside its block
+
+
+class FrameSource(Source):
+    """A DataFrame, or a Series as a table of one column.
+
+    A source that reads batches wraps each in one of these: `codes` then gives each row's group
+    among `n_groups`, and `place` names a row from its position in the batch.
+    """
+
+    in_memory = True
+
+    def __init__(
+        self,
+        data: pd.DataFrame | pd.Series,
+        codes: np.ndarray | None = None,
+        n_groups: int = 1,
+        place: Callable[[int], str] | None = None,
+    ) -> None:
+        self.data = data
+        self._codes, self._n_groups, self._place = codes, n_groups, place
+        self._given: dict[Hashable, Any] = {}
+        self._columns: dict[Hashable, Column] = {}
+        self._grouping: Grouping | None = None
+
+    @property
+    def columns(self) -> Sequence[Hashable]:
+        if isinstance(self.data, pd.Series):
+            return ["values" if self.data.name is None else self.data.name]
+        return self.data.columns
+
+    def kind(self, column: Hashable) -> Kind:
+        return self.column(column).kind
+
+    def column(self, name: Hashable) -> Column:
+        column = self._columns.get(name)
+        if column is None:
+            column = self._columns[name] = Column(self._values(name))
+        return column
+
+    def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
+        return getattr(self.column(column).original, "categories", None)
+
+    def grouped(self, keys: Sequence[Hashable]) -> "FrameSource":
+        source = self.detached()
+        source.keys = keys
+        source._grouping = Grouping([self._values(key) for key in keys], keys)
+        source._codes, source._n_groups = source._grouping.codes, source._grouping.size
+        return source
+
+    def arrange(self, present: np.ndarray) -> tuple[np.ndarray, pd.Index]:
+        assert self._grouping is not None
+        positions = np.flatnonzero(present)
+        return positions, self._grouping.index(positions)
+
+    def detached(self) -> "FrameSource":
+        source = FrameSource(self.data, self._codes, self._n_groups, self._place)
+        source._given, source._grouping, source.keys = self._given, self._grouping, self.keys
+        return source
+
+    def with_values(self, role: str, values: Any) -> tuple["FrameSource", Hashable]:
+        index = self.data.index
+        if isinstance(values, pd.Series) and not values.index.equals(index):
+            if not values.index.is_unique or not index.isin(values.index).all():
+                raise DataError(f"The index of {role}= does not match that of the data.")
+            values = values.reindex(index)
+        if len(values) != len(index):
+            raise DataError(f"{role}= has {len(values):,} values for {len(index):,} rows.")
+        source, name = self.detached(), f"{role}="
+        source._given = {**self._given, name: _unwrapped(pd.Series(values))}
+        return source, name
+
+    def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
+        rows = len(self.data.index)
+        reduce_rows = partial(self._reduce, requests)
+        if rows < 2 * _SMALLEST_TASK:
+            return reduce_rows((0, rows))
+        # The cuts depend on the data alone, so any number of threads gives the same bits.
+        count = max(min(rows // _SMALLEST_TASK, 4), rows // _LARGEST_TASK)
+        count = max(min(count, rows // (_ROWS_PER_GROUP * self._n_groups)), 2)
+        count += count % 2
+        cuts = [rows * task // count for task in range(count + 1)]
+        states, *others = map_in_order(reduce_rows, list(itertools.pairwise(cuts)))
+        for later in others:
+            states = merged(requests, states, later)
+        return states
+
+    def _reduce(self, requests: Sequence[Request], rows: tuple[int, int]) -> list[Any]:
+        states: list[Any] = []
+        for binding, alike in itertools.groupby(requests, key=lambda request: request[0]):
+            own, total = list(alike), None
+            for block in self._blocks(binding, *rows):
+                reduced = [statistic.reduce(block) for _, statistic in own]
+                total = reduced if total is None else merged(own, total, reduced)
+            states += total or []
+        return states
+
+    def _blocks(self, binding: Binding, start: int, stop: int) -> Iterator[Block]:
+        length = stop - start
+        if length > _CONVERTED_ROWS and (any(binding[1:]) or self.column(binding.x).converts):
+            length = max(_CONVERTED_ROWS, _ROWS_PER_GROUP * self._n_groups)
+        while True:
+            yield self._block(binding, start, min(start + length, stop))
+            start += length
+            if start >= stop:
+                return
+
+    def _block(self, binding: Binding, start: int, stop: int) -> Block:
+        column = self.column(binding.x)
+        x, gaps = column.read(start, stop)
+        block = Block(
+            read_only(x),
+            n_groups=self._n_groups,
+            levels=column.levels,
+            rows=range(start, stop),
+            cite=partial(self._cite, binding),
+        )
+        if self._codes is not None:
+            block.codes = read_only(np.ascontiguousarray(self._codes[start:stop]))
+        for role in ("weights", "event", "extent"):
+            if (name := getattr(binding, role)) is not None:
+                values = self.column(name).read_doubles(start, stop)
+                setattr(block, role, read_only(values))
+                gaps = np.isnan(values) if gaps is None else gaps | np.isnan(values)
+        if binding.without_zeros:
+            gaps = x == 0 if gaps is None else gaps | (x == 0)
+        return block if gaps is None or not gaps.any() else _without(block, gaps)
+
+    def _values(self, name: Hashable) -> Any:
+        data = self.data
+        if name in self._given:
+            return self._given[name]
+        if isinstance(data, pd.Series):
+            if name == self.columns[0]:
+                return _unwrapped(data)
+        elif name in data.columns:
+            found = data[name]
+            if isinstance(found, pd.DataFrame):
+                raise DataError(
+                    f"{found.shape[1]} columns are named {name!r}. Rename them, or pick one with "
+                    "df.iloc[:, position].mle."
+                )
+            return _unwrapped(found)
+        if name is not None and name in data.index.names:
+            return _unwrapped(data.index.get_level_values(name))
+        raise unknown_column(name, self.columns)
+
+    def _cite(self, binding: Binding, role: str, position: int) -> str:
+        value = self.column(getattr(binding, role)).original[position]
+        if self._place is not None:
+            return f"{_shown(value)} at {self._place(position)}"
+        return f"{_shown(value)} at row {_shown(self.data.index[position])}"
+
+
+def merged(requests: Sequence[Request], earlier: list[Any], later: list[Any]) -> list[Any]:
+    return [
+        statistic.merge(first, second)
+        for (_, statistic), first, second in zip(requests, earlier, later, strict=True)
+    ]
+
+
+def _unwrapped(values: pd.Series | pd.Index) -> Any:
+    """The array behind a column: NumPy's own for numbers and objects, else pandas' wrapper."""
+    plain = isinstance(values.dtype, np.dtype) and values.dtype.kind not in "mM"
+    return values.values if plain else values.array
+
+
+def _without(block: Block, gaps: np.ndarray) -> Block:
+    x = block.x
+    if x.dtype.kind == "f" or max(-int(x.min()), int(x.max())) <= 2**53:
+        return block.replace(x=read_only(np.where(gaps, np.nan, x)))
+    kept = block.select(np.flatnonzero(~gaps))  # a double would round these integers
+    kept.dropped = np.bincount(block.groups[gaps], minlength=block.n_groups)
+    return kept
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_shown, value))})"
+    return reprlib.repr(str(value)) if isinstance(value, str) else str(value)

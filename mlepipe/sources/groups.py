@@ -1,0 +1,89 @@
+"""Group keys of any dtype as integer codes."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.errors import DataError
+from mlepipe.sources.threads import map_in_order
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.compiling import read_only
+from mlepipe.statistics.extent import EXTENT
+
+
+class Grouping:
+    """Codes in the sorted order of the keys, missing keys last. Some codes may have no rows."""
+
+    def __init__(self, keys: Sequence[Any], names: Sequence[Hashable]) -> None:
+        self._names = list(names)
+        self.codes, levels = _encode(keys[0], names[0])
+        self._levels = [levels]
+        self._level_codes = [np.arange(len(levels))]
+        for key, name in zip(keys[1:], names[1:], strict=True):
+            codes, levels = _encode(key, name)
+            pairs = _positive(self.codes, self.size) * len(levels) + _positive(codes, len(levels))
+            self.codes, seen = _encode(pairs, name)
+            earlier, latest = np.divmod(seen.to_numpy(), len(levels))
+            self._levels.append(levels)
+            self._level_codes = [*(codes[earlier] for codes in self._level_codes), latest]
+
+    @property
+    def size(self) -> int:
+        return len(self._level_codes[0])
+
+    def index(self, positions: np.ndarray) -> pd.Index:
+        keys = [
+            levels.take(codes[positions])
+            for levels, codes in zip(self._levels, self._level_codes, strict=True)
+        ]
+        if len(keys) == 1:
+            return keys[0].rename(self._names[0])
+        return pd.MultiIndex.from_arrays(keys, names=self._names)
+
+
+def _positive(codes: np.ndarray, size: int) -> np.ndarray:
+    wide = codes.astype(np.int64)
+    wide[wide < 0] = size - 1
+    return wide
+
+
+def _encode(key: Any, name: Hashable) -> tuple[np.ndarray, pd.Index]:
+    """Hashing costs ten times the fit, so categories and small integers are their own codes."""
+    if not len(key):
+        return np.zeros(0, np.int64), pd.Index([0])
+    if isinstance(key.dtype, pd.CategoricalDtype):
+        every = [*range(len(key.categories)), -1]
+        return key.codes, pd.CategoricalIndex(pd.Categorical.from_codes(every, dtype=key.dtype))
+    if isinstance(key, np.ndarray) and key.dtype.kind in "iu" and key.dtype != np.uint64:
+        low, high = _ends(key)
+        room = 1024 + min(len(key) // 8, 1 << 21)
+        if high - low < room and max(-low, high) < 2**53:
+            if low >= 0 and high < 2 * (high - low) + 16:
+                return key, pd.Index(np.arange(high + 1, dtype=key.dtype))
+            codes = np.subtract(key, low, dtype=np.int64)
+            return codes, pd.Index(np.arange(low, high + 1).astype(key.dtype))
+    try:
+        codes, levels = pd.factorize(key)
+    except TypeError as error:
+        raise DataError(f"Column {name!r} cannot be a group key: {error}.") from None
+    index = pd.Index(levels, tupleize_cols=False)
+    try:
+        order = index.argsort()
+    except TypeError:  # numbers beside text
+        order = index.map(str).argsort()
+    ranks = np.full(len(order) + 1, len(order), np.int32)
+    ranks[order] = np.arange(len(order))
+    if codes.min() < 0:
+        return ranks.take(codes), pd.Index(index.array.take(np.append(order, -1), allow_fill=True))
+    return ranks.take(codes), index.take(order)
+
+
+def _ends(key: np.ndarray) -> tuple[int, int]:
+    def measure(part: np.ndarray) -> np.ndarray:
+        return EXTENT.reduce(Block(read_only(np.ascontiguousarray(part, np.int64))))[0]
+
+    parts = np.array_split(key, 1 + len(key) // (1 << 20))
+    extent = EXTENT.finish(np.array(map_in_order(measure, parts)))
+    return int(extent.low.min()), int(extent.high.max())

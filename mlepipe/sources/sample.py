@@ -1,0 +1,104 @@
+"""One column of a source, with its weights and censoring, and what is known about it so far."""
+
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mlepipe.errors import MleError
+from mlepipe.sources.base import Binding, Request, Source
+from mlepipe.statistics.base import Statistic
+
+
+class _Link:
+    """The way back to the rows, shared by every view of a sample and left out of a pickle."""
+
+    def __init__(self, source: Source | None = None) -> None:
+        self.source = source
+        self.verified = True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Link, ()
+
+
+class Sample:
+    """Families ask this for statistics. Those that do not depend on parameters are remembered."""
+
+    def __init__(self, source: Source, binding: Binding, name: Any = None) -> None:
+        self._link = _Link(source)
+        self.binding = binding
+        self.name = binding.x if name is None else name
+        self.kind = source.kind(binding.x)
+        self.known: dict[Request, Any] = {}
+        self.can_reread = source.can_reread
+
+    def __getitem__(self, statistic: Statistic) -> Any:
+        """The finished statistic, from memory or from one more pass."""
+        request = (self.binding, statistic)
+        if statistic.__hash__ is None:
+            return statistic.finish(self.source.run([request], more=True)[0])
+        state = self.known.get(request)
+        if state is None:
+            state = self.known[request] = self.source.run([request], more=True)[0]
+        return statistic.finish(state)
+
+    def request(self, requests: Iterable[Request], more: bool) -> None:
+        """Computes in one pass whichever of these are not yet known."""
+        if wanted := [request for request in requests if request not in self.known]:
+            self.known.update(zip(wanted, self.source.run(wanted, more), strict=True))
+
+    def rebound(self, **changes: Any) -> "Sample":
+        """The same source and memory with other roles."""
+        other = copy.copy(self)
+        other.binding = self.binding._replace(**changes)
+        return other
+
+    @property
+    def source(self) -> Source:
+        link = self._link
+        if link.source is None:
+            raise MleError(
+                "This needs the data, which a pickled fit does not hold. Fit the column again."
+            )
+        if not link.verified:
+            self._verify(link.source)
+            link.verified = True
+        return link.source
+
+    def release(self) -> None:
+        """Drops converted copies. Before the rows are next used, they are checked for changes."""
+        link = self._link
+        if link.source is not None:
+            link.source = link.source.detached()
+        link.verified = False
+
+    def _verify(self, source: Source) -> None:
+        known = dict(self.known)
+        try:
+            same = all(map(_same, source.run(list(known), more=True), known.values()))
+        except (KeyError, TypeError, MleError):
+            same = False
+        if not same:
+            raise MleError(f"Column {self.name!r} has changed since it was fitted. Fit it again.")
+
+
+def share_first_pass(
+    samples: Sequence[Sample], statistics: Callable[[Sample], Iterable[Request]]
+) -> None:
+    """Computes what several samples of one source need, in a single pass over it."""
+    wanted = [(sample, request) for sample in samples for request in statistics(sample)]
+    if wanted:
+        states = samples[0].source.run([request for _, request in wanted], more=True)
+        for (sample, request), state in zip(wanted, states, strict=True):
+            sample.known[request] = state
+
+
+def _same(a: Any, b: Any) -> bool:
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
+    if isinstance(a, tuple) and isinstance(b, tuple):
+        return all(map(_same, a, b))
+    if isinstance(a, np.ndarray):
+        return np.array_equal(a, b, equal_nan=True)
+    return bool(a == b)

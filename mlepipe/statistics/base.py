@@ -1,0 +1,37 @@
+"""What every statistic can do."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from mlepipe.statistics.block import Block
+
+
+class Statistic(ABC):
+    """A summary of rows, by group, such that `merge(reduce(a), reduce(b))` is `reduce(a ++ b)`.
+
+    The object is the question and is picklable; the answer is a separate *state*. Unless a
+    statistic says otherwise, that is an array with one row per group, where zeros mean no data.
+    A statistic that compares by value is computed once for a sample and then remembered.
+    """
+
+    @abstractmethod
+    def reduce(self, block: Block) -> Any:
+        """The state of one block."""
+
+    def merge(self, earlier: Any, later: Any) -> Any:
+        """The state of both. Neither argument changes."""
+        return earlier + later
+
+    def widen(self, state: Any, n_groups: int) -> Any:
+        """The state with room for groups that have appeared since."""
+        return padded(state, n_groups)
+
+    def finish(self, state: Any) -> Any:
+        """The state in the form that families read."""
+        return state
+
+
+def padded(state: np.ndarray, n_groups: int) -> np.ndarray:
+    return np.pad(state, [(0, n_groups - len(state))] + [(0, 0)] * (state.ndim - 1))

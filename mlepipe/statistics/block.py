@@ -1,0 +1,136 @@
+"""A run of rows, as every statistic receives it."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numba.core import types
+
+from mlepipe.statistics.compiling import kernel, read_only, typed, weight_at
+
+_TABLE_SIZE = 1024
+_LANES = 4
+_PER_ROW = ("x", "weights", "event", "extent", "codes")
+
+
+@dataclass(slots=True)
+class Block:
+    """Contiguous read-only arrays of one length. NaN in `x` marks a row with a missing value.
+
+    `x` keeps its dtype; the other columns are doubles, and meaningless where `x` is NaN.
+    """
+
+    x: np.ndarray
+    weights: np.ndarray | None = None
+    event: np.ndarray | None = None
+    extent: np.ndarray | None = None  # each row's exposure, or number of trials
+    codes: np.ndarray | None = None  # each row's group; -1 is the last
+    n_groups: int = 1
+    levels: Sequence[Hashable] | None = None  # for a column of labels, what the codes in x mean
+    dropped: Any = 0  # rows with a missing value that are not in the arrays, by group
+    rows: Any = None  # each row's position in the source
+    cite: Any = None  # (role, position) -> "2.5 at row 7"
+    _table: "Block | None" = field(default=None, repr=False)
+
+    @property
+    def groups(self) -> np.ndarray:
+        """Each row's group, counted from 0."""
+        if self.codes is None:
+            return np.zeros(self.x.size, np.intp)
+        return self.codes.astype(np.intp) % self.n_groups
+
+    def replace(self, **changes: Any) -> "Block":
+        copy = Block(
+            self.x, self.weights, self.event, self.extent, self.codes, self.n_groups,
+            self.levels, self.dropped, self.rows, self.cite,
+        )  # fmt: skip
+        for name, value in changes.items():
+            setattr(copy, name, value)
+        return copy
+
+    def select(self, rows: slice | np.ndarray) -> "Block":
+        """The rows of a slice or of an array of positions."""
+        part = self.replace(dropped=0)
+        for name in _PER_ROW:
+            if (values := getattr(self, name)) is not None:
+                setattr(part, name, read_only(values[rows]))
+        if isinstance(self.rows, range) and not isinstance(rows, slice):
+            part.rows = rows + self.rows.start
+        elif self.rows is not None:
+            part.rows = self.rows[rows]
+        return part
+
+    def pieces(self, length: int) -> Iterator["Block"]:
+        """Pieces short enough for their temporary arrays to stay in cache."""
+        if self.x.size <= length:
+            yield self
+            return
+        for start in range(0, self.x.size, length):
+            piece = self.select(slice(start, start + length))
+            piece.dropped = 0 if start else self.dropped
+            yield piece
+
+    def counted(self, groups: np.ndarray | None = None) -> "Block":
+        """The rows that count: complete, of positive weight, and in one of the `groups`."""
+        keep = self.x == self.x
+        if self.weights is not None:
+            keep &= self.weights > 0
+        if groups is not None and self.codes is not None:
+            keep &= groups[self.codes]
+        return self if keep.all() else self.select(np.flatnonzero(keep))
+
+    def mapped(self, transform: Callable[["Block"], np.ndarray]) -> "Block":
+        return self.replace(x=read_only(transform(self)))
+
+    def tabulated(self) -> "Block":
+        """The same data as distinct values with weights, if they are small whole numbers."""
+        plain = self.codes is None and self.event is None and self.extent is None
+        if not plain or self.x.size < _TABLE_SIZE:
+            return self
+        if self._table is None:
+            table = np.zeros(
+                (_TABLE_SIZE + 1) * _LANES, np.int64 if self.weights is None else float
+            )
+            if not _tabulate(self.x, self.weights, table):
+                return self
+            totals = table.reshape(-1, _LANES) @ np.ones(_LANES)
+            counts, missing = totals[:-1], totals[-1]
+            values = np.flatnonzero(counts)
+            self._table = Block(
+                read_only(values.astype(float)),
+                read_only(counts[values]),
+                levels=self.levels,
+                dropped=self.dropped + missing,
+            )
+        return self._table
+
+
+@typed
+def _slot(value: Any) -> Any:
+    """A value's place in the table. The last is for NaN; one that has none lies beyond."""
+    if isinstance(value, types.Integer):
+        return lambda value: np.uint64(value) + np.uint64(value == _TABLE_SIZE)
+
+    def slot(value: float) -> np.uint64:
+        whole = np.uint64(np.int64(value if abs(value) < _TABLE_SIZE else 0.0))
+        other = np.uint64(_TABLE_SIZE + (value == value))
+        return whole if np.int64(whole) == value else other
+
+    return slot
+
+
+@kernel
+def _tabulate(x: np.ndarray, weights: Any, table: np.ndarray) -> bool:
+    """Neighbouring rows count in different lanes, so that equal values need not wait in turn."""
+    for start in range(0, x.size, _LANES):
+        for lane in range(_LANES):
+            i = np.uint64(start + lane)
+            if start + lane == x.size:
+                break
+            slot = _slot(x[i])
+            if slot > np.uint64(_TABLE_SIZE):
+                return False
+            weight = weight_at(weights, i) if x[i] == x[i] else 1
+            table[slot * np.uint64(_LANES) + np.uint64(lane)] += weight
+    return True

@@ -1,0 +1,87 @@
+"""How kernels are compiled. Every numba flag is set here.
+
+A kernel calls only kernels of its own file: numba's cache does not notice a change in another.
+`weight_at` is the one exception.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import event, types
+from numba.extending import overload
+
+
+def _compile(function: Callable[..., Any], freedoms: set[str]) -> Any:
+    # Threads come from our own pool: `parallel=True` is unsafe from two threads and after fork.
+    jit = partial(
+        numba.njit,
+        nogil=True,
+        error_model="numpy",
+        fastmath=freedoms or False,
+        no_cfunc_wrapper=True,
+    )
+    try:
+        return jit(cache=True)(function)
+    except RuntimeError:  # no cache folder is writable
+        return jit()(function)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Strict IEEE arithmetic, as compensated sums need."""
+    return _compile(function, set())
+
+
+def fused_kernel(function: Callable[..., Any]) -> Any:
+    """May fuse a multiplication with an addition, and keeps their order."""
+    return _compile(function, {"contract"})
+
+
+def summing_kernel(function: Callable[..., Any]) -> Any:
+    """May reorder sums, so that they vectorise. NaN is still honoured."""
+    return _compile(function, {"reassoc", "contract", "nsz"})
+
+
+def typed(choose: Callable[..., Any]) -> Any:
+    """A strict scalar function for kernels, whose body `choose` picks from the argument types."""
+
+    def function(*arguments: Any) -> Any:
+        raise TypeError(f"{choose.__name__} can only be called from a kernel")
+
+    overload(function, jit_options={"fastmath": False}, strict=False)(choose)
+    return function
+
+
+@typed
+def weight_at(weights: Any, row: Any) -> Any:
+    """Lets one loop serve weighted and unweighted data; the latter counts in an integer."""
+    if isinstance(weights, types.NoneType):
+        return lambda weights, row: 1
+    return lambda weights, row: weights[row]
+
+
+def read_only(values: np.ndarray) -> np.ndarray:
+    """The flag is part of a kernel's signature: one setting saves a second compilation."""
+    view = values.view()
+    view.setflags(write=False)
+    return view
+
+
+@contextmanager
+def on_first_compile(callback: Callable[[], object]) -> Iterator[None]:
+    """Calls `callback` once if a kernel has to be compiled, not merely loaded from the cache."""
+    waiting = [callback]
+
+    class Listener(event.Listener):
+        def on_start(self, _: object) -> None:
+            if waiting:
+                waiting.pop()()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,130 @@
+"""Where a column's values lie: its ends, its zeros, and whether all are whole."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core import types
+
+from mlepipe.statistics.base import Statistic
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.compiling import kernel, summing_kernel, typed, weight_at
+
+_LARGEST = 2**63 - 1
+
+
+class ExtentSummary(NamedTuple):
+    n: np.ndarray
+    missing: np.ndarray
+    zeros: np.ndarray
+    fractional: np.ndarray  # rows that hold no whole number
+    low: np.ndarray
+    high: np.ndarray
+
+
+@dataclass(frozen=True)
+class Extent(Statistic):
+    counts: bool = False  # the values are expected to be counts, which can be tabulated first
+
+    def reduce(self, block: Block) -> np.ndarray:
+        if self.counts:
+            block = block.tabulated()
+        state = np.zeros((block.n_groups, 6))
+        if block.codes is None:
+            _measure(block.x, block.weights, state[0])
+        else:
+            _measure_grouped(block.x, block.weights, block.codes, state)
+        state[:, 1] += block.dropped
+        return state
+
+    def merge(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+        state = earlier.copy()
+        _merge(state, later)
+        return state
+
+    def finish(self, state: np.ndarray) -> ExtentSummary:
+        return ExtentSummary(*state.T)
+
+
+EXTENT = Extent()
+COUNT_EXTENT = Extent(counts=True)
+
+
+@kernel
+def _flipped(bits: int) -> int:
+    """Turns a double's bits into an integer of the same order, and back."""
+    return bits ^ ((bits >> 63) & _LARGEST)
+
+
+def _is_own_key(value: Any) -> bool:
+    return isinstance(value, types.Integer) and value != types.uint64
+
+
+@typed
+def _key(value: Any) -> Any:
+    """A minimum over integers vectorises, where one over floats that may be NaN does not."""
+    if _is_own_key(value):
+        return lambda value: np.int64(value)
+    return lambda value: _flipped(np.float64(value).view(np.int64))
+
+
+@typed
+def _number(key: Any, like: Any) -> Any:
+    if _is_own_key(like):
+        return lambda key, like: np.float64(key)
+    return lambda key, like: np.int64(_flipped(key)).view(np.float64)
+
+
+@typed
+def _is_fractional(value: Any) -> Any:
+    if isinstance(value, types.Integer):
+        return lambda value: False
+    return lambda value: np.floor(value) < value
+
+
+@summing_kernel
+def _measure(x: np.ndarray, weights: Any, state: np.ndarray) -> None:
+    n, missing, zeros, fractional, low, high = 0, 0, 0, 0, _LARGEST, -_LARGEST - 1
+    for i in range(x.size):
+        value, weight = x[i], weight_at(weights, i)
+        used = (value == value) & (weight > 0)
+        n += weight if used else 0
+        missing += value != value
+        zeros += weight if value == 0 else 0
+        fractional += used & _is_fractional(value)
+        low = min(low, _key(value) if used else _LARGEST)
+        high = max(high, _key(value) if used else -_LARGEST - 1)
+    state[0], state[1], state[2], state[3] = n, missing, zeros, fractional
+    if n > 0:
+        state[4], state[5] = _number(low, x[0]), _number(high, x[0])
+
+
+@kernel
+def _absorb(
+    state: np.ndarray, g: int, n: float, zeros: float, fractional: float, low: float, high: float
+) -> None:
+    first = state[g, 0] == 0
+    state[g, 0] += n
+    state[g, 2] += zeros
+    state[g, 3] += fractional
+    state[g, 4] = low if first or low < state[g, 4] else state[g, 4]
+    state[g, 5] = high if first or high > state[g, 5] else state[g, 5]
+
+
+@kernel
+def _measure_grouped(x: np.ndarray, weights: Any, codes: np.ndarray, state: np.ndarray) -> None:
+    for i in range(x.size):
+        value, weight = np.float64(x[i]), np.float64(weight_at(weights, i))
+        if value != value:
+            state[codes[i], 1] += 1
+        elif weight > 0:
+            zeros, fractional = weight * (value == 0), 1.0 * _is_fractional(x[i])
+            _absorb(state, np.int64(codes[i]), weight, zeros, fractional, value, value)
+
+
+@kernel
+def _merge(state: np.ndarray, other: np.ndarray) -> None:
+    for g in range(state.shape[0]):
+        state[g, 1] += other[g, 1]
+        if other[g, 0] > 0:
+            _absorb(state, g, other[g, 0], other[g, 2], other[g, 3], other[g, 4], other[g, 5])

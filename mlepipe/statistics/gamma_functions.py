@@ -1,0 +1,71 @@
+"""The gamma function and its derivatives, as what is left after their large parts cancel."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlepipe.statistics.compiling import kernel, read_only
+
+LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
+_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
+_LARGE = 10.0  # from here the asymptotic series (DLMF 5.11.1 and 5.11.2) are exact in doubles
+
+
+class Remainders(NamedTuple):
+    stirling: np.ndarray  # log Γ(k) − (k − ½) log k + k − log √2π
+    gap: np.ndarray  # log k − ψ(k)
+    slope: np.ndarray  # the gap's derivative, 1/k − ψ′(k)
+
+
+def remainders(k: Any) -> Remainders:
+    values = read_only(np.ascontiguousarray(k, float))
+    out = np.empty((3, values.size))
+    _remainders(values, out)
+    return Remainders(out[0], out[1], out[2])
+
+
+def peak_log_mass(x: np.ndarray) -> np.ndarray:
+    """The Poisson log-probability of x at the rate x: x log x − x − log x!."""
+    positive = np.maximum(x, 1.0)
+    return (x > 0) * (-0.5 * np.log(positive) - LOG_ROOT_2PI - remainders(positive).stirling)
+
+
+def log1p_minus(d: np.ndarray) -> np.ndarray:
+    """log(1 + d) − d, without cancellation near 0."""
+    series = d * d * (-1 / 2 + d * (1 / 3 + d * (-1 / 4 + d * (1 / 5 - d / 6))))
+    return np.where(np.abs(d) < 1e-3, series, np.log1p(d) - d)
+
+
+def log_ratio_minus(value: Any, reference: Any) -> np.ndarray:
+    """log r − (r − 1) for r = value / reference, accurate near 0 as well as near 1."""
+    d = (value - reference) / reference
+    return np.where(d > -0.5, log1p_minus(d), np.log(value / reference) - d)
+
+
+@kernel
+def _remainders(values: np.ndarray, out: np.ndarray) -> None:
+    for i in range(values.size):
+        k = raised = values[i]
+        product, inverses, squares = 1.0, 0.0, 0.0
+        while 0 <= raised < _LARGE:
+            inverse = 1 / raised
+            product *= raised
+            inverses += inverse
+            squares += inverse * inverse
+            raised += 1.0
+        inverse = 1 / raised
+        stirling, gap, slope, power = 0.0, 0.5 * inverse, -0.5 * inverse * inverse, inverse
+        for j in range(len(_BERNOULLI)):
+            term = _BERNOULLI[j] * power
+            stirling += term / ((2 * j + 2) * (2 * j + 1))
+            gap += term * inverse / (2 * j + 2)
+            slope -= term * inverse * inverse
+            power *= inverse * inverse
+        if raised != k:
+            log_raised, log_k = math.log(raised), math.log(k)
+            stirling += (raised - 0.5) * log_raised - (k - 0.5) * log_k - (raised - k)
+            stirling -= math.log(product)
+            gap += inverses + log_k - log_raised
+            slope += 1 / k - inverse - squares
+        out[0, i], out[1, i], out[2, i] = stirling, gap, slope
