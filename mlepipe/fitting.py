@@ -23,7 +23,7 @@ def fit_model(model: AnyModel, wanted: np.ndarray | None = None) -> AnyModel:
     with np.errstate(all="ignore"):
         requests = model.requests()
         model.sample.request(requests, more=not model.one_pass)
-        first = model.sample[requests[0][1]]
+        first = requests[0][1].finish(model.sample.known[requests[0]])
         model.n, model.missing, model.errors = first.n, first.missing, {}
         model.ok = first.n == first.n if wanted is None else wanted.copy()
         model.screen()

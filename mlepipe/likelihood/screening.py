@@ -46,11 +46,11 @@ def reject(
     breaks: Callable[[Block], np.ndarray],
     rule: str,
     advice: str = "",
-    role: str = "x",
+    role: str | int = "x",
 ) -> None:
     """Fails each group that has a row which `breaks` the `rule`."""
     sample = model.sample
-    column = sample.name if role == "x" else getattr(sample.binding, role)
+    column = sample.name if role == "x" else sample.binding.named(role)
     for group, (count, first) in sample[Offenders(breaks, role)].items():
         message = f"Column {column!r} has {_values(count)} {rule}; the first is {first}. {advice}"
         model.fail_one(group, DataError(message.strip()))

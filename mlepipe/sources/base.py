@@ -29,13 +29,23 @@ class Binding(NamedTuple):
     event: Hashable = None
     extent: Hashable = None  # exposure or trials
     without_zeros: bool = False  # rows where x is 0 count as missing
+    predictors: tuple[Hashable, ...] = ()  # of a regression, whose response is x
+    unscreened: bool = False  # NaN in a predictor is left for the statistic to find
 
     @property
     def columns(self) -> list[Hashable]:
-        return [self.x, *(name for name in self[1:4] if name is not None)]
+        return [self.x, *(name for name in self[1:4] if name is not None), *self.predictors]
+
+    def named(self, role: str | int) -> Hashable:
+        """The column that plays a role. A number is a position among the predictors."""
+        return getattr(self, role) if isinstance(role, str) else self.predictors[role]
 
 
 Request = tuple[Binding, Statistic]
+
+
+def needed_columns(requests: Sequence[Request]) -> list[Hashable]:
+    return list(dict.fromkeys(name for binding, _ in requests for name in binding.columns))
 
 
 class Source(ABC):

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.sources.base import Kind
+from mlepipe.statistics.block import Predictor
 
 # Each further dtype costs a compilation, so the rarer ones are converted.
 _NATIVE = frozenset(map(np.dtype, ["float64", "float32", "int64", "uint64", "int32", "uint8"]))
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATE_OBJECTS = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _FLAG_WORDS = {
     **dict.fromkeys(["yes", "y", "true", "1"], True),
     **dict.fromkeys(["no", "n", "false", "0"], False),
@@ -98,6 +100,23 @@ class Column:
             wide = np.uint64 if part.dtype.kind == "u" else np.int64  # type: ignore[assignment]
             return part.to_numpy(wide, na_value=0), np.asarray(part.isna())
         return np.ascontiguousarray(part.to_numpy(float, na_value=np.nan)), None
+
+    def read_predictor(self, start: int, stop: int) -> tuple[Predictor, np.ndarray | None]:
+        """As `read`, but dates and durations too: as whole ticks, dates since 1970 in UTC."""
+        if self.kind is not Kind.DATES:
+            values, gaps = self.read(start, stop)
+            return Predictor(values, self.levels), gaps
+        part = self.original[start:stop]
+        if not hasattr(part, "asi8") or part.dtype.kind not in "mM":
+            index = pd.Index(part)
+            if index.dtype.kind == "m" or index.inferred_type == "timedelta":
+                part = pd.TimedeltaIndex(index)
+            elif isinstance(index, pd.PeriodIndex):
+                part = index.to_timestamp()
+            else:
+                part = pd.to_datetime(np.asarray(index), utc=True)
+        ticks = np.ascontiguousarray(part.asi8)
+        return Predictor(ticks, None, _TICKS_PER_SECOND[part.unit]), np.asarray(part.isna())
 
     def read_doubles(self, start: int, stop: int) -> np.ndarray:
         """NaN marks a gap. Labels read as flags, and as -1 if they are none."""

@@ -14,7 +14,7 @@ from mlepipe.sources.base import Binding, Kind, Request, Source, unknown_column
 from mlepipe.sources.columns import Column
 from mlepipe.sources.groups import Grouping
 from mlepipe.sources.threads import map_in_order
-from mlepipe.statistics.block import Block
+from mlepipe.statistics.block import Block, Predictor
 from mlepipe.statistics.compiling import read_only
 
 _SMALLEST_TASK = 1 << 17
@@ -89,7 +89,7 @@ class FrameSource(Source):
         if len(values) != len(index):
             raise DataError(f"{role}= has {len(values):,} values for {len(index):,} rows.")
         source, name = self.detached(), f"{role}="
-        source._given = {**self._given, name: _unwrapped(pd.Series(values))}
+        source._given = {**self._given, name: unwrapped(pd.Series(values))}
         return source, name
 
     def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
@@ -119,13 +119,19 @@ class FrameSource(Source):
 
     def _blocks(self, binding: Binding, start: int, stop: int) -> Iterator[Block]:
         length = stop - start
-        if length > _CONVERTED_ROWS and (any(binding[1:]) or self.column(binding.x).converts):
-            length = max(_CONVERTED_ROWS, _ROWS_PER_GROUP * self._n_groups)
+        rows = _CONVERTED_ROWS // (1 + len(binding.predictors) // 16)
+        if length > rows and self._copies(binding):
+            length = max(rows, _ROWS_PER_GROUP * self._n_groups)
         while True:
             yield self._block(binding, start, min(start + length, stop))
             start += length
             if start >= stop:
                 return
+
+    def _copies(self, binding: Binding) -> bool:
+        if any(binding[1:5]) or (binding.predictors and not binding.unscreened):
+            return True
+        return any(self.column(name).converts for name in binding.columns)
 
     def _block(self, binding: Binding, start: int, stop: int) -> Block:
         column = self.column(binding.x)
@@ -144,9 +150,25 @@ class FrameSource(Source):
                 values = self.column(name).read_doubles(start, stop)
                 setattr(block, role, read_only(values))
                 gaps = np.isnan(values) if gaps is None else gaps | np.isnan(values)
+        for name in binding.predictors:
+            predictor, own = self._predictor(name, start, stop, binding.unscreened)
+            block.predictors += (predictor,)
+            if own is not None:
+                gaps = own if gaps is None else gaps | own
         if binding.without_zeros:
             gaps = x == 0 if gaps is None else gaps | (x == 0)
         return block if gaps is None or not gaps.any() else _without(block, gaps)
+
+    def _predictor(
+        self, name: Hashable, start: int, stop: int, unscreened: bool
+    ) -> tuple[Predictor, np.ndarray | None]:
+        try:
+            predictor, gaps = self.column(name).read_predictor(start, stop)
+        except (TypeError, ValueError) as error:
+            raise DataError(f"Column {name!r} cannot be a predictor: {error}.") from None
+        if gaps is None and not unscreened and predictor.values.dtype.kind == "f":
+            gaps = np.isnan(predictor.values)
+        return predictor, gaps
 
     def _values(self, name: Hashable) -> Any:
         data = self.data
@@ -154,7 +176,7 @@ class FrameSource(Source):
             return self._given[name]
         if isinstance(data, pd.Series):
             if name == self.columns[0]:
-                return _unwrapped(data)
+                return unwrapped(data)
         elif name in data.columns:
             found = data[name]
             if isinstance(found, pd.DataFrame):
@@ -162,16 +184,16 @@ class FrameSource(Source):
                     f"{found.shape[1]} columns are named {name!r}. Rename them, or pick one with "
                     "df.iloc[:, position].mle."
                 )
-            return _unwrapped(found)
+            return unwrapped(found)
         if name is not None and name in data.index.names:
-            return _unwrapped(data.index.get_level_values(name))
+            return unwrapped(data.index.get_level_values(name))
         raise unknown_column(name, self.columns)
 
-    def _cite(self, binding: Binding, role: str, position: int) -> str:
-        value = self.column(getattr(binding, role)).original[position]
+    def _cite(self, binding: Binding, role: str | int, position: int) -> str:
+        value = self.column(binding.named(role)).original[position]
         if self._place is not None:
-            return f"{_shown(value)} at {self._place(position)}"
-        return f"{_shown(value)} at row {_shown(self.data.index[position])}"
+            return f"{shown(value)} at {self._place(position)}"
+        return f"{shown(value)} at row {shown(self.data.index[position])}"
 
 
 def merged(requests: Sequence[Request], earlier: list[Any], later: list[Any]) -> list[Any]:
@@ -181,7 +203,7 @@ def merged(requests: Sequence[Request], earlier: list[Any], later: list[Any]) ->
     ]
 
 
-def _unwrapped(values: pd.Series | pd.Index) -> Any:
+def unwrapped(values: pd.Series | pd.Index) -> Any:
     """The array behind a column: NumPy's own for numbers and objects, else pandas' wrapper."""
     plain = isinstance(values.dtype, np.dtype) and values.dtype.kind not in "mM"
     return values.values if plain else values.array
@@ -196,7 +218,7 @@ def _without(block: Block, gaps: np.ndarray) -> Block:
     return kept
 
 
-def _shown(value: Any) -> str:
+def shown(value: Any) -> str:
     if isinstance(value, tuple):
-        return f"({', '.join(map(_shown, value))})"
+        return f"({', '.join(map(shown, value))})"
     return reprlib.repr(str(value)) if isinstance(value, str) else str(value)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import types
@@ -12,6 +12,12 @@ from mlepipe.statistics.compiling import kernel, read_only, typed, weight_at
 _TABLE_SIZE = 1024
 _LANES = 4
 _PER_ROW = ("x", "weights", "event", "extent", "codes")
+
+
+class Predictor(NamedTuple):
+    values: np.ndarray
+    levels: Sequence[Hashable] | None = None  # for labels, what the codes in `values` mean
+    ticks: int = 0  # for dates and durations, how many of `values` make a second
 
 
 @dataclass(slots=True)
@@ -31,6 +37,7 @@ class Block:
     dropped: Any = 0  # rows with a missing value that are not in the arrays, by group
     rows: Any = None  # each row's position in the source
     cite: Any = None  # (role, position) -> "2.5 at row 7"
+    predictors: tuple[Predictor, ...] = ()  # these keep their dtype too
     _table: "Block | None" = field(default=None, repr=False)
 
     @property
@@ -43,7 +50,7 @@ class Block:
     def replace(self, **changes: Any) -> "Block":
         copy = Block(
             self.x, self.weights, self.event, self.extent, self.codes, self.n_groups,
-            self.levels, self.dropped, self.rows, self.cite,
+            self.levels, self.dropped, self.rows, self.cite, self.predictors,
         )  # fmt: skip
         for name, value in changes.items():
             setattr(copy, name, value)
@@ -55,6 +62,8 @@ class Block:
         for name in _PER_ROW:
             if (values := getattr(self, name)) is not None:
                 setattr(part, name, read_only(values[rows]))
+        if self.predictors:
+            part.predictors = tuple(Predictor(p.values[rows], *p[1:]) for p in self.predictors)
         if isinstance(self.rows, range) and not isinstance(rows, slice):
             part.rows = rows + self.rows.start
         elif self.rows is not None:

@@ -16,7 +16,7 @@ class Offenders(Statistic):
     """By group: how many rows `breaks(block)` marks, and the first of them, cited from `role`."""
 
     breaks: Callable[[Block], np.ndarray]
-    role: str = "x"
+    role: str | int = "x"
 
     def reduce(self, block: Block) -> Found:
         with np.errstate(all="ignore"):
