@@ -96,6 +96,9 @@ class CsvFile:
             batch = pl.DataFrame(columns)
             yield from (batch.slice(start, rows) for start in range(0, batch.height, rows))
 
+    def type_of(self, name: str) -> Typed:
+        return self._type(self._field(name), name)
+
     def line_of(self, row_index: int) -> int:
         """The 1-based line of the file for a 0-based row that `batches` has given."""
         head = np.flatnonzero(~self._kept[: self._sample.head])

@@ -1,0 +1,192 @@
+"""Rows that are read a batch at a time, in memory that does not grow with their number."""
+
+import sys
+import time
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.errors import DataError
+from mlepipe.sources import spool
+from mlepipe.sources.agreement import agreeing, blank
+from mlepipe.sources.base import Kind, Request, Source, needed_columns, unknown_column
+from mlepipe.sources.frame import FrameSource, merged
+from mlepipe.sources.keys import GroupKeys
+from mlepipe.sources.parts import Columns, Part
+from mlepipe.sources.tables import Table
+
+_QUIET_SECONDS = 1.0
+
+
+class _Batch(NamedTuple):
+    columns: Columns
+    codes: np.ndarray | None
+    place: Callable[[int], str]
+
+
+class _Spooled(NamedTuple):
+    columns: dict[Hashable, Callable[[], pd.Series]]
+    codes: Callable[[], np.ndarray | None]
+    place: Callable[[int], str]
+
+
+class BatchSource(Source):
+    """Serves one call. Its spool goes when it is `detached`, so a `Fit` meets the file itself."""
+
+    def __init__(self, table: Table, groups: GroupKeys | None = None) -> None:
+        self._table, self._groups = table, groups
+        self.keys = groups.names if groups else ()
+        self._models: dict[Hashable, Part] = {}
+        self._spooled: list[_Spooled] = []
+        self._notes: dict[str, None] = {}
+        self._version: Any = None
+        self._passes, self._rows = 0, 0
+        self._started = time.monotonic()
+
+    @cached_property
+    def columns(self) -> Sequence[Hashable]:  # type: ignore[override]
+        return next(self._table.parts()).columns
+
+    @property
+    def notes(self) -> Sequence[str]:  # type: ignore[override]
+        return tuple(self._notes)
+
+    def kind(self, column: Hashable) -> Kind:
+        return self._model(column).kind(column) or Kind.NUMBERS
+
+    def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
+        order = self._model(column).level_order(column)
+        if order is None:
+            return None
+        others = (part.level_order(column) for part in self._parts([column]) if part.kind(column))
+        agreed = all(other is not None and list(other) == list(order) for other in others)
+        return order if agreed else None
+
+    def grouped(self, keys: Sequence[Hashable]) -> "BatchSource":
+        for key in keys:
+            self.kind(key)
+        return BatchSource(self._table, GroupKeys(keys))
+
+    def arrange(self, present: np.ndarray) -> tuple[np.ndarray, pd.Index]:
+        assert self._groups is not None
+        return self._groups.arrange(present, lambda key, keys: self._model(key).as_key(key, keys))
+
+    def detached(self) -> "BatchSource":
+        source = BatchSource(self._table, self._groups and self._groups.copy())
+        source._notes = dict(self._notes)
+        return source
+
+    def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
+        if not requests:
+            return []
+        names = needed_columns(requests)
+        states: list[Any] = []
+        width = 0
+        for batch in self._with_progress(self._batches(names, more)):
+            size = max(self._groups.size, 1) if self._groups else 1
+            if states and size > width:
+                each = zip(requests, states, strict=True)
+                states = [statistic.widen(state, size) for (_, statistic), state in each]
+            frame = pd.DataFrame(batch.columns, copy=False)
+            latest = FrameSource(frame, batch.codes, size, batch.place).run(requests)
+            states, width = merged(requests, states, latest) if states else latest, size
+        if self._groups:
+            self._groups.closed = True
+        return states
+
+    def _model(self, name: Hashable) -> Part:
+        """The part that decides a column's type: the first in which it has one."""
+        if name not in self._models:
+            if name not in self.columns:
+                raise unknown_column(name, self.columns)
+            typed = (part for part in self._parts([name]) if part.kind(name))
+            self._models[name] = next(typed, None) or next(self._table.parts())
+        return self._models[name]
+
+    def _parts(self, names: Sequence[Hashable]) -> Iterator[Part]:
+        for part in self._table.parts():
+            for name in names:
+                if name not in part.columns:
+                    raise DataError(
+                        f"Column {name!r} is missing from {part.title}, which has "
+                        f"{', '.join(map(repr, part.columns))}."
+                    )
+            yield part
+
+    def _batches(self, names: list[Hashable], more: bool) -> Iterator[_Batch]:
+        held = list(self._spooled[0].columns) if self._spooled else []
+        if all(name in held for name in names):
+            for columns, codes, place in self._spooled:
+                yield _Batch({name: columns[name]() for name in names}, codes(), place)
+        elif more:
+            # All are read anew, for a query need not give its rows in the same order twice.
+            yield from self._spooling(list(dict.fromkeys([*held, *names])))
+        else:
+            yield from self._read(names)
+
+    def _spooling(self, names: list[Hashable]) -> Iterator[_Batch]:
+        # Where reading again costs little, only what fits the spool's memory is worth keeping.
+        small_only = self._table.rereads_cheaply and not self._groups
+        store, kept = spool.Spool(), []
+        wanted = not (small_only and 8 * self._rows * len(names) > spool.MEMORY_BYTES)
+        for batch in self._read(names):
+            size = sum(column.nbytes for column in batch.columns.values())
+            if small_only and store.size + 2 * size > spool.MEMORY_BYTES:
+                wanted, kept = False, []
+            if wanted:
+                columns = {name: store.keep(column) for name, column in batch.columns.items()}
+                kept.append(_Spooled(columns, store.keep(batch.codes), batch.place))
+            yield batch
+        self._spooled = kept
+
+    def _read(self, names: list[Hashable]) -> Iterator[_Batch]:
+        """At least one batch, though it may have no rows."""
+        kinds = {name: self.kind(name) for name in [*names, *self.keys]}
+        self._version = self._version or self._table.version()
+        is_empty = True
+        for part in self._parts(list(kinds)):
+            self._notes.update(dict.fromkeys(part.notes))
+            found, start = {name: part.kind(name) for name in kinds}, 0
+            for columns in part.batches(list(kinds)):
+                place = partial(_place, part, start)
+                agreed = {
+                    name: agreeing(column, name, found[name], kinds[name], place)
+                    for name, column in columns.items()
+                }
+                if rows := len(agreed[names[0]]):
+                    codes = self._groups and self._groups.codes([columns[k] for k in self.keys])
+                    yield _Batch({name: agreed[name] for name in names}, codes, place)
+                    start, is_empty = start + rows, False
+        if self._table.version() != self._version:
+            raise DataError("A file changed while it was being fitted. Fit it again.")
+        if is_empty:
+            codes = np.zeros(0, np.int32) if self._groups else None
+            yield _Batch({name: blank(kinds[name], 0) for name in names}, codes, str)
+
+    def _with_progress(self, batches: Iterator[_Batch]) -> Iterator[_Batch]:
+        from tqdm import tqdm
+
+        self._passes += 1
+        rows = 0
+        with tqdm(
+            desc=f"mlepipe: pass {self._passes}",
+            total=self._rows or None,
+            unit=" rows",
+            unit_scale=True,
+            leave=False,
+            delay=max(self._started + _QUIET_SECONDS - time.monotonic(), 0),
+            disable=False if "ipykernel" in sys.modules else None,  # None: only on a terminal
+        ) as bar:
+            for batch in batches:
+                yield batch
+                length = len(next(iter(batch.columns.values())))
+                rows += length
+                bar.update(length)
+        self._rows = rows
+
+
+def _place(part: Part, start: int, position: int) -> str:
+    return part.place(start + position)

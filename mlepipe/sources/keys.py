@@ -1,0 +1,123 @@
+"""Groups whose keys arrive a batch at a time, and keep the position that they were first given."""
+
+import copy
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.errors import DataError
+from mlepipe.sources.frame import unwrapped
+from mlepipe.sources.groups import Grouping
+
+
+class _Numbering:
+    """Numbers distinct values from 0, in the order of their arrival."""
+
+    def __init__(self) -> None:
+        self.known = pd.Index([], dtype="int64")
+
+    def numbers(self, values: pd.Index) -> np.ndarray:
+        if not len(self.known):
+            self.known = values.unique()
+        found = self.known.get_indexer(values)
+        if (new := found < 0).any():
+            codes, fresh = values[new].factorize()
+            found[new] = len(self.known) + codes
+            self.known = self.known.append(fresh)
+        return found
+
+
+class _Key(_Numbering):
+    """One key column. Its dtype may vary: a batch with a gap turns integers into floats."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._dtypes: list[Any] = []
+
+    def codes(self, values: pd.Index) -> np.ndarray:
+        """0 stands for a missing key."""
+        if not any(_same_dtype(values.dtype, dtype) for dtype in self._dtypes[:2]):
+            self._dtypes = [*self._dtypes[:2], values.dtype]
+        codes, given = np.zeros(len(values), np.int64), ~values.isna()
+        values = values[given]
+        if isinstance(values, pd.CategoricalIndex):
+            values = values.categories.take(values.codes)
+        codes[given] = 1 + self.numbers(values)
+        return codes
+
+    def values(self, codes: np.ndarray) -> pd.Series:
+        known = self.known
+        if len(self._dtypes) == 1:
+            known = known.astype(self._dtypes[0])
+        elif known.dtype.kind in "iub":
+            nullable = [d for d in self._dtypes if d.kind in "iub" and not isinstance(d, np.dtype)]
+            known = known.astype(nullable[0]) if nullable else known
+        return pd.Series(known).reindex(codes - 1)
+
+
+def _same_dtype(a: Any, b: Any) -> bool:
+    """pandas takes categories in another order for the same dtype."""
+    return a == b and (not isinstance(a, pd.CategoricalDtype) or a.categories.equals(b.categories))
+
+
+class GroupKeys:
+    """Once `closed`, a key that is new means that the data has changed."""
+
+    def __init__(self, names: Sequence[Hashable]) -> None:
+        self.names = list(names)
+        self.closed = False
+        self._keys = [_Key() for _ in names]
+        # Each numbers the pairs of the one before it and one more key; the last, the groups.
+        self._pairs = [_Numbering() for _ in names]
+
+    @property
+    def size(self) -> int:
+        return len(self._pairs[-1].known)
+
+    def copy(self) -> "GroupKeys":
+        other = copy.copy(self)
+        other._keys = [copy.copy(key) for key in self._keys]
+        other._pairs = [copy.copy(pairs) for pairs in self._pairs]
+        return other
+
+    def codes(self, columns: Sequence[pd.Series]) -> np.ndarray:
+        """The group of each row. Only the batch's distinct keys are looked up."""
+        if not len(columns[0]):
+            return np.zeros(0, np.int32)
+        grouping = Grouping([unwrapped(column) for column in columns], self.names)
+        local = grouping.codes.astype(np.intp, copy=False)
+        occurs = np.zeros(grouping.size, bool)
+        occurs[local] = True
+        index, size = grouping.index(np.flatnonzero(occurs)), self.size
+        groups = np.zeros(len(index), np.int64)
+        for level, (key, pairs) in enumerate(zip(self._keys, self._pairs, strict=True)):
+            codes = key.codes(index.get_level_values(level) if len(columns) > 1 else index)
+            groups = pairs.numbers(pd.Index(groups.astype(np.int64) << 32 | codes))
+        if self.closed and self.size > size:
+            raise DataError(f"The groups of {self.names} changed while they were being fitted.")
+        lookup = np.zeros(grouping.size, np.int32)
+        lookup[occurs] = groups
+        return lookup.take(local)
+
+    def columns(self) -> list[pd.Series]:
+        """The keys of every group, by position."""
+        columns, groups = [], np.arange(self.size)
+        for key, pairs in zip(self._keys[::-1], self._pairs[::-1], strict=True):
+            groups, codes = np.divmod(pairs.known.to_numpy()[groups], 1 << 32)
+            columns.append(key.values(codes))
+        return columns[::-1]
+
+    def arrange(
+        self,
+        present: np.ndarray,
+        restore: Callable[[Hashable, pd.Series], pd.Series] = lambda name, keys: keys,
+    ) -> tuple[np.ndarray, pd.Index]:
+        """As `Source.arrange`. `restore` gives a key the dtype that it would have in memory."""
+        positions = np.flatnonzero(present[: self.size])
+        columns = map(restore, self.names, self.columns())
+        grouping = Grouping([unwrapped(column) for column in columns], self.names)
+        ranks = grouping.codes[positions].astype(np.intp) % grouping.size
+        order = ranks.argsort()
+        return positions[order], grouping.index(ranks[order])

@@ -1,0 +1,164 @@
+"""The pieces that a scanned table comes in: polars queries, Parquet files and CSV files."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from mlepipe.errors import DataError
+from mlepipe.sources.base import Kind
+
+BATCH_ROWS = 1 << 19
+_BATCH_CELLS = 1 << 22
+
+Columns = dict[Hashable, pd.Series]
+
+
+class Part(ABC):
+    """Consecutive rows of a table, with one type for each column."""
+
+    title = "the data"
+    columns: Sequence[Hashable]
+    notes: Sequence[str] = ()
+
+    @abstractmethod
+    def kind(self, name: Any) -> Kind | None:
+        """None if the column holds nothing to tell by."""
+
+    @abstractmethod
+    def batches(self, names: Sequence[Any]) -> Iterator[Columns]:
+        """Cut at the same rows every time, so that a pass repeats to the last bit."""
+
+    def place(self, row: int) -> str:
+        return f"row {row}"
+
+    def level_order(self, name: Any) -> Sequence[Hashable] | None:
+        return None
+
+    def as_key(self, name: Any, keys: pd.Series) -> pd.Series:
+        """Group keys in the dtype that pandas would have read them in."""
+        return keys
+
+
+class Query(Part):
+    def __init__(self, query: pl.LazyFrame) -> None:
+        self._query = query
+        with self._reading():
+            self._schema = query.collect_schema()
+        self.columns = self._schema.names()
+
+    def kind(self, name: str) -> Kind | None:
+        return kind_of_dtype(self._schema[name])
+
+    def batches(self, names: Sequence[str]) -> Iterator[Columns]:
+        with self._reading():
+            query = self._query.select(pl.nth(self.columns.index(name)) for name in names)
+            for frame in query.collect_batches(chunk_size=batch_rows(names)):
+                yield {column.name: to_pandas(column) for column in frame}
+
+    def level_order(self, name: str) -> Sequence[Hashable] | None:
+        dtype = self._schema[name]
+        return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None
+
+    def as_key(self, name: str, keys: pd.Series) -> pd.Series:
+        if self._schema[name] == pl.Categorical:
+            return _as_text(keys).astype("category")
+        return _as_text(keys) if self._schema[name] == pl.String else keys
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise DataError(f"Cannot read {self.title}: {error}") from error
+
+
+class ParquetFile(Query):
+    def __init__(self, path: Path) -> None:
+        self.title = str(path)
+        query = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        super().__init__(query.select(pl.exclude(r"^__index_level_\d+__$")))  # pandas' row labels
+
+    def place(self, row: int) -> str:
+        return f"row {row} of {self.title}"
+
+
+class TextFile(Part):
+    def __init__(self, path: Path) -> None:
+        from mlepipe.text.batches import CsvFile
+
+        self.title = str(path)
+        self._file = CsvFile(path)
+        self.columns, self.notes = self._file.columns, self._file.notes
+
+    def kind(self, name: str) -> Kind | None:
+        typed = self._file.type_of(name)
+        return _TEXT_KINDS.get(typed.holds, Kind.LABELS) if typed.used.any() else None
+
+    def batches(self, names: Sequence[str]) -> Iterator[Columns]:
+        for frame in self._file.batches(names, batch_rows(names)):
+            yield {column.name: to_pandas(column) for column in frame}
+
+    def place(self, row: int) -> str:
+        return f"row {self._file.line_of(row)} of {self.title}"
+
+    def as_key(self, name: str, keys: pd.Series) -> pd.Series:
+        if keys.dtype != float:
+            return _as_text(keys) if self.kind(name) in (Kind.LABELS, Kind.DATES) else keys
+        if (keys.abs() >= 2**53).any():
+            raise DataError(
+                f"Column {name!r} of {self.title} has numbers too long to tell its groups apart. "
+                "Scan pd.read_csv(path, chunksize=..., dtype=...) instead."
+            )
+        return keys.astype("int64") if (keys % 1 == 0).all() else keys
+
+
+_TEXT_KINDS = {"numbers": Kind.NUMBERS, "dates": Kind.DATES, "true/false values": Kind.FLAGS}
+
+
+def batch_rows(names: Sequence[Hashable]) -> int:
+    return max(min(BATCH_ROWS, _BATCH_CELLS // len(names)), 1)
+
+
+def kind_of_dtype(dtype: pl.DataType) -> Kind | None:
+    if dtype.is_numeric():
+        return Kind.NUMBERS
+    if dtype.is_temporal():
+        return Kind.DATES
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return Kind.LABELS
+    return None if dtype == pl.Null else Kind.FLAGS if dtype == pl.Boolean else Kind.OTHER
+
+
+def to_pandas(column: pl.Series) -> pd.Series:
+    """Unlike polars' own conversion this needs no pyarrow, and makes no string for each row."""
+    dtype, kind = column.dtype, kind_of_dtype(column.dtype)
+    values: Any
+    if kind is Kind.LABELS:
+        if dtype != pl.Enum:
+            levels = column.unique(maintain_order=True).drop_nulls().cast(pl.String)
+            column = column.cast(pl.Enum(levels if len(levels) else [""]))
+        codes = column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        labels = column.dtype.categories.to_list()  # type: ignore[attr-defined]
+        values = pd.Categorical.from_codes(codes, labels, ordered=dtype == pl.Enum, validate=False)
+    elif kind is Kind.OTHER:
+        return pd.Series(column.to_list(), dtype=object)
+    elif kind is None or dtype.is_decimal() or dtype in (pl.Int128, pl.UInt128):
+        values = column.cast(pl.Float64).to_numpy()
+    elif column.has_nulls() and (dtype.is_integer() or kind is Kind.FLAGS):
+        masked = pd.arrays.BooleanArray if kind is Kind.FLAGS else pd.arrays.IntegerArray
+        values = masked(column.fill_null(strategy="zero").to_numpy(), column.is_null().to_numpy())
+    elif zone := getattr(dtype, "time_zone", None):
+        values = pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(zone)
+    else:
+        values = column.to_numpy()
+    return pd.Series(values, copy=False)
+
+
+def _as_text(keys: pd.Series) -> pd.Series:
+    return pd.Series(np.asarray(keys, object))
