@@ -19,8 +19,8 @@ from mlepipe.sources.base import Source
 class Fitter:
     """One method for each family, and `fit`. `mlepipe.list_families()` lists them."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, source: Source, ungrouped: Source | None = None) -> None:
+        self._source, self._ungrouped = source, ungrouped
 
     @property
     def source(self) -> Source:
@@ -38,8 +38,72 @@ class Fitter:
             return self._result(fit_model(model), DistributionFit)
         from mlepipe import selection
 
-        choice = selection.choose(selection.sample_for(self.source, column, keywords))
-        return selection.group_table(choice) if self._source.keys else selection.chosen_fit(choice)
+        if self._ungrouped is None:
+            return selection.choose_fit(self.source, column, keywords)
+        return selection.choose_by_group(self._ungrouped.detached(), self.source, column, keywords)
+
+    def linear(
+        self,
+        x: Hashable | Sequence[Hashable],
+        y: Hashable,
+        *,
+        intercept: bool = True,
+        degree: int = 1,
+        weights: Any = None,
+        sigma: float | None = None,
+        robust: bool = False,
+    ) -> Any:
+        """Least squares: y = intercept + coefficients × x + normal noise.
+
+        x: a column or a list of them; text and categorical ones give a term for each level
+        intercept: False makes the fit pass through the origin
+        degree: adds the powers of each numeric predictor up to this one
+        weights: how often each row occurs: whole numbers, 0 or more
+        sigma: holds the standard deviation of the noise fixed
+        robust: standard errors that allow the noise to differ from row to row (HC1)
+        """
+        from mlepipe.regression import Linear, LinearFit, sample_for
+
+        sample = sample_for(self.source, x, y, weights=weights)
+        return self._result(fit_model(Linear(sample, intercept, degree, sigma, robust)), LinearFit)
+
+    def logistic_regression(
+        self,
+        x: Hashable | Sequence[Hashable],
+        y: Hashable,
+        *,
+        intercept: bool = True,
+        degree: int = 1,
+        weights: Any = None,
+        success: Hashable = None,
+    ) -> Any:
+        """The log-odds of a yes/no outcome y as a linear function of x. Options as for `linear`.
+
+        success: the label that counts as a success; by default as for `bernoulli`
+        """
+        from mlepipe.regression import Logistic, RatioFit, sample_for
+
+        sample = sample_for(self.source, x, y, weights=weights)
+        return self._result(fit_model(Logistic(sample, intercept, degree, success)), RatioFit)
+
+    def poisson_regression(
+        self,
+        x: Hashable | Sequence[Hashable],
+        y: Hashable,
+        *,
+        intercept: bool = True,
+        degree: int = 1,
+        weights: Any = None,
+        exposure: Any = None,
+    ) -> Any:
+        """The log of the rate of a count y as a linear function of x. Options as for `linear`.
+
+        exposure: the time or amount at risk in each row
+        """
+        from mlepipe.regression import Poisson, RatioFit, sample_for
+
+        sample = sample_for(self.source, x, y, weights=weights, exposure=exposure)
+        return self._result(fit_model(Poisson(sample, intercept, degree)), RatioFit)
 
     def _result(self, model: Model, kind: Callable[[Any], Fit]) -> Any:
         return group_table(model) if self._source.keys else kind(model)
@@ -55,13 +119,17 @@ class Methods(Fitter):
         """The candidates of the automatic choice, best first. Takes `weights` and `event`."""
         from mlepipe import selection
 
-        return selection.comparison(selection.sample_for(self.source, column, keywords))
+        return selection.comparison(self.source, column, keywords)
 
-    def fit_all(self, **keywords: Any) -> pd.DataFrame:
-        """Chooses and fits a family for every column. Takes `weights` and `event`."""
+    def fit_all(self, weights: Any = None, event: Any = None) -> pd.DataFrame:
+        """Chooses and fits a family for every column, and returns one row for each.
+
+        `event` maps durations to their markers. A single column applies to those named like
+        durations, or to every numeric column if none is.
+        """
         from mlepipe import selection
 
-        return selection.column_table(self.source, keywords)
+        return selection.column_table(self.source, weights, event)
 
     def maximize(
         self,
@@ -81,7 +149,7 @@ class Methods(Fitter):
         names = list(keys) if isinstance(keys, list | pd.Index) else [keys]
         if not names:
             raise MleError("groupby needs at least one column.")
-        return Fitter(self.source.grouped(names))
+        return Fitter(self.source.grouped(names), self._source)
 
 
 class SeriesMethods:

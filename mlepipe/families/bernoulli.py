@@ -34,6 +34,7 @@ class Bernoulli(Family):
     excel_cdf = "IF({x}<0,0,IF({x}<1,1-{p},1))"
     excel_ppf = "IF({q}>1-{p},1,0)"
     outcomes: Sequence[Hashable] = (0, 1)  # failure, success
+    wins: Sequence[Hashable] | None = None  # every spelling of success, unless that is just 1
 
     def statistics(self) -> Sequence[Statistic]:
         numeric = self.sample.kind is not Kind.LABELS and "success" not in self.settings
@@ -79,6 +80,7 @@ class Bernoulli(Family):
             self.fail(
                 self.ok, DataError(f"Column {self.sample.name!r} has far more than two labels.")
             )
+        self.wins = wins
         losses = [label for label in labels if label not in wins]
         if None in flags or named is not None or self.sample.kind is Kind.LABELS:
             self.outcomes = (losses[0] if losses else "other", wins[0] if wins else named or "yes")

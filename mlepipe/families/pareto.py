@@ -56,9 +56,11 @@ class Pareto(Family):
         pull = n * shape * self._excess(scale)
         loglik = n * (np.log(shape) - self.sample[LOG_MOMENTS].mean) - pull
         loglik = np.where(scale <= self.sample[EXTENT].low, loglik, -np.inf)
-        return Score(
-            loglik, np.array([n - pull, 0 * n]), np.array([[-pull, 0 * n], [0 * n, -n * n]])
-        )
+        hessian = np.array([[-pull, 0 * n], [0 * n, 0 * n]])
+        return Score(loglik, np.array([n - pull, 0 * n]), hessian)
+
+    def free(self, params: np.ndarray) -> np.ndarray:
+        return super().free(params) & [[True], [False]]  # the scale is on a boundary
 
     def standard_errors(self) -> np.ndarray:
         return super().standard_errors() * [[1], [np.nan]]

@@ -159,11 +159,9 @@ class Family(Model):
                 screening.reject_outside(self, self.support)
         screening.require_rows(self, self.least_rows())
         if self.censored and self.n_free:
-            self.no_maximum(
-                self.events == 0,
-                f"every row is censored. Check that {self.sample.binding.event!r} is true or 1 "
-                "where the event was observed",
-            )
+            marker = self.sample.title(self.sample.binding.event)
+            advice = f"Check that {marker!r} is true or 1 where the event was observed"
+            self.no_maximum(self.events == 0, f"every row is censored. {advice}")
 
     def least_rows(self) -> int:
         return max(self.n_free, 1)

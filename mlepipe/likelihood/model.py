@@ -73,6 +73,10 @@ class Model(ABC):
     def check_value(self, name: str, value: Any) -> float:
         """The value that a user gave for a parameter, or an error that says what is allowed."""
 
+    def table_names(self) -> Sequence[str]:
+        """The parameters' names where they stand beside `n`, `loglik` and the like."""
+        return self.names
+
     def extra_columns(self) -> dict[str, np.ndarray]:
         """Figures that tables show beside the parameters."""
         return {}

@@ -23,7 +23,9 @@ def side_rules(sample: Sample, extent: Support) -> list[Support]:
         column = getattr(binding, rule.role)
         kind = sample.source.kind(column)
         if kind in (Kind.DATES, Kind.OTHER) or (kind is Kind.LABELS and rule is not EVENTS):
-            raise DataError(f"Column {column!r} must hold {rule.text}, not {kind.value}.")
+            raise DataError(
+                f"Column {sample.title(column)!r} must hold {rule.text}, not {kind.value}."
+            )
     return rules
 
 
@@ -50,7 +52,7 @@ def reject(
 ) -> None:
     """Fails each group that has a row which `breaks` the `rule`."""
     sample = model.sample
-    column = sample.name if role == "x" else sample.binding.named(role)
+    column = sample.name if role == "x" else sample.title(sample.binding.named(role))
     for group, (count, first) in sample[Offenders(breaks, role)].items():
         message = f"Column {column!r} has {_values(count)} {rule}; the first is {first}. {advice}"
         model.fail_one(group, DataError(message.strip()))

@@ -82,6 +82,9 @@ class ZeroAdjusted(Family):
         gradient = np.concatenate([zero.gradient, rest.gradient])
         return Score(zero.loglik + rest.loglik, gradient, _blocks(zero.hessian, rest.hessian))
 
+    def free(self, params: np.ndarray) -> np.ndarray:
+        return np.concatenate([super().free(params)[:1], self.positive.free(params[1:])])
+
     def loglik_at(self, params: np.ndarray) -> np.ndarray:
         return self._zero_score(params).loglik + self.positive.loglik_at(params[1:])
 

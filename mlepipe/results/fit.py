@@ -32,8 +32,8 @@ class Fit:
     def __init__(self, model: Model, remarks: Sequence[str] = ()) -> None:
         if model.errors:
             raise model.errors[0]
+        self.__dict__.update(_model=model, _remarks=(*remarks, *model.sample.source.notes))
         model.sample.release()
-        self.__dict__.update(_model=model, _remarks=remarks)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A fit never changes. To hold a parameter fixed, pass it to the fit.")

@@ -31,12 +31,13 @@ def standard_errors(model: Model) -> np.ndarray:
 
 def result_columns(model: Model) -> list[tuple[str, Any]]:
     """The columns of `Fit.to_frame()`."""
+    names = model.table_names()
     return [
         ("family", model.name),
         ("n", whole(model.n)),
         ("n_missing", whole(model.missing)),
-        *zip(model.names, model.params, strict=True),
-        *zip([f"{name}_se" for name in model.names], standard_errors(model), strict=True),
+        *zip(names, model.params, strict=True),
+        *zip([f"{name}_se" for name in names], standard_errors(model), strict=True),
         *model.extra_columns().items(),
         *criteria(model).items(),
     ]

@@ -31,6 +31,7 @@ class Binding(NamedTuple):
     without_zeros: bool = False  # rows where x is 0 count as missing
     predictors: tuple[Hashable, ...] = ()  # of a regression, whose response is x
     unscreened: bool = False  # NaN in a predictor is left for the statistic to find
+    event_reversed: bool = False  # the event column is true where a row is censored
 
     @property
     def columns(self) -> list[Hashable]:
@@ -52,6 +53,7 @@ class Source(ABC):
     """A table, perhaps split into groups."""
 
     keys: Sequence[Hashable] = ()
+    notes: Sequence[str] = ()  # what a user should know about how the rows were read
     in_memory = False
     can_reread = True
 

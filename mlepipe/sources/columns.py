@@ -1,6 +1,7 @@
 """A pandas column of any dtype, read a range of rows at a time as an array that kernels take."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from decimal import Decimal
 from numbers import Number, Real
 from typing import Any
 
@@ -74,7 +75,8 @@ class Column:
     def _encode(self, codes: np.ndarray, levels: pd.Index) -> None:
         self._values = codes
         content = pd.api.types.infer_dtype(levels)
-        if content in _NUMBER_OBJECTS or content == "boolean" or not len(levels):
+        numbers = (isinstance(label, Real | Decimal) for label in levels)
+        if content in _NUMBER_OBJECTS or content == "boolean" or all(numbers):
             self.kind = Kind.FLAGS if content == "boolean" else Kind.NUMBERS
             self._lookup = levels.to_numpy("int64" if levels.dtype == "int64" else float)
         elif content in _DATE_OBJECTS:

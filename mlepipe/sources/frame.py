@@ -148,6 +148,8 @@ class FrameSource(Source):
         for role in ("weights", "event", "extent"):
             if (name := getattr(binding, role)) is not None:
                 values = self.column(name).read_doubles(start, stop)
+                if role == "event" and binding.event_reversed:
+                    values = 1 - values
                 setattr(block, role, read_only(values))
                 gaps = np.isnan(values) if gaps is None else gaps | np.isnan(values)
         for name in binding.predictors:

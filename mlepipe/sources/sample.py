@@ -1,7 +1,7 @@
 """One column of a source, with its weights and censoring, and what is known about it so far."""
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,13 +25,24 @@ class _Link:
 class Sample:
     """Families ask this for statistics. Those that do not depend on parameters are remembered."""
 
-    def __init__(self, source: Source, binding: Binding, name: Any = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        binding: Binding,
+        name: Any = None,
+        titles: Mapping[Hashable, Hashable] | None = None,
+    ) -> None:
+        """`titles` gives the columns' names for messages, where those are not their labels."""
         self._link = _Link(source)
         self.binding = binding
-        self.name = binding.x if name is None else name
+        self._titles = titles or {}
+        self.name = self.title(binding.x) if name is None else name
         self.kind = source.kind(binding.x)
         self.known: dict[Request, Any] = {}
         self.can_reread = source.can_reread
+
+    def title(self, column: Hashable) -> Hashable:
+        return self._titles.get(column, column)
 
     def __getitem__(self, statistic: Statistic) -> Any:
         """The finished statistic, from memory or from one more pass."""

@@ -1,7 +1,8 @@
 """How kernels are compiled. Every numba flag is set here.
 
 A kernel calls only kernels of its own file: numba's cache does not notice a change in another.
-`weight_at` is the one exception.
+The exceptions are `weight_at` and the building blocks of the regression kernels (`double_double`,
+`tiles`, `elementary`, `cross_products`): after changing one of them, clear the cache.
 """
 
 from collections.abc import Callable, Iterator

@@ -32,7 +32,7 @@ def _polynomial(x: float, c: tuple[float, ...]) -> float:
 
 
 @fused_kernel
-def _exp(values: np.ndarray, out: np.ndarray) -> None:
+def exp_into(values: np.ndarray, out: np.ndarray) -> None:
     for i in range(values.size):
         x = values[i]
         rounded = x * (1 / math.log(2)) + _ROUNDER
@@ -45,7 +45,7 @@ def _exp(values: np.ndarray, out: np.ndarray) -> None:
 
 
 @fused_kernel
-def _log(values: np.ndarray, plus_one: bool, out: np.ndarray) -> None:
+def log_into(values: np.ndarray, plus_one: bool, out: np.ndarray) -> None:
     for i in range(values.size):
         given = values[i]
         x = given + 1.0 if plus_one else given
@@ -68,20 +68,20 @@ def _log(values: np.ndarray, plus_one: bool, out: np.ndarray) -> None:
 def exp(values: np.ndarray) -> np.ndarray:
     """Results below 1e-307 are flushed to zero, and those above 1.2e308 are infinite."""
     out = np.empty(values.size)
-    _exp(_doubles(values), out)
+    exp_into(_doubles(values), out)
     return out
 
 
 def log(values: np.ndarray) -> np.ndarray:
     """Minus infinity for negative values too, so that NaN goes on meaning "missing"."""
     out = np.empty(values.size)
-    _log(_doubles(values), False, out)
+    log_into(_doubles(values), False, out)
     return out
 
 
 def log1p(values: np.ndarray) -> np.ndarray:
     out = np.empty(values.size)
-    _log(_doubles(values), True, out)
+    log_into(_doubles(values), True, out)
     return out
 
 

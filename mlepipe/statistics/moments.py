@@ -68,10 +68,13 @@ def _deviation(value: Any, shift: Any, scale: Any) -> Any:
     if not (isinstance(value, types.Integer) and value.bitwidth == 64):
         return lambda value, shift, scale: np.float64(value) * scale - shift
     half = np.int32 if value.signed else np.uint32
-    return lambda value, shift, scale: (
-        (np.float64(half(value >> 32)) * 2.0**32 * scale - shift)
-        + np.float64(np.uint32(value)) * scale
-    )
+
+    def in_halves(value: Any, shift: float, scale: float) -> float:
+        low = np.float64(np.int32(value))  # signed, so that a small negative value has no high half
+        high = (np.float64(half(value >> 32)) + (1.0 if low < 0 else 0.0)) * 2.0**32
+        return (high * scale - shift) + low * scale
+
+    return in_halves
 
 
 @kernel

@@ -1,0 +1,154 @@
+"""Tests of fit whose p-values allow for the estimated parameters.
+
+The textbook tables assume known parameters and are far too lenient. Continuous fits therefore get
+a parametric bootstrap, whose samples are all refitted at once, as groups.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from mlepipe.errors import MleError
+from mlepipe.fitting import fit_model
+from mlepipe.likelihood.family import Family
+from mlepipe.likelihood.support import LABELS
+from mlepipe.likelihood.zero_adjusted import ZeroAdjusted
+from mlepipe.results.empirical import STREAMED_BINS, cumulative, fine_cells, quantiles_of
+from mlepipe.results.histograms import expected_below
+from mlepipe.sources.base import Binding
+from mlepipe.sources.frame import FrameSource
+from mlepipe.sources.sample import Sample
+from mlepipe.statistics.bins import Cells
+
+_REPLICATES = 999
+_EVENTS_PER_REPLICATE = 300  # by then the scaled statistics hardly depend on the sample's size
+_MOST_ROWS_PER_REPLICATE = 5000
+_LEAST_EXPECTED = 5.0
+_MOST_CLASSES = 60
+
+
+def goodness_of_fit(family: Family) -> pd.DataFrame:
+    if isinstance(family, ZeroAdjusted):  # the share of zeros fits by construction
+        family = family.positive
+    if family.support.whole or family.support is LABELS:
+        return _table({"chi2": _chi_square(family)})
+    params = family.params[:, 0].tolist()
+    if family.is_point_mass(*params):
+        raise MleError(f"All values of {family.sample.name!r} are equal: there is no fit to test.")
+    cells, n = fine_cells(family), family.n[0]
+    observed = _distances(family, cells, family.params[:, 0], family.frozen(*params))
+    simulated, size = _simulated_distances(family, cells)
+    simulated[0] *= _ks_factor(size) / _ks_factor(n)
+    pvalues = (1 + (simulated >= observed[:, None]).sum(axis=1)) / (1 + simulated.shape[1])
+    pvalues[np.isinf(observed) & np.isinf(simulated).all(axis=1)] = np.nan
+    table = _table(dict(zip(["ks", "cvm", "ad"], zip(observed, pvalues, strict=True), strict=True)))
+    if not family.sample.source.in_memory:
+        table.attrs["note"] = f"The statistics come from a histogram of {STREAMED_BINS:,} bins."
+    return table
+
+
+def _table(rows: dict[str, Any]) -> pd.DataFrame:
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=["statistic", "pvalue"])
+    return table.rename_axis("test")
+
+
+def _ks_factor(n: float) -> float:
+    """Makes the KS distance comparable across sample sizes, to second order."""
+    return np.sqrt(n) + 0.17
+
+
+def _distances(family: Family, cells: Cells, params: Any, dist: Any = None) -> np.ndarray:
+    """KS, Cramér-von Mises and Anderson-Darling, along the last axis of `cells`.
+
+    The latter two are integrals over u = F(x), taken exactly step by step. With censoring they end
+    at the last observation, beyond which the data says nothing.
+    """
+    after = cumulative(cells)
+    before = np.concatenate([0 * after[..., :1], after[..., :-1]], axis=-1)
+    u = low = high = family.cdf(cells.high, *params)
+    if cells.low is not cells.high:
+        low = family.cdf(cells.low, *params)
+        u = (low + high) / 2
+    log_u, log_rest = np.log(u), np.log1p(-u)
+    if dist is not None:  # the far tails, where u has rounded to 0 or 1
+        log_u[u < 1e-300] = dist.logcdf(cells.high[u < 1e-300])
+        log_rest[u > 1 - 1e-9] = dist.logsf(cells.low[u > 1 - 1e-9])
+    ks = np.maximum(after - high, low - before).max(axis=-1)
+    # Summed by parts: each step of the data's distribution contributes at its own u.
+    rise, middle, last = after - before, (after + before) / 2, after[..., -1]
+    cvm = (rise * ((u - middle) ** 2 + rise**2 / 12)).sum(axis=-1)
+    logs = np.where(rise > 0, middle * log_u + (1 - middle) * log_rest, 0.0)
+    ad = -2 * (rise * logs).sum(axis=-1)
+    if family.censored:
+        end = u[..., -1]
+        cvm += (end - last) ** 3 / 3
+        ad += (
+            last**2 * log_u[..., -1]
+            - end
+            - np.where(last < 1, (1 - last) ** 2 * log_rest[..., -1], 0)
+        )
+    else:
+        ad -= 1
+    n = cells.weight.sum(axis=-1)
+    return np.array([ks, n * cvm, n * ad])
+
+
+def _simulated_distances(family: Family, cells: Cells) -> tuple[np.ndarray, int]:
+    n, random = family.n[0], np.random.default_rng(0)
+    size = int(
+        min(n, _EVENTS_PER_REPLICATE * n / max(family.events[0], 1), _MOST_ROWS_PER_REPLICATE)
+    )
+    shape = (_REPLICATES, size)
+    x = family.frozen(*family.params[:, 0].tolist()).rvs(shape, random_state=random)
+    if family.support.lower == 0:
+        x = np.clip(x, np.finfo(float).tiny, np.nextafter(family.support.upper, 0))
+    event = np.ones(shape)
+    if family.censored:  # censoring times follow their own Kaplan-Meier estimate
+        reverse = cells._replace(events=cells.weight - cells.events)
+        limit = np.nan_to_num(quantiles_of(reverse, random.random(shape)), nan=np.inf)
+        x, event = np.minimum(x, limit), 1.0 * (x <= limit)
+    order = np.argsort(x, axis=1)
+    x, event = np.take_along_axis(x, order, 1), np.take_along_axis(event, order, 1)
+    frame = pd.DataFrame({"x": x.ravel(), "event": event.ravel()})
+    source = FrameSource(frame, np.repeat(np.arange(_REPLICATES), size), _REPLICATES)
+    sample = Sample(source, Binding("x", event="event" if family.censored else None))
+    refit = fit_model(type(family)(sample, family.fixed, **family.settings))
+    if refit.ok.sum() < 100:
+        raise MleError(f"{family.sample.name!r} has too few values to test a {family.name} fit.")
+    x = x[refit.ok]
+    kept = Cells(np.ones(x.shape), event[refit.ok], x, x)
+    return _distances(family, kept, refit.params[:, refit.ok, None]), size
+
+
+def _chi_square(family: Any) -> tuple[float, float]:
+    """Pearson's test, on classes pooled until each expects five rows."""
+    if family.support is LABELS:
+        _, counts, shares = family.tally()
+        possible = (shares[:, 0] > 0) | (counts[:, 0] > 0)
+        observed, expected = counts[possible, 0], family.n[0] * shares[possible, 0]
+    else:
+        observed, expected = _classes(family)
+    statistic = float(((observed - expected) ** 2 / expected).sum())
+    df = len(observed) - 1 - np.ravel(family.n_free)[0]
+    return statistic, special.chdtrc(df, statistic) if df > 0 else np.nan
+
+
+def _classes(family: Any) -> tuple[np.ndarray, np.ndarray]:
+    cells, n = fine_cells(family), family.n[0]
+    low, high = max(cells.low[0] - 5, 0), cells.high[-1] + 5
+    reach = np.arange(low, min(high, low + _MOST_CLASSES) + 1)
+    if reach[-1] < high:  # classes that follow the data's gaps would bias the test
+        if family.sample.binding.extent is None:
+            q = np.arange(1, _MOST_CLASSES) / _MOST_CLASSES
+            reach = np.unique(family.ppf(q, *family.params[:, 0]))
+        else:
+            reach = np.unique(np.floor(np.geomspace(low + 1, high + 1, _MOST_CLASSES))) - 1
+    tops, below = [], [0.0]
+    for top, expected in zip(reach, expected_below(family, 0, reach + 1), strict=True):
+        if expected - below[-1] >= _LEAST_EXPECTED and n - expected >= _LEAST_EXPECTED:
+            tops.append(top)
+            below.append(expected)
+    counted = np.append(0.0, cells.weight.cumsum())[np.searchsorted(cells.high, tops, "right")]
+    return np.diff([0.0, *counted, n]), np.diff([*below, n])

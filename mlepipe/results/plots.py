@@ -1,0 +1,185 @@
+"""Pictures of a fitted distribution, and of a likelihood."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from mlepipe.errors import MleError
+from mlepipe.likelihood.family import Family
+from mlepipe.likelihood.model import Model
+from mlepipe.likelihood.support import LABELS
+from mlepipe.results.empirical import cumulative, fine_cells, quantiles_of
+from mlepipe.results.figures import new_figure
+from mlepipe.results.histograms import count_bars, expected_in
+from mlepipe.statistics.bins import Cells
+
+_DATA, _FIT = "#9db7d5", "#c0392b"
+_POINTS = 400
+_CONTOUR_LEVELS = (0.99, 0.95, 0.5)
+
+
+def distribution_figure(family: Family) -> Any:
+    name = str(family.sample.name)
+    if family.support is LABELS:
+        figure, axes = new_figure(1)
+        _shares(axes[0], family)
+    else:
+        if family.is_point_mass(*family.params[:, 0]):
+            raise MleError(f"All values of {name!r} are equal: there is no curve to draw.")
+        cells = fine_cells(family)
+        varying = family.sample.binding.extent is not None  # each row has its own distribution
+        figure, axes = new_figure(1 if varying else 3)
+        _density(axes[0], family, cells)
+        if not varying:
+            _cdf(axes[1], family, cells)
+            _quantiles(axes[2], family, cells)
+    for each in axes[:2]:
+        each.set_xlabel(name, parse_math=False)
+        each.legend(frameon=False)
+    binned = "" if family.sample.source.in_memory else ", from a fine histogram"
+    figure.suptitle(
+        f"{family.name} fit of {name} (n = {family.n[0]:,.0f}{binned})", parse_math=False
+    )
+    return figure
+
+
+def _shares(axes: Any, family: Any) -> None:
+    labels, counts, shares = family.tally()
+    at = np.arange(len(labels))
+    axes.bar(at, counts[:, 0] / family.n[0], color=_DATA, label="data")
+    axes.plot(at, shares[:, 0], "o", color=_FIT, label="fit")
+    if len(shares) == len(family.params):
+        axes.vlines(at, *np.hstack(family.intervals(0.95)).T, color=_FIT, label="95% interval")
+    axes.set_xticks(at, map(str, labels), parse_math=False, rotation=45 * (len(at) > 6))
+    axes.set_ylabel("share")
+
+
+def _density(axes: Any, family: Family, cells: Cells) -> None:
+    rows = cells._replace(events=cells.weight)
+    low, high = quantiles_of(rows, np.array([0.005, 0.995]))[:, None]
+    bars = count_bars(family.sample, low, high, family.support.whole)
+    edges, n = bars.edges(0), family.n[0]
+    width = bars.width[0]
+    if family.support.whole:
+        middles = edges[:-1] + (width - 1) / 2
+        axes.bar(
+            middles, bars.observed[0, : len(middles)] / n, 0.9 * width, color=_DATA, label="data"
+        )
+        axes.plot(middles, expected_in(family, 0, edges) / n, "o-", ms=4, color=_FIT, label="fit")
+        axes.set_ylabel("probability")
+        return
+    reached = np.append(0.0, cumulative(cells))[np.searchsorted(cells.high, edges - 1e-9 * width)]
+    label = "Kaplan-Meier" if family.censored else "data"
+    heights = np.diff(reached) / width
+    axes.stairs(heights, edges, fill=True, color=_DATA, label=label)
+    grid = np.linspace(max(edges[0], family.support.lower), edges[-1], _POINTS)
+    density = np.diff(family.cdf(grid, *family.params[:, 0])) / np.diff(grid)
+    axes.plot((grid[1:] + grid[:-1]) / 2, density, color=_FIT, label="fit")
+    axes.set_ylim(0, 1.1 * max(heights.max(), min(density.max(), 2 * heights.max())))
+    axes.set_ylabel("density")
+
+
+def _cdf(axes: Any, family: Family, cells: Cells) -> None:
+    shown = np.unique(np.linspace(0, len(cells.high) - 1, _POINTS).astype(int))
+    x, label = cells.high[shown], "Kaplan-Meier" if family.censored else "data"
+    axes.step(
+        [x[0], *x], [0, *cumulative(cells)[shown]], where="post", color="#4a76a8", label=label
+    )
+    grid = np.union1d(x, np.linspace(x[0], x[-1], _POINTS))
+    style = "steps-post" if family.support.whole else "default"
+    axes.plot(grid, family.cdf(grid, *family.params[:, 0]), color=_FIT, ds=style, label="fit")
+    axes.set_ylabel("cumulative probability")
+    if _spans_decades(x):
+        axes.set_xscale("log")
+
+
+def _quantiles(axes: Any, family: Family, cells: Cells) -> None:
+    n = family.n[0]
+    if n <= _POINTS:
+        q = (np.arange(n) + 0.5) / n
+    else:  # denser in the tails, where fits fail
+        q = special.expit(np.linspace(-1, 1, _POINTS) * np.log(2 * n - 1))
+    observed = quantiles_of(cells, q)
+    fitted = family.ppf(q, *family.params[:, 0])[~np.isnan(observed)]
+    observed = observed[~np.isnan(observed)]
+    ends = [min(fitted[0], observed[0]), max(fitted[-1], observed[-1])]
+    axes.plot(ends, ends, color=_FIT)
+    axes.plot(fitted, observed, "o", ms=3, color="#4a76a8")
+    axes.set(xlabel="fitted quantile", ylabel="observed quantile")
+    if _spans_decades(np.array(ends)):
+        axes.set(xscale="log", yscale="log")
+
+
+def _spans_decades(x: np.ndarray) -> bool:
+    return bool(x[0] > 0 and x[-1] > 200 * x[0])
+
+
+def likelihood_figure(model: Model, names: Sequence[str]) -> Any:
+    free = [name for name in model.names if name not in model.fixed]
+    names = names or [name for name in free if np.isfinite(_estimate(model, name))][:2]
+    if not 1 <= len(names) <= 2 or not set(names) <= set(model.names):
+        raise MleError(f"Name one or two of the parameters {', '.join(model.names)}.")
+    if not np.isfinite(model.loglik()[0]):
+        raise MleError("The likelihood has no finite maximum to draw.")
+    simplex = model.name == "categorical"  # one share moves, and the others make room
+    names = names[:1] if simplex else names
+    rows = [model.names.index(name) for name in names]
+    lower, upper = np.hstack(model.intervals(0.95))[rows].T
+    grids = [
+        _grid(model, *each, 81 if len(names) == 1 else 21)
+        for each in zip(names, lower, upper, strict=True)
+    ]
+
+    def loglik(*values: float) -> float:
+        params = model.params.copy()
+        if simplex:
+            params *= (1 - values[0]) / (1 - params[rows[0]])
+        params[rows, 0] = values
+        return model.loglik_at(params)[0]
+
+    figure, (axes,) = new_figure(1)
+    peak, best = model.loglik()[0], model.params[rows, 0]
+    heights = np.vectorize(loglik)(*np.meshgrid(*grids))
+    if len(names) == 1:
+        axes.plot(grids[0], heights, color="#4a76a8")
+        axes.plot(best, peak, "o", color=_FIT, label="maximum")
+        axes.axhline(peak - special.chdtri(1, 0.05) / 2, color="grey", ls=":", label="95% level")
+    else:
+        drops = {peak + np.log1p(-level): f"{level:.0%}" for level in _CONTOUR_LEVELS}
+        heights = np.maximum(heights, peak - 30)
+        filled = axes.contourf(
+            *grids, heights, np.linspace(peak - 12, peak, 13), cmap="Blues", extend="both"
+        )
+        figure.colorbar(filled, label="log-likelihood", format="%.1f")
+        axes.clabel(
+            axes.contour(*grids, heights, list(drops), colors="k", linewidths=0.7, linestyles="-"),
+            fmt=drops,
+        )
+        axes.plot(*best, "o", color=_FIT, label="maximum")
+    axes.set_xlabel(names[0], parse_math=False)
+    axes.set_ylabel(names[1] if len(names) == 2 else "log-likelihood", parse_math=False)
+    axes.set_title(f"{model.name} likelihood of {model.sample.name}", parse_math=False)
+    axes.legend()
+    return figure
+
+
+def _estimate(model: Model, name: str) -> float:
+    return model.params[model.names.index(name), 0]
+
+
+def _grid(model: Model, name: str, lower: float, upper: float, size: int) -> np.ndarray:
+    """Values through the estimate, reaching about twice as far as its interval, where allowed."""
+    best = _estimate(model, name)
+    reaches = np.array([best - lower, upper - best])
+    reaches[~np.isfinite(reaches)] = abs(best) or 1.0
+    reaches = np.maximum(reaches, 0.15 * reaches.max())
+    below, above = np.linspace(0, 2 * reaches, size // 2 + 1).T
+    allowed = []
+    for value in [*(best - below[:0:-1]), *(best + above)]:
+        try:
+            allowed.append(model.check_value(name, value))
+        except MleError:
+            continue
+    return np.array(allowed)

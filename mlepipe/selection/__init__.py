@@ -1,0 +1,19 @@
+"""The automatic choice: what kind of column this is, which families suit it, and which wins."""
+
+from mlepipe.selection.entry_points import (
+    choose_by_group,
+    choose_fit,
+    column_table,
+    comparison,
+    report_columns,
+)
+from mlepipe.selection.reports import Reversed
+
+__all__ = [
+    "Reversed",
+    "choose_by_group",
+    "choose_fit",
+    "column_table",
+    "comparison",
+    "report_columns",
+]

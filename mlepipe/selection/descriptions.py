@@ -1,0 +1,124 @@
+"""What the results sheet shows beside a fit: intervals, quantiles, bars, a sentence, formulas."""
+
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from mlepipe.likelihood.family import Family
+from mlepipe.likelihood.support import LABELS
+from mlepipe.results.empirical import cumulative, quantiles_of
+from mlepipe.results.histograms import MAX_BARS, Bars, count_bars, expected_in
+from mlepipe.selection.formulas import formulas
+from mlepipe.selection.records import ColumnReport, Histogram, QuantilePair
+from mlepipe.sources.order import observed_quantiles
+from mlepipe.sources.sample import Sample
+from mlepipe.statistics.bins import Cells
+from mlepipe.statistics.extent import EXTENT
+
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.995)
+
+
+class Observed:
+    """The data's own quantiles and bars, for all groups of a sample whichever family won them."""
+
+    def __init__(self, sample: Sample, wanted: np.ndarray, counts: np.ndarray) -> None:
+        self.quantiles = observed_quantiles(sample, QUANTILES, wanted)
+        extent = sample[EXTENT]
+        # A long tail goes into an open-ended bar instead of squeezing all the others.
+        low, high = self.quantiles[0], self.quantiles[-2]
+        room = np.where(high > low, high - low, np.inf)
+        ends = np.maximum(extent.low, low - 0.7 * room), np.minimum(extent.high, high + 0.7 * room)
+        self.bars = count_bars(sample, *np.nan_to_num(ends), counts)
+
+
+def describe(
+    family: Family,
+    reports: Mapping[int, ColumnReport],
+    observed: Observed | None,
+    cells: Cells | None,
+) -> None:
+    """Completes the reports of the groups that `family` was fitted to."""
+    lower, upper = family.intervals(0.95)
+    if family.support is not LABELS:
+        params = np.where(family.ok, family.params, np.nan)
+        fitted = family.ppf(np.array(QUANTILES)[:, None], *params)
+    for group, report in reports.items():
+        bounds = zip(lower[:, group].tolist(), upper[:, group].tolist(), strict=True)
+        report.intervals = dict(zip(family.names, bounds, strict=True))
+        report.formulas = formulas(family, group)
+        if family.support is LABELS:
+            _describe_labels(family, group, report)
+            continue
+        assert observed is not None and cells is not None
+        own = Cells(*(field[group][cells.weight[group] > 0] for field in cells))
+        seen = observed.quantiles[:, group]
+        if family.censored:
+            seen = quantiles_of(own, np.array(QUANTILES))
+        report.quantiles = list(
+            map(QuantilePair, QUANTILES, fitted[:, group].tolist(), seen.tolist())
+        )
+        report.histogram = _histogram(family, group, observed.bars, own)
+        report.sentence = _sentence(family, report)
+
+
+def _sentence(family: Family, report: ColumnReport) -> str:
+    low, _, median, _, high, _ = (pair.fitted for pair in report.quantiles)
+    digits = 3 + max(0, int(math.log10(abs(median) / (high - low)))) if median and high > low else 3
+    middle = f"nine in ten lie between {_brief(low, digits)} and {_brief(high, digits)}"
+    if family.support.whole:
+        return f"The average count is {_brief(report.mean, digits)}, and about {middle}."
+    if family.censored:
+        return f"Allowing for censoring, half last beyond {_brief(median, digits)}, and {middle}."
+    zeros = f"{report.params['zero']:.0%} are exactly 0. " if "zero" in report.params else ""
+    return f"{zeros}A typical value is {_brief(median, digits)}, and {middle}."
+
+
+def _brief(value: float, digits: int) -> str:
+    rounded = float(f"{value:.{min(digits, 15)}g}")
+    return f"{rounded:,.15g}" if 1e-4 <= abs(rounded) < 1e15 else f"{rounded:.15g}"
+
+
+def _describe_labels(family: Any, group: int, report: ColumnReport) -> None:
+    labels, counts, shares = family.tally()
+    counts, shares = counts[:, group], shares[:, group]
+    shown = np.sort(np.argsort(-counts, kind="stable")[:MAX_BARS])
+    report.histogram = Histogram(
+        [str(labels[i]) for i in shown], counts[shown].tolist(), (report.n * shares[shown]).tolist()
+    )
+    if len(family.names) < len(labels):
+        low, high = report.intervals["p"]
+        report.sentence = (
+            f"{shares[1]:.1%} are {labels[1]!r}; the true share is probably between {low:.0%} and "
+            f"{high:.0%}."
+        )
+    else:
+        top = int(counts.argmax())
+        report.sentence = (
+            f"The most common of {np.count_nonzero(counts)} levels is {labels[top]!r}, with "
+            f"{shares[top]:.0%}."
+        )
+
+
+def _histogram(family: Family, group: int, bars: Bars, cells: Cells) -> Histogram:
+    edges = bars.edges(group)
+    observed, expected = bars.observed[group, : len(edges) - 1], expected_in(family, group, edges)
+    if family.censored:  # Kaplan-Meier's counts; what lies past the last row stays unknown
+        reached = np.append(0.0, cumulative(cells))[np.searchsorted(cells.high, edges[1:-1])]
+        observed = family.n[group] * np.diff([0.0, *reached, 1.0])
+    text = [
+        f"{edge:.12g}" for edge in np.round(edges / bars.width[group]) * bars.width[group] + 0.0
+    ]
+    if family.support.whole and bars.width[group] == 1:
+        labels = text[:-1]
+    elif family.support.whole:
+        labels = [f"{low:.0f}–{high - 1:.0f}" for low, high in pairwise(edges)]
+    else:
+        labels = [f"{low} to {high}" for low, high in pairwise(text)]
+    if len(labels) > 1:
+        labels[-1] = f"≥ {text[-2]}"
+        if edges[0] > family.support.lower:
+            labels[0] = f"< {text[1]}"
+    return Histogram(labels, observed.tolist(), expected.tolist())

@@ -1,0 +1,149 @@
+"""The automatic choice as `fit`, `compare`, `fit_all` and the command present it."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.errors import DataError
+from mlepipe.fitting import bind
+from mlepipe.results import tables
+from mlepipe.results.distribution_fit import DistributionFit
+from mlepipe.selection import kinds, verdict
+from mlepipe.selection.censoring import durations_among
+from mlepipe.selection.choice import Choice, choose_among
+from mlepipe.selection.records import ColumnReport
+from mlepipe.selection.reports import Survey
+from mlepipe.sources.base import Kind, Source
+from mlepipe.sources.frame import FrameSource
+from mlepipe.sources.sample import Sample
+
+_REPORT_FIELDS = (
+    *("status", "reason", "family", "n", "n_missing", "mean", "params", "se"),
+    *("loglik", "aic", "bic", "verdict", "notes"),
+)
+
+
+def _sample(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> Sample:
+    if unknown := [key for key in keywords if key not in ("weights", "event")]:
+        raise TypeError(
+            f"The automatic choice takes weights= and event=. To use {unknown[0]}=, name a family."
+        )
+    return bind(source, column, keywords)[0]
+
+
+def _choose(sample: Sample) -> Choice:
+    return choose_among(sample, kinds.diagnose(sample, [sample.name]))
+
+
+def choose_fit(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> DistributionFit:
+    with np.errstate(all="ignore"):
+        choice = _choose(_sample(source, column, keywords))
+        model, finding = choice.require_fit(), choice.diagnosis.of(0)
+        words, gaps = verdict.verdicts(model)
+        notes = [f"Treated as {kinds.TREATED_AS[finding.kind]}: {finding.why}."]
+        notes += choice.notes(0, choice.candidates(0)) + verdict.verdict_note(words[0], gaps[0])
+    return DistributionFit(model, notes)
+
+
+def comparison(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> pd.DataFrame:
+    with np.errstate(all="ignore"):
+        choice = _choose(_sample(source, column, keywords))
+        chosen = choice.require_fit().name
+        table = pd.DataFrame(choice.candidates(0)).set_index("family")
+    table["chosen"] = table.index == chosen
+    return table[["loglik", "aic", "aicc", "bic", "delta", "status", "reason", "chosen"]]
+
+
+def choose_by_group(
+    whole: Source, grouped: Source, column: Hashable, keywords: Mapping[str, Any]
+) -> pd.DataFrame:
+    """Each group's own choice. A row has the parameters of its family, and NaN for the others."""
+    with np.errstate(all="ignore"):
+        sample = _sample(whole, column, keywords)
+        finding = kinds.diagnose(sample, [sample.name]).of(0)
+        plain = finding in (kinds.EMPTY, kinds.FEW, kinds.CONSTANT) and sample.kind is Kind.NUMBERS
+        if not finding.kind and not plain:
+            raise DataError(f"Column {sample.name!r} is skipped: {finding.why}. Name a family.")
+        sample = _sample(grouped, column, keywords)
+        choice = choose_among(sample, diagnosis := kinds.diagnose_groups(sample, finding))
+        models = [entry.model for entry in choice.entries]
+        estimates: dict[str, np.ndarray] = {}
+        errors: dict[str, np.ndarray] = {}
+        figures = dict.fromkeys(["loglik", "aic", "bic"], np.full(len(diagnosis.n), np.nan))
+        for model in filter(lambda model: model.ok.any(), models):
+            for table, names, values in (
+                (estimates, model.names, model.params),
+                (errors, [f"{name}_se" for name in model.names], tables.standard_errors(model)),
+                (figures, list(figures), tables.criteria(model).values()),
+            ):
+                for name, value in zip(names, values, strict=True):
+                    table[name] = np.where(model.ok, value, table.get(name, np.nan))
+    status = np.where(choice.winner >= 0, 0, np.where(diagnosis.has_kind(""), 1, 2))
+    reasons = ["", *(finding.why for finding in diagnosis.findings)]
+    which = np.where(status == 1, diagnosis.which + 1, 0)
+    for group in np.flatnonzero(status == 2).tolist():
+        which[group] = len(reasons)
+        reasons.append(choice.status(group)[1])
+    columns = [
+        ("family", tables.texts([*(model.name for model in models), None], choice.winner)),
+        ("n", tables.whole(diagnosis.n)),
+        ("n_missing", tables.whole(diagnosis.missing)),
+        *(estimates | errors | figures).items(),
+        ("status", tables.texts(["fitted", "skipped", "failed"], status)),
+        ("reason", tables.texts(reasons, which)),
+    ]
+    return tables.as_frame(columns, *tables.groups_of(sample, diagnosis.n + diagnosis.missing))
+
+
+def column_table(source: Source, weights: Any, event: Any) -> pd.DataFrame:
+    columns = list(source.columns)
+    if weights is not None and not isinstance(weights, Hashable):
+        source, weights = source.with_values("weights", weights)
+    if event is not None and not isinstance(event, Hashable | Mapping):
+        source, event = source.with_values("event", event)
+    events = dict(event) if isinstance(event, Mapping) else _censored_by(source, event, weights)
+    for column in (weights, *events, *events.values()):
+        if column is not None:
+            source.kind(column)  # an unknown name is the caller's error, not a column's
+    roles = {weights: "the weights", **dict.fromkeys(events.values(), "the event marker")}
+    survey = Survey(source, events=events, weights=weights, detailed=False)
+    reports = survey.reports([column for column in dict.fromkeys(columns) if column not in roles])
+    found = {report.column: report for report in reports}
+    rows = [found.get(c) or ColumnReport(c, "skipped", f"it holds {roles[c]}") for c in columns]
+    for report in reports:
+        if report.column in events and report.status == "fitted":
+            report.notes.append(f"Censored where {events[report.column]!r} is false.")
+    return pd.DataFrame(
+        [[getattr(report, name) for name in _REPORT_FIELDS] for report in rows],
+        pd.Index(columns, name="column", tupleize_cols=False),
+        list(_REPORT_FIELDS),
+    )
+
+
+def _censored_by(source: Source, event: Hashable, weights: Hashable) -> dict[Hashable, Hashable]:
+    """One event column applies to the columns named like durations, or else to all numbers."""
+    if event is None:
+        return {}
+    others = [column for column in source.columns if column not in (event, weights)]
+    numbers = [column for column in others if source.kind(column) is Kind.NUMBERS]
+    return dict.fromkeys(durations_among(numbers, {}) or numbers, event)
+
+
+def report_columns(
+    data: pd.DataFrame | Source,
+    *,
+    names: Mapping[Hashable, Hashable] | None = None,
+    families: Mapping[Hashable, str] | None = None,
+    events: Mapping[Hashable, Any] | None = None,
+    by: Hashable = None,
+) -> list[ColumnReport]:
+    """All that the results sheet says of each column, or of each group of it.
+
+    `names` gives the columns' headers, `families` the user's own choices, and `events` each
+    censored column's marker. A column that cannot be fitted gets a report that says why.
+    """
+    source = FrameSource(data) if isinstance(data, pd.DataFrame) else data
+    survey = Survey(source, names or {}, families or {}, events or {}, by=by)
+    return survey.reports([column for column in source.columns if by is None or column != by])

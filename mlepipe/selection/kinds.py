@@ -1,0 +1,238 @@
+"""What kind of column this is. docs/choosing.md lists the rules."""
+
+import re
+from collections.abc import Hashable, Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlepipe.selection.names import Hints, hints
+from mlepipe.sources.base import Kind, Request
+from mlepipe.sources.columns import flag_of
+from mlepipe.sources.sample import Sample
+from mlepipe.statistics.bins import Bins
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.extent import EXTENT
+from mlepipe.statistics.levels import LEVELS
+from mlepipe.statistics.moments import MOMENTS
+from mlepipe.statistics.sums import SumsAt
+
+LEAST_VALUES = 3
+MOST_LABELS = 20
+HIGHEST_RATING = 12
+HIGHEST_MEDIAN_COUNT = 100
+_DATE = re.compile(
+    r"\d{4}-\d\d(-\d\d)?([ T].*)?|\d\d?[./-]\d\d?[./-]\d{2,4}( .*)?|\d\d?:\d\d(:\d\d)?"
+)
+_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)?([.,]\d+)?([eE][-+]?\d+)?")
+
+
+class Finding(NamedTuple):
+    """`kind` is empty for a column to skip, and `why` is then the reason."""
+
+    kind: str
+    why: str
+
+
+EMPTY = Finding("", "empty: it holds no values")
+FEW = Finding("", f"fewer than {LEAST_VALUES} values")
+CONSTANT = Finding("", "constant: all its values are equal")
+DATES = Finding("", "dates or times")
+KEYS = Finding("", "identifiers, going by its name")
+POSTCODES = Finding("", "identifiers: postcodes, going by its name")
+TWO_VALUES = Finding("two", "it holds two different values")
+POSITIVE = Finding("positive", "all values are above 0")
+
+TREATED_AS = {
+    "two": "two outcomes",
+    "labels": "categories",
+    "counts": "counts",
+    "positive": "positive measurements",
+    "unit": "proportions",
+    "zeros": "positive amounts and exact zeros",
+    "unit with zeros": "proportions and exact zeros",
+    "signed": "measurements",
+}
+LABEL_KINDS = ("two", "labels")
+
+
+class Diagnosis(NamedTuple):
+    """Each group has one of the `findings`."""
+
+    findings: list[Finding]
+    which: np.ndarray
+    n: np.ndarray
+    missing: np.ndarray
+
+    def of(self, group: int) -> Finding:
+        return self.findings[self.which[group]]
+
+    def has_kind(self, *kinds: str) -> np.ndarray:
+        return np.array([finding.kind in kinds for finding in self.findings])[self.which]
+
+
+def first_pass(sample: Sample) -> list[Request]:
+    if sample.kind in (Kind.NUMBERS, Kind.FLAGS):
+        return [(sample.binding, EXTENT), (sample.binding, MOMENTS)]
+    return [(sample.binding, LEVELS)] if sample.kind is Kind.LABELS else []
+
+
+def diagnose(sample: Sample, names: Sequence[Hashable]) -> Diagnosis:
+    """For whole columns: the sample's own, or several stacked as its groups, with their `names`."""
+    sample.request(first_pass(sample), more=True)
+    if sample.kind is Kind.LABELS:
+        levels = sample[LEVELS]
+        return _first([(True, _text(levels, hints(names[0])))], levels)
+    if sample.kind in (Kind.DATES, Kind.OTHER):
+        finding = DATES if sample.kind is Kind.DATES else Finding("", sample.kind.value)
+        return Diagnosis([finding], np.zeros(1, int), np.zeros(1), np.zeros(1))
+    named = Hints(*np.array([hints(name) for name in names]).T)
+    numbers = _Numbers(sample)
+    return _first(
+        [*numbers.too_plain(), *numbers.labels(named), *numbers.amounts()], numbers.extent
+    )
+
+
+def diagnose_groups(sample: Sample, column: Finding) -> Diagnosis:
+    """For the groups of a column. Whether it holds labels or keys is decided for all of them."""
+    sample.request(first_pass(sample), more=True)
+    counted = sample[LEVELS if sample.kind is Kind.LABELS else EXTENT]
+    if column.kind in LABEL_KINDS:
+        return _first([(counted.n == 0, EMPTY), (True, column)], counted)
+    numbers = _Numbers(sample)
+    return _first([*numbers.too_plain(), *numbers.amounts()], counted)
+
+
+Rules = list[tuple[Any, Finding]]
+
+
+def _first(rules: Rules, counted: Any) -> Diagnosis:
+    """The first rule that holds for each group. The last must always hold."""
+    holds = np.empty((len(rules), len(counted.n)), bool)
+    for row, (condition, _) in enumerate(rules):
+        holds[row] = condition
+    return Diagnosis([f for _, f in rules], holds.argmax(axis=0), counted.n, counted.missing)
+
+
+def _text(levels: Any, named: Hints) -> Finding:
+    n, labels = levels.n[0], list(levels.counts or ())
+    if n < LEAST_VALUES:
+        return FEW if n else EMPTY
+    if named.key or named.postcode:
+        return POSTCODES if named.postcode else KEYS
+    if labels and all(_DATE.fullmatch(str(label).strip()) for label in labels):
+        return DATES
+    flags = {flag_of(label) for label in labels}
+    if len(labels) == 1 or flags in ({True}, {False}):
+        return CONSTANT
+    if len(labels) == 2 or flags == {True, False}:
+        return TWO_VALUES
+    numbers = sum(isinstance(x, Real) or bool(_NUMBER.fullmatch(str(x).strip())) for x in labels)
+    if numbers > max(HIGHEST_RATING, len(labels) / 2):
+        return Finding("", "numbers stored as text, or mixed with text: use pd.to_numeric")
+    if levels.counts is None or len(labels) > MOST_LABELS:
+        return Finding("", f"free text or identifiers: more than {MOST_LABELS} different labels")
+    if len(labels) > max(5, 0.8 * n):
+        return Finding("", "free text or identifiers: nearly every value is different")
+    return Finding("labels", f"{len(labels)} different labels")
+
+
+def _whole_terms(block: Block, low: Any, high: Any) -> list[np.ndarray]:
+    return [(block.x > low) & (block.x < high), block.x <= HIGHEST_MEDIAN_COUNT]
+
+
+def _calendar_terms(block: Block, _: Any) -> list[np.ndarray]:
+    month, day = np.divmod(block.x % 10_000, 100)
+    return [(month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)]
+
+
+class _Numbers:
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self.extent, self.moments = sample, sample[EXTENT], sample[MOMENTS]
+        low, high, mean = self.extent.low, self.extent.high, self.moments.mean
+        self.whole = (self.extent.fractional == 0) & np.isfinite(mean)
+        # Only two values reach the largest variance that a mean and two ends allow.
+        extreme = self.moments.sd > 0.999 * np.sqrt(high - mean) * np.sqrt(mean - low)
+        asked = extreme | (
+            self.whole & (low <= HIGHEST_MEDIAN_COUNT) & (high > HIGHEST_MEDIAN_COUNT)
+        )
+        between, small = self._sums(_whole_terms, asked, low, high) if asked.any() else (1, 0)
+        self.two_valued = extreme & (between == 0)
+        self.small_median = (high <= HIGHEST_MEDIAN_COUNT) | (2 * small >= self.extent.n)
+        self.dispersion = self.moments.sd**2 / mean * self.extent.n / (self.extent.n - 1)
+
+    def _sums(self, terms: Any, asked: np.ndarray, *values: np.ndarray) -> np.ndarray:
+        return self.sample[SumsAt(terms, np.where(asked, values, np.nan), counts=True)]
+
+    def too_plain(self) -> Rules:
+        n = self.extent.n
+        constant = (self.extent.low == self.extent.high) & (self.moments.sd == 0)
+        return [(n == 0, EMPTY), (n < LEAST_VALUES, FEW), (constant, CONSTANT)]
+
+    def labels(self, named: Any) -> Rules:
+        """Numbers that name things instead of measuring them."""
+        n, low, high, whole = self.extent.n, self.extent.low, self.extent.high, self.whole
+        if self.sample.binding.event is not None:
+            return []
+        years = whole & (high <= 2100) & (low >= np.where(named.year, 1000, 1900))
+        calendar = whole & (low >= 1900_01_01) & (high <= 2100_12_31)
+        if calendar.any():
+            calendar &= self._sums(_calendar_terms, calendar, low)[0] == n
+        span = high - low + 1
+        dense = whole & (span >= n) & (span <= np.where(n < 20, 1, 3) * n)
+        dense &= (n >= 8) | ((n >= 4) & (low == 1)) | (low >= 1000)
+        ratings = whole & (low >= 1) & (high <= HIGHEST_RATING) & (n >= high) & ~named.count
+        return [
+            (whole & named.postcode & (high >= 100), POSTCODES),
+            (whole & named.key, KEYS),
+            (years, Finding("", "years")),
+            (calendar, Finding("", "dates written as numbers")),
+            (self.two_valued, TWO_VALUES),
+            (self._all_different(dense), Finding("", "identifiers: row numbers or serial numbers")),
+            (
+                ratings & ((low == 1) | (self.dispersion < 0.5) | named.code),
+                Finding(
+                    "labels", f"codes or ratings: whole numbers from 1 to at most {HIGHEST_RATING}"
+                ),
+            ),
+            (whole & named.code, KEYS),
+            (
+                whole
+                & (low >= 1e9)
+                & (high < 2 * low)
+                & (n >= 10)
+                & (self.moments.sd > span / 4.5)
+                & (span > 1000),
+                Finding("", "identifiers or timestamps: long whole numbers, evenly spread"),
+            ),
+        ]
+
+    def _all_different(self, asked: np.ndarray) -> np.ndarray:
+        """Exact for up to 4,096 possible values; beyond, no stretch may be overfull."""
+        if not asked.any():
+            return asked
+        low, high = np.where(asked, self.extent.low, np.nan), self.extent.high
+        size = int(min((high - low + 1)[asked].max(), 4096))
+        cells = self.sample[Bins(low[:, None], high[:, None], size)]
+        crowded = (cells.weight > 0) & (cells.weight > cells.high - cells.low + 1)
+        span = high - low + 1
+        even = abs(self.moments.sd * np.sqrt(12) / span - 1) < 0.25
+        return asked & even & ~crowded.any(axis=(1, 2))
+
+    def amounts(self) -> Rules:
+        n, low, high = self.extent.n, self.extent.low, self.extent.high
+        # Below this, a Poisson sample's variance over its mean falls about once in a hundred.
+        too_narrow = np.minimum(0.6, np.exp(-3.6 / np.sqrt(n - 1)))
+        narrow = (low > 0) & (self.moments.mean >= 8) & (self.dispersion < too_narrow)
+        counts = self.whole & (low >= 0) & self.small_median & ~narrow
+        censored = self.sample.binding.event is not None
+        why = f"whole numbers, 0 or more, with a median of at most {HIGHEST_MEDIAN_COUNT}"
+        return [
+            (counts & (not censored), Finding("counts", why)),
+            ((low > 0) & (high < 1), Finding("unit", "all values lie between 0 and 1")),
+            (low > 0, POSITIVE),
+            ((low == 0) & (high < 1), Finding("unit with zeros", "all values are 0, or below 1")),
+            (low == 0, Finding("zeros", "all values are 0 or more, and some exactly 0")),
+            (True, Finding("signed", "some values are negative")),
+        ]

@@ -1,0 +1,80 @@
+"""For each family: true parameters, and the same distribution in SciPy's terms."""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+
+class ZeroInflated:
+    def __init__(self, zero, rate):
+        self.zero, self.counts = zero, stats.poisson(rate)
+
+    def rvs(self, size, random_state):
+        return self.counts.rvs(size, random_state) * (random_state.random(size) > self.zero)
+
+    def logpmf(self, x):
+        return np.log(self.zero * (x == 0) + (1 - self.zero) * self.counts.pmf(x))
+
+    def cdf(self, x):
+        return self.zero + (1 - self.zero) * self.counts.cdf(x)
+
+
+EXAMPLES = {
+    "bernoulli": ({"p": 0.3}, stats.bernoulli),
+    "beta": ({"alpha": 2.0, "beta": 5.0}, stats.beta),
+    "binomial": ({"p": 0.3}, lambda p: stats.binom(12, p)),
+    "categorical": (
+        {"p[1]": 0.2, "p[2]": 0.5, "p[3]": 0.3},
+        lambda *p: stats.rv_discrete(values=([1, 2, 3], p))(),
+    ),
+    "exponential": ({"rate": 0.4}, lambda rate: stats.expon(scale=1 / rate)),
+    "gamma": ({"shape": 2.5, "scale": 3.0}, lambda k, s: stats.gamma(k, scale=s)),
+    "geometric": ({"p": 0.3}, lambda p: stats.geom(p, loc=-1)),
+    "gev": ({"loc": 4.0, "scale": 2.0, "shape": 0.15}, lambda m, s, k: stats.genextreme(-k, m, s)),
+    "gumbel": ({"loc": 0.5, "scale": 2.0}, stats.gumbel_r),
+    "inverse_gaussian": ({"mu": 2.0, "shape": 5.0}, lambda m, k: stats.invgauss(m / k, scale=k)),
+    "laplace": ({"loc": 0.5, "scale": 2.0}, stats.laplace),
+    "logistic": ({"loc": 0.5, "scale": 2.0}, stats.logistic),
+    "loglogistic": ({"shape": 3.0, "scale": 2.0}, lambda k, s: stats.fisk(k, scale=s)),
+    "lognormal": ({"mu": 1.0, "sigma": 0.8}, lambda m, s: stats.lognorm(s, scale=np.exp(m))),
+    "negative_binomial": ({"mu": 4.0, "size": 1.5}, lambda m, r: stats.nbinom(r, r / (r + m))),
+    "normal": ({"mu": 0.5, "sigma": 2.0}, stats.norm),
+    "pareto": ({"shape": 2.5, "scale": 3.0}, lambda k, s: stats.pareto(k, scale=s)),
+    "poisson": ({"rate": 3.5}, stats.poisson),
+    "student_t": ({"df": 3.5, "loc": 0.5, "scale": 2.0}, stats.t),
+    "uniform": ({"a": 1.0, "b": 4.0}, lambda a, b: stats.uniform(a, b - a)),
+    "weibull": ({"shape": 1.8, "scale": 3.0}, lambda k, s: stats.weibull_min(k, scale=s)),
+    "zero_inflated_poisson": ({"zero": 0.3, "rate": 4.0}, ZeroInflated),
+}
+CENSORABLE = ["exponential", "weibull", "gamma", "lognormal", "loglogistic", "normal"]
+
+
+def options(family):
+    return {"trials": 12} if family == "binomial" else {}
+
+
+def truth(family):
+    params, make = EXAMPLES[family]
+    return make(*params.values())
+
+
+def draw(family, n, seed=0):
+    return truth(family).rvs(size=n, random_state=np.random.default_rng(seed))
+
+
+def fit(family, values, **keywords):
+    return pd.Series(values, name="x").mle.fit(family, **options(family), **keywords)
+
+
+def fit_each_row(family, samples, **keywords):
+    """One fit for each row of a two-dimensional array."""
+    rows = np.repeat(np.arange(len(samples)), samples.shape[1])
+    frame = pd.DataFrame({"row": rows, "x": samples.ravel()})
+    return frame.mle.groupby("row").fit("x", family, **options(family), **keywords)
+
+
+def reference_loglik(family, params, x, event=None):
+    dist = EXAMPLES[family][1](*params)
+    discrete = family == "zero_inflated_poisson" or isinstance(dist.dist, stats.rv_discrete)
+    density = dist.logpmf(x) if discrete else dist.logpdf(x)
+    return (density if event is None else np.where(event, density, dist.logsf(x))).sum()
