@@ -1,0 +1,68 @@
+"""Numbers of about 32 digits, as pairs (high, low) of doubles, for use inside kernels.
+
+The sums and products are those of Dekker (1971) and Knuth. An error is small beside the operands,
+not beside a result that has cancelled. After a change here, clear numba's cache.
+"""
+
+import math
+from typing import Any
+
+from numba.core import types
+from numba.extending import intrinsic
+
+from mlepipe.statistics.compiling import kernel
+
+Pair = tuple[float, float]
+
+
+@intrinsic
+def _fused(context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c, rounded once."""
+    double = types.float64
+    return double(double, double, double), lambda _, builder, __, values: builder.fma(*values)
+
+
+@kernel
+def exact_sum(a: float, b: float) -> Pair:
+    high = a + b
+    part = high - a
+    return high, (a - (high - part)) + (b - part)
+
+
+@kernel
+def add(a: Pair, b: Pair) -> Pair:
+    high, low = exact_sum(a[0], b[0])
+    low += a[1] + b[1]
+    total = high + low
+    return total, low - (total - high)
+
+
+@kernel
+def subtract(a: Pair, b: Pair) -> Pair:
+    return add(a, (-b[0], -b[1]))
+
+
+@kernel
+def multiply(a: Pair, b: Pair) -> Pair:
+    high = a[0] * b[0]
+    return high, _fused(a[0], b[1], _fused(a[1], b[0], _fused(a[0], b[0], -high)))
+
+
+@kernel
+def divide(a: Pair, b: Pair) -> Pair:
+    first = a[0] / b[0]
+    return exact_sum(first, subtract(a, multiply(b, (first, 0.0)))[0] / b[0])
+
+
+@kernel
+def deviation(high: float, low: float, scale: float, shift: float) -> Pair:
+    """(high + low) × scale − shift, where `scale` is a power of two."""
+    first, rest = exact_sum(high * scale, -shift)
+    return exact_sum(first, rest + low * scale)
+
+
+@kernel
+def unit_scale(magnitude: float) -> float:
+    """The power of two that brings `magnitude` near 1. For 0 it is the largest in use."""
+    exponent = math.frexp(magnitude)[1] if magnitude > 0 else -1000
+    return math.ldexp(1.0, -max(min(exponent, 1000), -1000))

@@ -1,0 +1,158 @@
+"""Short runs of many columns, gathered into the cache and multiplied there.
+
+Kernels get the columns as a table of addresses: a tuple of arrays would be compiled anew for each
+length, and a matrix would be a copy. After a change here, clear numba's cache.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import types
+from numba.extending import intrinsic
+
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.compiling import kernel, summing_kernel, typed
+from mlepipe.statistics.design import Values
+
+TILE = 3  # nine sums and their operands fill the sixteen registers of AVX2
+HIGH, LOW = 0, 1
+
+
+class Table:
+    """Column 0 is the weights. An absent array has the address 0; the others are kept alive."""
+
+    def __init__(self, block: Block, columns: Sequence[Values]) -> None:
+        self.size = block.x.size
+        self.codes = None if block.codes is None else block.groups
+        self._columns = [(block.weights, None), *columns]
+        self.addresses = np.array(
+            [[self._address(part) for part in column] for column in self._columns], np.uintp
+        )
+
+    def _address(self, values: np.ndarray | None) -> int:
+        if values is None:
+            return 0
+        assert values.dtype == np.float64 and values.size == self.size and values.flags.c_contiguous
+        return values.ctypes.data
+
+
+@intrinsic
+def _pointer(context: Any, address: Any) -> Any:
+    pointer = types.CPointer(types.float64)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(pointer))
+
+    return pointer(address), generate
+
+
+@kernel
+def doubles(address: int, start: int, size: int) -> np.ndarray:
+    return numba.carray(_pointer(address + np.uintp(8 * start)), size)
+
+
+@typed
+def codes_from(codes: Any, start: Any) -> Any:
+    if isinstance(codes, types.NoneType):
+        return lambda codes, start: None
+    return lambda codes, start: codes[start:]
+
+
+@kernel
+def run_length(width: int) -> int:
+    return 1024 if width <= TILE else 256
+
+
+@kernel
+def room(width: int) -> np.ndarray:
+    """Whole tiles of rows. The spare cells keep the rows from competing for one cache set."""
+    return np.zeros(((width + TILE - 1) // TILE * TILE, run_length(width) + 8))
+
+
+@kernel
+def gather(
+    addresses: np.ndarray,
+    start: int,
+    size: int,
+    codes: Any,
+    scale: np.ndarray,
+    shift: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+) -> int:
+    """Puts ones in `rows[0]`, and value × scale − shift in the others. Returns the missing count.
+
+    A row of the data that is incomplete, or has no weight, becomes all zeros.
+    """
+    width, gaps = len(addresses), 0
+    for j in range(1, width):
+        high, out = doubles(addresses[j, HIGH], start, size), rows[j]
+        if codes is None:
+            factor, centre = scale[0, j], shift[0, j]
+            for i in range(size):
+                value = high[i]
+                gaps += value != value
+                out[i] = value * factor - centre
+        else:
+            for i in range(size):
+                gaps += high[i] != high[i]
+                out[i] = high[i] * scale[codes[i], j] - shift[codes[i], j]
+        if addresses[j, LOW]:
+            low = doubles(addresses[j, LOW], start, size)
+            for i in range(size):
+                out[i] += low[i] * scale[0 if codes is None else codes[i], j]
+    for i in range(size):
+        rows[0, i] = weights[i] = 1.0
+    if gaps == 0 and not addresses[0, HIGH]:
+        return 0
+    return _drop_rows(addresses, start, size, gaps > 0, rows, weights)
+
+
+@kernel
+def _drop_rows(
+    addresses: np.ndarray, start: int, size: int, gaps: bool, rows: np.ndarray, weights: np.ndarray
+) -> int:
+    if addresses[0, HIGH]:
+        given = doubles(addresses[0, HIGH], start, size)
+        for i in range(size):
+            weights[i] = given[i]
+    for j in range(1, len(addresses) if gaps else 0):
+        high = doubles(addresses[j, HIGH], start, size)
+        for i in range(size):
+            weights[i] = weights[i] if high[i] == high[i] else np.nan
+    missing, unused = 0, 0
+    for i in range(size):
+        missing += weights[i] != weights[i]
+        unused += not weights[i] > 0
+        weights[i] = weights[i] if weights[i] > 0 else 0.0
+    for j in range(len(addresses) if unused else 0):
+        for i in range(size):
+            rows[j, i] = rows[j, i] if weights[i] > 0 else 0.0
+    return missing
+
+
+@kernel
+def weigh(rows: np.ndarray, count: int, weights: np.ndarray, size: int, out: np.ndarray) -> None:
+    for j in range(count):
+        for i in range(size):
+            out[j, i] = rows[j, i] * weights[i]
+
+
+@summing_kernel
+def multiply(left: np.ndarray, right: np.ndarray, size: int, out: np.ndarray) -> None:
+    """The lower triangle of left × rightᵀ. Unlike BLAS, this starts no threads of its own."""
+    for a in range(len(left) // TILE):
+        for b in range(a + 1):
+            j, k = TILE * a, TILE * b
+            s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0.0
+            for i in range(size):
+                l0, l1, l2 = left[j, i], left[j + 1, i], left[j + 2, i]
+                r0, r1, r2 = right[k, i], right[k + 1, i], right[k + 2, i]
+                s00, s01, s02 = s00 + l0 * r0, s01 + l0 * r1, s02 + l0 * r2
+                s10, s11, s12 = s10 + l1 * r0, s11 + l1 * r1, s12 + l1 * r2
+                s20, s21, s22 = s20 + l2 * r0, s21 + l2 * r1, s22 + l2 * r2
+            out[j, k], out[j, k + 1], out[j, k + 2] = s00, s01, s02
+            out[j + 1, k], out[j + 1, k + 1], out[j + 1, k + 2] = s10, s11, s12
+            out[j + 2, k], out[j + 2, k + 1], out[j + 2, k + 2] = s20, s21, s22
