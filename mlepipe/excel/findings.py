@@ -3,13 +3,16 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from mlepipe.excel.reading.records import LeftOut
-from mlepipe.selection.records import ColumnReport
+
+# Importing the engine here would keep it from loading while a file is read.
+if TYPE_CHECKING:
+    from mlepipe.selection.records import ColumnReport
 
 
 @dataclass
@@ -32,7 +35,7 @@ class Finding:
     sheet: str
     column: str
     range: str
-    report: ColumnReport
+    report: "ColumnReport"
     by: str | None = None  # the column that `report.group` is a value of
     left_out: list[LeftOut] = field(default_factory=list)
     line: Line | None = None
@@ -52,7 +55,7 @@ class Finding:
     @property
     def label(self) -> str:
         name = f"{self.column} against {self.line.x_name}" if self.line else self.column
-        if self.by is None:
+        if self.by is None or self.report.group is None:  # skipped as a whole
             return name
         return f"{name} ({self.by}: {'blank' if self.group is None else self.group})"
 
@@ -97,7 +100,7 @@ def brief(value: float) -> str:
     """A number for a sentence: four significant digits, or all of a large one's whole part."""
     if math.isnan(value):
         return "–"
-    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e9 else f"{value:.4g}"
+    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
 
 
 def _finite(value: float) -> float | None:

@@ -47,7 +47,7 @@ class Series(NamedTuple):
 class Chart(NamedTuple):
     """Bars or points, and the fitted line over them, each as its (x, y) series."""
 
-    kind: Literal["histogram", "scatter"]
+    kind: Literal["histogram", "levels", "scatter"]
     title: str
     axis_titles: tuple[str, str]
     data: tuple[Series, Series]
@@ -63,7 +63,6 @@ class Grid:
     frozen_rows: int = 0
     rows: list[Row] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
-    page_breaks: list[int] = field(default_factory=list)  # the rows that end a page
 
     def add(self, *cells: Cell, height: float = 0, folded: bool = False) -> int:
         """Append a row, tall enough for its text, and return its number."""

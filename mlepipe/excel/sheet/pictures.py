@@ -1,6 +1,7 @@
 """Where the charts go, and the folded rows at the foot of the sheet that they draw from."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from mlepipe.excel.findings import Finding
 from mlepipe.excel.sheet.details import add_heading
@@ -13,6 +14,7 @@ HEIGHT = 230.0  # points
 _GAP = 1.0  # character widths
 _MAX_TITLE = 90
 
+Columns = dict[str, Sequence[Value]]
 Slots = list[tuple[Finding, int]]  # each with its row
 
 
@@ -24,10 +26,14 @@ def reserve_charts(grid: Grid, findings: Sequence[Finding]) -> Slots:
     if len(drawable) > MAX_CHARTS:
         text = f"Only {MAX_CHARTS} of {len(drawable):,} charts are drawn; --range chooses others."
         grid.add(Cell(text, Look.ALERT, len(grid.widths)))
-        # Lines were asked for by name, so they are the last to go.
-        drawable = sorted(drawable, key=lambda finding: finding.line is None)[:MAX_CHARTS]
+        drawable = sorted(drawable, key=_dispensability)[:MAX_CHARTS]
     rows = [grid.add(height=HEIGHT) for _ in range(0, len(drawable), ACROSS)]
     return [(finding, rows[index // ACROSS]) for index, finding in enumerate(drawable)]
+
+
+def _dispensability(finding: Finding) -> tuple[bool, bool]:
+    """Lines were asked for by name, and the shares of labels say the least."""
+    return finding.line is None, not finding.report.quantiles
 
 
 def add_charts(grid: Grid, slots: Slots) -> None:
@@ -43,16 +49,15 @@ def add_charts(grid: Grid, slots: Slots) -> None:
 def _histogram(grid: Grid, finding: Finding, row: int, edges: tuple[float, float]) -> Chart:
     histogram = finding.report.histogram
     assert histogram is not None
-    columns = {
+    columns: Columns = {
         "Bar": histogram.labels,
         "Observed": histogram.observed,
         "Fitted": histogram.expected,
     }
     labels, observed, fitted = _add_columns(grid, finding.label, columns)
     title = _title(finding.label, f": {finding.report.family}")
-    return Chart(
-        "histogram", title, ("", "Count"), (labels, observed), (labels, fitted), row, edges
-    )
+    kind: Literal["histogram", "levels"] = "histogram" if finding.report.quantiles else "levels"
+    return Chart(kind, title, ("", "Count"), (labels, observed), (labels, fitted), row, edges)
 
 
 def _scatter(grid: Grid, finding: Finding, row: int, edges: tuple[float, float]) -> Chart:
@@ -62,14 +67,14 @@ def _scatter(grid: Grid, finding: Finding, row: int, edges: tuple[float, float])
     x, y = _add_columns(grid, finding.label, {"x": xs, "Observed": ys})
     intercept, slope = list(report.params.values())[:2]
     ends = [min(xs), max(xs)]
-    on_line = {"x": ends, "Fitted": [intercept + slope * end for end in ends]}
+    on_line: Columns = {"x": ends, "Fitted": [intercept + slope * end for end in ends]}
     end_x, end_y = _add_columns(grid, finding.label, on_line)
     shown = f" ({len(xs):,} of {report.n:,} points)" if len(xs) < report.n else ""
     axes = _title(line.x_name), _title(finding.column)
     return Chart("scatter", _title(finding.label, shown), axes, (x, y), (end_x, end_y), row, edges)
 
 
-def _add_columns(grid: Grid, label: str, columns: dict[str, Sequence[Value]]) -> list[Series]:
+def _add_columns(grid: Grid, label: str, columns: Columns) -> list[Series]:
     """The series stand from column B on, beside the label."""
     header = [Cell(title, Look.SUBHEADER) for title in (label, *columns)]
     top = grid.add(*header, folded=True) + 1

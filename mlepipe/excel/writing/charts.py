@@ -11,6 +11,7 @@ _EMU_PER_POINT = 12_700
 _EMU_PER_CHARACTER = 66_675  # 7 pixels, the digit width of the usual default font
 _MARGIN = 4 * _EMU_PER_POINT
 _AXES = '<c:axId val="1"/><c:axId val="2"/>'
+_NO_LINE = "<c:spPr><a:ln><a:noFill/></a:ln></c:spPr>"
 _NO_MARKER = '<c:marker><c:symbol val="none"/></c:marker>'
 
 
@@ -40,9 +41,7 @@ def drawing_markup(grid: Grid, dialect: Dialect) -> str:
 
 
 def chart_markup(chart: Chart, sheet: str, dialect: Dialect) -> str:
-    plot = (
-        _histogram(chart, sheet, dialect) if chart.kind == "histogram" else _scatter(chart, sheet)
-    )
+    plot = _scatter(chart, sheet) if chart.kind == "scatter" else _bars(chart, sheet, dialect)
     return (
         f'{DECLARATION}<c:chartSpace xmlns:c="{dialect.drawingml}/chart" '
         f'xmlns:a="{dialect.drawingml}/main"><c:roundedCorners val="0"/>'
@@ -57,16 +56,19 @@ def chart_markup(chart: Chart, sheet: str, dialect: Dialect) -> str:
     )
 
 
-def _histogram(chart: Chart, sheet: str, dialect: Dialect) -> str:
+def _bars(chart: Chart, sheet: str, dialect: Dialect) -> str:
     labels = f"<c:cat>{_cells(chart.data[0], sheet, 'str')}</c:cat>"
     observed, fitted = chart.data[1], chart.fitted[1]
+    curve = f"<c:spPr>{_line(ORANGE, 2)}</c:spPr>{_dots(ORANGE, 3)}"
+    if chart.kind == "levels":  # nothing lies between two labels
+        curve = _NO_LINE + _dots(ORANGE, 6)
     return (
         '<c:barChart><c:barDir val="col"/><c:grouping val="clustered"/><c:varyColors val="0"/>'
         f"<c:ser>{_heading(0, observed)}<c:spPr>{_fill(BLUE)}</c:spPr>"
         f'<c:invertIfNegative val="0"/>{labels}<c:val>{_cells(observed, sheet)}</c:val></c:ser>'
         f'<c:gapWidth val="15{"%" * dialect.strict}"/>{_AXES}</c:barChart>'
         '<c:lineChart><c:grouping val="standard"/><c:varyColors val="0"/>'
-        f"<c:ser>{_heading(1, fitted)}<c:spPr>{_line(ORANGE, 2)}</c:spPr>{_dots(ORANGE, 4)}"
+        f"<c:ser>{_heading(1, fitted)}{curve}"
         f'{labels}<c:val>{_cells(fitted, sheet)}</c:val><c:smooth val="0"/></c:ser>'
         f'<c:marker val="1"/>{_AXES}</c:lineChart>'
         f"<c:catAx>{_axis(chart, horizontal=True)}</c:catAx>"
@@ -76,7 +78,7 @@ def _histogram(chart: Chart, sheet: str, dialect: Dialect) -> str:
 
 def _scatter(chart: Chart, sheet: str) -> str:
     drawn = (
-        (chart.data, f"<c:spPr><a:ln><a:noFill/></a:ln></c:spPr>{_dots(BLUE, 4)}"),
+        (chart.data, _NO_LINE + _dots(BLUE, 4)),
         (chart.fitted, f"<c:spPr>{_line(ORANGE, 2)}</c:spPr>{_NO_MARKER}"),
     )
     series = "".join(

@@ -137,4 +137,5 @@ def _border(ruled: bool, dialect: Dialect) -> str:
 def _alignment(form: Format) -> str:
     vertical = "" if form.vertical == "bottom" else f' vertical="{form.vertical}"'
     wrap = ' wrapText="1"' * form.wrap
-    return f'<alignment horizontal="{form.horizontal}"{vertical}{wrap} indent="1"/>'
+    indent = ' indent="1"' * (form.horizontal == "left")
+    return f'<alignment horizontal="{form.horizontal}"{vertical}{wrap}{indent}/>'

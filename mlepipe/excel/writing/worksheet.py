@@ -17,7 +17,6 @@ def worksheet_markup(grid: Grid, styles: dict[Look, int], dialect: Dialect, code
         for number, width in enumerate(grid.widths, 1)
     )
     rows, merges, links = _rows(grid, styles)
-    breaks = [f'<brk id="{row}" max="16383" man="1"/>' for row in grid.page_breaks]
     return "".join(
         [
             f'{DECLARATION}<worksheet xmlns="{dialect.main}" xmlns:r="{dialect.relationships}">',
@@ -35,9 +34,6 @@ def worksheet_markup(grid: Grid, styles: dict[Look, int], dialect: Dialect, code
             'header="0.3" footer="0.3"/>',
             '<pageSetup fitToHeight="0" orientation="landscape"/>',
             "<headerFooter><oddFooter>&amp;L&amp;F&amp;R&amp;P / &amp;N</oddFooter></headerFooter>",
-            _listed(
-                "rowBreaks", breaks, f' count="{len(breaks)}" manualBreakCount="{len(breaks)}"'
-            ),
             f'<drawing r:id="{DRAWING_ID}"/>' if grid.charts else "",
             "</worksheet>",
         ]

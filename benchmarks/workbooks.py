@@ -1,0 +1,133 @@
+"""Times `mlepipe fit`, as a whole process, beside scripts that do the same job.
+
+Run as `python -m benchmarks.workbooks [large] [small] [batch] [scaling]`; the default is all, which
+takes a few minutes. It needs the `bench` extra, and `os.wait4` for the memory (not on Windows).
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+OURS = ["-m", "mlepipe", "fit"]
+PEERS = Path(__file__).with_name("workbook_peers.py")
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float  # the peak of its largest process
+
+
+def write_book(path, rows, columns=10, sheets=1, seed=0):
+    import numpy as np
+    import xlsxwriter
+
+    random = np.random.default_rng(seed)
+    draws = [
+        lambda: random.normal(100, 12, rows),
+        lambda: random.lognormal(3, 0.6, rows),
+        lambda: random.gamma(2.5, 8, rows),
+        lambda: 50 * random.weibull(1.7, rows),
+        lambda: random.exponential(20, rows),
+    ]
+    path.parent.mkdir(exist_ok=True)
+    with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
+        for _ in range(sheets):
+            sheet = book.add_worksheet()
+            table = np.column_stack([draws[column % len(draws)]() for column in range(columns)])
+            sheet.write_row(0, 0, [f"measure {column}" for column in range(columns)])
+            # A child's peak memory starts from this process's size, so convert row by row.
+            for row, values in enumerate(table.round(4) + 0.0001, 1):
+                sheet.write_row(row, 0, values.tolist())
+    return path
+
+
+def measure(command, source, repeats):
+    """The fastest run of `command(files)`, each on a fresh copy of the file or folder."""
+    runs = []
+    for _ in range(repeats):
+        with tempfile.TemporaryDirectory() as folder:
+            originals = sorted(source.iterdir()) if source.is_dir() else [source]
+            files = [shutil.copy(original, folder) for original in originals]
+            start = time.perf_counter()
+            process = subprocess.Popen(
+                [sys.executable, *command, *files],
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - start
+            process.returncode = os.waitstatus_to_exitcode(status)
+            if process.returncode:
+                raise SystemExit(f"{command} failed on {source.name}")
+            runs.append(
+                Run(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+            )
+    return min(runs)
+
+
+def ours(source, repeats=3):
+    return measure(OURS, source, repeats)
+
+
+def compare(work, source, peers):
+    """`peers` maps a script to its repeats and to the ratio aimed at."""
+    own = ours(source)
+    for script, (repeats, target) in peers.items():
+        peer = measure([str(PEERS), script], source, repeats)
+        print(
+            f"{work:<16} mlepipe {own.seconds:6.2f} s {own.megabytes:5.0f} MB | "
+            f"{script:<9} {peer.seconds:6.2f} s {peer.megabytes:5.0f} MB | "
+            f"{peer.seconds / own.seconds:5.1f}x (target {target}x)",
+            flush=True,
+        )
+
+
+def large(folder):
+    book = write_book(folder / "large.xlsx", 200_000)
+    compare("200,000 x 10", book, {"pandas": (1, 20), "fastexcel": (3, 2)})
+
+
+def small(folder):
+    compare("200 x 10", write_book(folder / "small.xlsx", 200), {"pandas": (3, 1)})
+
+
+def batch(folder):
+    for seed in range(200):
+        write_book(folder / "batch" / f"{seed}.xlsx", 200, seed=seed)
+    compare("200 small files", folder / "batch", {"pandas": (1, 5)})
+
+
+def scaling(folder):
+    base = {"rows": 2_000, "columns": 20, "sheets": 2}
+    once = ours(write_book(folder / "base.xlsx", **base)).seconds
+    for dimension, size in base.items():
+        tenfold = ours(write_book(folder / "tenfold.xlsx", **base | {dimension: 10 * size})).seconds
+        print(
+            f"10 x the {dimension:<7} {once:6.2f} s to {tenfold:6.2f} s | "
+            f"{tenfold / once:5.1f}x the time (at most 12x)",
+            flush=True,
+        )
+
+
+def main(names):
+    cases = {case.__name__: case for case in (large, small, batch, scaling)}
+    if unknown := set(names) - set(cases):
+        raise SystemExit(f"unknown: {', '.join(unknown)}; the cases are {', '.join(cases)}")
+    with tempfile.TemporaryDirectory() as name:
+        # A first run of each program compiles its bytecode, and fills our kernel cache.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(Path(name) / "bytecode")
+        first = write_book(Path(name) / "first.xlsx", 10_000)
+        for command in (OURS, [str(PEERS), "pandas"], [str(PEERS), "fastexcel"]):
+            measure(command, first, repeats=1)
+        for case in names or cases:
+            cases[case](Path(name))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

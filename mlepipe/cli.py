@@ -1,0 +1,165 @@
+"""The `mlepipe` command: options, progress and exit status."""
+
+import io
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlepipe.errors import MleError
+from mlepipe.excel.batch import run_tasks, tune_process
+from mlepipe.excel.findings import Outcome
+from mlepipe.excel.options import OptionError, Options
+from mlepipe.excel.planning import Task, plan
+from mlepipe.excel.summary import write_summary
+from mlepipe.excel.terminal import aligned, one_line, outcome_table
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="mlepipe")
+def main() -> None:
+    """Fit distributions to the columns of workbooks, by maximum likelihood."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names outside the code page
+
+
+def _pairs(
+    _context: click.Context, option: click.Parameter, given: Sequence[str]
+) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in given:
+        name, _, value = text.rpartition("=")  # a header may hold = itself
+        if not name or not value:
+            raise click.BadParameter(f"{text!r} is not of the form {option.metavar}")
+        if pairs.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name!r} is given twice")
+    return pairs
+
+
+@main.command()
+@click.argument(
+    "paths",
+    metavar="PATH...",
+    nargs=-1,
+    required=True,
+    type=click.Path(readable=False, path_type=Path),
+)
+@click.option("-o", "--output", metavar="OUT", help="The output file, or a folder for several.")
+@click.option("--in-place", is_flag=True, help="Add the sheet to the input itself.")
+@click.option("--force", is_flag=True, help="Overwrite what was edited or is not from mlepipe.")
+@click.option("--dry-run", is_flag=True, help="Write nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+@click.option(
+    "--summary",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write one table of all results (.xlsx or .csv).",
+)
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Files at a time. [default: by the amount of work]",
+)
+@click.option("--sheet", "sheets", metavar="NAME", multiple=True, help="Read only this sheet.")
+@click.option("--range", "cell_range", metavar="A1:F200", help="Read only these cells.")
+@click.option(
+    "--family",
+    "families",
+    metavar="COLUMN=FAMILY",
+    multiple=True,
+    callback=_pairs,
+    help="Fit this family; see 'mlepipe families'.",
+)
+@click.option(
+    "--event",
+    "events",
+    metavar="DURATION=STATUS",
+    multiple=True,
+    callback=_pairs,
+    help="Censor DURATION where STATUS is 0, no or false.",
+)
+@click.option("--by", metavar="COLUMN", help="Fit each group of this column apart.")
+@click.option("--linear", metavar="X Y", nargs=2, multiple=True, help="Fit the line Y = mX + b.")
+def fit(
+    paths: Sequence[Path],
+    output: str | None,
+    as_json: bool,
+    summary: Path | None,
+    jobs: int | None,
+    **choices: Any,
+) -> None:
+    """Fit every column of each PATH: a file, a folder or a wildcard.
+
+    book.xlsx gives book.mle.xlsx beside it: the same workbook plus the sheet 'MLE results'.
+    --sheet, --family, --event and --linear can be repeated.
+
+    Exit status: 0 if every file was processed, 1 if any was not, 2 for a wrong call.
+    """
+    tune_process()
+    try:
+        options = Options(**choices, on_compile=_explain_wait)
+        tasks = plan(paths, output, summary, options)
+        outcomes = list(_reported(tasks, options, jobs, tables=not as_json))
+        if as_json:
+            records = [f.record(str(o.path)) for o in outcomes for f in o.findings]
+            click.echo(json.dumps(records, allow_nan=False, indent=1))
+        if summary and not options.dry_run:
+            write_summary(summary, outcomes, options.force)
+            _say(f"Wrote {summary}")
+    except OptionError as error:
+        raise click.UsageError(one_line(str(error))) from error
+    except BrokenPipeError:
+        raise  # click ends quietly when the reader of a pipe has gone
+    except (MleError, OSError) as error:
+        raise click.ClickException(one_line(str(error))) from error
+    failures = sum(bool(outcome.error) for outcome in outcomes)
+    if len(outcomes) > 1:
+        _say(f"Processed {len(outcomes) - failures} of {len(outcomes)} files.")
+    sys.exit(1 if failures else 0)
+
+
+@main.command()
+def families() -> None:
+    """List the families that --family takes."""
+    from mlepipe import list_families
+
+    catalogue = list_families().reset_index()
+    rows = [catalogue.columns, *catalogue.itertuples(index=False)]
+    cells = [[", ".join(v) if isinstance(v, tuple | list) else str(v) for v in row] for row in rows]
+    click.echo("\n".join(aligned(cells)))
+
+
+def _reported(
+    tasks: Sequence[Task], options: Options, jobs: int | None, tables: bool
+) -> Iterator[Outcome]:
+    from tqdm import tqdm
+
+    hidden = len(tasks) < 2 or not sys.stderr.isatty()
+    with tqdm(total=len(tasks), unit="file", leave=False, disable=hidden) as bar:
+        for outcome in run_tasks(tasks, options, jobs):
+            bar.clear()
+            if outcome.error:
+                _say(f"Error: {outcome.path}: {outcome.error}")
+            elif tables:
+                click.echo(outcome_table(outcome))
+            for note in outcome.notes:
+                _say(f"{outcome.path}: {note}")
+            if outcome.output:
+                _say(f"Wrote {outcome.output}")
+            bar.update()
+            bar.refresh()
+            yield outcome
+
+
+@cache  # once is enough
+def _explain_wait() -> None:
+    if sys.stderr.isatty():
+        _say("Compiling the fitting code for this computer. Later runs skip this wait.")
+
+
+def _say(message: str) -> None:
+    click.echo(one_line(message), err=True)

@@ -1,0 +1,134 @@
+"""From the tables of a file to findings: the options are applied here, the fitting elsewhere."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from mlepipe.errors import WorkbookError
+from mlepipe.excel.findings import Finding, Outcome
+from mlepipe.excel.lines import fit_lines
+from mlepipe.excel.options import Options
+from mlepipe.excel.reading.records import Column, LeftOut, Table
+from mlepipe.methods import Methods
+from mlepipe.selection import report_columns
+from mlepipe.selection.records import ColumnReport
+from mlepipe.sources.frame import FrameSource
+
+MAX_NAMED_CELLS = 5
+
+
+class Roles(NamedTuple):
+    """The options in terms of one table's column labels."""
+
+    names: Mapping[Hashable, str]
+    families: dict[Hashable, str]
+    events: dict[Hashable, Hashable]
+    by: Hashable
+    lines: list[tuple[Hashable, Hashable]]
+
+    @classmethod
+    def of(cls, names: Mapping[Hashable, str], options: Options, place: str) -> "Roles":
+        present = set(names.values())
+
+        def only(name: str, option: str) -> Hashable:
+            labels = [label for label, header in names.items() if header == name]
+            if len(labels) != 1:
+                raise WorkbookError(
+                    f"{option}: {place} has {len(labels) or 'no'} columns named {name!r}; "
+                    "choose the cells with --sheet and --range"
+                )
+            return labels[0]
+
+        events = options.events
+        return cls(
+            names,
+            {
+                key: options.families[name]
+                for key, name in names.items()
+                if name in options.families
+            },
+            {key: only(events[name], "--event") for key, name in names.items() if name in events},
+            only(options.by, "--by") if options.by in present else None,
+            [
+                (only(x, "--linear"), only(y, "--linear"))
+                for x, y in options.linear
+                if x in present and y in present
+            ],
+        )
+
+    @property
+    def by_name(self) -> str | None:
+        return None if self.by is None else self.names[self.by]
+
+    def reports(self, data: Any) -> list[ColumnReport]:
+        return report_columns(
+            data, names=self.names, families=self.families, events=self.events, by=self.by
+        )
+
+
+@cache
+def warm_up() -> None:
+    """numba sets itself up when the first kernel is called, which takes a while."""
+    Methods(FrameSource(pd.DataFrame({"x": [1.0, 2.0]}))).fit("x", "normal")
+
+
+def analyse(tables: Sequence[Table], options: Options, outcome: Outcome) -> None:
+    """Add the tables' findings to the outcome."""
+    options.check_columns([[column.name for column in table.columns] for table in tables])
+    for table in tables:
+        place = f"the table at {table.sheet}!{table.range}"
+        names: dict[Hashable, str] = {at: column.name for at, column in enumerate(table.columns)}
+        roles = Roles.of(names, options, place)
+        if options.by is not None and roles.by is None:
+            outcome.notes.append(f"No groups for {place}: it has no column {options.by!r}.")
+        outcome.findings += _table_findings(table, roles)
+        outcome.left_out_rows += [(table.sheet, row) for row in table.left_out]
+
+
+def _table_findings(table: Table, roles: Roles) -> list[Finding]:
+    columns: dict[Hashable, Column] = dict(enumerate(table.columns))
+    usable = {label: column for label, column in columns.items() if not column.problem}
+    helpers = [roles.by, *roles.events.values(), *(label for pair in roles.lines for label in pair)]
+    for label in helpers:
+        if label is not None and (column := columns[label]).problem:
+            raise WorkbookError(f"{column.name!r} cannot be used: {column.problem}")
+    frame = pd.DataFrame({label: column.values for label, column in usable.items()}, copy=False)
+    roles = roles._replace(
+        families={label: name for label, name in roles.families.items() if label in usable},
+        events={label: status for label, status in roles.events.items() if label in usable},
+    )
+    reports: dict[Hashable, list[ColumnReport]] = {label: [] for label in columns}
+    for report in roles.reports(frame) if usable else []:
+        reports[report.column].append(report)
+
+    findings = []
+    for label, column in columns.items():
+        by = None if column.problem else roles.by_name
+        for report in [_refusal(label, column)] if column.problem else reports[label]:
+            report.notes = [*column.notes, *_left_out_note(column.left_out), *report.notes]
+            findings.append(
+                Finding(table.sheet, column.name, column.range, report, by, column.left_out)
+            )
+    for x, y in roles.lines:
+        for report, line in fit_lines(frame, x, y, roles.by, roles.names):
+            report.notes = [*columns[x].notes, *columns[y].notes, *report.notes]
+            where = table.sheet, columns[y].name, columns[y].range
+            findings.append(Finding(*where, report, roles.by_name, line=line))
+    return findings
+
+
+def _refusal(label: Hashable, column: Column) -> ColumnReport:
+    values = column.values
+    n = int(values.count())
+    report = ColumnReport(label, "skipped", column.problem, n=n, n_missing=len(values) - n)
+    if n and values.dtype.kind == "f":
+        report.mean = float(values.mean())
+    return report
+
+
+def _left_out_note(cells: Sequence[LeftOut]) -> list[str]:
+    named = ", ".join(f"{cell.address} ({cell.content[:30]})" for cell in cells[:MAX_NAMED_CELLS])
+    more = f" and {len(cells) - MAX_NAMED_CELLS:,} more" if len(cells) > MAX_NAMED_CELLS else ""
+    return [f"Left out: {named}{more}."] if cells else []

@@ -1,0 +1,65 @@
+"""Many files, in several processes where that pays."""
+
+import atexit
+import gc
+import multiprocessing
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+
+from mlepipe.excel.findings import Outcome
+from mlepipe.excel.job import run_task
+from mlepipe.excel.options import Options
+from mlepipe.excel.planning import Task
+
+# A process takes about a second to start, and is worth it for about two seconds of work.
+_FILES_PER_PROCESS = 40
+_BYTES_PER_PROCESS = 20 << 20
+_MOST_PROCESSES = 8
+
+
+def tune_process() -> None:
+    """For a process that only runs tasks: imports and cells make many objects, but few cycles."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # spares the last collection
+
+
+def run_tasks(tasks: Sequence[Task], options: Options, jobs: int | None) -> Iterator[Outcome]:
+    """The outcomes in the order of the tasks. Without `jobs`, the amount of work decides."""
+    run = partial(run_task, options=options)
+    processes = min(jobs or _worthwhile_processes(tasks), len(tasks))
+    if processes <= 1:
+        yield from map(run, tasks)
+        return
+    done = 0
+    while done < len(tasks):
+        for outcome in _until_a_crash(run, tasks[done:], processes):
+            done += 1
+            yield outcome
+        if done < len(tasks):
+            # Any of the files at hand may have ended its process, so try the next one alone.
+            alone = list(_until_a_crash(run, [tasks[done]], 1))
+            error = "its process was ended, most likely for lack of memory"
+            yield alone[0] if alone else Outcome(tasks[done].path, error=error)
+            done += 1
+
+
+def _until_a_crash(
+    run: Callable[[Task], Outcome], tasks: Sequence[Task], processes: int
+) -> Iterator[Outcome]:
+    # Spawning works on every system, and is safe beside threads.
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), tune_process)
+    try:
+        yield from pool.map(run, tasks)
+    except BrokenProcessPool:
+        return
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _worthwhile_processes(tasks: Sequence[Task]) -> int:
+    size = sum(task.path.stat().st_size for task in tasks if task.path.is_file())
+    wanted = int(len(tasks) / _FILES_PER_PROCESS + size / _BYTES_PER_PROCESS)
+    return min(wanted, os.cpu_count() or 1, _MOST_PROCESSES)

@@ -1,0 +1,126 @@
+"""One file from start to end: read, fit, write."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from mlepipe.errors import MleError, WorkbookError
+from mlepipe.excel.findings import Outcome
+from mlepipe.excel.options import Options
+from mlepipe.excel.ownership import check_output, check_sheet, stamp_of, without_our_sheets
+from mlepipe.excel.planning import PACKAGE_SUFFIXES, Task, origin_of
+from mlepipe.excel.reading import read_tables
+from mlepipe.excel.reading.sheets import pick_sheets
+from mlepipe.excel.sheet.grid import SHEET_NAME
+from mlepipe.excel.sheet.results import results_grid
+from mlepipe.excel.sizes import is_large, is_text
+from mlepipe.excel.writing.atomic import state_of, write_atomically
+from mlepipe.excel.writing.book import Book
+from mlepipe.excel.writing.seal import seal
+
+
+def run_task(task: Task, options: Options) -> Outcome:
+    """Never raises: whatever goes wrong with one file, the others go on."""
+    try:
+        return Outcome(task.path, error=task.error) if task.error else _process(task, options)
+    except MleError as error:
+        reason = str(error)
+    except OSError as error:
+        reason = f"cannot be read: {error.strerror or error}"
+    except MemoryError:
+        reason = "there is not enough memory for it"
+    except Exception as error:
+        reason = f"mlepipe failed on it ({type(error).__name__}: {error})"
+    return Outcome(task.path, error=reason)
+
+
+def _process(task: Task, options: Options) -> Outcome:
+    path, outcome = task.path, Outcome(task.path)
+    state_when_read = state_of(path)
+    book, obstacle = _open(path)
+    old = book.find(SHEET_NAME) if book else None
+    if options.dry_run:
+        _fit(path, options, outcome, replaced=old.name if old and stamp_of(path, old.name) else "")
+        return outcome
+
+    # Refuse before the work, not after it.
+    output = task.output if task.named or book else task.output.with_suffix(".xlsx")
+    expected = state_when_read if options.in_place else state_of(output)
+    if not options.in_place:
+        check_output(output, options.force)
+    if book and old:
+        check_sheet(path, book, old, options.force)
+    _fit(path, options, outcome, replaced=old.name if old else "")
+    # The reader says best what is wrong with a file that cannot be opened, so this comes after.
+    _check_format(path, output, obstacle, options)
+
+    if book is None:
+        outcome.notes.append(f"{output.name} holds the results sheet alone, because {obstacle}.")
+    elif old and book.refers_to(old):
+        book.recalculate_on_opening()
+        outcome.notes.append(
+            "Your formulas refer to the results sheet, which was made anew. Check that they still "
+            "point at the figures you meant: a change of family or of columns moves them."
+        )
+    target = book or Book.empty()
+    part = target.graft(results_grid(outcome, linked=book is not None))
+    if not options.in_place:
+        seal(target.package, part, origin_of(path, output))
+    # The copy of a private file is as private.
+    mode = path.stat().st_mode & 0o666 | 0o600
+    write_atomically(output, target.package.to_bytes(), expected, mode)
+    outcome.output = output
+    return outcome
+
+
+def _open(path: Path) -> tuple[Book | None, str]:
+    """The workbook if it can take a new sheet, else why not."""
+    if path.suffix.lower() not in PACKAGE_SUFFIXES:
+        return None, "a sheet can be added safely only to .xlsx and .xlsm files"
+    try:
+        book = Book(path.read_bytes())
+    except WorkbookError as error:
+        return None, f"a sheet cannot be added to {path.name}: {error}"
+    return (None, book.obstacle) if book.obstacle else (book, "")
+
+
+def _check_format(path: Path, output: Path, obstacle: str, options: Options) -> None:
+    if options.in_place and obstacle:
+        raise WorkbookError(f"it cannot be changed in place, because {obstacle}; omit --in-place")
+    suffix = ".xlsx" if obstacle else path.suffix.lower()
+    if output.suffix.lower() != suffix:
+        raise WorkbookError(f"the output's name must end in {suffix}, or Excel will not open it")
+
+
+def _fit(path: Path, options: Options, outcome: Outcome, replaced: str) -> None:
+    """`replaced` names the sheet, if any, that the results will take the place of."""
+    if replaced and replaced.casefold() in map(str.casefold, options.sheets):
+        raise WorkbookError(f"--sheet: {replaced!r} is for the results, and is never fitted")
+    if is_large(path):
+        from mlepipe.excel.large import analyse_large
+
+        with _engine(options):
+            analyse_large(path, options, outcome)
+        return
+    if is_text(path):
+        pick_sheets(options.sheets, [path.stem])  # raises for any name but its one sheet's
+    ignore = [replaced] if replaced else []
+    # calamine parses without the GIL, so the engine can load meanwhile.
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(
+            read_tables, path, sheets=options.sheets, cell_range=options.cell_range, ignore=ignore
+        )
+        with _engine(options):
+            from mlepipe.excel.analysis import analyse, warm_up
+
+            if not coming.done():
+                warm_up()
+            reading = coming.result()
+            outcome.notes += reading.notes
+            analyse(without_our_sheets(path, reading.tables), options, outcome)
+
+
+def _engine(options: Options) -> AbstractContextManager[None]:
+    from mlepipe.statistics.compiling import on_first_compile
+
+    return on_first_compile(options.on_compile) if options.on_compile else nullcontext()

@@ -1,0 +1,78 @@
+"""What the user asked for, and finding the columns that it names."""
+
+import difflib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from mlepipe.errors import MleError, WorkbookError
+from mlepipe.excel.reading.addresses import parse_range
+
+
+class OptionError(MleError):
+    """The call is wrong whatever the files hold."""
+
+
+@dataclass(frozen=True)
+class Options:
+    sheets: Sequence[str] = ()
+    cell_range: str | None = None
+    families: Mapping[str, str] = field(default_factory=dict)
+    events: Mapping[str, str] = field(default_factory=dict)
+    by: str | None = None
+    linear: Sequence[tuple[str, str]] = ()
+    in_place: bool = False
+    force: bool = False
+    dry_run: bool = False
+    # Called in the process that has to compile a kernel, so it must be picklable.
+    on_compile: Callable[[], object] | None = None
+
+    def __post_init__(self) -> None:
+        if self.cell_range is not None and parse_range(self.cell_range) is None:
+            raise OptionError(f"--range takes cells such as A1:F200, not {self.cell_range!r}")
+        if self.families:
+            _check_families(self.families.values())
+        for option, (first, second) in self._pairs():
+            if first == second:
+                raise OptionError(f"{option} names {first!r} twice; it takes two different columns")
+        for option, name in self._named_columns():
+            if name == self.by and option != "--by":
+                raise OptionError(f"{name!r} is the column of --by, so {option} cannot name it")
+
+    def check_columns(self, tables: Sequence[Sequence[str]]) -> None:
+        """Raise unless every option finds its columns among these tables' headers."""
+        known = [name for names in tables for name in names]
+        for option, name in self._named_columns():
+            if name not in known:
+                raise WorkbookError(f"{option}: no column is named {name!r}{_hint(name, known)}")
+        for x, y in self.linear:
+            if not any(x in names and y in names for names in tables):
+                raise WorkbookError(f"--linear: {x!r} and {y!r} are not in the same table")
+
+    def _pairs(self) -> list[tuple[str, tuple[str, str]]]:
+        events = [("--event", pair) for pair in self.events.items()]
+        return events + [("--linear", pair) for pair in self.linear]
+
+    def _named_columns(self) -> list[tuple[str, str]]:
+        named = [("--family", name) for name in self.families]
+        named += [(option, name) for option, pair in self._pairs() for name in pair]
+        return named + ([] if self.by is None else [("--by", self.by)])
+
+
+def _check_families(names: Iterable[str]) -> None:
+    from mlepipe.families import list_families
+
+    known = list(list_families().index)
+    for name in names:
+        if name.removeprefix("zero_adjusted_") not in known:
+            raise OptionError(f"--family: no family is named {name!r}{_hint(name, known)}")
+
+
+def _hint(name: str, known: Sequence[str]) -> str:
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    # Under a header of several rows, people give its last row.
+    close = [key for key in by_lower_case if key.endswith(f" / {name.lower()}")]
+    close += difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    if close:
+        return f"; did you mean {by_lower_case[close[0]]!r}?"
+    shown = ", ".join(map(repr, list(by_lower_case.values())[:25]))
+    return f"; there are {shown}{', …' if len(by_lower_case) > 25 else ''}" if shown else ""
