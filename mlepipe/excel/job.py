@@ -10,7 +10,6 @@ from mlepipe.excel.options import Options
 from mlepipe.excel.ownership import check_output, check_sheet, stamp_of, without_our_sheets
 from mlepipe.excel.planning import PACKAGE_SUFFIXES, Task, origin_of
 from mlepipe.excel.reading import read_tables
-from mlepipe.excel.reading.sheets import pick_sheets
 from mlepipe.excel.sheet.grid import SHEET_NAME
 from mlepipe.excel.sheet.results import results_grid
 from mlepipe.excel.sizes import is_large, is_text
@@ -102,8 +101,8 @@ def _fit(path: Path, options: Options, outcome: Outcome, replaced: str) -> None:
         with _engine(options):
             analyse_large(path, options, outcome)
         return
-    if is_text(path):
-        pick_sheets(options.sheets, [path.stem])  # raises for any name but its one sheet's
+    if is_text(path) and (unknown := [name for name in options.sheets if name != path.stem]):
+        raise WorkbookError(f"--sheet: a text file has no sheet {unknown[0]!r}")
     ignore = [replaced] if replaced else []
     # calamine parses without the GIL, so the engine can load meanwhile.
     with ThreadPoolExecutor(1) as pool:
