@@ -4,6 +4,8 @@ import atexit
 import gc
 import multiprocessing
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -50,13 +52,26 @@ def _until_a_crash(
     run: Callable[[Task], Outcome], tasks: Sequence[Task], processes: int
 ) -> Iterator[Outcome]:
     # Spawning works on every system, and is safe beside threads.
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), tune_process)
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_worker)
     try:
         yield from pool.map(run, tasks)
     except BrokenProcessPool:
         return
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    tune_process()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to handle
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A pool's workers would otherwise wait for ever after their parent is killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _worthwhile_processes(tasks: Sequence[Task]) -> int:

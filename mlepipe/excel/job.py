@@ -7,7 +7,7 @@ from pathlib import Path
 from mlepipe.errors import MleError, WorkbookError
 from mlepipe.excel.findings import Outcome
 from mlepipe.excel.options import Options
-from mlepipe.excel.ownership import check_output, check_sheet, stamp_of, without_our_sheets
+from mlepipe.excel.ownership import check_output, check_sheet, without_our_sheets
 from mlepipe.excel.planning import PACKAGE_SUFFIXES, Task, origin_of
 from mlepipe.excel.reading import read_tables
 from mlepipe.excel.sheet.grid import SHEET_NAME
@@ -39,7 +39,7 @@ def _process(task: Task, options: Options) -> Outcome:
     book, obstacle = _open(path)
     old = book.find(SHEET_NAME) if book else None
     if options.dry_run:
-        _fit(path, options, outcome, replaced=old.name if old and stamp_of(path, old.name) else "")
+        _fit(path, options, outcome, replaced="")
         return outcome
 
     # Refuse before the work, not after it.

@@ -13,6 +13,7 @@ SHEET_NAME = "MLE results"
 MAX_TEXT = 16_000
 MAX_ROW_HEIGHT = 409.0
 LINE_HEIGHT = 13.0
+_ALWAYS_FITS = 10  # characters, in the narrowest column
 
 # Controls, what XML 1.0 forbids, and the marks that reorder text on display.
 _UNPRINTABLE = re.compile(
@@ -69,9 +70,9 @@ class Grid:
         placed, column, lines = [], 0, 1
         for cell in cells:
             value = storable(cell.value)
-            if isinstance(value, str) and not height:
+            if isinstance(value, str) and (len(value) > _ALWAYS_FITS or "\n" in value):
                 lines = max(lines, _lines(value, sum(self.widths[column : column + cell.span])))
-            placed.append((column, Cell(value, *cell[1:])))
+            placed.append((column, cell if value is cell.value else Cell(value, *cell[1:])))
             column += cell.span
         height = height or min(lines * LINE_HEIGHT + (4 if lines == 1 else 7), MAX_ROW_HEIGHT)
         self.rows.append(Row(placed, height, folded))
@@ -79,9 +80,10 @@ class Grid:
 
     def add_folded(self, columns: Sequence[Series]) -> None:
         """Append hidden rows that hold these series, whose values are already storable."""
+        text, general = Look.TEXT, Look.GENERAL
         for values in zip(*(series.values for series in columns), strict=True):
             cells = [
-                (series.column, Cell(value, Look.TEXT if isinstance(value, str) else Look.GENERAL))
+                (series.column, Cell(value, text if isinstance(value, str) else general))
                 for series, value in zip(columns, values, strict=True)
             ]
             self.rows.append(Row(cells, LINE_HEIGHT, folded=True))
@@ -99,6 +101,8 @@ def number(value: float, look: Look | None = None) -> Cell:
 
 def printable(text: str) -> str:
     """The text with its control characters spelled out, line feeds apart."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -109,13 +113,13 @@ def storable(value: Value) -> Value:
     if isinstance(value, str):
         text = printable(value.replace("\r\n", "\n")).strip()
         return (text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "…") or None
+    if 1e-307 <= abs(value) <= 9.99e307 or value == 0:
+        return float(f"{value:.15g}") + 0.0  # adding zero turns -0.0 into 0.0
     if math.isnan(value):
         return None
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
-    if abs(value) > 9.99e307 or 0 < abs(value) < 1e-307:
-        return f"{value:.15g}"
-    return float(f"{value:.15g}") + 0.0  # adding zero turns -0.0 into 0.0
+    return f"{value:.15g}"  # beyond Excel's range, so as text
 
 
 def reference(sheet: str, cells: str) -> str:

@@ -33,6 +33,8 @@ _SUBHEADER = Format(Font(colour=NAVY, bold=True), PALE_BLUE, vertical="center")
 
 
 class Look(Enum):
+    __hash__ = object.__hash__  # every cell looks its style up, and Enum's own hash is slow
+
     TITLE = Format(Font(16, NAVY, bold=True), ruled=False, vertical="center", wrap=False)
     HEADING = Format(Font(13, NAVY, bold=True), ruled=False, vertical="bottom", wrap=False)
     REMARK = Format(Font(colour=GREY), ruled=False)

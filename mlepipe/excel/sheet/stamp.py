@@ -7,6 +7,7 @@ Users keep these sheets: the wording and the checksum of format 1 must stay read
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 FORMAT_VERSION = 1
@@ -52,7 +53,10 @@ def _checksum(values: Values) -> str:
 
 
 def _canonical(value: object) -> str:
-    if isinstance(value, int | float):
-        return f"n{value:.15g}"
+    return f"n{value:.15g}" if isinstance(value, (float, int)) else _canonical_text(str(value))
+
+
+@lru_cache(maxsize=1024)
+def _canonical_text(text: str) -> str:
     # Programs differ in how they save white space and text that looks like an _xHHHH_ escape.
-    return "t" + _ESCAPED_UNDERSCORES.sub("_", " ".join(str(value).split()))
+    return "t" + _ESCAPED_UNDERSCORES.sub("_", " ".join(text.split()))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mlepipe.excel.sheet.grid import Chart, Grid, Series, reference
 from mlepipe.excel.sheet.looks import BLUE, GREY, NAVY, ORANGE, RULE, WHITE
-from mlepipe.excel.writing.markup import DECLARATION, Dialect, escape
+from mlepipe.excel.writing.markup import DECLARATION, Dialect, escape, escape_string
 from mlepipe.text.grid import column_letters
 
 _EMU_PER_POINT = 12_700
@@ -118,10 +118,15 @@ def _cells(series: Series, sheet: str, kind: str = "num") -> str:
     """A reference to the cells, with the copy of their values that previewers draw from."""
     letters, count = column_letters(series.column), len(series.values)
     cells = reference(sheet, f"${letters}${series.top}:${letters}${series.top + count - 1}")
+    values: list[str | float | None]
+    if kind == "str":
+        values = [escape_string(str(value or "")) for value in series.values]
+    else:
+        values = [None if isinstance(value, str) else value for value in series.values]
     points = "".join(
-        f'<c:pt idx="{index}"><c:v>{escape(str(value))}</c:v></c:pt>'
-        for index, value in enumerate(series.values)
-        if isinstance(value, str if kind == "str" else float)
+        f'<c:pt idx="{index}"><c:v>{value}</c:v></c:pt>'
+        for index, value in enumerate(values)
+        if value is not None
     )
     return (
         f"<c:{kind}Ref><c:f>{escape(cells)}</c:f>"

@@ -6,6 +6,7 @@ import posixpath
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -199,6 +200,7 @@ def _reporting_damage() -> Iterator[None]:
         raise WorkbookError(f"it is damaged or encrypted ({error})") from error
 
 
+@lru_cache(maxsize=1024)
 def _key(part: str) -> str:
     return unquote(part).replace("\\", "/").lstrip("/").lower()
 
