@@ -176,6 +176,9 @@ class Logistic(Generalized):
     def mean(self, eta: np.ndarray) -> np.ndarray:
         return special.expit(eta)
 
+    def residual_unit(self, mean: np.ndarray) -> np.ndarray:
+        return np.sqrt(mean * (1 - mean))
+
     def remarks(self) -> Iterable[tuple[Any, str]]:
         outcomes = self._outcome.outcomes
         yield outcomes != (0, 1), f"Success is {outcomes[1]!r}."
@@ -207,7 +210,8 @@ class Poisson(Generalized):
         return [*super().requests(), (binding, COUNT_EXTENT), (binding, _COUNT_SUMS)]
 
     def screen(self) -> None:
-        if np.count_nonzero(COUNTS.doubts(self.sample[COUNT_EXTENT])):
+        doubts = COUNTS.doubts(self.sample[COUNT_EXTENT])
+        if doubts is not None and doubts.any():
             screening.reject_outside(self, COUNTS)
         super().screen()
         self.total, self.constant, self._exposure = self.sample[_COUNT_SUMS]
@@ -226,3 +230,6 @@ class Poisson(Generalized):
 
     def mean(self, eta: np.ndarray) -> np.ndarray:
         return np.exp(eta)
+
+    def residual_unit(self, mean: np.ndarray) -> np.ndarray:
+        return np.sqrt(mean)

@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mlepipe.statistics import double_double as dd
-from mlepipe.statistics.compiling import kernel
-from mlepipe.statistics.cross_products import (
+from mlepipe.statistics.compiling import inner, kernel
+from mlepipe.statistics.cross_products import Products
+from mlepipe.statistics.product_kernels import (
     ROUGH,
     SCALE,
     SHIFT,
-    Products,
     cell,
     rescale,
     reshift,
@@ -62,7 +62,7 @@ def solve(products: Products, intercept: bool, runs: np.ndarray, origins: np.nda
     return Solution(frame[:, SCALE], frame[:, SHIFT], whitening, effects, to_terms, figures)
 
 
-@kernel
+@inner
 def _standardise(frame: np.ndarray, sums: np.ndarray, g: int, first: int) -> None:
     n = sums[g, HIGH, 0]
     for j in range(1, frame.shape[2]):
@@ -73,7 +73,7 @@ def _standardise(frame: np.ndarray, sums: np.ndarray, g: int, first: int) -> Non
             rescale(frame, sums, g, j, min(frame[g, SCALE, j] * dd.unit_scale(spread), 2.0**1000))
 
 
-@kernel
+@inner
 def _eliminate(
     sums: np.ndarray, g: int, j: int, first: int, rows: np.ndarray, pivots: np.ndarray
 ) -> None:
@@ -101,13 +101,13 @@ def _eliminate(
             rows[j, m, HIGH], rows[j, m, LOW] = dd.add((rows[j, m, HIGH], rows[j, m, LOW]), part)
 
 
-@kernel
+@inner
 def _take_away(vector: np.ndarray, to: int, source: int, factor: float) -> None:
     part = dd.multiply((vector[source, HIGH], vector[source, LOW]), (factor, 0.0))
     vector[to, HIGH], vector[to, LOW] = dd.subtract((vector[to, HIGH], vector[to, LOW]), part)
 
 
-@kernel
+@inner
 def _expand(
     vector: np.ndarray, frame: np.ndarray, g: int, first: int, runs: np.ndarray, origins: np.ndarray
 ) -> None:

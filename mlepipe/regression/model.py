@@ -21,7 +21,7 @@ from mlepipe.sources.base import Request
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.conditional import Columns
-from mlepipe.statistics.cross_products import CrossProducts, PowerProducts, Products, cell
+from mlepipe.statistics.cross_products import CrossProducts, PowerProducts, Products
 from mlepipe.statistics.design import Design, Powers
 from mlepipe.statistics.offenders import Offenders
 
@@ -81,6 +81,10 @@ class Regression(Model):
         """The expected response at a value of the linear predictor."""
         return eta
 
+    def residual_unit(self, mean: np.ndarray) -> Any:
+        """What puts the residuals of rows with these means on one scale."""
+        return 1.0
+
     @abstractmethod
     def critical_value(self, level: float) -> Any:
         """How many standard errors an interval reaches to each side."""
@@ -138,9 +142,7 @@ class Regression(Model):
     def _reject_infinities(self, products: Products) -> None:
         if np.isfinite(products.sums).all():
             return
-        width = products.frame.shape[2]
-        squares = products.sums[:, 0, [cell(j, j) for j in range(1, width)]]
-        *doubted, response = ~np.isfinite(squares[self.ok]).all(axis=0)
+        *doubted, response = ~np.isfinite(products.squares[self.ok, 1:]).all(axis=0)
         if response:
             screening.reject_outside(self, REALS)
         for term, doubt in zip(self._plain_terms(), doubted, strict=True):
@@ -189,7 +191,7 @@ class Regression(Model):
                 if len({self.terms.each[term - 1].predictor for term in terms}) == 1:
                     why = "has too few different values for these terms"
             else:
-                why = f"is {'constant' if self.intercept else 'all zeros'}, so it has no effect to fit"
+                why = f"is {'constant' if self.intercept else 'always 0'}: no effect can be fitted"
             self.fail(mask, DataError(f"C{self.terms.named(terms)[1:]} {why}."))
 
     def patterns(self, groups: np.ndarray, involved: np.ndarray) -> Iterable[tuple[Any, Any]]:

@@ -63,6 +63,12 @@ class PredictorLevels(Statistic):
 class Terms:
     """Learning the levels of text and categorical predictors costs one pass for them all."""
 
+    columns: tuple[Hashable, ...]
+    kinds: list[Kind]
+    levels: tuple[tuple[Hashable, ...] | None, ...]
+    degrees: tuple[int, ...]
+    each: list[Term]
+
     def __init__(self, sample: Sample, degree: int) -> None:
         if not isinstance(degree, Integral) or not 1 <= degree <= MAX_DEGREE:
             raise MleError(f"degree must be a whole number from 1 to {MAX_DEGREE}, not {degree!r}.")
@@ -78,7 +84,7 @@ class Terms:
         self.each = [term for position in range(len(self.columns)) for term in self._of(position)]
         if len(self.each) > MAX_TERMS:
             raise DataError(
-                f"The predictors make {len(self.each):,} terms; at most {MAX_TERMS:,} can be fitted."
+                f"The predictors make {len(self.each):,} terms; the limit is {MAX_TERMS:,}."
             )
 
     def _learn_levels(self, sample: Sample) -> tuple[tuple[Hashable, ...] | None, ...]:

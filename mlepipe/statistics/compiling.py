@@ -2,7 +2,7 @@
 
 A kernel calls only kernels of its own file: numba's cache does not notice a change in another.
 The exceptions are `weight_at` and the building blocks of the regression kernels (`double_double`,
-`tiles`, `elementary`, `cross_products`): after changing one of them, clear the cache.
+`tiles`, `elementary`, `product_kernels`): after changing one of them, clear the cache.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import event, types
-from numba.extending import overload
+from numba.extending import overload, register_jitable
 
 
 def _compile(function: Callable[..., Any], freedoms: set[str]) -> Any:
@@ -44,6 +44,11 @@ def fused_kernel(function: Callable[..., Any]) -> Any:
 def summing_kernel(function: Callable[..., Any]) -> Any:
     """May reorder sums, so that they vectorise. NaN is still honoured."""
     return _compile(function, {"reassoc", "contract", "nsz"})
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """A strict part of kernels. It has no entry from Python, and so compiles in half the time."""
+    return register_jitable(error_model="numpy", fastmath=False, no_cfunc_wrapper=True)(function)
 
 
 def typed(choose: Callable[..., Any]) -> Any:

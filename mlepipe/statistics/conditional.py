@@ -8,7 +8,7 @@ import numpy as np
 from mlepipe.statistics import elementary, tiles
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.compiling import kernel, summing_kernel
+from mlepipe.statistics.compiling import inner, kernel, summing_kernel
 from mlepipe.statistics.design import Design, Powers
 from mlepipe.statistics.tiles import Table
 
@@ -81,7 +81,7 @@ class DerivativesAt(Statistic):
         return Derivatives(sums[:, -1, 0], sums[:, -2], information, reach[:, 0], reach[:, 1])
 
 
-@kernel
+@inner
 def _combine(
     rows: np.ndarray, count: int, size: int, coef: np.ndarray, codes: Any, out: np.ndarray
 ) -> None:
@@ -98,7 +98,7 @@ def _combine(
                 out[i] += coef[codes[i], j] * rows[j, i]
 
 
-@kernel
+@inner
 def _logistic(eta: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
     """Fills `out` with each row's variance, residual and log-likelihood."""
     size = eta.size
@@ -114,7 +114,7 @@ def _logistic(eta: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
         out[2, i] = min(sign * eta[i], 0.0) - out[2, i]
 
 
-@kernel
+@inner
 def _poisson(eta: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
     elementary.exp_into(eta, out[0])
     elementary.log_into(y[: eta.size], False, out[2])
@@ -126,7 +126,7 @@ def _poisson(eta: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
         out[2, i] = -shortfall if y[i] > 0 else -mean
 
 
-@kernel
+@inner
 def _track(
     move: np.ndarray, y: np.ndarray, link: int, codes: Any, size: int, reach: np.ndarray
 ) -> None:

@@ -10,26 +10,26 @@ from typing import Any
 from numba.core import types
 from numba.extending import intrinsic
 
-from mlepipe.statistics.compiling import kernel
+from mlepipe.statistics.compiling import inner
 
 Pair = tuple[float, float]
 
 
 @intrinsic
-def _fused(context: Any, a: Any, b: Any, c: Any) -> Any:
+def fused(context: Any, a: Any, b: Any, c: Any) -> Any:
     """a × b + c, rounded once."""
     double = types.float64
     return double(double, double, double), lambda _, builder, __, values: builder.fma(*values)
 
 
-@kernel
+@inner
 def exact_sum(a: float, b: float) -> Pair:
     high = a + b
     part = high - a
     return high, (a - (high - part)) + (b - part)
 
 
-@kernel
+@inner
 def add(a: Pair, b: Pair) -> Pair:
     high, low = exact_sum(a[0], b[0])
     low += a[1] + b[1]
@@ -37,31 +37,31 @@ def add(a: Pair, b: Pair) -> Pair:
     return total, low - (total - high)
 
 
-@kernel
+@inner
 def subtract(a: Pair, b: Pair) -> Pair:
     return add(a, (-b[0], -b[1]))
 
 
-@kernel
+@inner
 def multiply(a: Pair, b: Pair) -> Pair:
     high = a[0] * b[0]
-    return high, _fused(a[0], b[1], _fused(a[1], b[0], _fused(a[0], b[0], -high)))
+    return high, fused(a[0], b[1], fused(a[1], b[0], fused(a[0], b[0], -high)))
 
 
-@kernel
+@inner
 def divide(a: Pair, b: Pair) -> Pair:
     first = a[0] / b[0]
     return exact_sum(first, subtract(a, multiply(b, (first, 0.0)))[0] / b[0])
 
 
-@kernel
+@inner
 def deviation(high: float, low: float, scale: float, shift: float) -> Pair:
     """(high + low) × scale − shift, where `scale` is a power of two."""
     first, rest = exact_sum(high * scale, -shift)
     return exact_sum(first, rest + low * scale)
 
 
-@kernel
+@inner
 def unit_scale(magnitude: float) -> float:
     """The power of two that brings `magnitude` near 1. For 0 it is the largest in use."""
     exponent = math.frexp(magnitude)[1] if magnitude > 0 else -1000

@@ -13,7 +13,7 @@ from numba.core import types
 from numba.extending import intrinsic
 
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.compiling import kernel, summing_kernel, typed
+from mlepipe.statistics.compiling import inner, summing_kernel, typed
 from mlepipe.statistics.design import Values
 
 TILE = 3  # nine sums and their operands fill the sixteen registers of AVX2
@@ -48,7 +48,7 @@ def _pointer(context: Any, address: Any) -> Any:
     return pointer(address), generate
 
 
-@kernel
+@inner
 def doubles(address: int, start: int, size: int) -> np.ndarray:
     return numba.carray(_pointer(address + np.uintp(8 * start)), size)
 
@@ -60,18 +60,18 @@ def codes_from(codes: Any, start: Any) -> Any:
     return lambda codes, start: codes[start:]
 
 
-@kernel
+@inner
 def run_length(width: int) -> int:
     return 1024 if width <= TILE else 256
 
 
-@kernel
+@inner
 def room(width: int) -> np.ndarray:
     """Whole tiles of rows. The spare cells keep the rows from competing for one cache set."""
     return np.zeros(((width + TILE - 1) // TILE * TILE, run_length(width) + 8))
 
 
-@kernel
+@inner
 def gather(
     addresses: np.ndarray,
     start: int,
@@ -107,33 +107,32 @@ def gather(
         rows[0, i] = weights[i] = 1.0
     if gaps == 0 and not addresses[0, HIGH]:
         return 0
-    return _drop_rows(addresses, start, size, gaps > 0, rows, weights)
-
-
-@kernel
-def _drop_rows(
-    addresses: np.ndarray, start: int, size: int, gaps: bool, rows: np.ndarray, weights: np.ndarray
-) -> int:
-    if addresses[0, HIGH]:
-        given = doubles(addresses[0, HIGH], start, size)
-        for i in range(size):
-            weights[i] = given[i]
-    for j in range(1, len(addresses) if gaps else 0):
-        high = doubles(addresses[j, HIGH], start, size)
-        for i in range(size):
-            weights[i] = weights[i] if high[i] == high[i] else np.nan
-    missing, unused = 0, 0
+    missing, unused = find_weights(addresses, start, size, width if gaps else 0, weights), 0
     for i in range(size):
-        missing += weights[i] != weights[i]
         unused += not weights[i] > 0
         weights[i] = weights[i] if weights[i] > 0 else 0.0
-    for j in range(len(addresses) if unused else 0):
+    for j in range(width if unused else 0):
         for i in range(size):
             rows[j, i] = rows[j, i] if weights[i] > 0 else 0.0
     return missing
 
 
-@kernel
+@inner
+def find_weights(addresses: np.ndarray, start: int, size: int, width: int, out: np.ndarray) -> int:
+    """Each row's weight, or NaN if one of the first `width` columns is. Counts the latter."""
+    for i in range(size):
+        out[i] = 1.0
+    for j in range(0 if addresses[0, HIGH] else 1, max(width, 1)):
+        values = doubles(addresses[j, HIGH], start, size)
+        for i in range(size):
+            out[i] = values[i] if j == 0 or values[i] != values[i] else out[i]
+    missing = 0
+    for i in range(size):
+        missing += out[i] != out[i]
+    return missing
+
+
+@inner
 def weigh(rows: np.ndarray, count: int, weights: np.ndarray, size: int, out: np.ndarray) -> None:
     for j in range(count):
         for i in range(size):
