@@ -5,6 +5,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -23,9 +24,13 @@ _MOST_PROCESSES = 8
 
 
 def tune_process() -> None:
-    """For a process that only runs tasks: imports and cells make many objects, but few cycles."""
-    gc.set_threshold(200_000)
+    """For a process that does nothing but run tasks."""
+    gc.set_threshold(200_000)  # imports and cells make many objects, but few cycles
     atexit.register(gc.freeze)  # spares the last collection
+    # Arrow's own allocator reserves 1 GB of addresses for the first pandas string, which is half
+    # of a common memory cap. pandas has imported Arrow if it is installed.
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.set_memory_pool(arrow.system_memory_pool())
 
 
 def run_tasks(tasks: Sequence[Task], options: Options, jobs: int | None) -> Iterator[Outcome]:

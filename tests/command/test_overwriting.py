@@ -228,3 +228,5 @@ def test_links_and_modes_are_kept(book):
 def test_a_dry_run_writes_nothing(book):
     assert refused(book, "--dry-run", "--summary", "all.csv", "-o", "new/", status=0) == ""
     assert not Path("new").exists()
+    fit(book, "--in-place")
+    assert {record["sheet"] for record in records(book, "--dry-run")} == {"Data"}

@@ -20,8 +20,8 @@ Rows = Iterator[tuple[Cell, ...]]
 
 
 def add_heading(grid: Grid, title: str, remark: str) -> None:
-    grid.add(Cell(title, Look.HEADING, len(grid.widths)), height=36)
-    grid.add(Cell(remark, Look.REMARK, len(grid.widths)))
+    beside = Cell(remark, Look.LEAD, len(grid.widths) - 2)
+    grid.add(Cell(title, Look.HEADING, 2), beside, height=38)
 
 
 def add_details(grid: Grid, findings: Sequence[Finding], outcome: Outcome, linked: bool) -> None:
@@ -38,8 +38,8 @@ def add_details(grid: Grid, findings: Sequence[Finding], outcome: Outcome, linke
     _add_section(
         grid,
         "Straight lines",
-        "The same coefficients and standard errors as Excel's LINEST. A small p-value says that "
-        "the coefficient is unlikely to be zero.",
+        "The same coefficients and standard errors as Excel's LINEST. A small p-value is "
+        "evidence that the coefficient is not zero.",
         [*_left("Line", "Family", "Term"), *estimate, *_right("t", "p-value")],
         _coefficients(fitted),
     )
@@ -121,6 +121,8 @@ def _coefficients(findings: Sequence[Finding]) -> Rows:
             for name, p_value in line.p_values.items():
                 t = report.params[name] / report.se[name] if report.se[name] else math.nan
                 yield *lead, *_estimate(report, name), number(t), number(p_value)
+            for name in report.params.keys() - line.p_values.keys():
+                yield *lead, *_estimate(report, name)
             yield *lead, Cell("R²"), number(line.r2)
             yield *lead, Cell("residual standard deviation"), number(line.resid_sd)
 

@@ -37,6 +37,7 @@ class Look(Enum):
 
     TITLE = Format(Font(16, NAVY, bold=True), ruled=False, vertical="center", wrap=False)
     HEADING = Format(Font(13, NAVY, bold=True), ruled=False, vertical="bottom", wrap=False)
+    LEAD = Format(Font(colour=GREY), ruled=False, vertical="bottom")
     REMARK = Format(Font(colour=GREY), ruled=False)
     CAPTION = Format(Font(colour=GREY), ruled=False, horizontal="right", vertical="center")
     ALERT = Format(Font(colour="9C4A00"), "FFF4E0", ruled=False, vertical="center")

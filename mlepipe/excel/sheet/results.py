@@ -10,7 +10,7 @@ from mlepipe.excel.sheet.stamp import make_stamp
 
 MAX_RESULTS = 2_000
 MAX_NOTES = 20
-WIDTHS = (20, 19, 25, 13, 13, 21, 13, 13, 13, 34, 25, 15)
+WIDTHS = (24, 19, 25, 13, 13, 21, 13, 13, 13, 34, 25, 15)
 
 
 def results_grid(outcome: Outcome, linked: bool) -> Grid:

@@ -1,5 +1,6 @@
 """The XML of native charts and of the drawing that places them (DrawingML)."""
 
+import math
 from collections.abc import Sequence
 
 from mlepipe.excel.sheet.grid import Chart, Grid, Series, reference
@@ -99,15 +100,27 @@ def _scatter(chart: Chart, sheet: str) -> str:
 def _axis(chart: Chart, horizontal: bool) -> str:
     own, other, side = (1, 2, "b") if horizontal else (2, 1, "l")
     title = chart.axis_titles[own - 1]
+    start = _axis_start(chart, own - 1) if chart.kind == "scatter" else ""
     gridlines = f"<c:majorGridlines><c:spPr>{_line('EBEEF2')}</c:spPr></c:majorGridlines>"
     return (
-        f'<c:axId val="{own}"/><c:scaling><c:orientation val="minMax"/></c:scaling>'
+        f'<c:axId val="{own}"/><c:scaling><c:orientation val="minMax"/>{start}</c:scaling>'
         f'<c:delete val="0"/><c:axPos val="{side}"/>{"" if horizontal else gridlines}'
         f"{_title(title, 8, GREY) if title else ''}"
         '<c:numFmt formatCode="General" sourceLinked="0"/><c:majorTickMark val="none"/>'
         f'<c:minorTickMark val="none"/><c:tickLblPos val="low"/><c:spPr>{_line(RULE)}</c:spPr>'
         f'<c:crossAx val="{other}"/><c:crosses val="autoZero"/>'
     )
+
+
+def _axis_start(chart: Chart, direction: int) -> str:
+    """A round number just under the points, which an axis from zero would squeeze together."""
+    drawn = (*chart.data[direction].values, *chart.fitted[direction].values)
+    values = [value for value in drawn if isinstance(value, float)]
+    spread = max(values, default=0) - min(values, default=0)
+    if not 1e-300 < spread < 1e300:
+        return ""
+    step = 10.0 ** math.floor(math.log10(spread))
+    return f'<c:min val="{math.floor(min(values) / step) * step:.15g}"/>'
 
 
 def _heading(index: int, series: Series) -> str:
