@@ -19,7 +19,7 @@ def _log_complement(block: Block) -> np.ndarray:
     return elementary.log1p(np.negative(block.x, dtype=float))
 
 
-_COMPLEMENT_MOMENTS = Moments(_log_complement)
+COMPLEMENT_MOMENTS = Moments(_log_complement)
 
 
 class Beta(Family):
@@ -37,7 +37,7 @@ class Beta(Family):
     excel_ppf = "BETA.INV({q},{alpha},{beta})"
 
     def statistics(self) -> Sequence[Statistic]:
-        return LOG_MOMENTS, _COMPLEMENT_MOMENTS
+        return LOG_MOMENTS, COMPLEMENT_MOMENTS
 
     def _mean_logs(self) -> np.ndarray:
         return np.array([self.sample[statistic].mean for statistic in self.statistics()])

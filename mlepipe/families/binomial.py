@@ -28,7 +28,7 @@ class _Trials:
         return block.extent if self.constant is None else np.full(block.x.size, self.constant)
 
 
-class _Terms(_Trials):
+class BinomialTerms(_Trials):
     def __call__(self, block: Block) -> list[np.ndarray]:
         x, trials = block.x, self.of(block)
         return [x, trials, -np.log1p(trials) - special.betaln(x + 1, trials - x + 1), x > trials]
@@ -56,7 +56,7 @@ class Binomial(CountFamily):
         trials = self.settings.get("trials")
         if self.sample.binding.extent is None and not (trials and trials >= 1 and trials % 1 == 0):
             raise MleError("binomial needs trials=: a whole number, 1 or more, or a column.")
-        return COUNT_EXTENT, Sums(_Terms(trials and float(trials)), counts=True)
+        return COUNT_EXTENT, Sums(BinomialTerms(trials and float(trials)), counts=True)
 
     @property
     def _sums(self) -> np.ndarray:

@@ -21,7 +21,7 @@ def _reciprocal(block: Block) -> np.ndarray:
         return np.divide(1.0, block.x, dtype=float)
 
 
-_RECIPROCAL_MOMENTS = Moments(_reciprocal)
+RECIPROCAL_MOMENTS = Moments(_reciprocal)
 
 
 class InverseGaussian(Family):
@@ -40,7 +40,7 @@ class InverseGaussian(Family):
     )
 
     def statistics(self) -> Sequence[Statistic]:
-        return LOG_MOMENTS, MOMENTS, _RECIPROCAL_MOMENTS
+        return LOG_MOMENTS, MOMENTS, RECIPROCAL_MOMENTS
 
     def estimate(self) -> np.ndarray:
         moments = self.sample[MOMENTS]
@@ -48,7 +48,7 @@ class InverseGaussian(Family):
         # The arithmetic over the harmonic mean, less 1; for a narrow column, its CV².
         narrow = (moments.sd / moments.mean) ** 2
         gap = np.where(
-            narrow < 1e-10, narrow, moments.mean * self.sample[_RECIPROCAL_MOMENTS].mean - 1
+            narrow < 1e-10, narrow, moments.mean * self.sample[RECIPROCAL_MOMENTS].mean - 1
         )
         self._gap = self.second_look(gap, gap < 1e-5, _gap_terms, moments.mean)
         mu = self.fixed.get("mu", moments.mean)

@@ -27,7 +27,7 @@ def _observed_zeros(block: Block) -> list[Any]:
     return [(block.x == 0) * block.event]
 
 
-_OBSERVED_ZEROS = Sums(_observed_zeros)  # a row censored at 0 is known to be positive
+OBSERVED_ZEROS = Sums(_observed_zeros)  # a row censored at 0 is known to be positive
 
 
 class ZeroAdjusted(Family):
@@ -56,14 +56,14 @@ class ZeroAdjusted(Family):
         return self.positive.one_pass
 
     def statistics(self) -> Sequence[Statistic]:
-        return (EXTENT, _OBSERVED_ZEROS) if self.censored else (EXTENT,)
+        return (EXTENT, OBSERVED_ZEROS) if self.censored else (EXTENT,)
 
     def requests(self) -> list[Request]:
         return super().requests() + self.positive.requests()
 
     @property
     def zeros(self) -> np.ndarray:
-        return self.sample[_OBSERVED_ZEROS][0] if self.censored else self.sample[EXTENT].zeros
+        return self.sample[OBSERVED_ZEROS][0] if self.censored else self.sample[EXTENT].zeros
 
     def estimate(self) -> np.ndarray:
         positive = self.positive

@@ -40,7 +40,8 @@ class BatchSource(Source):
         self._table, self._groups = table, groups
         self.keys = groups.names if groups else ()
         self._models: dict[Hashable, Part] = {}
-        self._spooled: list[_Spooled] = []
+        self._spool, self._outgrown = spool.Spool(), False
+        self._spooled: list[list[_Spooled]] = []
         self._notes: dict[str, None] = {}
         self._version: Any = None
         self._passes, self._rows = 0, 0
@@ -117,30 +118,29 @@ class BatchSource(Source):
             yield part
 
     def _batches(self, names: list[Hashable], more: bool) -> Iterator[_Batch]:
-        held = list(self._spooled[0].columns) if self._spooled else []
-        if all(name in held for name in names):
-            for columns, codes, place in self._spooled:
-                yield _Batch({name: columns[name]() for name in names}, codes(), place)
-        elif more:
-            # All are read anew, for a query need not give its rows in the same order twice.
-            yield from self._spooling(list(dict.fromkeys([*held, *names])))
-        else:
-            yield from self._read(names)
+        # Columns of different passes are never paired: a query may give its rows in any order.
+        for kept in self._spooled:
+            if all(name in kept[0].columns for name in names):
+                return (
+                    _Batch({name: columns[name]() for name in names}, codes(), place)
+                    for columns, codes, place in kept
+                )
+        return self._spooling(names) if more else self._read(names)
 
     def _spooling(self, names: list[Hashable]) -> Iterator[_Batch]:
         # Where reading again costs little, only what fits the spool's memory is worth keeping.
         small_only = self._table.rereads_cheaply and not self._groups
-        store, kept = spool.Spool(), []
-        wanted = not (small_only and 8 * self._rows * len(names) > spool.MEMORY_BYTES)
+        kept, keep = [], self._spool.keep
         for batch in self._read(names):
-            size = sum(column.nbytes for column in batch.columns.values())
-            if small_only and store.size + 2 * size > spool.MEMORY_BYTES:
-                wanted, kept = False, []
-            if wanted:
-                columns = {name: store.keep(column) for name, column in batch.columns.items()}
-                kept.append(_Spooled(columns, store.keep(batch.codes), batch.place))
+            size = 2 * sum(column.nbytes for column in batch.columns.values())
+            if small_only and self._spool.size + size > spool.MEMORY_BYTES:
+                self._outgrown = True
+            if not self._outgrown:
+                columns = {name: keep(column) for name, column in batch.columns.items()}
+                kept.append(_Spooled(columns, keep(batch.codes), batch.place))
             yield batch
-        self._spooled = kept
+        if not self._outgrown:
+            self._spooled.append(kept)
 
     def _read(self, names: list[Hashable]) -> Iterator[_Batch]:
         """At least one batch, though it may have no rows."""

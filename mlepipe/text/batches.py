@@ -7,6 +7,7 @@ floats, and goes back to the failing batch with more care each time that proves 
 
 import difflib
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,7 @@ from mlepipe.text.conversion import BadValue, convert
 from mlepipe.text.decimals import proven_mark
 from mlepipe.text.dialect import find_dialect
 from mlepipe.text.grid import Grid, column_letters
-from mlepipe.text.sample import PlainCopy, line_of_record, padded, take_sample
+from mlepipe.text.sample import PlainCopy, padded, take_sample
 from mlepipe.text.screening import Screen
 
 _WIDER_SAMPLE = 20_000
@@ -63,11 +64,13 @@ class CsvFile:
         self._screen = Screen(sample)
         self._kept = np.isin(np.arange(len(sample.rows)), sample.observations)
         self._skipped: list[np.ndarray] = []
+        self._clean = sample.head  # records known to have no field too many
         if sample.tail and (names := [self.columns[c] for c in self._screen.closing_outliers()]):
             self._drop_closing_sum(names)
 
     def _open(self, *, whole_file: bool) -> None:
         self._copy = PlainCopy(self.path, find_dialect(self.path, whole_file=whole_file))
+        self._original = self._copy  # a rewritten copy has lost the fields that were too many
         self._sample = take_sample(self._copy, self.path.name)
 
     def batches(self, names: Sequence[str], rows: int) -> Iterator[pl.DataFrame]:
@@ -89,7 +92,7 @@ class CsvFile:
                     columns[name] = convert(column, types[field])
                 except BadValue as bad:
                     place = bad.place if kept is None else int(np.flatnonzero(kept)[bad.place])
-                    line = line_of_record(self.path, self._copy.dialect, first + place)
+                    line = self._copy.lines.of(first + place)
                     raise DataError(
                         f"{self.path}, row {line}, column {name!r}: {column[bad.place]!r} {bad.why}"
                     ) from None
@@ -104,7 +107,7 @@ class CsvFile:
         head = np.flatnonzero(~self._kept[: self._sample.head])
         skipped = np.unique(np.concatenate([head, *self._skipped]))
         before = np.searchsorted(skipped - np.arange(len(skipped)), row_index, side="right")
-        return line_of_record(self.path, self._copy.dialect, row_index + int(before))
+        return self._copy.lines.of(row_index + int(before))
 
     def _field(self, name: str) -> str:
         if name not in self.columns:
@@ -160,9 +163,12 @@ class CsvFile:
             return
         done = sample.head
         care = _Care(not self._screen.is_plain(types), self._screen.first_fields(types))
+        clean = self._clean_records()
         while True:
             try:
                 for frame in self._middle(types, care, done, rows):
+                    while self._clean < done + frame.height:
+                        self._clean = max(self._clean, next(clean, sys.maxsize))
                     if care.extra == self._fields:
                         kept = self._screen.observations(frame, types)
                     elif self._screen.is_doubtful(frame, types):
@@ -181,6 +187,16 @@ class CsvFile:
                     self._rewrite()
                 care.as_text = True
         yield done, self._frame(sample.rows[sample.head :], types), self._kept[sample.head :]
+
+    def _clean_records(self) -> Iterator[int]:
+        from mlepipe.text.ragged import clean_records  # a short file needs no compiler
+
+        sample = self._sample
+        header = [len(sample.rows[sample.layout.grid.top + row]) for row in sample.layout.header]
+        width = max(header, default=self._width)
+        if any("".join(sample.rows[row][width:]).strip() for row in sample.observations):
+            width = self._width  # something else stands beside the table
+        return clean_records(self._original, sample.lines[sample.head], sample.head, width)
 
     def _frame(self, rows: list[list[str]], types: dict[str, Typed]) -> pl.DataFrame:
         rows = [padded(row, self._width) for row in rows]
@@ -201,7 +217,7 @@ class CsvFile:
             self._rewrite()
         first = sample.head if self._copy.is_rewritten else full[-1]
         return first, pl.scan_csv(
-            self._copy.path,
+            self._copy.for_polars(),
             has_header=False,
             separator=self._copy.dialect.separator,
             skip_lines=sample.lines[first],

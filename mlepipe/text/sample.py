@@ -1,13 +1,19 @@
 """The first and last records of a CSV file, laid out by the same rules as a sheet."""
 
+import bisect
 import csv
 import io
 import itertools
+import os
 import shutil
 import tempfile
 import weakref
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
@@ -25,30 +31,51 @@ _TAIL_BYTES = 1 << 14
 class PlainCopy:
     """A CSV file in the form that polars reads: unpacked UTF-8 with line feeds.
 
-    That is the file itself, or a temporary copy which lasts as long as this object.
+    That is the file itself, or a temporary copy. The system removes the copy when this object
+    goes or the process ends, however it does.
     """
 
     def __init__(self, source: Path, dialect: Dialect, width: int = 0) -> None:
         """With `width`, the copy also gets standard quoting and that many fields a record."""
-        self.path, self.dialect, self.is_rewritten = source, dialect, bool(width)
+        self.source, self.dialect, self.is_rewritten = source, dialect, bool(width)
+        self.lines = LineFinder(source, dialect)
+        self._copy: IO[bytes] | None = None
         with open_bytes(source) as file:
             start = file.read(1 << 16)
         is_utf8 = dialect.encoding in ("utf-8", "utf-8-sig")
         has_line_feeds = start[:-1].count(b"\r") == start.count(b"\r\n")
         if is_utf8 and has_line_feeds and not width and not is_compressed(source):
             return
-        folder = tempfile.mkdtemp(prefix="mlepipe-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        self.path = Path(folder, "plain.csv")
-        with (
-            open_text(source, dialect.encoding) as text,
-            self.path.open("w", encoding="utf-8", newline="") as copy,
-        ):
+        self._copy = tempfile.TemporaryFile(prefix="mlepipe-")  # noqa: SIM115
+        weakref.finalize(self, self._copy.close)
+        with open_text(source, dialect.encoding) as text, self._reopened("w") as copy:
             if width:
                 writer = csv.writer(copy, delimiter=dialect.separator, lineterminator="\n")
                 writer.writerows(padded(record, width) for record in records(text, dialect))
             else:
                 shutil.copyfileobj(text, copy, 1 << 20)
+
+    @contextmanager
+    def open_bytes(self) -> Iterator[IO[bytes]]:
+        # The source is opened in any case, so that what goes wrong is reported in its name.
+        with (
+            open_bytes(self.source) as file,
+            file if self._copy is None else self._reopened("rb") as plain,
+        ):
+            yield plain
+
+    def for_polars(self) -> Path | str | IO[bytes]:
+        if self._copy is None:
+            return self.source
+        os.lseek(self._copy.fileno(), 0, os.SEEK_SET)
+        # Only on Windows has the copy a name, and only elsewhere does polars map an open file.
+        return self._copy.name if isinstance(self._copy.name, str) else self._copy
+
+    def _reopened(self, mode: str) -> IO[Any]:
+        assert self._copy is not None
+        os.lseek(self._copy.fileno(), 0, os.SEEK_SET)
+        text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+        return open(self._copy.fileno(), mode, closefd=False, **text)
 
 
 def padded(record: list[str], width: int) -> list[str]:
@@ -76,7 +103,7 @@ class Sample:
 
 
 def take_sample(copy: PlainCopy, name: str) -> Sample:
-    with open_text(copy.path, "utf-8-sig") as text:
+    with copy.open_bytes() as file, io.TextIOWrapper(file, "utf-8-sig") as text:
         rows = list(itertools.islice(records(text, copy.dialect), _HEAD + _TAIL + 1))
     lines = [0, *itertools.accumulate(map(line_count, rows))]
     head = len(rows)
@@ -97,8 +124,8 @@ def take_sample(copy: PlainCopy, name: str) -> Sample:
 
 
 def _last_records(copy: PlainCopy) -> list[list[str]]:
-    size, length = copy.path.stat().st_size, _TAIL_BYTES
-    with open_bytes(copy.path) as file:
+    with copy.open_bytes() as file:
+        size, length = file.seek(0, os.SEEK_END), _TAIL_BYTES
         while True:
             file.seek(max(size - length, 0))
             # The first line is cut off anywhere, even within a character.
@@ -112,10 +139,30 @@ def _last_records(copy: PlainCopy) -> list[list[str]]:
             length *= 8
 
 
-def line_of_record(source: Path, dialect: Dialect, record: int) -> int:
-    """The 1-based line where a 0-based record starts. A quoted field may span lines."""
-    with open_bytes(source) as file:
-        if not any(b'"' in block for block in iter(lambda: file.read(1 << 20), b"")):
-            return record + 1
-    with open_text(source, dialect.encoding) as text:
-        return 1 + sum(map(line_count, itertools.islice(records(text, dialect), record)))
+class LineFinder:
+    """Lines and records differ where a quoted field spans lines. A report may ask about many."""
+
+    def __init__(self, source: Path, dialect: Dialect) -> None:
+        self._source, self._dialect = source, dialect
+        self._surveyed = 0
+        self._breaks: list[int] = []  # a record's number, once for each line break within it
+
+    def of(self, record: int) -> int:
+        """The 1-based line where a 0-based record starts."""
+        if record > self._surveyed and self._has_quotes:
+            count = max(record, 2 * self._surveyed)
+            with open_leniently(self._source, self._dialect) as text:
+                found = enumerate(itertools.islice(records(text, self._dialect), count))
+                self._breaks = [i for i, fields in found for _ in range(line_count(fields) - 1)]
+            self._surveyed = count
+        return 1 + record + bisect.bisect_left(self._breaks, record)
+
+    @cached_property
+    def _has_quotes(self) -> bool:
+        with open_bytes(self._source) as file:
+            return any(b'"' in block for block in iter(lambda: file.read(1 << 20), b""))
+
+
+def open_leniently(source: Path, dialect: Dialect) -> AbstractContextManager[IO[str]]:
+    """For the records' shape alone. A file that starts as UTF-8 may go on in a code page."""
+    return open_text(source, "latin-1" if dialect.encoding == "utf-8" else dialect.encoding)

@@ -164,7 +164,7 @@ def test_the_unpacked_copy_is_removed(tmp_path, monkeypatch):
     scratch.mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     file = CsvFile(save(tmp_path, FORMS["gzip"](lines())))
-    assert list(scratch.iterdir())
+    assert sum(len(batch) for batch in file.batches(["size"], 1000)) == 3000
     del file
     gc.collect()
     assert not list(scratch.iterdir())

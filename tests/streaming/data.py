@@ -1,8 +1,11 @@
 """One table with a column for every family, and the calls that each source must answer alike."""
 
+import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
+import mlepipe.dask  # noqa: F401  (registers .mle)
 from mlepipe.families import NAMES
 
 
@@ -67,3 +70,11 @@ def assert_same(found, expected):
 
 def chunks(frame, size):
     return (frame.iloc[start : start + size] for start in range(0, len(frame), size))
+
+
+def partitioned(frame, size=400):
+    """With empty partitions at the start, in the middle and at the end."""
+    first, *rest = chunks(frame, size)
+    pieces = [frame[:0], first, frame[:0], *rest, frame[:0]]
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_map(lambda i: pieces[i], range(len(pieces)), meta=frame[:0])

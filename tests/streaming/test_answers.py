@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import mlepipe
-from tests.streaming.data import CALLS, assert_same, call_id, chunks
+from tests.streaming.data import CALLS, assert_same, call_id, chunks, partitioned
 
 pytestmark = pytest.mark.usefixtures("small_batches")
 
@@ -38,6 +38,18 @@ SOURCES = {
     "read_csv": lambda frame, folder: pd.read_csv(folder / "all.csv", chunksize=500),
     "polars chunks": lambda frame, folder: pl.from_pandas(frame).iter_slices(500),
     "pandas": lambda frame, folder: frame,
+}
+
+
+OTHER_CALLS = {
+    "line": lambda mle: mle.linear("years", "real", weights="weight"),
+    "curve": lambda mle: mle.linear(["years", "label"], "real", degree=2, robust=True),
+    "lines": lambda mle: mle.groupby("shop").linear(["years", "label"], "real"),
+    "logistic": lambda mle: mle.logistic_regression(["real", "label"], "flag"),
+    "rates": lambda mle: mle.groupby("shop").poisson_regression("unit", "counts", exposure="years"),
+    "choice": lambda mle: mle.fit("positive", event="seen"),
+    "choices": lambda mle: mle.groupby("shop").fit("counts"),
+    "compare": lambda mle: mle.compare("rain").drop(columns="delta"),
 }
 
 
@@ -73,3 +85,23 @@ def test_members_that_read_again(frame, scans, name):
     fit, expected = scans[name].weibull("positive"), frame.mle.weibull("positive")
     assert fit.loglik_at(shape=1.2) == pytest.approx(expected.loglik_at(shape=1.2), rel=1e-12)
     pd.testing.assert_frame_equal(fit.conf_int(), expected.conf_int(), rtol=1e-7)
+
+
+@pytest.mark.parametrize("name", ["parquet", "csv", "chunks", "dask"])
+@pytest.mark.parametrize("call", OTHER_CALLS)
+def test_regressions_and_the_automatic_choice(frame, scans, name, call):
+    methods = partitioned(frame).mle if name == "dask" else scans[name]
+    assert_same(OTHER_CALLS[call](methods), OTHER_CALLS[call](frame.mle))
+
+
+@pytest.mark.parametrize("name", ["parquet", "csv", "chunks", "dask"])
+def test_every_column(frame, scans, name):
+    methods = partitioned(frame).mle if name == "dask" else scans[name]
+    shown = ["status", "reason", "family", "n", "n_missing", "mean", "loglik"]
+    assert_same(methods.fit_all()[shown], frame.mle.fit_all()[shown])
+
+
+@pytest.mark.parametrize("family, column", [("weibull", "positive"), ("poisson", "counts")])
+def test_goodness_of_fit_from_a_histogram(frame, scans, family, column):
+    found, expected = (mle.fit(column, family).gof() for mle in (scans["csv"], frame.mle))
+    pd.testing.assert_series_equal(found["statistic"], expected["statistic"], rtol=0.05)

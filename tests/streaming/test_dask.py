@@ -1,0 +1,117 @@
+"""Dask gives the answers of the frame in memory, on threads and on a cluster of processes."""
+
+import os
+import subprocess
+import sys
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import mlepipe.dask
+from tests.streaming.data import CALLS, assert_same, call_id, partitioned
+
+
+@pytest.fixture(scope="module")
+def ddf(frame):
+    return partitioned(frame)
+
+
+@pytest.mark.parametrize("call", CALLS, ids=call_id)
+def test_every_family(frame, ddf, call):
+    family, column, keywords = call
+    for pick in (lambda mle: mle, lambda mle: mle.groupby("shop")):
+        assert_same(
+            pick(ddf.mle).fit(column, family, **keywords),
+            pick(frame.mle).fit(column, family, **keywords),
+        )
+
+
+def test_several_keys_through_a_deep_tree(frame):
+    keys = ["region", "shop"]
+    found = partitioned(frame, 17).mle.groupby(keys).normal("real")
+    assert_same(found, frame.mle.groupby(keys).normal("real"))
+
+
+def test_series_with_weights(frame, ddf):
+    found = ddf["positive"].mle.gamma(weights=ddf["weight"])
+    assert_same(found, frame.mle.gamma("positive", weights="weight"))
+
+
+def test_categories_that_dask_does_not_know(frame):
+    ddf = dd.from_pandas(frame, npartitions=3).astype({"label": "category"})
+    assert_same(ddf.mle.categorical("label"), frame.mle.categorical("label"))
+    table = ddf.mle.groupby("label").normal("real")
+    assert list(table.index[:3]) == ["blue", "green", "red"]
+    assert list(table["n"]) == list(frame.groupby("label", dropna=False)["real"].count())
+
+
+def test_no_rows(frame):
+    ddf = dd.from_pandas(frame, npartitions=2).query("shop < 0")
+    assert ddf.mle.groupby("shop").normal("real").empty
+    with pytest.raises(mlepipe.DataError, match="too few values"):
+        ddf.mle.normal("real")
+
+
+def test_a_bad_value_is_placed():
+    ddf = dd.from_pandas(pd.DataFrame({"x": [1.0, 2, 3, 4, -5, -6]}), npartitions=3)
+    with pytest.raises(mlepipe.DataError, match=r"2 values .* -5.0 at row 4 of partition 2"):
+        ddf.mle.gamma("x")
+    with pytest.raises(KeyError, match="Did you mean 'x'"):
+        ddf.mle.gamma("xx")
+
+
+def test_without_dask_the_import_says_how_to_get_it():
+    code = "import sys; sys.modules['dask'] = None; import mlepipe.dask"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert 'pip install ".[dask]"' in result.stderr
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=str(tmp_path_factory.mktemp("workers")),
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_on_a_cluster(frame, ddf, client):
+    with dask.config.set(scheduler=client):
+        fit = ddf.mle.weibull("positive", event="seen")
+        table = ddf.mle.groupby("region").gamma("positive")
+        at_other_shape = fit.loglik_at(shape=1.0)
+    expected = frame.mle.weibull("positive", event="seen")
+    assert_same(fit, expected)
+    assert at_other_shape == pytest.approx(expected.loglik_at(shape=1.0), rel=1e-12)
+    assert_same(table, frame.mle.groupby("region").gamma("positive"))
+
+
+def test_a_worker_killed_in_mid_fit(frame, ddf, client, tmp_path):
+    tester, marker = os.getpid(), tmp_path / "killed"
+
+    def fatal_once(x, mu):
+        if os.getpid() != tester and mu != 40 and len(x):
+            try:
+                marker.touch(exist_ok=False)
+                os._exit(1)
+            except FileExistsError:
+                pass
+        return -0.5 * np.square(x - mu)
+
+    with dask.config.set(scheduler=client):
+        fit = ddf.mle.maximize("real", fatal_once, start={"mu": 40.0})
+    assert marker.exists()
+    assert fit.mu == pytest.approx(frame["real"].mean(), rel=1e-8)
+    assert fit.n == frame["real"].count()
