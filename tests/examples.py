@@ -66,13 +66,6 @@ def fit(family, values, **keywords):
     return pd.Series(values, name="x").mle.fit(family, **options(family), **keywords)
 
 
-def fit_each_row(family, samples, **keywords):
-    """One fit for each row of a two-dimensional array."""
-    rows = np.repeat(np.arange(len(samples)), samples.shape[1])
-    frame = pd.DataFrame({"row": rows, "x": samples.ravel()})
-    return frame.mle.groupby("row").fit("x", family, **options(family), **keywords)
-
-
 def reference_loglik(family, params, x, event=None):
     dist = EXAMPLES[family][1](*params)
     discrete = family == "zero_inflated_poisson" or isinstance(dist.dist, stats.rv_discrete)

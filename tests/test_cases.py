@@ -108,7 +108,18 @@ def test_a_constant_is_a_point_mass(family):
 
 @pytest.mark.parametrize(
     "family",
-    ["gamma", "weibull", "loglogistic", "beta", "gumbel", "logistic", "student_t", "gev", "pareto", "inverse_gaussian"],
+    [
+        "gamma",
+        "weibull",
+        "loglogistic",
+        "beta",
+        "gumbel",
+        "logistic",
+        "student_t",
+        "gev",
+        "pareto",
+        "inverse_gaussian",
+    ],
 )
 def test_a_constant_has_no_maximum(family):
     with pytest.raises(mlepipe.FitError, match="equal"):

@@ -66,7 +66,7 @@ class Categorical(Family):
         return 1
 
     def _free_counts(self) -> np.ndarray:
-        return self.counts * ~self._held().reshape(-1, 1)
+        return self.counts * ~self._held()
 
     def _room(self) -> float:
         return max(1 - sum(self.fixed.values()), 0.0)

@@ -18,6 +18,14 @@ _SERIES = np.polynomial.Polynomial([(-1) ** k / (k + 1) for k in range(11)])
 _QUANTILES = np.exp(-np.log(2) * np.array([3, 1, 1 / 3]))  # evenly spaced for the Gumbel
 
 
+class _Shape(Parameter):
+    lower = -1.0  # below it the likelihood is unbounded
+    allowed = "above −1 and finite"
+
+    def moved(self, value: np.ndarray, step: np.ndarray, partner: Any) -> np.ndarray:
+        return np.where(value + step > self.lower, value + step, np.nan)
+
+
 class Gev(LocationScale):
     """Maxima with any kind of tail: the generalised extreme value distribution.
 
@@ -25,7 +33,7 @@ class Gev(LocationScale):
     the Gumbel, and a negative one has an upper end. SciPy's `c` is minus the shape.
     """
 
-    parameters = (*LocationScale.parameters, Parameter("shape"))
+    parameters = (*LocationScale.parameters, _Shape("shape"))
     order = (0, 1, 2)
     excel_cdf = "EXP(-(MAX(1E-99,1+{shape}*({x}-{loc})/{scale})^(-1/{shape})))"
     excel_ppf = "{loc}+{scale}*((-LN({q}))^(-{shape})-1)/{shape}"
@@ -94,12 +102,6 @@ class Gev(LocationScale):
             elif "loc" not in self.fixed:
                 loc = loc + np.where(below > 0, -below, np.maximum(above, 0))
         return loc, scale, shape
-
-    def moved(self, params: np.ndarray, step: np.ndarray) -> np.ndarray:
-        moved = super().moved(params, step)
-        if "shape" not in self.fixed:  # below −1 the likelihood is unbounded
-            moved[2] = np.where(moved[2] > -1, moved[2], np.nan)
-        return moved
 
     def cdf(self, x: Any, loc: Any, scale: Any, shape: Any) -> np.ndarray:
         shape = np.where(shape == 0, 1e-100, shape)

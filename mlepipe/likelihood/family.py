@@ -230,7 +230,7 @@ class Family(Model):
         return (units > 0) & (units < np.inf) & ~self._held()
 
     def _held(self) -> np.ndarray:
-        return np.array([[name in self.fixed] for name in self.names])
+        return np.array([name in self.fixed for name in self.names], bool)[:, None]
 
     def loglik_at(self, params: np.ndarray) -> np.ndarray:
         loglik = self.score(params).loglik

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mlepipe.likelihood.family import Family
 
 _MAX_PASSES = 80
+_CIRCLING = 60
 _UNBOUNDED = 25.0  # a search that has gone this far inside the contour will never leave it
 Direction = Callable[[np.ndarray], np.ndarray]
 
@@ -70,22 +71,29 @@ def _extreme(
     working, unbounded = wanted & free.any(axis=0), np.zeros(len(wanted), bool)
     step, gap, travelled = np.zeros(params.shape), np.full(len(wanted), np.inf), 0 * target
     reach = np.ones(len(wanted))
-    for _ in range(_MAX_PASSES):
+    # Keeps a flat direction, such as a large df, from taking the whole step. The ends stay put.
+    ridge = 0.5 * np.eye(len(params))[:, :, None]
+    for passes in range(_MAX_PASSES):
         if not np.count_nonzero(working):
             break
         score = family.score(np.where(working, trial, np.nan))
         gradient, along = np.where(free, score.gradient, 0.0), np.where(free, direction(trial), 0.0)
-        inverse, _ = invert(-score.hessian, free)
+        inverse, _ = invert(ridge - score.hessian, free)
         uphill, outward = times(inverse, gradient), times(inverse, along)
         above = score.loglik - target
         room = 2 * above + (gradient * uphill).sum(axis=0)
         pull = np.sqrt(np.maximum(room, 0.0) / (along * outward).sum(axis=0))
         full = uphill + pull * outward
+        if passes >= _CIRCLING:  # at a kink no step settles: go straight to the contour from here
+            full = outward * above / np.maximum(-(gradient * outward).sum(axis=0), 1e-300)
+            reach[:] = 0.5
         # Far below the contour the quadratic model is no guide: come back part of the way.
         accepted = working & np.isfinite(full).all(axis=0) & (above > -np.maximum(2, 2 * abs(gap)))
-        # Steps that turn back are circling a kink or a bend: shorten them.
-        turned = accepted & ((full * step).sum(axis=0) < 0) & (abs(above) > 0.5 * abs(gap))
-        reach = np.where(turned, 0.5 * np.minimum(reach, np.abs(step).max(axis=0)), reach)
+        # Steps that turn back are circling a kink or a bend: shorten them for a while.
+        turned = (full * step).sum(axis=0) < 0
+        shorter = 0.5 * np.minimum(reach, np.abs(step).max(axis=0))
+        stuck = turned & (abs(above) > 0.5 * abs(gap))
+        reach = np.where(accepted, np.where(stuck, shorter, np.minimum(1.3 * reach, 1.0)), reach)
         params, gap = np.where(accepted, trial, params), np.where(accepted, above, gap)
         travelled += np.where(accepted, (along * step).sum(axis=0), 0.0)
         step = np.where(accepted, _shortened(full, reach), 0.4 * step)

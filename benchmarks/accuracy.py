@@ -1,0 +1,35 @@
+"""Prints the simulated rates of docs/accuracy.md and docs/choosing.md."""
+
+import numpy as np
+
+import mlepipe  # noqa: F401
+from tests.examples import draw
+from tests.simulations import CHOSEN, CONTINUOUS, choices, coverage, rejection_rates
+
+
+def show(name, rates):
+    print(f"| {name} | {', '.join(f'{key} {rate:.1%}' for key, rate in rates.items())} |")
+
+
+def main():
+    print("Coverage of 95% intervals, n = 30, 10,000 samples")
+    for family in CONTINUOUS:
+        show(family, coverage(family, 10_000))
+    print("Rejections of the true family at 5%, 500 samples")
+    for family, n in [("normal", 30), ("normal", 5000), ("gamma", 100), ("weibull", 100)]:
+        show(f"{family}, n = {n}", rejection_rates(family, n, 500))
+    show("censored weibull, n = 100", rejection_rates("weibull", 100, 500, censored=True))
+    for family in ("poisson", "negative_binomial"):
+        show(f"{family}, n = 200", rejection_rates(family, 200, 500))
+    print("Families chosen, 200 columns of 2,000")
+    for family in CHOSEN:
+        show(family, choices(draw(family, 400_000).reshape(2000, -1)))
+    print("Families chosen, 2,000 columns of 20")
+    for mean in (0, 5, 20):
+        show(
+            f"normal, mean {mean} sd", choices(np.random.default_rng(0).normal(mean, 1, (20, 2000)))
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""Seeded simulations. The tests run them small, and `benchmarks.accuracy` prints them in full."""
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.fitting import family_for, fit_model
+from mlepipe.sources.frame import FrameSource
+from tests.examples import EXAMPLES, draw, fit, options
+
+CONTINUOUS = (
+    "normal lognormal exponential gamma weibull loglogistic beta inverse_gaussian pareto uniform "
+    "gumbel logistic laplace student_t gev"
+).split()
+CHOSEN = (
+    "normal lognormal exponential gamma weibull loglogistic beta pareto uniform gumbel laplace "
+    "student_t poisson negative_binomial zero_inflated_poisson bernoulli categorical"
+).split()
+
+
+def coverage(family, samples, n=30):
+    """How often each 95% interval holds the true value. The samples are fitted as groups."""
+    frame = pd.DataFrame({"x": draw(family, samples * n, seed=1)})
+    source = FrameSource(frame, np.repeat(np.arange(samples), n), samples)
+    model = fit_model(family_for(source, "x", family, options(family)))
+    with np.errstate(all="ignore"):
+        lower, upper = model.intervals(0.95)
+    return {
+        name: np.mean(((low <= true) & (true <= high))[model.ok])
+        for (name, true), low, high in zip(EXAMPLES[family][0].items(), lower, upper, strict=True)
+    }
+
+
+def rejection_rates(family, n, samples, censored=False):
+    """How often each test of fit rejects the true family at the 5% level."""
+
+    def pvalues(seed):
+        x, limit = draw(family, 2 * n, seed).reshape(2, n)
+        if censored:
+            return fit(family, np.minimum(x, 2 * limit), event=x <= 2 * limit).gof()["pvalue"]
+        return fit(family, x).gof()["pvalue"]
+
+    table = pd.DataFrame([pvalues(seed) for seed in range(samples)]).dropna(axis=1, how="all")
+    return (table <= 0.05).mean().to_dict()
+
+
+def choices(values):
+    """How often each family is chosen for the columns of an array."""
+    return pd.DataFrame(values).mle.fit_all()["family"].value_counts(normalize=True)

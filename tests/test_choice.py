@@ -1,0 +1,168 @@
+"""The automatic choice: what is skipped, what wins, and how it is reported."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import mlepipe
+from mlepipe.selection import Reversed, report_columns
+from tests.examples import draw
+from tests.simulations import CHOSEN, choices
+
+RANDOM = np.random.default_rng(0)
+N = 60
+
+
+@pytest.mark.parametrize("family", CHOSEN)
+def test_the_true_family_is_chosen(family):
+    assert choices(draw(family, 2000 * 60).reshape(2000, 60))[family] >= 0.85
+
+
+@pytest.mark.parametrize("mean", [0, 5, 20])
+def test_small_normal_samples_are_called_normal(mean):
+    assert choices(np.random.default_rng(0).normal(mean, 1, (20, 500)))["normal"] >= 0.8
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("x", [np.nan] * N, "empty"),
+        ("x", [0.1] * 3, "constant"),
+        ("x", ["yes", "Yes", "YES"], "constant"),
+        ("x", [1.5, 2.5], "fewer than 3"),
+        ("x", pd.date_range("2020", periods=N), "dates"),
+        ("x", pd.date_range("2020", periods=N).strftime("%d/%m/%Y"), "dates"),
+        ("x", pd.date_range("2020", periods=N).strftime("%Y%m%d").astype(int), "dates"),
+        ("x", RANDOM.integers(1990, 2025, N), "years"),
+        ("Year built", RANDOM.integers(1700, 2025, N), "years"),
+        ("x", np.arange(1, 11), "row numbers"),
+        ("x", RANDOM.permutation(20_000), "row numbers"),
+        ("x", 100_000 + RANDOM.integers(1, 4, N).cumsum(), "serial numbers"),
+        ("x", RANDOM.integers(1.6e9, 1.7e9, N), "timestamps"),
+        ("customerID", RANDOM.integers(1, 9, N), "identifiers"),
+        ("Invoice No.", RANDOM.integers(1, 10**6, N), "identifiers"),
+        ("ZIP code", RANDOM.integers(10_000, 99_999, N), "postcodes"),
+        ("x", [f"note {i}" for i in range(N)], "free text"),
+        ("x", list("abcdefgh"), "free text"),
+        ("x", [*RANDOM.normal(size=N), "n/a"], "to_numeric"),
+    ],
+)
+def test_skipped_columns_say_why(name, values, reason):
+    frame = pd.DataFrame({name: values})
+    row = frame.mle.fit_all().loc[name]
+    assert row["status"] == "skipped"
+    assert reason in row["reason"]
+    with pytest.raises(mlepipe.DataError, match=reason):
+        frame.mle.fit(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "family"),
+    [
+        ("x", ["m", "f", "f"], "bernoulli"),
+        ("x", [True, False, True], "bernoulli"),
+        ("x", [1, 2, 2, 1], "bernoulli"),
+        ("rating", [3, 4, 4, 5, 5, 4, 5], "categorical"),
+        ("visits", [1, 2, 2, 3, 3, 3, 4, 4, 5, 7], "poisson"),
+        ("age", RANDOM.normal(70, 3, 40).round(), "normal"),
+        ("number", draw("poisson", N), "poisson"),
+        ("years", draw("poisson", N), "poisson"),
+        ("paid", draw("normal", N), "normal"),
+        ("x", [120, 340, 560, 910, 1500, 2300, 4100], "exponential"),
+        ("x", [1.0, 20.5, 300.0], "normal"),
+        ("x", np.r_[np.zeros(100), draw("lognormal", 500)], "zero_adjusted_lognormal"),
+    ],
+)
+def test_kinds_of_column(name, values, family):
+    frame = pd.DataFrame({name: values})
+    assert frame.mle.fit(name).family == frame.mle.fit_all().loc[name, "family"] == family
+
+
+def test_compare_lists_every_candidate():
+    column = pd.Series(draw("lognormal", 25))
+    table, fit = column.mle.compare(), column.mle.fit()
+    fitted = table[table["status"] == "fitted"]
+    assert fitted["delta"].is_monotonic_increasing
+    assert fitted["delta"].iloc[0] == 0
+    assert table.index[table["chosen"]].tolist() == [fit.family]
+    assert table.loc["gamma", "aicc"] == approx(column.mle.gamma().aic + 12 / 22)
+    assert table.loc["uniform", ["status", "reason"]].tolist() == ["skipped", "needs 50 values"]
+
+
+def test_the_verdict_rests_on_the_size_of_the_misfit():
+    n = 300_000
+    frame = pd.DataFrame(
+        {
+            "rounded": RANDOM.normal(0, 2, n).round(),
+            "slightly off": RANDOM.normal(0, 1, n) + RANDOM.uniform(-1.5, 1.5, n),
+            "two humps": RANDOM.normal(0, 1, n) + 8 * (RANDOM.random(n) < 0.4),
+        }
+    )
+    verdicts = frame.mle.fit_all()["verdict"].tolist()
+    assert verdicts == ["fits well", "fits well", "none of these fits well"]
+    assert "None of these fits well" in frame.mle.fit("two humps").notes[-1]
+
+
+def test_a_bad_column_keeps_its_row():
+    frame = pd.DataFrame({"good": draw("gamma", N), "bad": np.r_[draw("gamma", N - 1), np.inf]})
+    table = frame.mle.fit_all()
+    assert table["status"].tolist() == ["fitted", "failed"]
+    assert f"inf at row {N - 1}" in table.loc["bad", "reason"]
+    assert table.loc["good", "params"] == approx(frame.mle.fit("good").params.to_dict())
+
+
+def test_weights_in_the_choice():
+    frame = pd.DataFrame({"deaths": range(5), "corps": [109, 65, 22, 3, 1]})
+    table = frame.mle.fit_all(weights="corps")
+    assert table.loc["deaths", ["family", "n", "mean"]].tolist() == ["poisson", 200, approx(0.61)]
+    assert table.loc["corps", "status"] == "skipped"
+
+
+@pytest.fixture
+def lifetimes():
+    life = draw("weibull", 400)
+    return pd.DataFrame({"hours": np.minimum(life, 3), "failed": life < 3, "mass": life + 10})
+
+
+def test_a_censored_duration_is_never_fitted_as_complete(lifetimes):
+    table = lifetimes.mle.fit_all()
+    assert table["status"].tolist() == ["skipped", "fitted", "fitted"]
+    assert "--event hours=failed" in table.loc["hours", "reason"]
+    table = lifetimes.mle.fit_all(event="failed")
+    expected = lifetimes.mle.weibull("hours", event="failed").params.to_dict()
+    assert table.loc["hours", "params"] == approx(expected)
+    assert table.loc["mass", "loglik"] == approx(lifetimes.mle.fit("mass").loglik)
+
+
+def test_a_vague_marker_gives_a_note(lifetimes):
+    row = lifetimes.rename(columns={"failed": "status"}).mle.fit_all().loc["hours"]
+    assert row["status"] == "fitted"
+    assert "--event hours=status" in row["notes"][-1]
+
+
+def test_a_marker_of_censoring_is_read_the_other_way_round(lifetimes):
+    frame = pd.DataFrame({"hours": lifetimes["hours"], "censored": ~lifetimes["failed"]})
+    assert '--event "hours=not censored"' in report_columns(frame)[0].reason
+    report = report_columns(frame, events={"hours": Reversed("censored")})[0]
+    assert report.loglik == approx(lifetimes.mle.fit("hours", event="failed").loglik)
+
+
+def test_the_users_family_wins_over_a_skip():
+    frame = pd.DataFrame({"id": np.arange(1.0, 101)})
+    (report,) = report_columns(frame, families={"id": "uniform"})
+    assert (report.status, report.params) == ("fitted", {"a": 1, "b": 100})
+
+
+@pytest.mark.parametrize("n", [200, 20_000])
+def test_reports_describe_the_data(n):
+    frame = pd.DataFrame({family: draw(family, n) for family in CHOSEN})
+    for report in report_columns(frame):
+        values = frame[report.column]
+        fit = values.mle.fit()
+        assert (report.family, report.mean) == (fit.family, approx(values.mean()))
+        np.testing.assert_allclose(list(report.intervals.values()), fit.conf_int(), rtol=1e-5)
+        assert sum(report.histogram.observed) == n
+        assert sum(report.histogram.expected) == approx(n)
+        for q, fitted, observed in report.quantiles:
+            assert (fitted, observed) == approx((fit.dist.ppf(q), values.quantile(q)))
