@@ -1,0 +1,120 @@
+"""`Accumulator`: a fit whose rows arrive over time, and are not kept."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+from mlepipe.accumulator import storage
+from mlepipe.accumulator.batches import read_batch, united
+from mlepipe.accumulator.ledger import LINEAR, Ledger, StoredSource, needs_rows
+from mlepipe.errors import DataError
+from mlepipe.fitting import fit_model
+from mlepipe.likelihood.zero_adjusted import PREFIX
+from mlepipe.results.distribution_fit import DistributionFit
+
+
+class Accumulator:
+    """The sufficient statistics of one family, in fixed memory.
+
+    `Accumulator("gamma").update(monday).update(tuesday).fit()`. Accumulators can be added, pickled
+    and stored as JSON. `options` are those of the family's method that do not vary by row, such as
+    `sigma=1`, `success="yes"`, `trials=10` or `zero_adjusted=True`.
+    """
+
+    __module__ = "mlepipe"  # what a stored pickle refers to
+
+    def __init__(self, family: str, **options: Any) -> None:
+        options = {name: value for name, value in options.items() if value is not None}
+        for role in ("weights", "event", "exposure"):
+            if role in options:
+                raise TypeError(f"Pass {role}= to update, with the rows that it belongs to.")
+        if family == "auto" or family.endswith("_regression"):
+            raise needs_rows(f"{family!r}")
+        if options.pop("zero_adjusted", False):
+            family = PREFIX + family.removeprefix(PREFIX)
+        self._ledger = Ledger(family, options)
+        trial = replace(self._ledger, predictors=("x",))  # so that a wrong call fails at once
+        trial.model(StoredSource(trial))
+        storage.to_json(self._ledger)
+
+    def update(
+        self,
+        x: Any,
+        y: Any = None,
+        *,
+        weights: Any = None,
+        event: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
+    ) -> "Accumulator":
+        """Adds rows: `update(values)`, or `update(x, y)` for "linear". Returns this accumulator.
+
+        A batch with an invalid value raises `DataError` and leaves the state as it was.
+        """
+        given = {"weights": weights, "event": event, "exposure": exposure, "trials": trials}
+        roles = {role: values for role, values in given.items() if values is not None}
+        if "trials" in roles and "trials" in self._ledger.options:
+            raise TypeError("trials= was already given when this Accumulator was made.")
+        if self._ledger.family == LINEAR and set(roles) - {"weights"}:
+            raise TypeError("Beside x and y, linear takes only weights=.")
+        described, rows = read_batch(self._ledger, x, y, roles)
+        self._keep(united(self._ledger, described).extended(rows, "weights" in roles))
+        return self
+
+    def _keep(self, ledger: Ledger) -> None:
+        storage.to_json(ledger)  # what could not be stored tonight is refused now
+        self._ledger = ledger
+
+    def __add__(self, other: "Accumulator") -> "Accumulator":
+        if not isinstance(other, Accumulator):
+            return NotImplemented
+        total, later = copy.copy(self), other._ledger
+        if later.states:
+            total._keep(united(self._ledger, later).extended(StoredSource(later)))
+        else:
+            united(later, self._ledger)  # the families must still agree
+        return total
+
+    def __radd__(self, other: Any) -> "Accumulator":
+        """Lets `sum` start from 0."""
+        return copy.copy(self) if isinstance(other, int) and other == 0 else NotImplemented
+
+    def fit(self) -> Any:
+        """The fit of all rows so far. Later updates do not change it."""
+        ledger = self._ledger
+        if not ledger.states:
+            raise DataError("This Accumulator has no values yet. Call update first.")
+        model = fit_model(ledger.model(StoredSource(ledger)))
+        if ledger.family != LINEAR:
+            return DistributionFit(model)
+        from mlepipe.regression import LinearFit
+
+        return LinearFit(model)
+
+    @property
+    def n(self) -> int:
+        """Observations so far: the sum of the weights."""
+        if not self._ledger.states:
+            return 0
+        model = self._ledger.model(StoredSource(self._ledger))
+        return int(fit_model(model).n[0])
+
+    def to_json(self) -> str:
+        """Strict JSON, which this and every later release can read."""
+        return storage.to_json(self._ledger)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Accumulator":
+        accumulator = cls.__new__(cls)
+        accumulator.__setstate__(text)
+        return accumulator
+
+    def __getstate__(self) -> str:
+        return self.to_json()
+
+    def __setstate__(self, text: str | bytes) -> None:
+        self._ledger = storage.from_json(text)
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={value!r}" for name, value in self._ledger.options.items())
+        return f"<Accumulator({self._ledger.family!r}{options}) of {self.n:,} observations>"

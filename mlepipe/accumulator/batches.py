@@ -1,0 +1,108 @@
+"""From the arguments of `update` to rows, and whether two lots of rows belong together."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.accumulator.ledger import LINEAR, VALUES, Ledger
+from mlepipe.errors import DataError, MleError
+from mlepipe.sources.agreement import kind_of
+from mlepipe.sources.base import Kind
+from mlepipe.sources.frame import FrameSource
+
+
+def read_batch(
+    held: Ledger, x: Any, y: Any, roles: Mapping[str, Any]
+) -> tuple[Ledger, FrameSource]:
+    """The rows, and a ledger without statistics that describes them."""
+    if (y is None) == (held.family == LINEAR):
+        call = "update(x, y)" if held.family == LINEAR else "update(values), with the rest by name"
+        raise TypeError(f"For {held.family}, call {call}.")
+    if held.family == LINEAR:
+        table, values = _predictors(x, held.predictors), y
+    else:
+        values = _series(x)
+        table = pd.DataFrame(index=values.index)
+    source = FrameSource(table)
+    for role, given in {"values": values, **roles}.items():
+        column = _series([given] * len(table) if np.ndim(given) == 0 else given)
+        # Two pandas objects are paired by their labels, and all others by position.
+        by_label = isinstance(x, pd.Series | pd.DataFrame) and isinstance(given, pd.Series)
+        source, _ = source.with_values(role, column if by_label else column.array)
+    kinds = {
+        name: kind
+        for name in (VALUES, *table.columns)
+        if (kind := kind_of(pd.Series(source.column(name).original, copy=False)))
+    }
+    name, order = getattr(values, "name", None), source.level_order(VALUES)
+    described = Ledger(
+        held.family,
+        held.options,
+        name if isinstance(name, str) and name else "y" if held.family == LINEAR else "values",
+        tuple(table.columns),
+        tuple(role for role in roles if role != "weights"),
+        kinds,
+        None if order is None else tuple(order),
+    )
+    return described, source
+
+
+def _series(values: Any) -> pd.Series:
+    if np.ndim(values) > 1:
+        raise DataError("Give one column: an array, a list or a Series.")
+    return pd.Series(values, copy=False)
+
+
+def _predictors(x: Any, known: tuple[str, ...]) -> pd.DataFrame:
+    """The columns of a DataFrame are matched by name, and all others by position."""
+    if isinstance(x, pd.DataFrame):
+        table = x.rename(columns=str)
+        table = table[list(known)] if sorted(known) == sorted(table.columns) else table
+    else:
+        table = pd.DataFrame(x if np.ndim(x) > 1 else _series(x))
+        count, name = table.shape[1], getattr(x, "name", None)
+        own = [name if isinstance(name, str) and name else "x"]
+        names = own if count == 1 else [f"x{i + 1}" for i in range(count)]
+        table.columns = pd.Index(known if len(known) == count else names)
+    if table.columns.has_duplicates:
+        raise DataError("Several predictors have the same name. Rename them.")
+    for name, column in table.items():
+        if kind_of(column) is Kind.LABELS or isinstance(column.dtype, pd.CategoricalDtype):
+            raise DataError(
+                f"Column {name!r} holds labels, and an Accumulator cannot know them all in "
+                "advance. Give a 1/0 column for each, or use mlepipe.scan."
+            )
+    return table
+
+
+def united(held: Ledger, latest: Ledger) -> Ledger:
+    """`held` with its statistics as they are, but described so that it also fits `latest`."""
+    if (held.family, held.options) != (latest.family, latest.options):
+        raise MleError(
+            f"Only accumulators of one family with the same options can be added, not "
+            f"{held.family} {dict(held.options)} and {latest.family} {dict(latest.options)}."
+        )
+    if not held.states:
+        return replace(latest, states={})
+    for what, earlier, later in (
+        ("predictors", held.predictors, latest.predictors),
+        ("values by row", held.roles, latest.roles),
+    ):
+        if earlier != later:
+            raise DataError(
+                f"Every batch needs the same {what}: {list(earlier)} so far, and now {list(later)}."
+            )
+    kinds = dict(held.kinds)
+    for column, kind in latest.kinds.items():
+        if {kinds.setdefault(column, kind), kind} == {Kind.NUMBERS, Kind.FLAGS}:
+            kinds[column] = Kind.NUMBERS
+        elif kinds[column] is not kind:
+            raise DataError(
+                f"Column {held.name if column == VALUES else column!r} has held "
+                f"{kinds[column].value} so far, and now holds {kind.value}."
+            )
+    orders = {ledger.level_order for ledger in (held, latest) if VALUES in ledger.kinds}
+    return replace(held, kinds=kinds, level_order=orders.pop() if len(orders) == 1 else None)
