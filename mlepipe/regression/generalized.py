@@ -65,7 +65,7 @@ class Generalized(Regression):
             if not unsettled.any():
                 break
         self._give_up(unsettled)
-        self.effects, self._loglik = effects.T, surface.latest.loglik + self.constant
+        self.effects, self._loglik = effects.T, surface.loglik_near(effects) + self.constant
         information = surface.latest.information.transpose(1, 2, 0)
         inverse, definite = invert(information, free)
         inflation = np.diagonal(inverse) * np.diagonal(information)
@@ -91,7 +91,7 @@ class Generalized(Regression):
         if not len(groups):
             return
         standard = np.abs(escape[groups, None] @ self.solution.whitening[groups])[:, 0]
-        involved = standard >= 1e-3 * standard[:, 1:].max(axis=1, keepdims=True)
+        involved = standard >= 0.05 * standard[:, 1:].max(axis=1, keepdims=True)
         for terms, mask in self.patterns(groups, involved):
             self.no_maximum(
                 mask,

@@ -31,7 +31,6 @@ RESIDUAL, TOTAL, INFLATION, LOSS, DEPENDENT = range(5)
 # or less than the second and no more than the rounding of data written with 15 digits.
 _UNSOLVABLE, _SUSPECT, _DATA_ROUNDING = 1e-22, 1e-6, 1e-14
 _EXACT_FIT = 1e-31  # a residual sum of squares below this share is the solver's own rounding
-_RESIDUAL_ALLOWANCE = 100.0  # cancellation in the residual harms sigma, but hardly the coefficients
 
 
 class Solution(NamedTuple):
@@ -150,7 +149,8 @@ def _solve(
             _eliminate(sums, g, j, first, rows, pivots)
             left, own = pivots[j, HIGH], sums[g, HIGH, cell(j, j)]
             if j > 0 and first == 0:  # the shift is only the double nearest to the mean
-                own -= rows[0, j, HIGH] ** 2 * n
+                centred = own - rows[0, j, HIGH] ** 2 * n
+                own = centred if centred > 1e-15 * own else 0.0
             squares, rough, offsets = 0.0, 0.0, 0.0
             for k in range(max(first, 1), j + 1):
                 weight = rows[j, k, HIGH] ** 2
@@ -158,7 +158,9 @@ def _solve(
                 rough += weight * frame[g, ROUGH, k]
                 offsets += weight * n * frame[g, SHIFT, k] ** 2
             if frame[g, ROUGH, 0] > 0:
-                loss = rough / left / (_RESIDUAL_ALLOWANCE if j == last else 1.0)
+                # The residual's rounding averages out over many runs, and harms only sigma.
+                allowance = min(max(math.sqrt(n / 1000), 1.0), 100.0) if j == last else 1.0
+                loss = rough / left / allowance
                 figures[g, LOSS] = max(figures[g, LOSS], loss) if left > 0 <= loss else np.inf
             if j == last:
                 exact = left <= _EXACT_FIT * squares * math.sqrt(n)

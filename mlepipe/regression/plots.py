@@ -1,5 +1,6 @@
 """A regression's picture: the data with the fitted curve and its band, and the residuals."""
 
+import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -32,8 +33,11 @@ class _Points(Statistic):
     __hash__ = None  # type: ignore[assignment]
 
     def reduce(self, block: Block) -> np.ndarray:
-        block, design = block.counted(), self.model.design
-        points = np.ones((6, block.x.size))
+        pieces = block.pieces(1 << 16)
+        return functools.reduce(self.merge, (self._draw(piece.counted()) for piece in pieces))
+
+    def _draw(self, block: Block) -> np.ndarray:
+        design, points = self.model.design, np.ones((6, block.x.size))
         if not block.x.size:
             return points
         first, levels = block.predictors[0], design.levels[0]

@@ -75,6 +75,10 @@ class Surface:
         self.escape[escaping] = step[escaping]
         self.separated |= escaping
 
+    def loglik_near(self, params: np.ndarray) -> np.ndarray:
+        """At the end of a full Newton step from the last pass, which adds half its slope."""
+        return self.latest.loglik + 0.5 * (self.latest.gradient * (params.T - self._at)).sum(axis=1)
+
     def has_settled(self, params: np.ndarray) -> np.ndarray:
         """Whether the last pass was so near `params` that no row's prediction differs much."""
         distance = np.sqrt(((params.T - self._at) ** 2).sum(axis=1)) / self.unit(params)

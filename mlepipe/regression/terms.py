@@ -37,6 +37,9 @@ def sample_for(source: Source, x: Any, y: Hashable, **roles: Any) -> Sample:
         raise MleError("A regression needs at least one predictor.")
     if not all(isinstance(name, Hashable) for name in (*predictors, y)):
         raise MleError("Name the columns: one or a list for x, and then one for y.")
+    if len(set(predictors)) < len(predictors):
+        twice = next(name for name in predictors if predictors.count(name) > 1)
+        raise DataError(f"Column {twice!r} is named twice, and so is collinear with itself.")
     sample, _ = bind(source, y, roles)
     sample.binding = sample.binding._replace(predictors=predictors)
     return sample

@@ -186,7 +186,7 @@ def _typical(values: np.ndarray) -> float:
 
 @summing_kernel
 def _line_products(x: np.ndarray, y: np.ndarray, frame: np.ndarray, out: np.ndarray) -> int:
-    """`gather` and `multiply` in one loop, so that one predictor is summed as fast as it is read."""
+    """`gather` and `multiply` in one loop, to sum one predictor as fast as it is read."""
     x_scale, x_shift = frame[0, SCALE, 1], frame[0, SHIFT, 1]
     y_scale, y_shift = frame[0, SCALE, 2], frame[0, SHIFT, 2]
     n, sx, sy, sxx, sxy, syy = 0, 0.0, 0.0, 0.0, 0.0, 0.0

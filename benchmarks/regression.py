@@ -1,0 +1,142 @@
+"""Regression against the fastest peers: `python -m benchmarks.regression [WORD ...]`.
+
+Words pick the cases whose title holds one of them. Our time includes the standard errors; each peer
+gets the data in its own format beforehand, and must reach the same coefficients.
+"""
+
+import sys
+import time
+import tracemalloc
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import polars_ds
+import statsmodels.api as sm
+from glum import GeneralizedLinearRegressor
+from scipy import special, stats
+from sklearn import linear_model
+
+import mlepipe  # noqa: F401  (registers .mle)
+
+Peers = dict[str, Callable[[], Any]]  # each returns the slopes
+SECONDS_EACH = 0.5
+SIZES = [(100, 10), (10_000, 10), (1_000_000, 10), (100_000, 100)]
+TARGETS = {"linear": 3, "logistic_regression": 4, "poisson_regression": 4}
+
+
+class Case(NamedTuple):
+    method: str
+    rows: int
+    predictors: int
+    target: float | None
+
+    @property
+    def title(self) -> str:
+        return f"{self.method.removesuffix('_regression')} {self.rows:,} x {self.predictors}"
+
+
+def cases() -> Iterator[Case]:
+    yield Case("linear", 20_000_000, 1, 3)
+    for method, target in TARGETS.items():
+        for size in SIZES:
+            yield Case(method, *size, target if size == (1_000_000, 10) else None)
+
+
+def table(case: Case) -> pd.DataFrame:
+    random = np.random.default_rng(0)
+    x = random.normal(size=(case.predictors, case.rows))
+    eta = 0.3 + random.normal(size=case.predictors) @ x / np.sqrt(case.predictors)
+    if case.method == "linear":
+        y = eta + random.normal(size=case.rows)
+    elif case.method == "logistic_regression":
+        y = random.binomial(1, special.expit(eta))
+    else:
+        y = random.poisson(np.exp(eta))
+    return pd.DataFrame({**{f"x{j}": column for j, column in enumerate(x)}, "y": y})
+
+
+def peers(case: Case, frame: pd.DataFrame) -> Peers:
+    names, y = list(frame.columns[:-1]), frame["y"].to_numpy()
+    polar = pl.from_pandas(frame)
+    if case.predictors == 1:
+        line = [pl.cov("x0", "y") / pl.var("x0"), *(pl.mean(c).alias(f"{c} mean") for c in frame)]
+        return {
+            "polars": lambda: polar.select(*line, pl.var("y")).row(0)[:1],
+            "linregress": lambda: [stats.linregress(frame["x0"].to_numpy(), y).slope],
+        }
+    x = frame[names].to_numpy()
+    design = sm.add_constant(x)
+    if case.method == "linear":
+        query = polars_ds.lin_reg(*names, target="y", add_bias=True)
+        return {
+            "polars-ds": lambda: polar.select(query).item().to_numpy()[:-1],
+            "scikit-learn": lambda: linear_model.LinearRegression().fit(x, y).coef_,
+            "statsmodels": lambda: sm.OLS(y, design).fit().params[1:],
+        }
+    if case.method == "logistic_regression":
+        family, classic = "binomial", sm.Logit
+        learner = partial(linear_model.LogisticRegression, C=np.inf)
+    else:
+        family, classic = "poisson", sm.Poisson
+        learner = partial(linear_model.PoissonRegressor, alpha=0)
+    return {
+        "glum": lambda: GeneralizedLinearRegressor(family=family, alpha=0).fit(x, y).coef_,
+        "scikit-learn lbfgs": lambda: learner().fit(x, y).coef_.ravel(),
+        "scikit-learn newton": lambda: learner(solver="newton-cholesky").fit(x, y).coef_.ravel(),
+        "statsmodels": lambda: classic(y, design).fit(disp=False).params[1:],
+    }
+
+
+def best_time(work: Callable[[], Any]) -> float:
+    time.sleep(0.2)  # idle BLAS threads go on spinning for a while
+    times: list[float] = []
+    while len(times) < 2 or (sum(times) < SECONDS_EACH and len(times) < 200):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def peak_megabytes(work: Callable[[], Any]) -> float:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def report(case: Case) -> None:
+    frame = table(case)
+    names = list(frame.columns[:-1])
+
+    def ours() -> Any:
+        fit = getattr(frame.mle, case.method)(names, "y")
+        return fit, fit.se
+
+    slopes = ours()[0].coef.to_numpy()[1:]
+    own, memory, times = best_time(ours), peak_megabytes(ours), {}
+    for name, peer in peers(case, frame).items():
+        np.testing.assert_allclose(peer(), slopes, atol=5e-3, err_msg=name)
+        times[name] = best_time(peer)
+    ratio = min(times.values()) / own
+    verdict = ""
+    if case.target:
+        verdict = f", target {case.target}x {'met' if ratio >= case.target else 'MISSED'}"
+    print(f"{case.title}: ours {1e3 * own:.2f} ms, {memory:.1f} MB; {ratio:.1f}x{verdict}")
+    print("    " + ", ".join(f"{name} {1e3 * each:.2f} ms" for name, each in times.items()))
+
+
+def main(words: list[str]) -> None:
+    warnings.simplefilter("ignore")
+    for case in cases():
+        if not words or any(word in case.title for word in words):
+            report(case)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
