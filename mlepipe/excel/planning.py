@@ -76,6 +76,7 @@ def _find_inputs(paths: Sequence[Path]) -> tuple[dict[Path, Path], list[Task]]:
     """Each file once, with its place inside the folder it was found in; and what was not found."""
     found: dict[object, tuple[Path, Path]] = {}
     missing = []
+    bases = {base for path in paths for base in (path, path.parent / path.stem)}
     for path in paths:
         # The shells of Windows leave wildcards to the program.
         matches = (
@@ -83,7 +84,7 @@ def _find_inputs(paths: Sequence[Path]) -> tuple[dict[Path, Path], list[Task]]:
         )
         if matches == [path] and path.is_file():
             # A shell's *.xlsx also brings the outputs of the last run, and lock files.
-            files = [] if len(paths) > 1 and _is_by_product(path, paths) else [(path, Path())]
+            files = [] if len(paths) > 1 and _is_by_product(path, bases) else [(path, Path())]
         else:
             files = [pair for match in matches for pair in _search(match)]
             if not files:
@@ -106,10 +107,10 @@ def _search(start: Path) -> Iterator[tuple[Path, Path]]:
             yield path, inside
 
 
-def _is_by_product(path: Path, paths: Sequence[Path]) -> bool:
+def _is_by_product(path: Path, bases: set[Path]) -> bool:
+    """`bases` are the paths of this call, with and without their suffixes."""
     if _has_output_name(path):
-        base = path.with_name(Path(path.stem).stem)
-        return any(base in (other, other.with_name(other.stem)) for other in paths)
+        return path.parent / Path(path.stem).stem in bases
     return path.name.startswith("~$") or is_our_summary(path)
 
 
