@@ -20,6 +20,7 @@ import mlepipe.dask
 from benchmarks.timing import HEADER, best_time, duration, race
 
 MILLION = 1_000_000
+SIZES = (100, 10_000, MILLION, 20 * MILLION)
 PEAK = """
 import re, sys, mlepipe
 mlepipe.scan(sys.argv[1]).fit("x", sys.argv[2])
@@ -91,7 +92,7 @@ WORK = {
 
 def sizes(folder):
     print("| from Parquet | rows | read, then SciPy | scan | Dask |\n|---|---|---|---|---|")
-    for rows in (100, 10_000, MILLION, 20 * MILLION):
+    for rows in SIZES:
         path = folder / f"{rows}.parquet"
         table(rows).write_parquet(path)
         for work in WORK:

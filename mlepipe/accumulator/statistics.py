@@ -18,6 +18,7 @@ from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.cross_products import CrossProducts, Products
 from mlepipe.statistics.extent import COUNT_EXTENT, EXTENT
 from mlepipe.statistics.levels import LEVELS, LevelCounts
+from mlepipe.statistics.log_mean import LOG_MEAN
 from mlepipe.statistics.moments import LOG_MOMENTS, MOMENTS
 from mlepipe.statistics.product_kernels import SCALE, SHIFT
 
@@ -25,6 +26,7 @@ _NONZERO = "nonzero_"
 _NAMES: dict[Statistic, str] = {
     MOMENTS: "moments",
     LOG_MOMENTS: "log_moments",
+    LOG_MEAN: "log_mean",
     COMPLEMENT_MOMENTS: "log_complement_moments",
     RECIPROCAL_MOMENTS: "reciprocal_moments",
     EXTENT: "extent",
@@ -37,6 +39,7 @@ _NAMES: dict[Statistic, str] = {
 _MOMENTS = ("n", "missing", "mean", "mean_remainder", "sd")
 _FIELDS = {
     **{name: _MOMENTS for name in _NAMES.values() if name.endswith("moments")},
+    "log_mean": (*_MOMENTS[:4], "unused"),
     "extent": ("n", "missing", "zeros", "fractional", "min", "max"),
     "count_sums": ("total", "loglik_constant", "exposure"),  # the last only with an exposure
     "binomial_sums": ("successes", "trials", "loglik_constant", "above_trials"),

@@ -48,7 +48,7 @@ class BatchSource(Source):
         self._started = time.monotonic()
 
     @cached_property
-    def columns(self) -> Sequence[Hashable]:  # type: ignore[override]
+    def columns(self) -> Sequence[Hashable]:
         return next(self._table.parts()).columns
 
     @property
@@ -86,7 +86,8 @@ class BatchSource(Source):
         names = needed_columns(requests)
         states: list[Any] = []
         width = 0
-        for batch in self._with_progress(self._batches(names, more)):
+        batches = self._batches(names, more)
+        for batch in self._with_progress(batches) if _is_watched() else batches:
             size = max(self._groups.size, 1) if self._groups else 1
             if states and size > width:
                 each = zip(requests, states, strict=True)
@@ -157,7 +158,8 @@ class BatchSource(Source):
                     for name, column in columns.items()
                 }
                 if rows := len(agreed[names[0]]):
-                    codes = self._groups and self._groups.codes([columns[k] for k in self.keys])
+                    keys = [columns[key] for key in self.keys]
+                    codes = self._groups.codes(keys) if self._groups else None
                     yield _Batch({name: agreed[name] for name in names}, codes, place)
                     start, is_empty = start + rows, False
         if self._table.version() != self._version:
@@ -178,7 +180,6 @@ class BatchSource(Source):
             unit_scale=True,
             leave=False,
             delay=max(self._started + _QUIET_SECONDS - time.monotonic(), 0),
-            disable=False if "ipykernel" in sys.modules else None,  # None: only on a terminal
         ) as bar:
             for batch in batches:
                 yield batch
@@ -186,6 +187,10 @@ class BatchSource(Source):
                 rows += length
                 bar.update(length)
         self._rows = rows
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
 def _place(part: Part, start: int, position: int) -> str:

@@ -13,7 +13,7 @@ import polars as pl
 from mlepipe.errors import DataError
 from mlepipe.sources.base import Kind
 
-BATCH_ROWS = 1 << 19
+BATCH_ROWS = 1 << 20
 _BATCH_CELLS = 1 << 22
 
 Columns = dict[Hashable, pd.Series]
