@@ -23,11 +23,11 @@ def fit_model(model: AnyModel, wanted: np.ndarray | None = None) -> AnyModel:
     with np.errstate(all="ignore"):
         requests = model.requests()
         model.sample.request(requests, more=not model.one_pass)
-        first = requests[0][1].finish(model.sample.known[requests[0]])
+        first = model.sample.answer(requests[0])
         model.n, model.missing, model.errors = first.n, first.missing, {}
         model.ok = first.n == first.n if wanted is None else wanted.copy()
         model.screen()
-        if np.count_nonzero(model.ok):
+        if (wanted is None and not model.errors) or model.ok.any():
             model.params = model.estimate()
         else:
             model.params = np.empty((len(model.names), len(model.n)))
@@ -58,10 +58,11 @@ def bind(
 
 def family_for(source: Source, column: Hashable, name: str, keywords: Mapping[str, Any]) -> Family:
     """The unfitted model that a call such as `gamma(column, **keywords)` describes."""
-    family = family_named(name.removeprefix(PREFIX))
     for keyword in ("exposure", "trials"):
-        if keywords.get(keyword) is not None and keyword not in family.options:
-            raise MleError(f"{family.name} does not take {keyword}=.")
+        if keywords.get(keyword) is not None:
+            family = family_named(name.removeprefix(PREFIX))
+            if keyword not in family.options:
+                raise MleError(f"{family.name} does not take {keyword}=.")
     return family_on(*bind(source, column, keywords), name)
 
 

@@ -34,7 +34,7 @@ class Fitter:
         it would skip, such as identifiers or dates.
         """
         if family != "auto":
-            model = family_for(self.source, column, family, keywords)
+            model = family_for(self._source.detached(), column, family, keywords)
             return self._result(fit_model(model), DistributionFit)
         from mlepipe import selection
 

@@ -12,7 +12,8 @@ from mlepipe.statistics import elementary
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI, log_ratio_minus, remainders
-from mlepipe.statistics.moments import LOG_MOMENTS, MOMENTS
+from mlepipe.statistics.log_mean import LOG_MEAN
+from mlepipe.statistics.moments import MOMENTS
 from mlepipe.statistics.sums import SumsAt
 
 
@@ -31,10 +32,10 @@ class Gamma(Family):
     excel_ppf = "GAMMA.INV({q},{shape},{scale})"
 
     def statistics(self) -> Sequence[Statistic]:
-        return LOG_MOMENTS, MOMENTS
+        return LOG_MEAN, MOMENTS
 
     def estimate(self) -> np.ndarray:
-        moments, logs = self.sample[MOMENTS], self.sample[LOG_MOMENTS]
+        moments, logs = self.sample[MOMENTS], self.sample[LOG_MEAN]
         self.require_spread(moments.sd == 0)
         # The log of the arithmetic over the geometric mean; for a narrow column, half its CV².
         narrow = (moments.sd / moments.mean) ** 2 / 2
@@ -52,7 +53,7 @@ class Gamma(Family):
             sums = self.sample[SumsAt(_censored_terms, params)]
         else:
             shape, scale = params
-            mean, mean_log = self.sample[MOMENTS].mean, self.sample[LOG_MOMENTS].mean
+            mean, mean_log = self.sample[MOMENTS].mean, self.sample[LOG_MEAN].mean
             sums = self.n * _observed_terms(shape, scale, mean, mean_log, self._gap)
         loglik, by_shape, by_scale, shape_curve, cross, scale_curve = sums
         hessian = np.array([[shape_curve, cross], [cross, scale_curve]])

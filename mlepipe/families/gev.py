@@ -69,7 +69,7 @@ class Gev(LocationScale):
 
     def estimate(self) -> np.ndarray:
         self.require_spread(self.moments.sd == 0)
-        low, median, high = observed_quantiles(self.sample, _QUANTILES.tolist(), self.ok)
+        low, median, high = observed_quantiles(self.sample, _QUANTILES.tolist(), self.ok, 0.002)
         shape = np.nan_to_num(
             np.log((high - median) / (median - low)) / np.log(3), neginf=0, posinf=0
         )

@@ -13,7 +13,8 @@ from mlepipe.likelihood.support import POSITIVE
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI
-from mlepipe.statistics.moments import LOG_MOMENTS, MOMENTS, Moments
+from mlepipe.statistics.log_mean import LOG_MEAN
+from mlepipe.statistics.moments import MOMENTS, Moments
 
 
 def _reciprocal(block: Block) -> np.ndarray:
@@ -40,7 +41,7 @@ class InverseGaussian(Family):
     )
 
     def statistics(self) -> Sequence[Statistic]:
-        return LOG_MOMENTS, MOMENTS, RECIPROCAL_MOMENTS
+        return LOG_MEAN, MOMENTS, RECIPROCAL_MOMENTS
 
     def estimate(self) -> np.ndarray:
         moments = self.sample[MOMENTS]
@@ -61,7 +62,7 @@ class InverseGaussian(Family):
     def score(self, params: np.ndarray) -> Score:
         (mu, shape), n, mean = params, self.n, self.sample[MOMENTS].mean
         penalty, ratio = shape / mean * self._misfit(mu) / 2, mean / mu
-        loglik = 0.5 * np.log(shape) - LOG_ROOT_2PI - 1.5 * self.sample[LOG_MOMENTS].mean - penalty
+        loglik = 0.5 * np.log(shape) - LOG_ROOT_2PI - 1.5 * self.sample[LOG_MEAN].mean - penalty
         by_mu = shape / mu * (ratio - 1)
         hessian = np.array([[shape / mu * (1 - 2 * ratio), by_mu], [by_mu, -penalty]])
         return Score(n * loglik, n * np.array([by_mu, 0.5 - penalty]), n * hessian)

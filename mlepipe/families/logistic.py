@@ -20,13 +20,11 @@ class Logistic(LocationScale):
 
     @staticmethod
     def density(z: np.ndarray, event: Any, *shape: Any) -> Sequence[np.ndarray]:
-        # In terms of e^−|z|, which cannot overflow.
-        minus_size = np.copysign(z, -1.0)
-        tail = elementary.exp(minus_size)
-        total = 1 + tail
-        value = minus_size - 2 * elementary.log(total)
-        slope = np.copysign((1 - tail) / total, -z)
-        curve = -2 * tail / (total * total)
+        total = elementary.exp(np.minimum(z, 700.0))
+        total += 1
+        value = z - 2 * np.maximum(elementary.log(total), z)  # log(1 + e^z) is z beyond 700
+        slope = 2 / total - 1
+        curve = slope * slope / 2 - 0.5
         if event is None:
             return value, slope, curve
         # The log-survival is half of (log-density − z).

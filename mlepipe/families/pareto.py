@@ -14,7 +14,7 @@ from mlepipe.sources.sample import Sample
 from mlepipe.statistics import elementary
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.extent import EXTENT
-from mlepipe.statistics.moments import LOG_MOMENTS
+from mlepipe.statistics.log_mean import LOG_MEAN
 
 
 class Pareto(Family):
@@ -39,22 +39,23 @@ class Pareto(Family):
             self.support = Support(f"finite numbers, {scale:g} or more", scale, closed=True)
 
     def statistics(self) -> Sequence[Statistic]:
-        return LOG_MOMENTS, EXTENT
+        return LOG_MEAN, EXTENT
 
     def _excess(self, scale: np.ndarray) -> np.ndarray:
         """The mean of log(x / scale)."""
-        return self.sample[LOG_MOMENTS].mean - elementary.log(scale)
+        return self.sample[LOG_MEAN].mean - elementary.log(scale)
 
     def estimate(self) -> np.ndarray:
         scale = self.with_fixed([np.nan, self.sample[EXTENT].low])[1]
         if "shape" not in self.fixed:
-            self.no_maximum(self._excess(scale) <= 0, "all its values are equal")
+            flat = (self.sample[EXTENT].high == scale) | (self._excess(scale) <= 0)
+            self.no_maximum(flat, "all its values are equal")
         return self.with_fixed([1 / self._excess(scale), scale])
 
     def score(self, params: np.ndarray) -> Score:
         (shape, scale), n = params, self.n
         pull = n * shape * self._excess(scale)
-        loglik = n * (np.log(shape) - self.sample[LOG_MOMENTS].mean) - pull
+        loglik = n * (np.log(shape) - self.sample[LOG_MEAN].mean) - pull
         loglik = np.where(scale <= self.sample[EXTENT].low, loglik, -np.inf)
         hessian = np.array([[-pull, 0 * n], [0 * n, 0 * n]])
         return Score(loglik, np.array([n - pull, 0 * n]), hessian)

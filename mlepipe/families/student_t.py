@@ -105,7 +105,7 @@ class StudentT(LocationScale):
         return np.where(lost & self.ok, np.nan, moved)
 
     def _robust_start(self, groups: np.ndarray) -> list[Any]:
-        low, median, high = observed_quantiles(self.sample, [0.25, 0.5, 0.75], groups)
+        low, median, high = observed_quantiles(self.sample, [0.25, 0.5, 0.75], groups, 0.01)
         spread = np.where(high > low, (high - low) / 1.5, self.moments.sd)
         return [np.nan, median, np.hypot(spread, median - self.fixed.get("loc", median))]
 

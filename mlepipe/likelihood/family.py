@@ -145,7 +145,9 @@ class Family(Model):
 
     def requests(self) -> list[Request]:
         screening.require_numbers(self.sample, self.name, labels_too=self.support is LABELS)
-        statistics = [*self.statistics(), *(Offenders(r, r.role) for r in self._side_rules)]
+        statistics = list(self.statistics())
+        for rule in self._side_rules:
+            statistics.append(Offenders(rule, rule.role))
         if self.censored:
             statistics.append(EVENT_COUNT)
         return [(self.sample.binding, statistic) for statistic in statistics]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from mlepipe.sources.base import Kind
 from mlepipe.statistics.block import Predictor
+from mlepipe.statistics.gaps import blanked
 
 # Each further dtype costs a compilation, so the rarer ones are converted.
 _NATIVE = frozenset(map(np.dtype, ["float64", "float32", "int64", "uint64", "int32", "uint8"]))
@@ -46,10 +47,11 @@ class Column:
             self.converts = not (self._values.dtype in _NATIVE and values.flags.c_contiguous)
         elif isinstance(dtype, pd.CategoricalDtype):
             self._encode(values.codes, dtype.categories)
-        elif pd.api.types.is_bool_dtype(dtype):
-            self.kind = Kind.FLAGS
-        elif pd.api.types.is_numeric_dtype(dtype):
-            self.kind = Kind.OTHER if dtype.kind == "c" else Kind.NUMBERS
+        elif pd.api.types.is_bool_dtype(dtype) or pd.api.types.is_numeric_dtype(dtype):
+            self.kind = {"b": Kind.FLAGS, "c": Kind.OTHER}.get(dtype.kind, Kind.NUMBERS)
+            if isinstance(dtype, pd.ArrowDtype) and dtype.numpy_dtype in _NATIVE:
+                chunks = values.__arrow_array__()
+                self.converts = chunks.num_chunks > 1 or chunks.null_count > 0
         else:
             self._infer(values)
 
@@ -89,19 +91,22 @@ class Column:
 
     def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray | None]:
         part = self._values[start:stop]
-        if not self.converts:
+        if isinstance(part, np.ndarray) and not self.converts:
             return part, None
         if self.levels is not None:
             return part.astype(np.int64, copy=False), part < 0
         if self._lookup is not None:
             return (self._lookup.take(part) if self._lookup.size else np.zeros(len(part))), part < 0
-        if isinstance(part, np.ndarray):
-            wide = np.int64 if part.dtype.kind in "iu" and part.dtype != np.uint64 else float
-            return np.ascontiguousarray(part, part.dtype if part.dtype in _NATIVE else wide), None
-        if part.dtype.kind in "iu":
-            wide = np.uint64 if part.dtype.kind == "u" else np.int64  # type: ignore[assignment]
-            return part.to_numpy(wide, na_value=0), np.asarray(part.isna())
-        return np.ascontiguousarray(part.to_numpy(float, na_value=np.nan)), None
+        values, gaps = _unmasked(part)
+        if values.dtype not in _NATIVE:  # 32-bit integers become doubles faster than 64-bit ones
+            small = values.dtype.kind in "iub" and values.dtype.itemsize < 4
+            values = values.astype(
+                np.int32 if small else np.int64 if values.dtype.kind == "i" else float
+            )
+        values = np.ascontiguousarray(values)
+        if gaps is not None and values.dtype.kind == "f":
+            return blanked(values, gaps), None
+        return values, gaps
 
     def read_predictor(self, start: int, stop: int) -> tuple[Predictor, np.ndarray | None]:
         """As `read`, but dates and durations too: as whole ticks, dates since 1970 in UTC."""
@@ -126,9 +131,30 @@ class Column:
         if self.levels is not None:
             flags = [flag_of(label) for label in self.levels]
             values = np.array([-1 if flag is None else flag for flag in flags], float).take(values)
-        if gaps is None or not gaps.any():
-            return values.astype(float, copy=False)
-        return np.where(gaps, np.nan, values)
+        return values.astype(float, copy=False) if gaps is None else blanked(values, gaps)
+
+
+def _unmasked(part: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    """The numbers behind an array, uncopied where possible, and its gaps if it has any."""
+    if isinstance(part, np.ndarray):
+        return part, None
+    if isinstance(part, pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray):
+        return part._data, part._mask if part._mask.any() else None  # to_numpy would copy twice
+    if isinstance(part.dtype, pd.ArrowDtype) and part.dtype.kind in "iuf" and len(part):
+        chunks = part.__arrow_array__()
+        chunk = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+        validity, data = chunk.buffers()
+        start, stop = chunk.offset, chunk.offset + len(chunk)
+        values = np.frombuffer(data, part.dtype.numpy_dtype, stop)[start:]
+        if not chunk.null_count:
+            return values, None
+        bits = np.unpackbits(
+            ~np.frombuffer(validity, np.uint8)[start // 8 : stop // 8 + 1], bitorder="little"
+        )
+        return values, bits[start % 8 :][: len(chunk)].view(bool)
+    if part.dtype.kind in "iu" and not part.isna().any():
+        return np.asarray(part), None
+    return part.to_numpy(float, na_value=np.nan), None
 
 
 def sorted_labels(labels: Iterable[Any], order: Sequence[Hashable] | None) -> list[Any]:

@@ -1,8 +1,9 @@
 """Rows in memory, reduced on all cores."""
 
 import itertools
+import operator
 import reprlib
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,10 +17,12 @@ from mlepipe.sources.groups import Grouping
 from mlepipe.sources.threads import map_in_order
 from mlepipe.statistics.block import Block, Predictor
 from mlepipe.statistics.compiling import read_only
+from mlepipe.statistics.gaps import blanked
 
+_BINDING = operator.itemgetter(0)
 _SMALLEST_TASK = 1 << 17
 _LARGEST_TASK = 1 << 20
-_CONVERTED_ROWS = 1 << 16  # so that a converted copy stays in cache
+_CONVERTED_ROWS = 1 << 17  # so that a converted copy stays in cache
 _ROWS_PER_GROUP = 64  # so that a state, one row per group, costs little beside its block
 
 
@@ -94,9 +97,9 @@ class FrameSource(Source):
 
     def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
         rows = len(self.data.index)
-        reduce_rows = partial(self._reduce, requests)
         if rows < 2 * _SMALLEST_TASK:
-            return reduce_rows((0, rows))
+            return self._reduce(requests, (0, rows))
+        reduce_rows = partial(self._reduce, requests)
         # The cuts depend on the data alone, so any number of threads gives the same bits.
         count = max(min(rows // _SMALLEST_TASK, 4), rows // _LARGEST_TASK)
         count = max(min(count, rows // (_ROWS_PER_GROUP * self._n_groups)), 2)
@@ -109,24 +112,19 @@ class FrameSource(Source):
 
     def _reduce(self, requests: Sequence[Request], rows: tuple[int, int]) -> list[Any]:
         states: list[Any] = []
-        for binding, alike in itertools.groupby(requests, key=lambda request: request[0]):
-            own, total = list(alike), None
-            for block in self._blocks(binding, *rows):
+        for binding, alike in itertools.groupby(requests, key=_BINDING):
+            own, (start, stop) = list(alike), rows
+            length = _CONVERTED_ROWS // (1 + len(binding.predictors) // 8)
+            whole = stop - start <= length or not self._copies(binding)
+            length = stop if whole else max(length, _ROWS_PER_GROUP * self._n_groups)
+            total = None
+            while total is None or start < stop:
+                block = self._block(binding, start, min(start + length, stop))
                 reduced = [statistic.reduce(block) for _, statistic in own]
                 total = reduced if total is None else merged(own, total, reduced)
-            states += total or []
+                start += length
+            states += total
         return states
-
-    def _blocks(self, binding: Binding, start: int, stop: int) -> Iterator[Block]:
-        length = stop - start
-        rows = _CONVERTED_ROWS // (1 + len(binding.predictors) // 16)
-        if length > rows and self._copies(binding):
-            length = max(rows, _ROWS_PER_GROUP * self._n_groups)
-        while True:
-            yield self._block(binding, start, min(start + length, stop))
-            start += length
-            if start >= stop:
-                return
 
     def _copies(self, binding: Binding) -> bool:
         if any(binding[1:5]) or (binding.predictors and not binding.unscreened):
@@ -179,14 +177,13 @@ class FrameSource(Source):
         if isinstance(data, pd.Series):
             if name == self.columns[0]:
                 return unwrapped(data)
-        elif name in data.columns:
-            found = data[name]
-            if isinstance(found, pd.DataFrame):
-                raise DataError(
-                    f"{found.shape[1]} columns are named {name!r}. Rename them, or pick one with "
-                    "df.iloc[:, position].mle."
-                )
-            return unwrapped(found)
+        else:
+            try:
+                position = data.columns.get_loc(name)
+            except KeyError:
+                pass
+            else:
+                return _column_at(data, position, name)
         if name is not None and name in data.index.names:
             return unwrapped(data.index.get_level_values(name))
         raise unknown_column(name, self.columns)
@@ -205,6 +202,19 @@ def merged(requests: Sequence[Request], earlier: list[Any], later: list[Any]) ->
     ]
 
 
+def _column_at(frame: pd.DataFrame, position: Any, name: Hashable) -> Any:
+    if not isinstance(position, int):  # a slice or a mask
+        matches = np.arange(frame.shape[1])[position]
+        if len(matches) > 1:
+            raise DataError(
+                f"{len(matches)} columns are named {name!r}. Rename them, or pick one with "
+                "df.iloc[:, position].mle."
+            )
+        position = matches[0]
+    # Building a Series, as frame[name] does, would be a third of a small fit's time.
+    return frame._get_column_array(position)
+
+
 def unwrapped(values: pd.Series | pd.Index) -> Any:
     """The array behind a column: NumPy's own for numbers and objects, else pandas' wrapper."""
     plain = isinstance(values.dtype, np.dtype) and values.dtype.kind not in "mM"
@@ -213,8 +223,8 @@ def unwrapped(values: pd.Series | pd.Index) -> Any:
 
 def _without(block: Block, gaps: np.ndarray) -> Block:
     x = block.x
-    if x.dtype.kind == "f" or max(-int(x.min()), int(x.max())) <= 2**53:
-        return block.replace(x=read_only(np.where(gaps, np.nan, x)))
+    if x.dtype.kind == "f" or x.itemsize < 8 or max(-int(x.min()), int(x.max())) <= 2**53:
+        return block.replace(x=read_only(blanked(x, gaps)))
     kept = block.select(np.flatnonzero(~gaps))  # a double would round these integers
     kept.dropped = np.bincount(block.groups[gaps], minlength=block.n_groups)
     return kept

@@ -25,6 +25,8 @@ class _Link:
 class Sample:
     """Families ask this for statistics. Those that do not depend on parameters are remembered."""
 
+    _latest: tuple[Statistic | None, Any] = None, None
+
     def __init__(
         self,
         source: Source,
@@ -46,13 +48,22 @@ class Sample:
 
     def __getitem__(self, statistic: Statistic) -> Any:
         """The finished statistic, from memory or from one more pass."""
-        request = (self.binding, statistic)
+        latest, summary = self._latest
+        if statistic is latest:  # a small fit asks for the same one several times in a row
+            return summary
+        return self.answer((self.binding, statistic))
+
+    def answer(self, request: Request) -> Any:
+        binding, statistic = request
         if statistic.__hash__ is None:
             return statistic.finish(self.source.run([request], more=True)[0])
         state = self.known.get(request)
         if state is None:
             state = self.known[request] = self.source.run([request], more=True)[0]
-        return statistic.finish(state)
+        summary = statistic.finish(state)
+        if binding is self.binding:
+            self._latest = statistic, summary
+        return summary
 
     def request(self, requests: Iterable[Request], more: bool) -> None:
         """Computes in one pass whichever of these are not yet known."""
@@ -62,7 +73,7 @@ class Sample:
     def rebound(self, **changes: Any) -> "Sample":
         """The same source and memory with other roles."""
         other = copy.copy(self)
-        other.binding = self.binding._replace(**changes)
+        other.binding, other._latest = self.binding._replace(**changes), (None, None)
         return other
 
     @property

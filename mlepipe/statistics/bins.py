@@ -35,7 +35,10 @@ class Bins(Statistic):
         size: int,
         warp: Callable[[Block], np.ndarray] | None = None,
     ) -> None:
-        self.windows = np.ascontiguousarray(np.stack([start, stop], axis=-1), float)
+        self.windows = np.empty((*start.shape, 3))
+        self.windows[..., 0], self.windows[..., 1] = start, np.where(start == start, stop, np.nan)
+        with np.errstate(all="ignore"):  # in halves, since stop − start may overflow
+            self.windows[..., 2] = np.minimum(size / (0.5 * stop - 0.5 * start), 1e308)
         self.size = size
         self.warp = warp
 
@@ -70,17 +73,21 @@ def _add(
     state: np.ndarray,
 ) -> None:
     size = state.shape[2]
-    for i in range(x.size):
-        g = 0 if codes is None else codes[i]
-        position = axis[i]
-        for window in range(windows.shape[1]):
-            start, stop = windows[g, window, 0], windows[g, window, 1]
+    for window in range(windows.shape[1]):
+        start, stop, scale = windows[0, window, 0], windows[0, window, 1], windows[0, window, 2]
+        for i in range(x.size):
+            g, position = 0, axis[i]
+            if codes is not None:
+                g = codes[i]
+                start, stop = windows[g, window, 0], windows[g, window, 1]
+                scale = windows[g, window, 2]
             # One test instead of two: "above the start" alone is a coin toss for the predictor.
-            if min(position - start, stop - position) >= 0 and weight_at(weights, i) > 0:
-                shrink = 0.5 if stop - start == np.inf else 1.0
-                share = (position * shrink - start * shrink) / (stop * shrink - start * shrink)
-                b = int(share * size) if share < 1 else size - 1
-                state[g, window, b, 0] += weight_at(weights, i)
-                state[g, window, b, 1] += weight_at(weights, i) * weight_at(event, i)
-                state[g, window, b, 2] = min(state[g, window, b, 2], x[i])
-                state[g, window, b, 3] = max(state[g, window, b, 3], x[i])
+            above, below = position - start, stop - position
+            if (above if above < below else below) >= 0 and weight_at(weights, i) > 0:
+                place = (0.5 * position - 0.5 * start) * scale
+                b = np.uint64(np.int64(place) if (place < size) & (below > 0) else size - 1)
+                cell, value = state[g, window, b], x[i]
+                cell[0] += weight_at(weights, i)
+                cell[1] += weight_at(weights, i) * weight_at(event, i)
+                cell[2] = value if value < cell[2] else cell[2]
+                cell[3] = value if value > cell[3] else cell[3]

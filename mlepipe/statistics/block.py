@@ -34,7 +34,7 @@ class Block:
     codes: np.ndarray | None = None  # each row's group; -1 is the last
     n_groups: int = 1
     levels: Sequence[Hashable] | None = None  # for a column of labels, what the codes in x mean
-    dropped: Any = 0  # rows with a missing value that are not in the arrays, by group
+    dropped: Any = None  # rows with a missing value that are not in the arrays, by group
     rows: Any = None  # each row's position in the source
     cite: Any = None  # (role, position) -> "2.5 at row 7"
     predictors: tuple[Predictor, ...] = ()  # these keep their dtype too
@@ -47,6 +47,12 @@ class Block:
             return np.zeros(self.x.size, np.intp)
         return self.codes.astype(np.intp) % self.n_groups
 
+    def add_dropped(self, missing: np.ndarray) -> np.ndarray:
+        """Completes, in place, a count of the missing values in `x`."""
+        if self.dropped is not None:
+            missing += self.dropped
+        return missing
+
     def replace(self, **changes: Any) -> "Block":
         copy = Block(
             self.x, self.weights, self.event, self.extent, self.codes, self.n_groups,
@@ -58,7 +64,7 @@ class Block:
 
     def select(self, rows: slice | np.ndarray) -> "Block":
         """The rows of a slice or of an array of positions."""
-        part = self.replace(dropped=0)
+        part = self.replace(dropped=None)
         for name in _PER_ROW:
             if (values := getattr(self, name)) is not None:
                 setattr(part, name, read_only(values[rows]))
@@ -77,7 +83,7 @@ class Block:
             return
         for start in range(0, self.x.size, length):
             piece = self.select(slice(start, start + length))
-            piece.dropped = 0 if start else self.dropped
+            piece.dropped = None if start else self.dropped
             yield piece
 
     def counted(self, groups: np.ndarray | None = None) -> "Block":
@@ -110,36 +116,42 @@ class Block:
                 read_only(values.astype(float)),
                 read_only(counts[values]),
                 levels=self.levels,
-                dropped=self.dropped + missing,
+                dropped=self.add_dropped(np.array([missing])),
             )
         return self._table
 
 
 @typed
 def _slot(value: Any) -> Any:
-    """A value's place in the table. The last is for NaN; one that has none lies beyond."""
+    """A value's place in the table. The one past its end is for NaN."""
     if isinstance(value, types.Integer):
-        return lambda value: np.uint64(value) + np.uint64(value == _TABLE_SIZE)
+        return lambda value: np.uint64(value)
 
     def slot(value: float) -> np.uint64:
         whole = np.uint64(np.int64(value if abs(value) < _TABLE_SIZE else 0.0))
-        other = np.uint64(_TABLE_SIZE + (value == value))
-        return whole if np.int64(whole) == value else other
+        return whole if np.int64(whole) == value else np.uint64(_TABLE_SIZE)
 
     return slot
 
 
 @kernel
+def _count(x: np.ndarray, weights: Any, i: int, lane: int, table: np.ndarray) -> bool:
+    slot, present = _slot(x[i]), x[i] == x[i]
+    fits = slot < np.uint64(_TABLE_SIZE) or not present
+    if fits:
+        table[slot * np.uint64(_LANES) + np.uint64(lane)] += weight_at(weights, i) if present else 1
+    return fits
+
+
+@kernel
 def _tabulate(x: np.ndarray, weights: Any, table: np.ndarray) -> bool:
     """Neighbouring rows count in different lanes, so that equal values need not wait in turn."""
-    for start in range(0, x.size, _LANES):
-        for lane in range(_LANES):
-            i = np.uint64(start + lane)
-            if start + lane == x.size:
-                break
-            slot = _slot(x[i])
-            if slot > np.uint64(_TABLE_SIZE):
+    whole = x.size // _LANES
+    for turn in range(whole):
+        for lane in range(_LANES):  # of a fixed length, so that it is unrolled
+            if not _count(x, weights, np.uint64(turn * _LANES + lane), lane, table):
                 return False
-            weight = weight_at(weights, i) if x[i] == x[i] else 1
-            table[slot * np.uint64(_LANES) + np.uint64(lane)] += weight
-    return True
+    fits = True
+    for last in range(whole * _LANES, x.size):
+        fits &= _count(x, weights, np.uint64(last), 0, table)
+    return fits

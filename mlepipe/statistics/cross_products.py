@@ -87,5 +87,5 @@ def _reduce(block: Block, design: Design, powers: Powers | None, precise: bool) 
             kernels.add_precisely(table.addresses, table.size, table.codes, *state)
         else:
             kernels.add_roughly(table.addresses, table.size, *state)
-    state.missing[:] += block.dropped
+    block.add_dropped(state.missing)
     return state

@@ -34,7 +34,7 @@ class Extent(Statistic):
             _measure(block.x, block.weights, state[0])
         else:
             _measure_grouped(block.x, block.weights, block.codes, state)
-        state[:, 1] += block.dropped
+        block.add_dropped(state[:, 1])
         return state
 
     def merge(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:

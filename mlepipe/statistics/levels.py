@@ -28,7 +28,9 @@ class Levels(Statistic):
     def reduce(self, block: Block) -> LevelCounts:
         block = block.tabulated()
         size = block.n_groups
-        missing = np.bincount(block.groups[block.x != block.x], minlength=size) + block.dropped
+        missing = block.add_dropped(
+            1.0 * np.bincount(block.groups[block.x != block.x], minlength=size)
+        )
         block = block.counted()
         groups = block.groups
         n = np.bincount(groups, block.weights, size).astype(float)

@@ -42,7 +42,7 @@ class Moments(Statistic):
         else:
             for piece in block.pieces(_PIECE):
                 _add(piece.mapped(self.transform).x, piece.weights, state)
-        state[:, 1] += block.dropped
+        block.add_dropped(state[:, 1])
         return state
 
     def merge(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:

@@ -1,0 +1,243 @@
+"""Columns in memory, plain and by group. Name sections to run only those."""
+
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import duckdb
+import numba
+import numpy as np
+import pandas as pd
+import polars as pl
+from scipy import stats
+
+import mlepipe  # noqa: F401
+from benchmarks.timing import HEADER, race
+from mlepipe.sources.threads import thread_count
+from tests.examples import draw, options
+
+LARGE = 20_000_000
+RANDOM = np.random.default_rng(2027)
+POOL = ThreadPoolExecutor()
+
+
+# SciPy's location is fixed where our family has none. Its discrete families have no closed forms,
+# so there the peer is the estimate and the log-likelihood written out with NumPy and SciPy.
+SCIPY = {
+    "normal": stats.norm.fit,
+    "uniform": stats.uniform.fit,
+    "exponential": partial(stats.expon.fit, floc=0),
+    "lognormal": partial(stats.lognorm.fit, floc=0),
+    "gamma": partial(stats.gamma.fit, floc=0),
+    "beta": partial(stats.beta.fit, floc=0, fscale=1),
+    "pareto": partial(stats.pareto.fit, floc=0),
+    "inverse_gaussian": partial(stats.invgauss.fit, floc=0),
+    "laplace": stats.laplace.fit,
+    "gumbel": stats.gumbel_r.fit,
+    "logistic": stats.logistic.fit,
+    "weibull": partial(stats.weibull_min.fit, floc=0),
+    "loglogistic": partial(stats.fisk.fit, floc=0),
+    "student_t": stats.t.fit,
+    "gev": stats.genextreme.fit,
+    "bernoulli": lambda x: stats.bernoulli.logpmf(x, x.mean()).sum(),
+    "binomial": lambda x: stats.binom.logpmf(x, 12, x.mean() / 12).sum(),
+    "poisson": lambda x: stats.poisson.logpmf(x, x.mean()).sum(),
+    "geometric": lambda x: stats.geom.logpmf(x + 1, 1 / (1 + x.mean())).sum(),
+    "categorical": lambda x: pd.Series(x).value_counts(normalize=True),
+    "negative_binomial": lambda x: counts_model("NegativeBinomial", x),
+    "zero_inflated_poisson": lambda x: counts_model("ZeroInflatedPoisson", x),
+}
+TARGETS = {"student_t": 100, "gev": 100, "weibull": 30}
+TARGETS |= dict.fromkeys(["gamma", "beta", "gumbel", "logistic"], 4)
+SLOW_PEERS = "weibull loglogistic student_t gev negative_binomial zero_inflated_poisson"
+PEER_NAMES = {"categorical": "pandas"} | dict.fromkeys(SLOW_PEERS.split()[4:], "statsmodels")
+
+
+def counts_model(name, x):
+    import statsmodels.api as sm
+
+    return getattr(sm, name)(x, np.ones(len(x))).fit(disp=0)
+
+
+@numba.njit(nogil=True)
+def _touch(words):
+    seen = np.uint64(0)
+    for i in range(words.size):
+        seen ^= words[i]
+    return seen
+
+
+def read_once(values):
+    parts = np.array_split(values.view(np.uint64), thread_count())
+    others = [POOL.submit(_touch, part) for part in parts[1:]]
+    return [_touch(parts[0]), *(other.result() for other in others)]
+
+
+def ours(frame, family, **keywords):
+    return lambda: getattr(frame.mle, family)("x", **options(family), **keywords)
+
+
+def moments_peers(frame):
+    table, column = pl.from_pandas(frame[["x"]]), frame["x"]
+    return {
+        "polars": lambda: table.select(pl.col("x").mean().alias("mean"), pl.col("x").var()),
+        "pandas": lambda: (column.mean(), column.std()),
+    }
+
+
+def core():
+    frame = pd.DataFrame({"x": draw("normal", LARGE, 1)})
+    connection = duckdb.connect()
+    connection.register("frame", frame)
+    peers = moments_peers(frame) | {
+        "SciPy": lambda: stats.norm.fit(frame["x"]),
+        "DuckDB": lambda: connection.sql("select avg(x), var_pop(x) from frame").fetchall(),
+    }
+    race("normal, 20M", ours(frame, "normal"), peers, 2)
+    for family in ("normal", "uniform", "bernoulli", "poisson"):
+        frame = pd.DataFrame({"x": draw(family, LARGE, 1)})
+        read = partial(read_once, frame["x"].to_numpy())
+        race(f"{family}, 20M, against reading", ours(frame, family), {"one read": read}, 1 / 1.5)
+    frame = pd.DataFrame({"x": draw("normal", 1000, 1)})
+    race("normal, 1,000", ours(frame, "normal"), {"pandas": moments_peers(frame)["pandas"]}, 1)
+
+
+def families(sizes=(100, 10_000, 1_000_000, LARGE)):
+    for n in sizes:
+        for family, peer in SCIPY.items():
+            if n == LARGE and family in SLOW_PEERS.split():
+                continue  # the peer would take minutes
+            frame = pd.DataFrame({"x": draw(family, n, 1)})
+            target = 1 if n < 10**6 else TARGETS.get(family, 2) if n < LARGE else 2
+            target = 8 if (family, n) == ("gamma", LARGE) else target
+            peers = {PEER_NAMES.get(family, "SciPy"): lambda p=peer, f=frame: p(f["x"].to_numpy())}
+            race(f"{family}, {n:,}", ours(frame, family), peers, target)
+
+
+def variety():
+    n = 5_000_000
+    x = pd.Series(draw("normal", n, 2) * 10)
+    gaps = x.mask(RANDOM.random(n) < 0.1)
+    columns = {
+        "float32": x.astype("float32"),
+        "int16": x.astype("int16"),
+        "int64": x.astype("int64"),
+        "10% NaN": gaps,
+        "nullable Float64, gaps": gaps.astype("Float64"),
+        "nullable Int64, gaps": gaps.round().astype("Int64"),
+        "Arrow": x.astype("double[pyarrow]"),
+        "Arrow, gaps": gaps.astype("double[pyarrow]"),
+        "strided": pd.Series(np.repeat(x.to_numpy(), 3)[::3], copy=False),
+    }
+    for name, column in columns.items():
+        frame = pd.DataFrame({"x": column}, copy=False)
+        race(f"normal, 5M, {name}", ours(frame, "normal"), moments_peers(frame), 2)
+    frame = pd.DataFrame({"x": x, "w": RANDOM.integers(0, 5, n)})
+    weighted = {"NumPy": lambda: np.cov(frame["x"], fweights=frame["w"])}
+    race("normal, 5M, weights", ours(frame, "normal", weights="w"), weighted, 2)
+
+
+def censored():
+    import lifelines
+    import surpyval
+
+    life, limit = draw("weibull", 2_000_000, 1).reshape(2, -1)
+    x, event = np.minimum(life, 1.3 * limit), life <= 1.3 * limit
+    data = stats.CensoredData.right_censored(x, ~event)
+    peers = {
+        "SciPy": lambda: stats.weibull_min.fit(data, floc=0),
+        "lifelines": lambda: lifelines.WeibullFitter().fit(x, event),
+        "surpyval": lambda: surpyval.Weibull.fit(x, c=1 - event),
+    }
+    frame = pd.DataFrame({"x": x, "event": event})
+    race("censored weibull, 1M", ours(frame, "weibull", event="event"), peers, 10)
+
+
+def choice():
+    from fitter import Fitter
+
+    def scipy_candidates(x, names):
+        return [SCIPY[name](x) for name in names]
+
+    for family in ("normal", "gamma"):
+        frame = pd.DataFrame({"x": draw(family, 1_000_000, 1)})
+        x, names = frame["x"].to_numpy(), frame.mle.compare("x").index
+        peers = {"SciPy": partial(scipy_candidates, x, names)}
+        race(f"choice, 1M {family}", partial(frame.mle.fit, "x"), peers, 10)
+    same = ["norm", "lognorm", "gamma", "weibull_min", "expon", "fisk", "pareto", "uniform"]
+    peers = {"fitter": lambda: Fitter(x, distributions=same, timeout=600).fit()}
+    race("choice, 1M gamma, against fitter", partial(frame.mle.fit, "x"), peers, 50)
+    wide = pd.DataFrame(draw("gamma", 400_000, 1).reshape(200, 2000))
+    peers = {"SciPy": lambda: [scipy_candidates(wide[c].to_numpy(), names) for c in wide]}
+    race("fit_all, 2,000 columns of 200", wide.mle.fit_all, peers, 10)
+
+
+def groups():
+    x = draw("normal", LARGE, 1)
+    for count in (1000, 100_000):
+        codes = RANDOM.integers(0, count, LARGE)
+        labels = np.array([f"shop {i}" for i in range(count)], object)
+        keys = {
+            "integer": lambda c=codes: c,
+            "categorical": lambda c=codes, t=labels: pd.Categorical.from_codes(c, t),
+            "sorted": lambda c=codes: np.sort(c),
+            "skewed": lambda n=count: np.minimum(RANDOM.zipf(1.3, LARGE), n),
+            "text": lambda c=codes, t=labels: pd.Series(t).take(c).array,
+        }
+        for kind, make in keys.items():
+            frame = pd.DataFrame({"x": x, "key": make()}, copy=False)
+            peers = {
+                "pandas": lambda f=frame: f.groupby("key", observed=True)["x"].agg(["mean", "std"])
+            }
+            if kind != "text":
+                table = pl.from_pandas(frame)
+                peers["polars"] = lambda t=table: t.group_by("key").agg(
+                    m=pl.mean("x"), s=pl.std("x")
+                )
+            target = {"integer": 8, "categorical": 8, "text": 1}.get(kind, 2)
+            fit = partial(lambda f: f.mle.groupby("key").normal("x"), frame)
+            race(f"normal, 20M, {count:,} {kind} keys", fit, peers, target)
+
+
+def iterative_groups():
+    cases = [("weibull", 10_000, 100)]
+    cases += [
+        (f, 300, 20) for f in ["weibull", "gamma", "beta", "gumbel", "logistic", "student_t", "gev"]
+    ]
+    for family, count, target in cases:
+        rows = draw(family, count * 50, 1).reshape(count, 50)
+        frame = pd.DataFrame({"x": rows.ravel(), "key": np.repeat(np.arange(count), 50)})
+        peers = {
+            "SciPy loop": lambda f=frame, s=SCIPY[family]: [s(x) for _, x in f.groupby("key")["x"]]
+        }
+        fit = partial(lambda f, name: f.mle.groupby("key").fit("x", name), frame, family)
+        race(f"{family}, {count:,} groups of 50", fit, peers, target)
+
+
+def memory():
+    x = pd.Series(draw("poisson", LARGE, 1))
+    for dtype in ("float64", "float16", "int8", "Int64", "double[pyarrow]", "category"):
+        frame = pd.DataFrame({"x": x.astype(dtype)})
+        peaks = []
+        for family in ("normal", "poisson", "gumbel"):
+            ours(frame, family)()
+            tracemalloc.start()
+            ours(frame, family)()
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+        print(f"| memory beyond 20M {dtype} | {max(peaks) / 1e6:.1f} MB | | | under 20 MB |")
+
+
+SECTIONS = [core, families, variety, censored, choice, groups, iterative_groups, memory]
+
+
+def main(wanted=()):
+    print(HEADER)
+    for section in SECTIONS:
+        if not wanted or section.__name__ in wanted:
+            section()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,64 @@
+"""The mean of log x, at a fifth of the cost of taking each logarithm."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.compiling import kernel, summing_kernel
+from mlepipe.statistics.moments import LOG_MOMENTS, Moments
+
+_RUN = 2000  # so many mantissas between √½ and √2 cannot overflow
+_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_MANTISSA, _BIAS = (1 << 52) - 1, 1023
+
+
+@dataclass(frozen=True)
+class LogMean(Moments):
+    """The moments of log x without their `sd`, which means nothing here."""
+
+    def reduce(self, block: Block) -> np.ndarray:
+        if block.codes is None and block.weights is None and block.dropped is None:
+            state = np.zeros((1, 5))
+            if _add(block.x, state[0]):
+                return state
+        state = LOG_MOMENTS.reduce(block)
+        state[:, 4] = 0
+        return state
+
+
+LOG_MEAN = LogMean()
+
+
+@summing_kernel
+def _multiply(x: np.ndarray) -> Any:
+    product, exponents, missing, unusual = 1.0, 0, 0, 0
+    for i in range(x.size):
+        value = np.float64(x[i])
+        missing += value != value
+        value = value if value == value else 1.0
+        unusual += (value < 2.0**-1022) | (value > 2.0**1023)
+        bits = np.float64(value).view(np.int64) + ((_BIAS << 52) - _ROOT_HALF_BITS)
+        product *= np.int64((bits & _MANTISSA) + _ROOT_HALF_BITS).view(np.float64)
+        exponents += np.int64(np.uint64(bits) >> np.uint64(52))
+    return product, exponents - _BIAS * x.size, missing, unusual
+
+
+@kernel
+def _add(x: np.ndarray, state: np.ndarray) -> bool:
+    """Multiplies mantissas and adds exponents. False if a value is no ordinary positive double."""
+    product, exponents, missing = 1.0, 0, 0
+    for start in range(0, x.size, _RUN):
+        part, twos, gaps, unusual = _multiply(x[start : start + _RUN])
+        if unusual:
+            return False
+        product, more = math.frexp(product * part)
+        exponents += twos + more
+        missing += gaps
+    n = x.size - missing
+    state[0], state[1] = n, missing
+    if n:
+        state[2] = (exponents * math.log(2.0) + math.log(product)) / n
+    return True
