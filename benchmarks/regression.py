@@ -22,9 +22,9 @@ from scipy import special, stats
 from sklearn import linear_model
 
 import mlepipe  # noqa: F401  (registers .mle)
+from benchmarks.timing import best_time, duration
 
 Peers = dict[str, Callable[[], Any]]  # each returns the slopes
-SECONDS_EACH = 0.5
 SIZES = [(100, 10), (10_000, 10), (1_000_000, 10), (100_000, 100)]
 TARGETS = {"linear": 3, "logistic_regression": 4, "poisson_regression": 4}
 
@@ -92,16 +92,6 @@ def peers(case: Case, frame: pd.DataFrame) -> Peers:
     }
 
 
-def best_time(work: Callable[[], Any]) -> float:
-    time.sleep(0.2)  # idle BLAS threads go on spinning for a while
-    times: list[float] = []
-    while len(times) < 2 or (sum(times) < SECONDS_EACH and len(times) < 200):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def peak_megabytes(work: Callable[[], Any]) -> float:
     tracemalloc.start()
     work()
@@ -119,6 +109,7 @@ def report(case: Case) -> None:
         return fit, fit.se
 
     slopes = ours()[0].coef.to_numpy()[1:]
+    time.sleep(0.3)  # idle BLAS threads go on spinning for a while
     own, memory, times = best_time(ours), peak_megabytes(ours), {}
     for name, peer in peers(case, frame).items():
         np.testing.assert_allclose(peer(), slopes, atol=5e-3, err_msg=name)
@@ -127,8 +118,8 @@ def report(case: Case) -> None:
     verdict = ""
     if case.target:
         verdict = f", target {case.target}x {'met' if ratio >= case.target else 'MISSED'}"
-    print(f"{case.title}: ours {1e3 * own:.2f} ms, {memory:.1f} MB; {ratio:.1f}x{verdict}")
-    print("    " + ", ".join(f"{name} {1e3 * each:.2f} ms" for name, each in times.items()))
+    print(f"{case.title}: ours {duration(own)}, {memory:.1f} MB; {ratio:.1f}x{verdict}")
+    print("    " + ", ".join(f"{name} {duration(each)}" for name, each in times.items()))
 
 
 def main(words: list[str]) -> None:

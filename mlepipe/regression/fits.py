@@ -39,8 +39,9 @@ class RegressionFit(Fit):
 
     @property
     def tvalues(self) -> pd.Series:
-        """Each coefficient divided by its standard error."""
-        return (self.coef / self.se.iloc[: self._model.n_coef]).rename("t")
+        """Each coefficient divided by its standard error; NaN in an exact fit, where that is 0."""
+        errors = self.se.iloc[: self._model.n_coef]
+        return (self.coef / errors.where(errors > 0)).rename("t")
 
     @property
     def pvalues(self) -> pd.Series:
@@ -66,10 +67,10 @@ class RegressionFit(Fit):
 
     def plot(self) -> "Figure":
         """The data with the fitted curve and its 95% band, and the residuals."""
-        from mlepipe.regression import plots
+        from mlepipe.regression.plots import regression_figure
 
         with self._reading():
-            return plots.regression_figure(self._model)
+            return regression_figure(self._model)
 
     def summary(self) -> pd.DataFrame:
         """The table that the fit prints."""

@@ -54,12 +54,12 @@ class Generalized(Regression):
         free = np.ones(effects.shape, bool)
         free[0] = self.intercept
         unsettled = self.ok.copy()
-        for _ in range(_ROUNDS):
+        for attempt in range(_ROUNDS):
             ascent = ascend(surface, np.where(unsettled, effects, np.nan), free)
             effects = np.where(unsettled, ascent.params, effects)
             stuck = unsettled & ~ascent.converged
             # The solver judges a step by the average row. One rare level may still be on its way.
-            unsettled &= ~stuck & ~surface.has_settled(effects)
+            unsettled &= ~stuck & ~surface.has_settled(effects, patient=attempt < 2)
             self._reject_separated(surface.escape, stuck & surface.separated)
             self._give_up(stuck)
             if not unsettled.any():
@@ -74,8 +74,8 @@ class Generalized(Regression):
         return self.coefficients((self.effects[:, None] @ solution.to_terms[:, :-1])[:, 0])
 
     def _surface(self) -> Surface:
-        size = np.maximum(self.total, self.n)
-        return Surface(self.unscreened, self._columns, self.link, self.solution.whitening, size)
+        whitening = self.solution.whitening
+        return Surface(self.unscreened, self._columns, self.link, whitening, self.n, self.total)
 
     def _start(self, surface: Surface) -> np.ndarray:
         level, guess = self.starts()
@@ -233,3 +233,17 @@ class Poisson(Generalized):
 
     def residual_unit(self, mean: np.ndarray) -> np.ndarray:
         return np.sqrt(mean)
+
+    def remarks(self) -> Iterable[tuple[Any, str]]:
+        yield from super().remarks()
+        yield (
+            self.exposure_column is None and self.sample.binding.extent is not None,
+            "The exposure is no column, so predict() gives the rate for one unit of it.",
+        )
+        # For Poisson counts, the deviance per row is about 1, and on average never above 1.2.
+        deviance, df = 2 * (self.constant - self._loglik), self.n - self.n_coef
+        yield (
+            special.chdtrc(df, deviance / 1.2) < 1e-3,
+            "The counts vary more than Poisson counts would (overdispersion), so the standard "
+            "errors are too small and the intervals too narrow.",
+        )

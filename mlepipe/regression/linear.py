@@ -17,6 +17,8 @@ from mlepipe.sources.sample import Sample
 from mlepipe.statistics.conditional import DerivativesAt, Link
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI
 
+_SOLVER_ROUNDING = 1e-28  # where the columns have a size near 1
+
 
 class Linear(Regression):
     """y = coefficients × terms + noise, where the noise is normal with one `sigma` for all rows."""
@@ -60,7 +62,9 @@ class Linear(Regression):
             coef = np.where(self.ok[:, None], self.effects, np.nan)
             self._meat = self.unscreened[DerivativesAt(columns, Link.IDENTITY, coef)].information
         params = np.empty((self.n_coef + 1, len(self.n)))
-        params[:-1] = self.coefficients(solution.to_terms[:, -1])
+        scaled = solution.to_terms[:, -1]
+        is_rounding = (self.residual == 0)[:, None] & (np.abs(scaled) < _SOLVER_ROUNDING)
+        params[:-1] = self.coefficients(np.where(is_rounding, 0.0, scaled))
         params[-1] = self.fixed.get("sigma", self.rms)
         return params
 

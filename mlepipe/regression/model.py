@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -107,6 +107,12 @@ class Regression(Model):
 
     def table_names(self) -> Sequence[str]:
         return self._labels([*_TABLE_COLUMNS, *self.extra_columns()], ["", "_se"])
+
+    @property
+    def exposure_column(self) -> Hashable:
+        """None without an exposure, or if it was given as values."""
+        extent = self.sample.binding.extent
+        return None if extent == "exposure=" else extent
 
     @property
     def n_free(self) -> int:

@@ -82,11 +82,9 @@ def _refuse(block: Block, wrong: np.ndarray, role: str | int, message: str) -> N
 
 def predict(model: Regression, frame: Any, with_error: bool) -> tuple[np.ndarray, pd.Index]:
     """`linear_predictor` for each row, with its exposure, and the rows' index."""
-    terms, exposure = model.terms, model.sample.binding.extent
+    terms, exposure = model.terms, model.exposure_column
     if not isinstance(frame, pd.DataFrame):
         frame = _as_frame(frame, terms.columns)
-    if exposure == "exposure=":  # it was given as values, not as a column
-        exposure = None
     source, anchor = FrameSource(frame).with_values("predict", np.zeros(len(frame), np.float32))
     for column, kind, levels in zip(terms.columns, terms.kinds, terms.levels, strict=True):
         _require_kind(source, column, Kind.LABELS if levels else kind)

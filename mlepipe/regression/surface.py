@@ -19,9 +19,16 @@ class Surface:
     """
 
     def __init__(
-        self, sample: Sample, columns: Columns, link: Link, whitening: np.ndarray, n: np.ndarray
+        self,
+        sample: Sample,
+        columns: Columns,
+        link: Link,
+        whitening: np.ndarray,
+        n: np.ndarray,
+        total: np.ndarray,
     ) -> None:
-        self._sample, self._columns, self._link, self.n = sample, columns, link, n
+        self._sample, self._columns, self._link, self._rows = sample, columns, link, n
+        self.n = np.maximum(n, total)  # the solver's yardstick: information grows with the counts
         # Whitening each row is dear. Where it is safe, the sums are whitened instead.
         self._outer = whitening if columns.whitening is None else None
         self._passes = 0
@@ -79,7 +86,10 @@ class Surface:
         """At the end of a full Newton step from the last pass, which adds half its slope."""
         return self.latest.loglik + 0.5 * (self.latest.gradient * (params.T - self._at)).sum(axis=1)
 
-    def has_settled(self, params: np.ndarray) -> np.ndarray:
-        """Whether the last pass was so near `params` that no row's prediction differs much."""
+    def has_settled(self, params: np.ndarray, patient: bool) -> np.ndarray:
+        """Whether the last pass was near enough to `params` for its information to stand.
+
+        Rounding may forbid that. It is then enough that no row's prediction differs much.
+        """
         distance = np.sqrt(((params.T - self._at) ** 2).sum(axis=1)) / self.unit(params)
-        return distance < (1e-9 if self._passes < 2 * _UNWATCHED_PASSES else 1e-4 / np.sqrt(self.n))
+        return distance < np.minimum(1e-9 if patient else 1e-6, 1e-4 / np.sqrt(self._rows))

@@ -56,10 +56,12 @@ class DerivativesAt(Statistic):
         design, powers, scale, shift, whitening = self.columns
         groups, size = self.coef.shape
         sums, reach = np.zeros((groups, size + 2, size)), np.zeros((groups, 2))
-        if block.codes is not None and (idle := np.isnan(self.coef[:, 0])).any():
-            block = block.select(np.flatnonzero(~idle[block.codes]))
+        idle = np.isnan(self.coef[:, 0])
+        some_idle = idle.any()
         mixing = np.empty((0, 0, 0)) if whitening is None else whitening
         for piece in design.pieces(block, powers):
+            if some_idle and piece.codes is not None:
+                piece = piece.select(np.flatnonzero(~idle[piece.codes]))
             table = Table(piece, [*design.terms(piece, powers), design.response(piece)])
             offset = np.empty(0) if piece.extent is None else elementary.log(piece.extent)
             _add(

@@ -30,7 +30,7 @@ class Products(NamedTuple):
 
     @property
     def n(self) -> np.ndarray:
-        return self.sums[:, HIGH, 0]
+        return np.fmin(self.sums[:, HIGH, 0], np.inf)  # an infinite weight makes the pair NaN
 
     @property
     def squares(self) -> np.ndarray:

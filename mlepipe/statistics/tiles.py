@@ -40,7 +40,7 @@ class Table:
 
 @intrinsic
 def _pointer(context: Any, address: Any) -> Any:
-    pointer = types.CPointer(types.float64)
+    pointer = types.CPointer(types.float64)  # type: ignore[attr-defined]
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.inttoptr(values[0], context.get_value_type(pointer))
@@ -55,14 +55,15 @@ def doubles(address: int, start: int, size: int) -> np.ndarray:
 
 @typed
 def codes_from(codes: Any, start: Any) -> Any:
-    if isinstance(codes, types.NoneType):
+    if codes == types.none:
         return lambda codes, start: None
     return lambda codes, start: codes[start:]
 
 
 @inner
 def run_length(width: int) -> int:
-    return 1024 if width <= TILE else 256
+    """Long runs read memory faster, as long as they all stay in the second-level cache."""
+    return 1024 if width <= 16 else 512 if width <= 40 else 256
 
 
 @inner

@@ -44,6 +44,8 @@ def test_bad_values_are_cited(shops, regress):
         regress(shops.assign(**{regress.y: bad}).mle)
     with pytest.raises(DataError, match="sampling weights"):
         regress(shops.mle, weights="hours")
+    with pytest.raises(DataError, match=r"'w' has .* the first is inf"):
+        regress(shops.assign(w=np.inf).mle, weights="w")
 
 
 def test_responses_and_exposures_outside_their_support(shop):

@@ -56,6 +56,14 @@ def test_poisson_with_exposure_matches_statsmodels(shops, intercept):
     assert "rate ratio" in fit._repr_html_()
 
 
+def test_overdispersion_is_noted(shops):
+    fits = (
+        f.mle.poisson_regression(X, "visits", exposure="hours")
+        for f in (shops, shops.assign(visits=3 * shops.visits))
+    )
+    assert ["overdispersion" in repr(fit) for fit in fits] == [False, True]
+
+
 def test_labels_as_the_outcome(shop):
     slope = shop.mle.logistic_regression("price", "bought").slope
     spelled = np.where(shop.bought, np.where(shop.age > 40, "Yes", "y"), "no")

@@ -87,6 +87,8 @@ def test_exact_fits_are_answers_with_a_note():
     fit = frame.mle.linear("x", "y")
     assert (fit.params.tolist(), fit.r2, fit.loglik) == ([1, 2, 0], 1, np.inf)
     assert "exact" in fit.notes[0]
+    assert fit.pvalues.isna().all()
+    assert frame.assign(z=[0.3, 0.1, 0.7, 0.2]).mle.linear(["z", "x"], "y").z == 0
     flat = frame.mle.linear("x", "flat")
     assert flat.params.tolist() == [0.1, 0, 0]
     assert np.isnan(flat.r2)
