@@ -202,9 +202,8 @@ def groups():
 
 def iterative_groups():
     cases = [("weibull", 10_000, 100)]
-    cases += [
-        (f, 300, 20) for f in ["weibull", "gamma", "beta", "gumbel", "logistic", "student_t", "gev"]
-    ]
+    iterative = ["weibull", "gamma", "beta", "gumbel", "logistic", "student_t", "gev"]
+    cases += [(family, 300, 20) for family in iterative]
     for family, count, target in cases:
         rows = draw(family, count * 50, 1).reshape(count, 50)
         frame = pd.DataFrame({"x": rows.ravel(), "key": np.repeat(np.arange(count), 50)})

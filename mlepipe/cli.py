@@ -80,7 +80,7 @@ def _pairs(
     metavar="DURATION=STATUS",
     multiple=True,
     callback=_pairs,
-    help="Censor DURATION where STATUS is 0, no or false.",
+    help="Censor DURATION where STATUS is 0, no or false. 'not STATUS' reverses it.",
 )
 @click.option("--by", metavar="COLUMN", help="Fit each group of this column apart.")
 @click.option("--linear", metavar="X Y", nargs=2, multiple=True, help="Fit the line Y = mX + b.")

@@ -43,7 +43,8 @@ def bind(
     source: Source, column: Hashable, keywords: Mapping[str, Any]
 ) -> tuple[Sample, dict[str, Any]]:
     """Gives their roles to the keywords that name columns or hold values, and returns the rest."""
-    roles, rest = {}, {}
+    roles: dict[str, Any] = {}
+    rest = {}
     for keyword, value in keywords.items():
         if value is None:
             continue

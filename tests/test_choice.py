@@ -166,3 +166,11 @@ def test_reports_describe_the_data(n):
         assert sum(report.histogram.expected) == approx(n)
         for q, fitted, observed in report.quantiles:
             assert (fitted, observed) == approx((fit.dist.ppf(q), values.quantile(q)))
+
+
+def test_the_command_takes_the_advice_that_it_gives(lifetimes, tmp_path):
+    frame = pd.DataFrame({"hours": lifetimes["hours"], "censored": ~lifetimes["failed"]})
+    frame.to_csv(tmp_path / "lives.csv", index=False)
+    results = mlepipe.fit_workbook(tmp_path / "lives.csv", events={"hours": "not censored"})
+    assert results["loglik"][0] == approx(lifetimes.mle.fit("hours", event="failed").loglik)
+    assert "read as observed" in frame.mle.exponential("hours", event="censored").notes[0]

@@ -78,6 +78,7 @@ def test_to_frame_has_the_documented_columns(frame):
     )
 
 
+@pytest.mark.filterwarnings("ignore:Glyph")
 def test_users_text_stays_text():
     result = pd.Series(["<b>", "\x1b[31m", "$x^$"], name="<i>$a_$").mle.categorical()
     assert "\x1b" not in repr(result)

@@ -14,9 +14,7 @@ def test_nist_univariate(shared):
     for name, certified in json.loads((folder / "certified.json").read_text())[
         "univariate"
     ].items():
-        fit = pd.read_csv(folder / f"{name}.csv", float_precision="round_trip").mle.normal(
-            "y", ddof=1
-        )
+        fit = pd.read_csv(folder / f"{name}.csv", converters={"y": float}).mle.normal("y", ddof=1)
         assert abs(fit.mu / certified["mean"] - 1) < 2e-15, name
         assert abs(fit.sigma / certified["sd"] - 1) < 10 ** -NIST_DIGITS.get(name, 14.5), name
 

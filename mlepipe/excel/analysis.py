@@ -9,10 +9,10 @@ import pandas as pd
 from mlepipe.errors import WorkbookError
 from mlepipe.excel.findings import Finding, Outcome
 from mlepipe.excel.lines import fit_lines
-from mlepipe.excel.options import Options
+from mlepipe.excel.options import Options, negated
 from mlepipe.excel.reading.records import Column, LeftOut, Table
 from mlepipe.methods import Methods
-from mlepipe.selection import report_columns
+from mlepipe.selection import Reversed, event_roles, report_columns
 from mlepipe.selection.records import ColumnReport
 from mlepipe.sources.frame import FrameSource
 
@@ -41,6 +41,10 @@ class Roles(NamedTuple):
                 )
             return labels[0]
 
+        def marker(status: str) -> Hashable:
+            column = negated(status, present)
+            return Reversed(only(column, "--event")) if column else only(status, "--event")
+
         events = options.events
         return cls(
             names,
@@ -49,7 +53,7 @@ class Roles(NamedTuple):
                 for key, name in names.items()
                 if name in options.families
             },
-            {key: only(events[name], "--event") for key, name in names.items() if name in events},
+            {key: marker(events[name]) for key, name in names.items() if name in events},
             only(options.by, "--by") if options.by in present else None,
             [
                 (only(x, "--linear"), only(y, "--linear"))
@@ -90,7 +94,8 @@ def analyse(tables: Sequence[Table], options: Options, outcome: Outcome) -> None
 def _table_findings(table: Table, roles: Roles) -> list[Finding]:
     columns: dict[Hashable, Column] = dict(enumerate(table.columns))
     usable = {label: column for label, column in columns.items() if not column.problem}
-    helpers = [roles.by, *roles.events.values(), *(label for pair in roles.lines for label in pair)]
+    markers = [event_roles(status)["event"] for status in roles.events.values()]
+    helpers = [roles.by, *markers, *(label for pair in roles.lines for label in pair)]
     for label in helpers:
         if label is not None and (column := columns[label]).problem:
             raise WorkbookError(f"{column.name!r} cannot be used: {column.problem}")

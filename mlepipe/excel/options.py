@@ -1,7 +1,7 @@
 """What the user asked for, and finding the columns that it names."""
 
 import difflib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mlepipe.errors import MleError, WorkbookError
@@ -42,7 +42,7 @@ class Options:
         """Raise unless every option finds its columns among these tables' headers."""
         known = [name for names in tables for name in names]
         for option, name in self._named_columns():
-            if name not in known:
+            if name not in known and not (option == "--event" and negated(name, known)):
                 raise WorkbookError(f"{option}: no column is named {name!r}{_hint(name, known)}")
         for x, y in self.linear:
             if not any(x in names and y in names for names in tables):
@@ -56,6 +56,12 @@ class Options:
         named = [("--family", name) for name in self.families]
         named += [(option, name) for option, pair in self._pairs() for name in pair]
         return named + ([] if self.by is None else [("--by", self.by)])
+
+
+def negated(status: str, known: Collection[str]) -> str | None:
+    """The column that "not censored" names, unless a column has that very name."""
+    column = status.removeprefix("not ")
+    return column if status not in known and column in known else None
 
 
 def _check_families(names: Iterable[str]) -> None:

@@ -44,7 +44,7 @@ class Bernoulli(Family):
         if self.statistics()[0] is EXTENT:
             extent = self.sample[EXTENT]
             self.successes = extent.n - extent.zeros
-            if np.count_nonzero(_ZERO_OR_ONE.doubts(extent)):
+            if np.count_nonzero(_ZERO_OR_ONE.exceeded(extent)):
                 self._count_labels()
         else:
             self._count_labels()
@@ -143,7 +143,7 @@ def _matches(label: Hashable, named: Hashable) -> bool:
 
 @dataclass(frozen=True)
 class _Beside:
-    labels: tuple[Hashable, ...]
+    labels: tuple[Any, ...]
 
     def __call__(self, block: Block) -> np.ndarray:
         if block.levels is None:

@@ -106,7 +106,7 @@ class Categorical(Family):
         return np.arange(len(self.labels)) if text else np.array(self.labels, float)
 
     def cdf(self, x: Any, *shares: Any) -> np.ndarray:
-        return sum(p * (x >= value) for p, value in zip(shares, self._values, strict=True))
+        return np.sum([p * (x >= v) for p, v in zip(shares, self._values, strict=True)], axis=0)
 
     def ppf(self, q: Any, *shares: Any) -> np.ndarray:
         passed = sum((q > total + 1e-12 for total in np.cumsum(shares, axis=0)[:-1]), 0)

@@ -1,6 +1,6 @@
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
@@ -23,7 +23,7 @@ class Normal(LocationScale):
     """
 
     parameters = (Parameter("mu", "sigma"), Positive("sigma"))
-    options: tuple[str, ...] = ("event", "ddof")
+    options: ClassVar[tuple[str, ...]] = ("event", "ddof")
     sufficient = True
     candidacy = Candidacy(("positive", "signed"), familiarity=0)
     excel_cdf = "NORM.DIST({x},{mu},{sigma},TRUE)"

@@ -83,7 +83,7 @@ class StudentT(LocationScale):
         # The slope in 1/df at the normal; if it is not positive, the normal is a maximum.
         excess = self.sample[SumsAt(_tail_excess, normal[1:])][0] / self.n
         light = excess <= 0
-        ascent = self.ascent_from(normal, light)
+        ascent = self.ascent_from(list(normal), light)
         # A small sample may have a second, higher maximum with heavy tails.
         searched = self.ok & (~light | (self.n < _SMALL_SAMPLE))
         if searched.any():

@@ -71,4 +71,4 @@ class CountFamily(Family):
             middle = np.ceil((low + high) / 2)
             reached = self.cdf(middle, *params) >= q
             low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        return high
+        return high + 0.0  # never −0

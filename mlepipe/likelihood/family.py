@@ -83,7 +83,7 @@ class Family(Model):
     def ppf(self, q: Any, *params: Any) -> np.ndarray:
         raise NotImplementedError
 
-    def scipy(self, stats: Any, *params: float) -> Any:
+    def scipy(self, stats: Any, *params: Any) -> Any:
         """The frozen distribution. `stats` is handed in because it is slow to import."""
         raise NotImplementedError
 

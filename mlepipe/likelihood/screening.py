@@ -49,12 +49,14 @@ def reject(
     rule: str,
     advice: str = "",
     role: str | int = "x",
+    advice_on_zero: str = "",
 ) -> None:
     """Fails each group that has a row which `breaks` the `rule`."""
     sample = model.sample
     column = sample.name if role == "x" else sample.title(sample.binding.named(role))
     for group, (count, first) in sample[Offenders(breaks, role)].items():
-        message = f"Column {column!r} has {_values(count)} {rule}; the first is {first}. {advice}"
+        hint = advice_on_zero if advice_on_zero and first.startswith(("0 ", "0.0 ")) else advice
+        message = f"Column {column!r} has {_values(count)} {rule}; the first is {first}. {hint}"
         model.fail_one(group, DataError(message.strip()))
 
 
@@ -62,7 +64,7 @@ def reject_outside(model: Model, support: Support) -> None:
     rule = f"outside the support of {model.name} ({support.text})"
     if support.role != "x":
         rule = f"that should be {support.text}"
-    reject(model, support, rule, support.advice, support.role)
+    reject(model, support, rule, support.advice, support.role, support.advice_on_zero)
 
 
 def require_rows(model: Model, least: int) -> None:

@@ -22,6 +22,7 @@ class Support:
     whole: bool = False
     role: str = "x"
     advice: str = ""
+    advice_on_zero: str = ""
 
     def __call__(self, block: Block) -> np.ndarray:
         values = getattr(block, self.role)
@@ -37,10 +38,11 @@ class Support:
         """The groups in which a statistic shows a value outside, if it is one that can."""
         if isinstance(summary, MomentsSummary):
             return ~np.isfinite(summary.mean)
-        if not isinstance(summary, ExtentSummary):
-            return None
-        outside = ~(self.spans(summary.low) & self.spans(summary.high)) & (summary.n > 0)
-        return outside | (summary.fractional > 0) if self.whole else outside
+        return self.exceeded(summary) if isinstance(summary, ExtentSummary) else None
+
+    def exceeded(self, extent: ExtentSummary) -> np.ndarray:
+        outside = ~(self.spans(extent.low) & self.spans(extent.high)) & (extent.n > 0)
+        return outside | (extent.fractional > 0) if self.whole else outside
 
 
 def not_a_number(block: Block) -> np.ndarray:
@@ -54,10 +56,12 @@ REALS = Support("finite numbers")
 POSITIVE = Support(
     "finite numbers above 0",
     lower=0,
-    advice="If exact zeros belong in the column, pass zero_adjusted=True.",
+    advice_on_zero="If exact zeros belong in the column, pass zero_adjusted=True.",
 )
 NON_NEGATIVE = Support("finite numbers, 0 or more", lower=0, closed=True)
-UNIT_INTERVAL = Support("numbers strictly between 0 and 1", 0, 1, advice=POSITIVE.advice)
+UNIT_INTERVAL = Support(
+    "numbers strictly between 0 and 1", 0, 1, advice_on_zero=POSITIVE.advice_on_zero
+)
 COUNTS = Support("whole numbers, 0 or more", lower=0, closed=True, whole=True)
 LABELS = Support("labels")
 

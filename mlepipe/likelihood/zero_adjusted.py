@@ -49,7 +49,7 @@ class ZeroAdjusted(Family):
         super().__init__(sample, fixed)
         own = {name: value for name, value in self.fixed.items() if name != "zero"}
         self.positive = family(sample.rebound(without_zeros=True), own, **settings)
-        self.positive.support = replace(family.support, advice="")
+        self.positive.support = replace(family.support, advice_on_zero="")
 
     @property
     def one_pass(self) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mlepipe.likelihood.family import Family
 from mlepipe.results.empirical import ByGroup
+from mlepipe.sources.sample import Sample
 from mlepipe.statistics.bins import Bins
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.extent import EXTENT
@@ -17,19 +18,18 @@ _ROUND_WIDTHS = np.array([1, 2, 5, 10])
 
 
 class Bars(NamedTuple):
-    """By group. The first and the last of a group's `count` bars take in all that lies beyond."""
+    """By group. The first and the last of a group's `length` bars take in all that lies beyond."""
 
     start: np.ndarray
     width: np.ndarray
-    count: np.ndarray
+    length: np.ndarray
     observed: np.ndarray  # by group and bar
-    events: np.ndarray
 
     def edges(self, group: int) -> np.ndarray:
-        return self.start[group] + self.width[group] * np.arange(self.count[group] + 1)
+        return self.start[group] + self.width[group] * np.arange(self.length[group] + 1)
 
 
-def count_bars(sample: Any, low: np.ndarray, high: np.ndarray, whole: Any) -> Bars:
+def count_bars(sample: Sample, low: np.ndarray, high: np.ndarray, whole: Any) -> Bars:
     """Bars from about `low` to `high`; of whole widths where the values are `whole`."""
     n = sample[EXTENT].n
     wanted = np.where(whole, MAX_BARS - 2, np.clip(2.5 * np.sqrt(n), 6, MAX_BARS - 2))
@@ -41,9 +41,7 @@ def count_bars(sample: Any, low: np.ndarray, high: np.ndarray, whole: Any) -> Ba
     count = np.minimum(_bar(high, start, width, MAX_BARS) + 0.5, MAX_BARS)
     ends = np.zeros((len(n), 1)), np.full((len(n), 1), MAX_BARS)
     cells = sample[Bins(*ends, MAX_BARS, ByGroup(_bar, start, width, count))]
-    return Bars(
-        start, width, np.nan_to_num(count).astype(int), cells.weight[:, 0], cells.events[:, 0]
-    )
+    return Bars(start, width, np.nan_to_num(count).astype(int), cells.weight[:, 0])
 
 
 def _bar(x: np.ndarray, start: Any, width: Any, count: Any) -> np.ndarray:
@@ -72,5 +70,5 @@ def _row_cdfs(family: Any, values: tuple[float, ...], params: Any, block: Block)
 
 def expected_in(family: Family, group: int, edges: np.ndarray) -> np.ndarray:
     """Expected counts between the edges; the outer bars are open-ended."""
-    inner = expected_below(family, group, edges[1:-1]) if len(edges) > 2 else []
+    inner = expected_below(family, group, edges[1:-1]) if len(edges) > 2 else edges[:0]
     return np.diff(np.concatenate([[0.0], inner, [family.n[group]]]))

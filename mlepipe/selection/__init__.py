@@ -7,7 +7,7 @@ from mlepipe.selection.entry_points import (
     comparison,
     report_columns,
 )
-from mlepipe.selection.reports import Reversed
+from mlepipe.selection.reports import Reversed, event_roles
 
 __all__ = [
     "Reversed",
@@ -15,5 +15,6 @@ __all__ = [
     "choose_fit",
     "column_table",
     "comparison",
+    "event_roles",
     "report_columns",
 ]

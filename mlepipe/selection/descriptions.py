@@ -30,8 +30,9 @@ class Observed:
         # A long tail goes into an open-ended bar instead of squeezing all the others.
         low, high = self.quantiles[0], self.quantiles[-2]
         room = np.where(high > low, high - low, np.inf)
-        ends = np.maximum(extent.low, low - 0.7 * room), np.minimum(extent.high, high + 0.7 * room)
-        self.bars = count_bars(sample, *np.nan_to_num(ends), counts)
+        start = np.nan_to_num(np.maximum(extent.low, low - 0.7 * room))
+        stop = np.nan_to_num(np.minimum(extent.high, high + 0.7 * room))
+        self.bars = count_bars(sample, start, stop, counts)
 
 
 def describe(
@@ -105,7 +106,7 @@ def _describe_labels(family: Any, group: int, report: ColumnReport) -> None:
 def _histogram(family: Family, group: int, bars: Bars, cells: Cells) -> Histogram:
     edges = bars.edges(group)
     observed, expected = bars.observed[group, : len(edges) - 1], expected_in(family, group, edges)
-    if family.censored:  # Kaplan-Meier's counts; what lies past the last row stays unknown
+    if family.censored:  # Kaplan-Meier's counts
         reached = np.append(0.0, cumulative(cells))[np.searchsorted(cells.high, edges[1:-1])]
         observed = family.n[group] * np.diff([0.0, *reached, 1.0])
     text = [
@@ -121,4 +122,6 @@ def _histogram(family: Family, group: int, bars: Bars, cells: Cells) -> Histogra
         labels[-1] = f"≥ {text[-2]}"
         if edges[0] > family.support.lower:
             labels[0] = f"< {text[1]}"
-    return Histogram(labels, observed.tolist(), expected.tolist())
+    # With censoring, the open last bar would hold all that outlived the study, and dwarf the rest.
+    shown = max(len(labels) - family.censored, 1)
+    return Histogram(labels[:shown], observed[:shown].tolist(), expected[:shown].tolist())

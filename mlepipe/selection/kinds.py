@@ -75,7 +75,9 @@ class Diagnosis(NamedTuple):
 def first_pass(sample: Sample) -> list[Request]:
     if sample.kind in (Kind.NUMBERS, Kind.FLAGS):
         return [(sample.binding, EXTENT), (sample.binding, MOMENTS)]
-    return [(sample.binding, LEVELS)] if sample.kind is Kind.LABELS else []
+    if sample.kind is Kind.OTHER:
+        return []
+    return [(sample.binding, LEVELS if sample.kind is Kind.LABELS else EXTENT)]
 
 
 def diagnose(sample: Sample, names: Sequence[Hashable]) -> Diagnosis:
@@ -84,9 +86,11 @@ def diagnose(sample: Sample, names: Sequence[Hashable]) -> Diagnosis:
     if sample.kind is Kind.LABELS:
         levels = sample[LEVELS]
         return _first([(True, _text(levels, hints(names[0])))], levels)
-    if sample.kind in (Kind.DATES, Kind.OTHER):
-        finding = DATES if sample.kind is Kind.DATES else Finding("", sample.kind.value)
-        return Diagnosis([finding], np.zeros(1, int), np.zeros(1), np.zeros(1))
+    if sample.kind is Kind.DATES:
+        return _first([(True, DATES)], sample[EXTENT])
+    if sample.kind is Kind.OTHER:
+        none = np.zeros(1, int)
+        return Diagnosis([Finding("", sample.kind.value)], none, none, none)
     named = Hints(*np.array([hints(name) for name in names]).T)
     numbers = _Numbers(sample)
     return _first(
@@ -182,7 +186,7 @@ class _Numbers:
         span = high - low + 1
         dense = whole & (span >= n) & (span <= np.where(n < 20, 1, 3) * n)
         dense &= (n >= 8) | ((n >= 4) & (low == 1)) | (low >= 1000)
-        ratings = whole & (low >= 1) & (high <= HIGHEST_RATING) & (n >= high) & ~named.count
+        ratings = whole & (low >= 1) & (high <= HIGHEST_RATING) & (n >= high) & ~named.counts
         return [
             (whole & named.postcode & (high >= 100), POSTCODES),
             (whole & named.key, KEYS),

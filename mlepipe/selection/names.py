@@ -30,7 +30,7 @@ class Hints(NamedTuple):
     key: bool  # "customer_id", "Invoice No"
     postcode: bool
     code: bool  # "product code": an identifier, unless it has only a few levels
-    count: bool
+    counts: bool
     year: bool
     duration: bool
     event: bool  # true where a duration was observed
@@ -48,7 +48,7 @@ def hints(name: Hashable) -> Hints:
         key=last in _KEYS or words[0] == "id" or numbered,
         postcode=bool(_POSTCODES & {words[0], last}) or words[-2:] == ["post", "code"],
         code=last in ("code", "codes"),
-        count=bool(present & _COUNTS) or (len(words) > 1 and words[0] in {"n", *_NUMBERED}),
+        counts=bool(present & _COUNTS) or (len(words) > 1 and words[0] in {"n", *_NUMBERED}),
         year=bool(present & _YEARS),
         duration=bool(present & _DURATIONS),
         event=bool(present & _EVENTS),

@@ -212,7 +212,7 @@ class Survey:
                 report.se = dict(zip(model.names, errors[:, group].tolist(), strict=True))
                 report.loglik, report.aic, report.bic = (float(v[group]) for v in figures.values())
                 report.notes += [
-                    *self.source.notes,
+                    *model.sample.notes,
                     *(text for mask, text in remarks if mask[group]),
                 ]
                 report.notes += verdict.verdict_note(report.verdict, gaps[group])

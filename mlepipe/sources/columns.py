@@ -87,12 +87,14 @@ class Column:
             self.kind = Kind.OTHER
         else:
             self.kind = Kind.LABELS
-            self.levels = levels.to_numpy(object)  # type: ignore[assignment]
+            self.levels = levels.to_numpy(object)
 
     def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray | None]:
         part = self._values[start:stop]
         if isinstance(part, np.ndarray) and not self.converts:
             return part, None
+        if self.kind is Kind.DATES:  # they can only be counted
+            return np.zeros(len(part)), np.asarray(pd.isna(self.original[start:stop]))
         if self.levels is not None:
             return part.astype(np.int64, copy=False), part < 0
         if self._lookup is not None:

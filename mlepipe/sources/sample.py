@@ -43,6 +43,14 @@ class Sample:
         self.known: dict[Request, Any] = {}
         self.can_reread = source.can_reread
 
+    @property
+    def notes(self) -> list[str]:
+        """What a user should know about how the rows were read."""
+        notes, marker = list(self.source.notes), self.title(self.binding.event)
+        if "censor" in str(marker).casefold() and not self.binding.event_reversed:
+            notes.append(f"True in {marker!r} was read as observed, and false as censored.")
+        return notes
+
     def title(self, column: Hashable) -> Hashable:
         return self._titles.get(column, column)
 

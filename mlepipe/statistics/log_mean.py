@@ -34,9 +34,9 @@ LOG_MEAN = LogMean()
 
 @summing_kernel
 def _multiply(x: np.ndarray) -> Any:
-    product, exponents, missing, unusual = 1.0, 0, 0, 0
+    product, exponents, missing, unusual = 1.0, np.int64(0), 0, 0
     for i in range(x.size):
-        value = np.float64(x[i])
+        value: Any = np.float64(x[i])
         missing += value != value
         value = value if value == value else 1.0
         unusual += (value < 2.0**-1022) | (value > 2.0**1023)

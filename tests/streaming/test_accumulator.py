@@ -168,7 +168,7 @@ def test_fits_and_sums_are_not_changed_by_later_updates():
     [
         (lambda document: document.update(version=2), "Upgrade"),
         (lambda document: document.pop("family"), "'family' is missing"),
-        (lambda document: document["statistics"].pop("log_moments"), "not the JSON"),
+        (lambda document: document["statistics"].pop("log_mean"), "not the JSON"),
         (lambda document: document["statistics"]["moments"].update(mean=None), "not the JSON"),
     ],
 )
