@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,6 @@ from mlepipe.sources.base import Kind, Request
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.conditional import Link
-from mlepipe.statistics.design import Design
 from mlepipe.statistics.extent import COUNT_EXTENT
 from mlepipe.statistics.gamma_functions import peak_log_mass
 from mlepipe.statistics.sums import Sums
@@ -146,7 +146,7 @@ class Logistic(Generalized):
         self._outcome = fit_model(Bernoulli(sample, {}, **settings))
         wins = self._outcome.wins
         if wins is not None or sample.kind is Kind.LABELS:
-            self.design = Design(self.terms.levels, tuple(wins or ()))
+            self.design = replace(self.design, successes=tuple(wins or ()))
 
     def screen(self) -> None:
         for group, error in self._outcome.errors.items():

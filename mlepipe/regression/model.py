@@ -56,7 +56,7 @@ class Regression(Model):
         self.first = 0 if intercept else 1
         self._side_rules = screening.side_rules(sample, EXPOSURES)
         self.terms = Terms(sample, degree)
-        self.design = Design(self.terms.levels)
+        self.design = Design(self.terms.columns, self.terms.levels)
         self.n_coef = len(self.terms.each) + self.intercept
         self.curved = degree > 1
         self.unscreened = sample.rebound(unscreened=True)

@@ -39,6 +39,7 @@ class Powers(NamedTuple):
 class Design:
     """`levels` has, for each predictor, its labels with the baseline first, or None for numbers."""
 
+    columns: tuple[Hashable, ...]
     levels: tuple[tuple[Hashable, ...] | None, ...]
     successes: tuple[Hashable, ...] | None = None  # the labels of the response that count as 1
 
@@ -61,6 +62,12 @@ class Design:
             predictor = block.predictors[position]
             if levels is not None:
                 terms += _indicators(predictor, levels)
+            elif predictor.levels is not None:  # a text file's dates are recognised, not parsed
+                raise DataError(
+                    f"Column {self.columns[position]!r} holds dates as text, such as "
+                    f"{predictor.levels[0]!r}. Convert them first, as with pd.read_csv(path, "
+                    "parse_dates=[...], chunksize=100_000), which mlepipe.scan takes too."
+                )
             elif powers is None or powers.degrees[position] == 1:
                 terms.append(_numbers(predictor))
             else:
@@ -93,9 +100,7 @@ def _indicators(predictor: Predictor, levels: Sequence[Hashable]) -> list[Values
 
 
 def _numbers(predictor: Predictor) -> Values:
-    values, levels, ticks = predictor
-    if levels is not None and len(levels):
-        raise DataError(f"A column that began with numbers goes on with text: {levels[0]!r}.")
+    values, _, ticks = predictor
     if values.dtype.kind == "f" or values.itemsize < 8:
         return Values(np.ascontiguousarray(values, float))
     high, low = np.empty((2, values.size))

@@ -40,7 +40,7 @@ class Table:
 
 @intrinsic
 def _pointer(context: Any, address: Any) -> Any:
-    pointer = types.CPointer(types.float64)  # type: ignore[attr-defined]
+    pointer = types.CPointer(types.float64)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.inttoptr(values[0], context.get_value_type(pointer))

@@ -118,6 +118,15 @@ def test_files_and_dask_give_the_same_answers(shop, regress, tmp_path):
         assert_allclose(found.select_dtypes("number"), expected.select_dtypes("number"), rtol=1e-8)
 
 
+def test_dates_in_a_text_file_must_be_parsed(shop, tmp_path):
+    shop["day"], path = pd.date_range("2024", periods=len(shop)), tmp_path / "shop.csv"
+    shop.to_csv(path, index=False)
+    with pytest.raises(MleError, match="'day' holds dates as text"):
+        mlepipe.scan(path).linear("day", "spend")
+    chunks = pd.read_csv(path, parse_dates=["day"], chunksize=150)
+    assert_same(mlepipe.scan(chunks).linear("day", "spend"), shop.mle.linear("day", "spend"))
+
+
 def test_any_number_of_threads_gives_the_same_bits(regress, monkeypatch):
     shop, rows = make_shop(300_000), []
     for threads in ("1", "3"):
