@@ -51,7 +51,7 @@ def bind(
         if keyword not in _ROLES or (keyword == "trials" and isinstance(value, Real)):
             rest[keyword] = value
             continue
-        if not isinstance(value, Hashable) or getattr(value, "ndim", 0):  # Dask's can be hashed
+        if not isinstance(value, Hashable) or getattr(value, "ndim", 0) > 0:  # Dask's can be hashed
             source, value = source.with_values(keyword, value)
         roles[_ROLES[keyword]] = value
     return Sample(source, Binding(column, **roles)), rest

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from mlepipe.likelihood.model import Interval
-from mlepipe.likelihood.newton import invert, times
+from mlepipe.likelihood.newton import Score, invert, times
 
 if TYPE_CHECKING:
     from mlepipe.likelihood.family import Family
@@ -64,8 +64,10 @@ def _extreme(
     family: "Family", level: float, direction: Direction, wanted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The point of the contour farthest along `direction`, and whether there is none."""
-    target = family.loglik() - normal_quantile(level) ** 2 / 2
-    tolerance = 1e-4 + 1e-13 * np.abs(target)
+    peak = family.loglik()
+    target = peak - normal_quantile(level) ** 2 / 2
+    # The step from within this tolerance is still taken, and roughly squares it.
+    tolerance = 3e-3 + 1e-13 * np.abs(target)
     params = trial = family.interior()
     free = family.free(params)
     working, unbounded = wanted & free.any(axis=0), np.zeros(len(wanted), bool)
@@ -76,7 +78,10 @@ def _extreme(
     for passes in range(_MAX_PASSES):
         if not np.count_nonzero(working):
             break
-        score = family.score(np.where(working, trial, np.nan))
+        if passes == 0 and params is family.params:  # the fit has left these at hand
+            score = Score(peak, 0 * step, -family.information())
+        else:
+            score = family.score(np.where(working, trial, np.nan))
         gradient, along = np.where(free, score.gradient, 0.0), np.where(free, direction(trial), 0.0)
         inverse, _ = invert(ridge - score.hessian, free)
         uphill, outward = times(inverse, gradient), times(inverse, along)
@@ -100,8 +105,8 @@ def _extreme(
         trial = np.where(free, family.moved(params, step), params)
         on_contour = (abs(above) < tolerance) & (abs((gradient * full).sum(axis=0)) < 2 * tolerance)
         # A nuisance parameter may drift on along a flat ridge without changing the bound.
-        still = abs((along * full).sum(axis=0)) < 1e-3 / np.sqrt(family.n)
-        arrived = accepted & on_contour & still & (abs(along * full).max(axis=0) < 1e-3)
+        still = abs((along * full).sum(axis=0)) < 1e-2 / np.sqrt(family.n)
+        arrived = accepted & on_contour & still & (abs(along * full).max(axis=0) < 1e-2)
         params = np.where(arrived, trial, params)
         unbounded |= accepted & (above > 0) & (travelled > _UNBOUNDED)
         working &= ~arrived & ~unbounded & (np.abs(step).max(axis=0) > 1e-12)

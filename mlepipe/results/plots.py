@@ -72,6 +72,8 @@ def _density(axes: Any, family: Family, cells: Cells) -> None:
         return
     reached = np.append(0.0, cumulative(cells))[np.searchsorted(cells.high, edges - 1e-9 * width)]
     label = "Kaplan-Meier" if family.censored else "data"
+    if "zero" in family.names and edges[0] == 0:  # the zeros are no part of the density
+        reached[0], label = cumulative(cells)[0] * (cells.high[0] == 0), f"{label} above 0"
     heights = np.diff(reached) / width
     axes.stairs(heights, edges, fill=True, color=_DATA, label=label)
     grid = np.linspace(max(edges[0], family.support.lower), edges[-1], _POINTS)
@@ -108,12 +110,12 @@ def _quantiles(axes: Any, family: Family, cells: Cells) -> None:
     axes.plot(ends, ends, color=_FIT)
     axes.plot(fitted, observed, "o", ms=3, color="#4a76a8")
     axes.set(xlabel="fitted quantile", ylabel="observed quantile")
-    if _spans_decades(np.array(ends)):
+    if fitted[0] > 0 and _spans_decades(observed):
         axes.set(xscale="log", yscale="log")
 
 
 def _spans_decades(x: np.ndarray) -> bool:
-    return bool(x[0] > 0 and x[-1] > 200 * x[0])
+    return bool(x[0] > 0 and x[-1] > 20 * np.median(x))
 
 
 def likelihood_figure(model: Model, names: Sequence[str]) -> Any:
@@ -127,8 +129,9 @@ def likelihood_figure(model: Model, names: Sequence[str]) -> Any:
     names = names[:1] if simplex else names
     rows = [model.names.index(name) for name in names]
     lower, upper = np.hstack(model.intervals(0.95))[rows].T
+    cheap = model.one_pass or model.n[0] < 10_000  # each point may cost a pass over the data
     grids = [
-        _grid(model, *each, 81 if len(names) == 1 else 21)
+        _grid(model, *each, 81 if len(names) == 1 else 51 if cheap else 21)
         for each in zip(names, lower, upper, strict=True)
     ]
 
@@ -150,7 +153,12 @@ def likelihood_figure(model: Model, names: Sequence[str]) -> Any:
         drops = {peak + np.log1p(-level): f"{level:.0%}" for level in _CONTOUR_LEVELS}
         heights = np.maximum(heights, peak - 30)
         filled = axes.contourf(
-            *grids, heights, np.linspace(peak - 12, peak, 13), cmap="Blues", extend="both"
+            *grids,
+            heights,
+            np.linspace(peak - 12, peak, 13),
+            cmap="Blues",
+            alpha=0.6,
+            extend="both",
         )
         figure.colorbar(filled, label="log-likelihood", format="%.1f")
         axes.clabel(

@@ -1,5 +1,6 @@
 """Fitting the candidates for each kind of column, and picking one."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -93,7 +94,7 @@ class Choice:
             elif entry.listed[group]:
                 found.append(Candidate(model.name, "skipped", f"needs {_least_n(model)} values"))
         return sorted(
-            found, key=lambda c: (c.status != "fitted", np.nan_to_num(c.aicc, nan=np.inf))
+            found, key=lambda c: (c.status != "fitted", np.inf if math.isnan(c.aicc) else c.aicc)
         )
 
     def notes(self, group: int, candidates: list[Candidate]) -> list[str]:
