@@ -5,13 +5,12 @@ import warnings
 import zipfile
 from collections import defaultdict
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 from mlepipe.errors import WorkbookError
 from mlepipe.excel.reading.addresses import Box, parse_range
 from mlepipe.excel.reading.limits import Survey, survey_sheet
 from mlepipe.excel.writing.book import Book
-from mlepipe.excel.writing.package import ROOT
+from mlepipe.excel.writing.package import ROOT, part_key
 
 
 class ExcelTable(NamedTuple):
@@ -26,7 +25,7 @@ class Parts:
     def __init__(self, content: bytes) -> None:
         self._content = content
         self._archive = zipfile.ZipFile(io.BytesIO(content))
-        self._entries = {_plain_name(entry.filename): entry for entry in self._archive.infolist()}
+        self._entries = {part_key(entry.filename): entry for entry in self._archive.infolist()}
         book = Book(content)
         self._package = book.package
         self._parts = {sheet.name: sheet.link.target for sheet in book.sheets}
@@ -39,7 +38,7 @@ class Parts:
 
     def survey(self, sheet: str) -> Survey | None:
         """None if the sheet's part is not where the package says."""
-        entry = self._entries.get(_plain_name(self._parts.get(sheet, "")))
+        entry = self._entries.get(part_key(self._parts.get(sheet, "")))
         return survey_sheet(sheet, self._archive, entry) if entry else None
 
     def tables(self, sheet: str) -> list[ExcelTable]:
@@ -111,7 +110,3 @@ def _covered(cell: Any) -> list[tuple[int, int]]:
     if box is None or (box.bottom - box.top) * (box.right - box.left) > 1_000_000:
         return [(cell.row - 1, cell.column - 1)]
     return [(r, c) for r in range(box.top, box.bottom) for c in range(box.left, box.right)]
-
-
-def _plain_name(part: str) -> str:
-    return unquote(part).replace("\\", "/").lstrip("/").lower()

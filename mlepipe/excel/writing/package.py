@@ -38,21 +38,21 @@ class Package:
         self._content = content
         with _reporting_damage():
             self._archive = zipfile.ZipFile(io.BytesIO(content))
-        self._entries = {_key(entry.filename): entry for entry in self._archive.infolist()}
+        self._entries = {part_key(entry.filename): entry for entry in self._archive.infolist()}
         self._documents: dict[str, Document] = {}
         self._written: dict[str, tuple[str, bytes]] = {}
         self._removed: set[str] = set()
 
     def __contains__(self, part: str) -> bool:
-        key = _key(part)
+        key = part_key(part)
         return key in self._written or (key in self._entries and key not in self._removed)
 
     def read(self, part: str) -> bytes:
         if part not in self:
             raise WorkbookError(f"it is damaged: the part {part} is missing")
-        if written := self._written.get(_key(part)):
+        if written := self._written.get(part_key(part)):
             return written[1]
-        entry = self._entries[_key(part)]
+        entry = self._entries[part_key(part)]
         if entry.file_size > MAX_PART_BYTES:
             raise WorkbookError(f"its part {part} unpacks to more than {MAX_PART_BYTES >> 20} MB")
         with _reporting_damage(), self._archive.open(entry) as stream:
@@ -61,7 +61,7 @@ class Package:
     def holds(self, part: str, *texts: bytes) -> bool:
         """Whether one of the texts stands in a part of any size."""
         window = b""
-        with _reporting_damage(), self._archive.open(self._entries[_key(part)]) as stream:
+        with _reporting_damage(), self._archive.open(self._entries[part_key(part)]) as stream:
             while chunk := stream.read(1 << 20):
                 window = window[-max(map(len, texts)) :] + chunk
                 if any(text in window for text in texts):
@@ -70,9 +70,9 @@ class Package:
 
     def document(self, part: str) -> Document:
         """The part as XML. Edits to it are saved with the package."""
-        if _key(part) not in self._documents:
-            self._documents[_key(part)] = Document(part, self.read(part))
-        return self._documents[_key(part)]
+        if part_key(part) not in self._documents:
+            self._documents[part_key(part)] = Document(part, self.read(part))
+        return self._documents[part_key(part)]
 
     def relationships(self, part: str) -> list[Relationship]:
         """Those that the part had when it was read."""
@@ -91,11 +91,11 @@ class Package:
 
     def reachable(self, start: str, without: Iterable[str] = ()) -> set[str]:
         """The part and all that it leads to, in lower case, not passing through `without`."""
-        barred = {_key(part) for part in without}
-        found, waiting = {_key(start)}, [start]
+        barred = {part_key(part) for part in without}
+        found, waiting = {part_key(start)}, [start]
         while waiting:
             for link in self.relationships(waiting.pop()):
-                key = _key(link.target)
+                key = part_key(link.target)
                 if link.target in self and key not in found and key not in barred:
                     found.add(key)
                     waiting.append(link.target)
@@ -108,7 +108,7 @@ class Package:
 
     def add(self, part: str, content_type: str, markup: str) -> None:
         self._forget_content_type(part)  # some writers declare parts that they never write
-        self._written[_key(part)] = (part, markup.encode())
+        self._written[part_key(part)] = (part, markup.encode())
         types = self.document(CONTENT_TYPES)
         types.append(types.root, f'<Override PartName="/{part}" ContentType="{content_type}"/>')
 
@@ -135,7 +135,7 @@ class Package:
                 self._removed.add(key)
 
     def rewrite(self, part: str, content: bytes) -> None:
-        self._written[_key(part)] = (part, content)
+        self._written[part_key(part)] = (part, content)
 
     def checksums(self) -> dict[str, tuple[int, int]]:
         """The CRC and size of every part as it would be saved."""
@@ -155,7 +155,8 @@ class Package:
                 stale = [
                     archive.remove(entry)
                     for entry in list(archive.infolist())
-                    if _key(entry.filename) in changes or _key(entry.filename) in self._removed
+                    if part_key(entry.filename) in changes
+                    or part_key(entry.filename) in self._removed
                 ]
                 archive.repack(stale)
                 for key, (name, content) in changes.items():
@@ -181,11 +182,11 @@ class Package:
             self.add(name, _RELATIONSHIPS_TYPE, _NO_RELATIONSHIPS)
 
     def _forget_content_type(self, part: str) -> None:
-        if _key(part) in self._removed:
+        if part_key(part) in self._removed:
             return
         types = self.document(CONTENT_TYPES)
         for child in types.root.children:
-            if _key(child.attributes.get("PartName", "")) == _key(part):
+            if part_key(child.attributes.get("PartName", "")) == part_key(part):
                 types.remove(child)
 
 
@@ -201,7 +202,8 @@ def _reporting_damage() -> Iterator[None]:
 
 
 @lru_cache(maxsize=1024)
-def _key(part: str) -> str:
+def part_key(part: str) -> str:
+    """What all spellings of a part's name have in common."""
     return unquote(part).replace("\\", "/").lstrip("/").lower()
 
 
