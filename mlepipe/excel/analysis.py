@@ -1,19 +1,19 @@
 """From the tables of a file to findings: the options are applied here, the fitting elsewhere."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from mlepipe.errors import WorkbookError
-from mlepipe.excel.findings import Finding, Outcome
-from mlepipe.excel.lines import fit_lines
+from mlepipe.excel.findings import Finding, Line, Outcome
 from mlepipe.excel.options import Options, negated
 from mlepipe.excel.reading.records import Column, LeftOut, Table
 from mlepipe.methods import Methods
 from mlepipe.selection import Reversed, event_roles, report_columns
 from mlepipe.selection.records import ColumnReport
+from mlepipe.sources.base import Source
 from mlepipe.sources.frame import FrameSource
 
 MAX_NAMED_CELLS = 5
@@ -71,6 +71,21 @@ class Roles(NamedTuple):
             data, names=self.names, families=self.families, events=self.events, by=self.by
         )
 
+    def line_reports(
+        self, source: Source, x: Hashable, y: Hashable
+    ) -> Iterator[tuple[ColumnReport, Line]]:
+        """`source` labels its columns by their names, since those become the terms of the line."""
+        from mlepipe.excel.lines import fit_lines
+
+        for report, line in fit_lines(source, self.names[x], self.names[y], self.by_name):
+            report.notes += [
+                f"The line takes the censored values of {self.names[column]!r} as if they were "
+                "exact, which biases it."
+                for column in (x, y)
+                if column in self.events
+            ]
+            yield report, line
+
 
 @cache
 def warm_up() -> None:
@@ -117,8 +132,12 @@ def _table_findings(table: Table, roles: Roles) -> list[Finding]:
                 Finding(table.sheet, column.name, column.range, report, by, column.left_out)
             )
     for x, y in roles.lines:
-        for report, line in fit_lines(frame, x, y, roles.by, roles.names):
-            report.notes = [*columns[x].notes, *columns[y].notes, *report.notes]
+        named = {
+            roles.names[label]: frame[label] for label in (x, y, roles.by) if label is not None
+        }
+        left_out = _left_out_note([*columns[x].left_out, *columns[y].left_out])
+        for report, line in roles.line_reports(FrameSource(pd.DataFrame(named)), x, y):
+            report.notes = [*columns[x].notes, *columns[y].notes, *left_out, *report.notes]
             where = table.sheet, columns[y].name, columns[y].range
             findings.append(Finding(*where, report, roles.by_name, line=line))
     return findings

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mlepipe import scan
 from mlepipe.excel import sizes
+from mlepipe.excel.lines import MAX_POINTS, fit_lines
 from tests.command.conftest import records, refused
 from tests.writing.inspection import text_of
 
@@ -43,6 +45,22 @@ def test_the_size_of_a_csv_file_does_not_change_its_results(frame, monkeypatch):
     scanned = records("data.csv", *OPTIONS)
     assert (as_sheet[0]["range"], scanned[0]["range"]) == ("B2:B1201", "")
     assert_same(scanned, as_sheet)
+
+
+def test_the_chart_of_a_scanned_line_samples_each_group():
+    x = np.arange(40_000.0)
+    is_rare = x % 1000 == 0
+    rows = pd.DataFrame({"x": x, "y": np.where(is_rare, -x, x + x % 7), "rare": is_rare})
+    rows.loc[1, "x"] = np.nan
+    batches = (rows[start : start + 3000] for start in range(0, len(rows), 3000))
+    (report, common), (_, rare) = fit_lines(scan(batches).source, "x", "y", "rare")
+    assert (report.n, report.n_missing) == (39_959, 1)
+    assert report.mean == pytest.approx(rows.dropna().query("not rare").y.mean())
+    assert rare.points == [(value, -value) for value in x[is_rare]]
+    xs, ys = np.array(common.points).T
+    assert len(xs) == MAX_POINTS
+    assert (ys == xs + xs % 7).all()
+    assert np.quantile(xs, [0, 0.5, 1]) == pytest.approx([0, 20_000, 40_000], abs=2000)
 
 
 def test_a_damaged_parquet_file_gets_a_reason():

@@ -128,6 +128,16 @@ def test_linear_follows_by_and_keeps_a_failed_line():
     assert lines == [("a", "fitted"), ("b", "failed")]
 
 
+def test_a_line_says_what_biases_it():
+    table = [[x, 3 * x + x % 4, "yes" if x % 3 else "no"] for x in range(1, 13)]
+    table[4][0] = "broken"
+    book = write(["load", "hours", "failed"], *table)
+    line = records(book, "--linear", "load", "hours", "--event", "hours=failed")[-1]
+    assert (line["n"], line["n_missing"]) == (11, 1)
+    assert "Left out: A6 (broken)." in line["notes"]
+    assert "censored values of 'hours'" in line["notes"][-1]
+
+
 def test_linear_on_text_says_so(examples):
     line = records("mail.xlsx", "--linear", "folder", "size")[-1]
     assert line["status"] == "failed"
