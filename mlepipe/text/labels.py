@@ -37,18 +37,23 @@ _MAYBE = (
     r"min|max|n|count|s\.?[de]|std|sem|cv|var|mode|range|media|iqr|change|difference|balance|net"
     r"|combined|overall|all"
 )
+_PERIOD_TOTAL = (
+    r"(?:year|quarter|month)[- ]to[- ]date|[yqm]td|(?:latest|trailing) \w+ (?:week|month|quarter)s"
+)
+_WORLD = r"world(?:wide)?|global|all countries|monde|mundo|welt"
 _PATTERNS = {
     Label.TOTAL: re.compile(rf"^(?:{_TOTAL})(?: ?\(.*\))?$"),
     Label.DERIVED: re.compile(
         r"(?:percent(?:age)?|%) (?:change|of total)|confidence interval|margin of error|\brse\b"
     ),
     Label.STATISTIC: re.compile(rf"^(?:\w+ )?(?:{_STATISTIC})\b.{{0,20}}$"),
-    Label.NAMES_TOTAL: re.compile(rf"\b(?:{_TOTAL})\b"),
-    Label.MAYBE: re.compile(rf"^(?:{_MAYBE})$|^(?:overall|all) |\btarget$"),
+    Label.NAMES_TOTAL: re.compile(rf"\b(?:{_TOTAL}|{_PERIOD_TOTAL})\b"),
+    Label.MAYBE: re.compile(rf"^(?:{_MAYBE}|{_WORLD})$|^(?:overall|all) |\btarget$"),
 }
 # A quick test that nearly all text fails: every pattern above needs one of these.
 _HINT = re.compile(
-    rf"\b(?:{_TOTAL}|{_STATISTIC}|change|confidence|margin|rse|target)|^\W*(?:{_MAYBE})(?![a-z])"
+    rf"\b(?:{_TOTAL}|{_PERIOD_TOTAL}|{_STATISTIC}|change|confidence|margin|rse|target)"
+    rf"|^\W*(?:{_MAYBE}|{_WORLD})(?![a-z])"
 )
 _BARE_STATISTIC = re.compile(rf"(?:overall |grand |weighted )?(?:{_STATISTIC})s?(?: ?\(.*\))?")
 _SUMMARY_HEADING = re.compile(r"summary(?: \w+)?|(?:descriptive )?stat(?:istic)?s")
@@ -72,6 +77,10 @@ def read_label(text: str) -> Label:
 def is_bare_statistic(text: str) -> bool:
     """Whether the text is a statistic's name and no more: "Mean", but not "Mean Girls"."""
     return bool(_BARE_STATISTIC.fullmatch(bare_words(text)))
+
+
+def is_world(text: str) -> bool:
+    return bool(re.fullmatch(_WORLD, bare_words(text)))
 
 
 def heads_summaries(text: str) -> bool:

@@ -16,7 +16,14 @@ from mlepipe.text.arithmetic import Sums
 from mlepipe.text.decimals import proven_mark, with_mark
 from mlepipe.text.grid import Grid, cell_text
 from mlepipe.text.header import value_columns
-from mlepipe.text.labels import Label, bare_words, is_bare_statistic, read_label, row_labels
+from mlepipe.text.labels import (
+    Label,
+    bare_words,
+    is_bare_statistic,
+    is_world,
+    read_label,
+    row_labels,
+)
 from mlepipe.text.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT, UNCALCULATED
 
 _AGGREGATE = re.compile(r"\b(?:SUM|SUBTOTAL|AVERAGE|MEDIAN|STDEV\S*|MIN|MAX|COUNTA?)\(.*:", re.I)
@@ -53,6 +60,7 @@ class Summaries:
         self._gaps: list[int] = (np.flatnonzero(np.diff(rows) > 1) + 1).tolist()
         with np.errstate(over="ignore", invalid="ignore"):
             self._blocks_of_statistics()
+            self._block_of_regions()
             self._by_label()
             self._by_arithmetic()
             self._closing_rows()
@@ -98,6 +106,17 @@ class Summaries:
                 if (leads or len(named) == len(block)) and any(named):
                     for row in block if self._text(block[0]) not in others else ():
                         self._drop(row)
+
+    def _block_of_regions(self) -> None:
+        """A few rows set apart from a list of countries, and opened or closed by the world."""
+        if not self._gaps:
+            return
+        worlds = [row for row in self._labelled if is_world(self._text(row))]
+        for block in (range(self._gaps[0]), range(self._gaps[-1], self._count)):
+            if worlds in ([block[0]], [block[-1]]) and 4 * len(block) < self._count:
+                # In a table of many groups, the world may just follow the last of them.
+                for row in block if len(self._gaps) == 1 else worlds:
+                    self._drop(row)
 
     def _by_label(self) -> None:
         labels, sums = self._labels, self._sums

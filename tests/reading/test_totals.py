@@ -52,6 +52,10 @@ WITH_SUMMARIES = {
     "group means": (
         "name|x // a|41.2 // b|53.7 // Average|47.45 // c|22.4 // d|79.1 // Average|50.75"
     ),
+    "periods": (
+        "year|month|x // 2023|Nov|41.2 // |Dec|53.7 // 2024|Jan|22.4 // |Feb|79.1 //"
+        " // Latest three months||155 // % change||5 // // Year to date||102 // % change||3"
+    ),
     "invoice": (
         "item|kind|x // a|p|41.2 // b|q|53.7 // c|p|22.4 // d|q|79.1 // |Subtotal|196.4"
         " // |VAT|39.28 // |Total|235.68"
@@ -62,8 +66,7 @@ WITH_SUMMARIES = {
 @pytest.mark.parametrize("sheet", WITH_SUMMARIES)
 def test_summaries_are_left_out_and_listed(sheet):
     text = WITH_SUMMARIES[sheet]
-    ((_, _, numbers),) = numbers_of(text)
-    assert numbers == X
+    assert [numbers for name, _, numbers in numbers_of(text) if name != "year"] == [X]
     assert tables_of(text)[0].left_out
 
 
@@ -83,6 +86,8 @@ LOOKALIKES = {
         "test|x // HDL|51 // Cholesterol total|190 // LDL|99 // HDL|62 // Cholesterol total|214"
         " // LDL|120"
     ),
+    "a news section": "section|x // Sport|41 // Business|22 // Arts|79 // World|53",
+    "a period": "period|x // 1 month|41 // Year to date|22 // 1 year|79 // 3 years|53",
     "yes and no": "smokes|x // Y|41 // Y|22 // Y|79 // N|3",
     "counting": "x // 1 // 2 // 3",
     "small counts": "x // 0 // 1 // 0 // 1 // 1 // 3",
@@ -108,6 +113,29 @@ def test_lookalikes_are_kept(sheet):
 def test_a_doubtful_row_is_named():
     (table,) = tables_of(LOOKALIKES["a film"])
     assert table.columns[1].notes == ["Row 5 may be a total, but was counted as an observation."]
+
+
+def test_rows_that_were_not_counted_are_named():
+    (table,) = tables_of(WITH_SUMMARIES["subtotals"])
+    assert table.columns[1].notes == ["Not counted as observations: rows 4, 7, 8."]
+
+
+COUNTRIES = [[f"Land {letter}", 3.0 + ord(letter) * 7 % 23] for letter in "ABCDEFGHIJKLMNOP"]
+REGIONS = [["Africa", 14.2], ["Asia", 12.9], ["World", 13.4]]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [*COUNTRIES, [], *REGIONS],
+        [*REGIONS[::-1], [], *COUNTRIES],
+        [*COUNTRIES[:7], [], *COUNTRIES[7:14], [], *COUNTRIES[14:], REGIONS[-1]],
+    ],
+    ids=["below", "above", "after groups"],
+)
+def test_the_world_and_its_regions_are_not_countries(rows):
+    ((_, _, numbers),) = numbers_of([["country", "rate"], *rows])
+    assert numbers == [rate for _, rate in COUNTRIES]
 
 
 def test_each_column_may_end_in_its_own_sum():

@@ -15,13 +15,13 @@ from mlepipe.text.dates import are_day_numbers
 from mlepipe.text.decimals import proven_mark
 from mlepipe.text.grid import Grid, cell_text, column_letters
 from mlepipe.text.header import holds_value, holds_words
-from mlepipe.text.layout import OVERLONG, Layout, lay_out, overlong_rows
+from mlepipe.text.layout import ABOVE, OVERLONG, Layout, lay_out, overlong_rows
 from mlepipe.text.number_headers import mark_number_headers
 from mlepipe.text.regions import find_tables
-from mlepipe.text.spelling import EMPTY, TEXT
+from mlepipe.text.spelling import EMPTY, NUMBER, TEXT
 
 _LONGEST_CONTENT = 200
-_MOST_DOUBTS = 5
+_MOST_NAMED_ROWS = 5
 
 
 def search_sheet(sheet: Sheet) -> list[Table]:
@@ -115,8 +115,9 @@ def _table(sheet: Sheet, layout: Layout) -> Table:
     mark = proven_mark(grid.flags[rows[0] : rows[-1] + 1])
     doubts = [
         f"Row {grid.top + row + 1} {doubt}."
-        for row, doubt in sorted(layout.doubts.items())[:_MOST_DOUBTS]
+        for row, doubt in sorted(layout.doubts.items())[:_MOST_NAMED_ROWS]
     ]
+    uncounted = np.array(sorted(row for row, why in layout.left_out.items() if why != ABOVE), int)
     columns = []
     for place, name in layout.names.items():
         typed = type_column(grid, rows, place, mark)
@@ -125,7 +126,7 @@ def _table(sheet: Sheet, layout: Layout) -> Table:
         unused = np.flatnonzero(~typed.used & (kinds != EMPTY))
         reasons = {row: typed.reason(kinds[row]) for row in unused.tolist()}
         if typed.holds == "numbers":
-            typed.notes += doubts
+            typed.notes += doubts + _uncounted_note(grid, uncounted, place)
             if are_day_numbers(name, np.asarray(typed.values)):
                 typed.problem = "dates, stored as day numbers without a date format"
             if (total := closes_with_sum(np.asarray(typed.values))) is not None:
@@ -148,6 +149,16 @@ def _table(sheet: Sheet, layout: Layout) -> Table:
     whole_rows = [_whole_row(grid, row, why) for row, why in sorted(layout.left_out.items())]
     box = Box(grid.top + _first_row(layout), last + 1, left, right)
     return Table(sheet.name, str(box), columns, whole_rows)
+
+
+def _uncounted_note(grid: Grid, rows: np.ndarray, column: int) -> list[str]:
+    """Name those of the rows that hold a number: the range does not show that they were passed."""
+    numbers = rows[grid.kinds[rows, column] == NUMBER] + grid.top + 1
+    if not len(numbers):
+        return []
+    named = ", ".join(map(str, numbers[:_MOST_NAMED_ROWS]))
+    more = f" and {rest:,} more" if (rest := len(numbers) - _MOST_NAMED_ROWS) > 0 else ""
+    return [f"Not counted as observations: row{'s' * (len(numbers) > 1)} {named}{more}."]
 
 
 def _repeat_merged_labels(layout: Layout) -> None:
