@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 
-import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -71,34 +70,32 @@ def test_without_dask_the_import_says_how_to_get_it():
 
 
 @pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            processes=True,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            local_directory=str(tmp_path_factory.mktemp("workers")),
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
+def cluster(tmp_path_factory):
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=str(tmp_path_factory.mktemp("workers")),
+    ) as cluster:
+        yield cluster
 
 
-def test_on_a_cluster(frame, ddf, client):
-    with dask.config.set(scheduler=client):
+def test_on_a_cluster(frame, ddf, cluster):
+    with Client(cluster) as client:
         fit = ddf.mle.weibull("positive", event="seen")
         table = ddf.mle.groupby("region").gamma("positive")
         at_other_shape = fit.loglik_at(shape=1.0)
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
     expected = frame.mle.weibull("positive", event="seen")
     assert_same(fit, expected)
     assert at_other_shape == pytest.approx(expected.loglik_at(shape=1.0), rel=1e-12)
     assert_same(table, frame.mle.groupby("region").gamma("positive"))
 
 
-def test_a_worker_killed_in_mid_fit(frame, ddf, client, tmp_path):
+def test_a_worker_killed_in_mid_fit(frame, ddf, cluster, tmp_path):
     tester, marker = os.getpid(), tmp_path / "killed"
 
     def fatal_once(x, mu):
@@ -110,8 +107,9 @@ def test_a_worker_killed_in_mid_fit(frame, ddf, client, tmp_path):
                 pass
         return -0.5 * np.square(x - mu)
 
-    with dask.config.set(scheduler=client):
+    with Client(cluster) as client:
         fit = ddf.mle.maximize("real", fatal_once, start={"mu": 40.0})
+        client.wait_for_workers(2, timeout=60)  # its replacement
     assert marker.exists()
     assert fit.mu == pytest.approx(frame["real"].mean(), rel=1e-8)
     assert fit.n == frame["real"].count()
