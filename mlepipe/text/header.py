@@ -188,8 +188,11 @@ def _tells_apart(grid: Grid, row: int, header: list[int]) -> bool:
 
 def column_names(grid: Grid, header: list[int]) -> list[str]:
     """The header rows of each column, joined by " / "; "" for a column without a name."""
-    # Of a tall block of descriptions, the first and the last rows tell the columns apart.
-    header = header if len(header) <= 4 else [header[0], header[-1]]
+    if len(header) > 4:
+        # Of a tall block of descriptions, the first and the last rows may tell the columns apart.
+        names = column_names(grid, [header[0], header[-1]])
+        if all(times == 1 for name, times in Counter(names).items() if name):
+            return names
     table = [[grid.text(row, column) for column in range(grid.width)] for row in header]
     merges = grid.merges_within()
     for level in reversed(range(len(header))):

@@ -110,7 +110,11 @@ def row_labels(grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for column in label_columns(kinds):
         worded = np.flatnonzero(kinds[:, column] == TEXT)
         codes, texts = pd.factorize(grid.cells[rows[worded], column])
-        found = np.array([read_label(str(text)) for text in texts], int)[codes]
+        of_texts = np.array([read_label(str(text)) for text in texts], int)
+        # A weak label on two rows running is a category, such as the N of Y and N.
+        running = codes[1:][(np.diff(codes) == 0) & (np.diff(worded) == 1)]
+        of_texts[running[of_texts[running] == Label.MAYBE]] = Label.NONE
+        found = of_texts[codes]
         stronger = found > labels[worded]
         labels[worded[stronger]], places[worded[stronger]] = found[stronger], column
     return labels, places

@@ -184,7 +184,9 @@ def _stacked(grid: Grid) -> list[Grid]:
         if row == start and place - first < 10 and _describes_columns(grid, above, below, valued):
             read_as_words(grid, slice(int(above[0]), row))
         else:
-            cuts.append(start + int(blanks[-1]) if len(blanks) else start)
+            # A lone value numbers or dates a title, and a blank row under it may lie in the header.
+            ends_table = len(blanks) and holds_value(grid.kinds[above]).sum() > 1
+            cuts.append(start + int(blanks[-1]) if ends_table else start)
         first = place + 1
     return [grid.part(top, bottom) for top, bottom in zip(cuts, [*cuts[1:], None], strict=True)]
 

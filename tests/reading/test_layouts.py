@@ -200,3 +200,19 @@ def test_no_number_is_used_twice_or_changed(cells):
                 seen.add((row, place))
                 if isinstance(value, float) and isinstance(rows[row - 1][place], float):
                     assert value == rows[row - 1][place]
+
+
+def test_a_tall_header_is_kept_whole_where_its_ends_are_alike():
+    header = "a|a|a // Real|Nominal|Real // total|total|net // bond|bond|bond // yield|yield|yield"
+    names = [name for name, _, _ in numbers_of(f"{header} // 1.5|7|3 // 9|2.5|4 // 4|3|8.5")]
+    assert names == [
+        "a / Real / total / bond / yield",
+        "a / Nominal / total / bond / yield",
+        "a / Real / net / bond / yield",
+    ]
+
+
+def test_a_numbered_title_does_not_cut_a_header_at_its_blank_row():
+    header = "2|Trips by purpose // |Leisure|Work // // month|n|n"
+    names = [name for name, _, _ in numbers_of(f"{header} // Jan|71|30 // Feb|25|44 // Mar|38|85")]
+    assert names == ["Leisure / n", "Work / n"]

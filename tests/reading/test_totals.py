@@ -89,6 +89,9 @@ LOOKALIKES = {
     "a news section": "section|x // Sport|41 // Business|22 // Arts|79 // World|53",
     "a period": "period|x // 1 month|41 // Year to date|22 // 1 year|79 // 3 years|53",
     "yes and no": "smokes|x // Y|41 // Y|22 // Y|79 // N|3",
+    "yes, no and not known": (
+        "id|ill|x // a|NA|41 // b|N|22 // c|NA|79 // d|Y|12 // e|NA|30 // f|N|53 // g|N|18"
+    ),
     "counting": "x // 1 // 2 // 3",
     "small counts": "x // 0 // 1 // 0 // 1 // 1 // 3",
     "doubling": "x // 1 // 1 // 2 // 4 // 8 // 16",
