@@ -43,6 +43,8 @@ def bind(
     source: Source, column: Hashable, keywords: Mapping[str, Any]
 ) -> tuple[Sample, dict[str, Any]]:
     """Gives their roles to the keywords that name columns or hold values, and returns the rest."""
+    if column.__hash__ is None:
+        raise MleError("Give the name of one column. fit_all() fits every column of a table.")
     roles: dict[str, Any] = {}
     rest = {}
     for keyword, value in keywords.items():

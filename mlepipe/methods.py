@@ -33,6 +33,8 @@ class Fitter:
         The automatic choice takes `weights` and `event`. It raises `DataError` for a column that
         it would skip, such as identifiers or dates.
         """
+        if not isinstance(family, str):
+            raise MleError(f"family must be one name, such as 'gamma' or 'auto', not {family!r}.")
         if family != "auto":
             model = family_for(self._source.detached(), column, family, keywords)
             return self._result(fit_model(model), DistributionFit)
@@ -149,6 +151,8 @@ class Methods(Fitter):
         names = list(keys) if isinstance(keys, list | pd.Index) else [keys]
         if not names:
             raise MleError("groupby needs at least one column.")
+        if not self._source.in_memory and not all(map(pd.api.types.is_hashable, names)):
+            raise MleError("Give the keys of groupby as names of columns.")
         return Fitter(self.source.grouped(names), self._source)
 
 

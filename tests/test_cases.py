@@ -198,9 +198,42 @@ def test_maximize_finds_a_known_fit_from_a_poor_start():
 
 def test_maximize_reports_what_goes_wrong():
     x = mle(SIZES)
-    with pytest.raises(mlepipe.FitError, match="keeps rising"):
-        x.maximize(lambda x, a: a * x, {"a": 1.0})
+    for unbounded_or_kinked in (lambda x, a: a * x, lambda x, a: -abs(x - a)):
+        with pytest.raises(mlepipe.FitError, match="no smooth maximum"):
+            mle([1.0, 2, 4, 7, 9]).maximize(unbounded_or_kinked, {"a": 1.0})
+    with pytest.raises(mlepipe.FitError, match="does not determine a, b"):
+        mle([1.0, 2, 3, 4]).maximize(lambda x, a, b: -0.5 * (x - a - b) ** 2, {"a": 0, "b": 1})
+    with pytest.raises(mlepipe.FitError, match="does not determine b"):
+        x.maximize(lambda x, a, b: -((x - a) ** 2), {"a": 0, "b": 1})
     with pytest.raises(mlepipe.FitError, match="start="):
         x.maximize(lambda x, a: np.log(a) - a * x, {"a": -1.0})
     with pytest.raises(mlepipe.MleError, match="not their sum"):
         x.maximize(lambda x, a: np.sum(np.log(a) - a * x), {"a": 1.0})
+
+
+@pytest.mark.parametrize("family", ["weibull", "loglogistic", "lognormal"])
+def test_the_variance_of_a_narrow_fit_does_not_cancel(family):
+    fit = mle(1e9 + np.arange(10.0)).fit(family)
+    with mpmath.workdps(60):
+        a, b = map(mpmath.mpf, fit.params)
+        moment = {
+            "weibull": lambda k: b**k * mpmath.gamma(1 + k / a),
+            "loglogistic": lambda k: b**k / mpmath.sinc(k * mpmath.pi / a),
+            "lognormal": lambda k: mpmath.exp(k * a + (k * b) ** 2 / 2),
+        }[family]
+        assert fit.variance == approx(float(moment(2) - moment(1) ** 2), rel=1e-5)
+
+
+def test_moments_at_the_edges():
+    assert mle([0.001, 0.1, 1, 10, 1000]).loglogistic().mean == np.inf
+    nearly_gumbel = mle(SIZES).gev(shape=1e-9)
+    assert nearly_gumbel.variance == approx(mle(SIZES).gumbel().variance)
+
+
+def test_a_fixed_share_of_zeros_is_tested():
+    table = mle(np.arange(10.0)).gamma(zero_adjusted=True, zero=0.9).gof()
+    assert table.loc["chi2"].tolist() == approx(tuple(stats.chisquare([1, 9], [9, 1])))
+
+
+def test_few_zeros_do_not_bound_a_high_quantile():
+    assert mle([0, 0, 0]).negative_binomial().quantile(0.99).loc[0.99].tolist() == [0, 0, np.inf]

@@ -68,6 +68,9 @@ def test_skipped_columns_say_why(name, values, reason):
         ("age", RANDOM.normal(70, 3, 40).round(), "normal"),
         ("number", draw("poisson", N), "poisson"),
         ("years", draw("poisson", N), "poisson"),
+        ("has_phone", [0, 1, 1], "bernoulli"),
+        ("sales per sku", draw("poisson", N), "poisson"),
+        ("rent", [1900, 1950, 2000, 2050, 1975], "normal"),
         ("paid", draw("normal", N), "normal"),
         ("x", [120, 340, 560, 910, 1500, 2300, 4100], "exponential"),
         ("x", [1.0, 20.5, 300.0], "normal"),
@@ -129,6 +132,8 @@ def test_a_censored_duration_is_never_fitted_as_complete(lifetimes):
     table = lifetimes.mle.fit_all()
     assert table["status"].tolist() == ["skipped", "fitted", "fitted"]
     assert "--event hours=failed" in table.loc["hours", "reason"]
+    with pytest.raises(mlepipe.DataError, match="event='failed'"):
+        lifetimes.mle.fit("hours")
     table = lifetimes.mle.fit_all(event="failed")
     expected = lifetimes.mle.weibull("hours", event="failed").params.to_dict()
     assert table.loc["hours", "params"] == approx(expected)

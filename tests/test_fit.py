@@ -1,5 +1,6 @@
 """What a `Fit` promises: it never changes, and never answers from changed data."""
 
+import copy
 import pickle
 import sys
 
@@ -33,7 +34,7 @@ def test_a_fit_never_changes(frame):
         result.to_frame()[["shape"]],
     ):
         table.iloc[0] = -1
-    assert result.shape > 0
+    assert copy.deepcopy(result).loglik_at(shape=1) < result.loglik
     pd.testing.assert_frame_equal(result.conf_int(), before[1])
     assert isinstance(result, mlepipe.Fit)
 
@@ -108,6 +109,11 @@ def test_every_family_can_be_plotted_and_tested(family):
     assert peak.get_xdata()[0] == result.params.iloc[0]
     assert not (result.gof()["pvalue"] < 0.002).any()
     pyplot.close("all")
+
+
+def test_a_barely_determined_likelihood_can_be_plotted():
+    result = pd.Series([1.0, 2, 3, 4, 5]).mle.weibull(event=[1, 0, 0, 0, 0])
+    assert result.plot_loglik().axes[0].has_data()
 
 
 def test_a_missing_extra_says_how_to_install_it(frame, monkeypatch):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pytest import approx
 
@@ -59,6 +60,7 @@ def test_success_is_the_same_in_every_group():
     frame = pd.DataFrame({"g": [1, 1, 2, 2, 3], "x": ["ham", "spam", "ham", "ham", "spam"]})
     for table in (frame.mle.groupby("g").bernoulli("x"), frame.mle.groupby("g").fit("x")):
         assert table["p"].tolist() == [0.5, 0, 1]
+        assert table.attrs["notes"] == ["Success is 'spam'."]
 
 
 def test_each_group_gets_its_own_family():
@@ -87,3 +89,17 @@ def test_no_rows_give_no_groups(family):
 def test_an_index_level_can_be_the_key():
     frame = pd.DataFrame({"x": [1, 3, 5, 9]}, pd.Index(list("aabb"), name="shop"))
     assert frame.mle.groupby("shop").poisson("x")["rate"].to_dict() == {"a": 2, "b": 7}
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        pd.Series(list("bbaa"), dtype=pd.ArrowDtype(pa.dictionary("int32", "string"))),
+        pd.Series([2, 2, 1, 1], dtype="float16"),
+        pd.Series(np.array([2, 2, 1, 1], ">i4")),
+        pd.Series([False, False, True, True], [3, 2, 1, 0]),
+    ],
+)
+def test_a_series_can_be_the_key(key):
+    table = pd.DataFrame({"x": [1, 3, 5, 9]}).mle.groupby(key.rename("key")).poisson("x")
+    assert (table.index.name, table["rate"].tolist()) == ("key", [7, 2])

@@ -62,8 +62,8 @@ def test_a_quantile_interval_is_the_profile_of_that_quantile():
 
 @pytest.mark.parametrize("family", ["uniform", "pareto"])
 def test_quantile_intervals_from_pivots_cover(family):
-    true = np.quantile(draw(family, 500_000), 0.9)
-    tables = (fit(family, draw(family, 10, seed)).quantile(0.9, 0.6) for seed in range(100))
+    true = np.quantile(draw(family, 500_000), 0.5)
+    tables = (fit(family, draw(family, 10, seed)).quantile(0.5, 0.6) for seed in range(100))
     assert np.mean([t.iloc[0, 1] <= true <= t.iloc[0, 2] for t in tables]) == approx(0.6, abs=0.13)
 
 

@@ -103,6 +103,9 @@ class Gev(LocationScale):
                 loc = loc + np.where(below > 0, -below, np.maximum(above, 0))
         return loc, scale, shape
 
+    def moments_cancel(self, *params: float) -> bool:
+        return abs(params[2]) < 0.01
+
     def cdf(self, x: Any, loc: Any, scale: Any, shape: Any) -> np.ndarray:
         shape = np.where(shape == 0, 1e-100, shape)
         return np.exp(-np.exp(-np.log1p(np.maximum(shape * (x - loc) / scale, -1)) / shape))

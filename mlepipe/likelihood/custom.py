@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mlepipe.errors import FitError, MleError
 from mlepipe.likelihood.family import Family
-from mlepipe.likelihood.newton import Score, ascend
+from mlepipe.likelihood.newton import Ascent, Score, ascend
 from mlepipe.likelihood.parameters import Parameter
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.base import Statistic
@@ -49,7 +50,8 @@ class Custom(Family):
     def __init__(
         self, sample: Sample, logpdf: Callable[..., Any], start: Mapping[str, float]
     ) -> None:
-        if not start:
+        start = start.to_dict() if isinstance(start, pd.Series) else start
+        if not isinstance(start, Mapping) or not start:
             raise MleError('start= must give each parameter a first value, such as {"a": 1.0}.')
         self.parameters = [Parameter(name) for name in start]
         super().__init__(sample, {})
@@ -76,13 +78,33 @@ class Custom(Family):
             self._units = self._steps / np.sqrt(_BEND)
             ascent = ascend(self, params, self.free(params), longest_step=np.inf)
             params = ascent.params
-            self._calibrate(params[:, 0])
+            axes = self._calibrate(params[:, 0])
             if (
                 ascent.converged[0]
                 and (abs(np.log(self._steps / self._units / np.sqrt(_BEND))) < 2).all()
             ):
                 break
+        self._require_smooth_peak(ascent, axes)
         return self.accept(ascent)
+
+    def _require_smooth_peak(self, ascent: Ascent, axes: np.ndarray) -> None:
+        """Standard errors mean nothing at a kink or along a ridge."""
+        far_down, down, centre, up, far_up = axes
+        near, far = 2 * centre - up - down, (2 * centre - far_up - far_down) / 4
+        unused = (axes == centre).all(axis=0)
+        if ascent.converged[0] and not unused.any():
+            sizes = np.sqrt(np.diag(ascent.information[:, :, 0]))
+            values, vectors = np.linalg.eigh(ascent.information[:, :, 0] / np.outer(sizes, sizes))
+            unused = (abs(vectors[:, 0]) > 0.1) & (values[0] < 1e-7)
+        self.no_maximum(
+            unused.any(),
+            f"the data does not determine {', '.join(itertools.compress(self.names, unused))}",
+        )
+        self.no_maximum(
+            ~ascent.converged | (abs(near - far) > 0.01 * near).any(),
+            "no smooth maximum was found. Try another start=, and check that the likelihood has a "
+            "maximum, and that logpdf has no kink and computes in float64",
+        )
 
     def _partners(self, params: np.ndarray) -> list[Any]:
         return list(self._units)

@@ -130,6 +130,25 @@ class Family(Model):
             return stats.rv_discrete(values=([float(self.ppf(0.5, *params))], [1.0]))()
         return family.scipy(self, stats, *values)
 
+    def mean_and_variance(self, *params: float) -> tuple[float, float]:
+        if self.moments_cancel(*params):
+            # The trapezoid rule on the log-odds scale converges geometrically.
+            q = 1 / (1 + np.exp(np.arange(-140, 141) / 4))
+            median = self.ppf(0.5, *params)
+            offsets, weights = self.ppf(q, *params) - median, q * (1 - q) / 4
+            shift = offsets @ weights
+            return float(median + shift), float((offsets - shift) ** 2 @ weights)
+        dist = self.frozen(*params)
+        mean, variance = np.nan_to_num([dist.mean(), dist.var()], nan=np.inf, posinf=np.inf)
+        return float(mean), float(variance)  # SciPy gives NaN for some moments that diverge
+
+    def moments_cancel(self, *params: float) -> bool:
+        """Whether SciPy's variance would be the small difference of two large moments."""
+        if self.support.lower != 0 or self.support.closed or self.is_point_mass(*params):
+            return False
+        low, high = self.ppf(np.array([0.25, 0.75]), *params)
+        return bool(high - low < 0.01 * low)
+
     def is_point_mass(self, *params: float) -> bool:
         spreadless = self.units(np.array(params)) == 0
         return bool(spreadless.all()) and not self.support.whole and self.support is not LABELS

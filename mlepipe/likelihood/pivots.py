@@ -46,5 +46,7 @@ def drawn_interval(
 ) -> Interval:
     """The interval for `function(*params)`, from a fixed set of draws of the parameters' pivots."""
     values = function(*draw(np.random.default_rng(0), (200_000, 1)))
-    lower, upper = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0, method="nearest")
+    lower, upper = np.nanquantile(
+        values, [(1 - level) / 2, (1 + level) / 2], axis=0, method="nearest"
+    )
     return lower, upper

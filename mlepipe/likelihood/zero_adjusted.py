@@ -117,6 +117,9 @@ class ZeroAdjusted(Family):
         zero, *rest = params
         return np.where(q > zero, self.positive.ppf((q - zero) / (1 - zero), *rest), 0.0)
 
+    def mean_and_variance(self, *params: float) -> tuple[float, float]:
+        return _with_zeros(params[0], *self.positive.mean_and_variance(*params[1:]))
+
     def scipy(self, stats: Any, *params: float) -> Any:
         return ZeroAdjustedDistribution(params[0], self.positive.frozen(*params[1:]))
 
@@ -125,6 +128,10 @@ def _blocks(first: np.ndarray, rest: np.ndarray) -> np.ndarray:
     matrix = np.pad(rest, [(1, 0), (1, 0), (0, 0)])
     matrix[:1, :1] = first
     return matrix
+
+
+def _with_zeros(zero: float, mean: float, variance: float) -> tuple[float, float]:
+    return (1 - zero) * mean, (1 - zero) * (variance + (zero and zero * mean * mean))
 
 
 @dataclass(frozen=True)
@@ -142,17 +149,17 @@ class ZeroAdjustedDistribution:
 
     def ppf(self, q: Any) -> Any:
         q = np.asarray(q, float)
-        above = self.positive.ppf((q - self.zero) / (1 - self.zero))
+        above = self.positive.ppf((q - self.zero) / max(1 - self.zero, 1e-300))
         return np.where((q >= 0) & (q <= self.zero), 0.0, above)[()]
 
     def rvs(self, size: Any = None, random_state: Any = None) -> Any:
         return self.ppf(np.random.default_rng(random_state).random(size))
 
     def mean(self) -> float:
-        return (1 - self.zero) * self.positive.mean()
+        return _with_zeros(self.zero, self.positive.mean(), 0.0)[0]
 
     def var(self) -> float:
-        return (1 - self.zero) * (self.positive.var() + self.zero * self.positive.mean() ** 2)
+        return _with_zeros(self.zero, self.positive.mean(), self.positive.var())[1]
 
     def std(self) -> float:
         return self.var() ** 0.5

@@ -27,14 +27,16 @@ class DistributionFit(Fit):
     @property
     def mean(self) -> float:
         """The mean of the fitted distribution."""
-        with np.errstate(all="ignore"):
-            return float(self.dist.mean())
+        return self._mean_and_variance()[0]
 
     @property
     def variance(self) -> float:
         """The variance of the fitted distribution."""
+        return self._mean_and_variance()[1]
+
+    def _mean_and_variance(self) -> tuple[float, float]:
         with np.errstate(all="ignore"):
-            return float(self.dist.var())
+            return self._model.mean_and_variance(*self._model.params[:, 0].tolist())
 
     def quantile(self, q: Any, level: float = DEFAULT_LEVEL) -> pd.DataFrame:
         """Quantiles of the fitted distribution, with confidence intervals."""

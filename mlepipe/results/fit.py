@@ -46,6 +46,12 @@ class Fit:
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *filter(str.isidentifier, self._model.names)]
 
+    def __copy__(self) -> "Fit":
+        return self
+
+    def __deepcopy__(self, memo: Any) -> "Fit":
+        return self
+
     def __getstate__(self) -> dict[str, Any]:
         # If the data has changed or gone, conf_int() goes on saying so.
         with suppress(MleError):
@@ -129,7 +135,9 @@ class Fit:
         model = self._model
         values = model.params.copy()
         for name, value in params.items():
-            if name not in model.names or value != values[model.names.index(name), 0]:
+            if name not in model.names or not np.array_equal(
+                value, values[model.names.index(name), 0]
+            ):
                 checked = model.check_value(name, value)
                 values[model.names.index(name)] = checked
         if np.array_equal(values, model.params):

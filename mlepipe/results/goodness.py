@@ -4,6 +4,7 @@ The textbook tables assume known parameters and are far too lenient. Continuous 
 a parametric bootstrap, whose samples are all refitted at once, as groups.
 """
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,15 @@ _MOST_CLASSES = 60
 
 
 def goodness_of_fit(family: Family) -> pd.DataFrame:
-    if isinstance(family, ZeroAdjusted):  # the share of zeros fits by construction
-        family = family.positive
+    if isinstance(family, ZeroAdjusted):
+        table = goodness_of_fit(family.positive)
+        if (
+            zero := family.fixed.get("zero")
+        ) is not None:  # an estimated share fits by construction
+            gap = family.zeros[0] - family.n[0] * zero
+            statistic = gap**2 / (family.n[0] * zero * (1 - zero)) if gap else 0.0
+            table.loc["chi2"] = statistic, special.chdtrc(1, statistic)
+        return table
     if family.support.whole or family.support is LABELS:
         return _table({"chi2": _chi_square(family)})
     params = family.params[:, 0].tolist()
@@ -96,7 +104,9 @@ def _distances(family: Family, cells: Cells, params: Any, dist: Any = None) -> n
 
 
 def _simulated_distances(family: Family, cells: Cells) -> tuple[np.ndarray, int]:
-    n, random = family.n[0], np.random.default_rng(0)
+    # The same seed for the same fit, but not for all: their simulation errors would add up.
+    seed = zlib.crc32(" ".join(f"{value:.5g}" for value in family.params[:, 0]).encode())
+    n, random = family.n[0], np.random.default_rng(seed)
     size = int(
         min(n, _EVENTS_PER_REPLICATE * n / max(family.events[0], 1), _MOST_ROWS_PER_REPLICATE)
     )
@@ -132,6 +142,8 @@ def _chi_square(family: Any) -> tuple[float, float]:
         observed, expected = _classes(family)
     statistic = float(((observed - expected) ** 2 / expected).sum())
     df = len(observed) - 1 - np.ravel(family.n_free)[0]
+    if family.support.whole and len(observed) > 1:
+        df = max(df, 1)  # the estimates used more than the classes, so this errs towards leniency
     return statistic, special.chdtrc(df, statistic) if df > 0 else np.nan
 
 

@@ -17,7 +17,7 @@ from mlepipe.statistics.bins import Cells
 
 _DATA, _FIT = "#9db7d5", "#c0392b"
 _POINTS = 400
-_CONTOUR_LEVELS = (0.99, 0.95, 0.5)
+_CONTOURS = {0.5: "dotted", 0.95: "solid", 0.99: "dashed"}
 
 
 def distribution_figure(family: Family) -> Any:
@@ -150,7 +150,6 @@ def likelihood_figure(model: Model, names: Sequence[str]) -> Any:
         axes.plot(best, peak, "o", color=_FIT, label="maximum")
         axes.axhline(peak - special.chdtri(1, 0.05) / 2, color="grey", ls=":", label="95% level")
     else:
-        drops = {peak + np.log1p(-level): f"{level:.0%}" for level in _CONTOUR_LEVELS}
         heights = np.maximum(heights, peak - 30)
         filled = axes.contourf(
             *grids,
@@ -161,11 +160,13 @@ def likelihood_figure(model: Model, names: Sequence[str]) -> Any:
             extend="both",
         )
         figure.colorbar(filled, label="log-likelihood", format="%.1f")
-        axes.clabel(
-            axes.contour(*grids, heights, list(drops), colors="k", linewidths=0.7, linestyles="-"),
-            fmt=drops,
-        )
         axes.plot(*best, "o", color=_FIT, label="maximum")
+        for level, style in _CONTOURS.items():
+            drop = -np.log1p(-level)  # half the chi-square quantile for two parameters
+            axes.contour(
+                *grids, heights, [peak - drop], colors="k", linewidths=0.8, linestyles=style
+            )
+            axes.plot([], [], "k", ls=style, lw=0.8, label=f"{level:.0%} region")
     axes.set_xlabel(names[0], parse_math=False)
     axes.set_ylabel(names[1] if len(names) == 2 else "log-likelihood", parse_math=False)
     axes.set_title(f"{model.name} likelihood of {model.sample.name}", parse_math=False)
@@ -182,6 +183,8 @@ def _grid(model: Model, name: str, lower: float, upper: float, size: int) -> np.
     best = _estimate(model, name)
     reaches = np.array([best - lower, upper - best])
     reaches[~np.isfinite(reaches)] = abs(best) or 1.0
+    if reaches.min() > 0:  # a far end would leave the peak between two points
+        reaches = np.minimum(reaches, 6 * reaches.min())
     reaches = np.maximum(reaches, 0.15 * reaches.max())
     below, above = np.linspace(0, 2 * reaches, size // 2 + 1).T
     allowed = []

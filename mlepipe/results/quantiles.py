@@ -19,7 +19,9 @@ def quantile_with_bounds(family: Family, q: float, level: float) -> list[float]:
     estimate = family.ppf(q, *family.params)
     certain = not np.any(family.n_free) or family.is_point_mass(*family.params[:, 0])
     bounds = (estimate, estimate) if certain else _bounds(family, q, level)
-    return [float(np.ravel(value)[0]) for value in (estimate, *bounds)]
+    estimate, lower, upper = (np.ravel(value)[0] for value in (estimate, *bounds))
+    # Near an end that the data's extreme sets, an exact interval may miss the biased estimate.
+    return [float(estimate), float(min(lower, estimate)), float(max(upper, estimate))]
 
 
 def _bounds(family: Family, q: float, level: float) -> Interval:
@@ -37,6 +39,9 @@ def _bounds(family: Family, q: float, level: float) -> Interval:
         if not 0 < zero[0] <= wilson(zero * family.n, family.n, level)[1][0] < q:
             return _roughly(family, quantile, level)
     elif family.support.whole:
+        if not family.free(family.params).any():  # only zeros: all that is bounded is their share
+            least_share = wilson(family.n, family.n, level)[0]
+            return 0 * family.n, np.where(least_share >= q, 0.0, np.inf)
         return _roughly(family, quantile, level)
     return family.exact_quantile_interval(q, level) or function_bounds(family, quantile, level)
 

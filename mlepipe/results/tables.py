@@ -69,9 +69,17 @@ def group_table(model: Model) -> pd.DataFrame:
         ("status", texts(["fitted", "failed"], np.sign(codes))),
         ("reason", texts(list(reasons), codes)),
     ]
-    return as_frame(
-        result_columns(model) + status, *groups_of(model.sample, model.n + model.missing)
-    )
+    positions, index = groups_of(model.sample, model.n + model.missing)
+    table = as_frame(result_columns(model) + status, positions, index)
+    table.attrs["notes"] = [*model.sample.notes, *shared_notes([model])]
+    return table
+
+
+def shared_notes(models: list[Any]) -> list[str]:
+    """What holds for all groups alike, such as which label is the success."""
+    with np.errstate(all="ignore"):
+        remarks = [remark for model in models if model.ok.any() for remark in model.remarks()]
+    return [text for groups, text in remarks if np.ndim(groups) == 0 and groups]
 
 
 def groups_of(sample: Sample, rows: np.ndarray) -> tuple[np.ndarray, pd.Index]:

@@ -11,6 +11,10 @@ def durations_among(
     return [column for column in columns if hints(names.get(column, column)).duration]
 
 
+def markers_among(columns: Sequence[Hashable]) -> list[Hashable]:
+    return [c for c in columns if hints(c).censoring or hints(c).event or hints(c).status]
+
+
 def warnings(
     columns: Sequence[Hashable],
     kinds: Mapping[Hashable, str],

@@ -1,21 +1,22 @@
 """The automatic choice as `fit`, `compare`, `fit_all` and the command present it."""
 
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mlepipe.errors import DataError
+from mlepipe.errors import DataError, MleError
 from mlepipe.fitting import bind
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
-from mlepipe.selection import kinds, verdict
+from mlepipe.selection import censoring, kinds, verdict
 from mlepipe.selection.censoring import durations_among
-from mlepipe.selection.choice import Choice, choose_among
+from mlepipe.selection.choice import choose_among
 from mlepipe.selection.records import ColumnReport
 from mlepipe.selection.reports import Survey
-from mlepipe.sources.base import Kind, Source
+from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.sample import Sample
 
@@ -33,23 +34,40 @@ def _sample(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> Sa
     return bind(source, column, keywords)[0]
 
 
-def _choose(sample: Sample) -> Choice:
-    return choose_among(sample, kinds.diagnose(sample, [sample.name]))
+def _examine(sample: Sample) -> tuple[kinds.Diagnosis, list[str]]:
+    """What the column is, and any advice on censoring. A plainly censored duration is refused."""
+    source, column = sample.source, sample.binding.x
+    diagnosis = kinds.diagnose(sample, [sample.name])
+    if sample.binding.event is not None:
+        return diagnosis, []
+    columns, kind_of = list(source.columns), {column: diagnosis.of(0).kind}
+    for marker in censoring.markers_among(columns):
+        with suppress(MleError):  # a column that cannot be read marks nothing
+            kind_of[marker] = kinds.diagnose(Sample(source, Binding(marker)), [marker]).of(0).kind
+    # Other durations only matter in that they keep a mere neighbour from being taken for one.
+    kind_of = dict.fromkeys(durations_among(columns, {}), "positive") | kind_of
+    plain, advice = censoring.warnings(columns, kind_of, {}, set()).get(column, (False, ""))
+    if plain:
+        raise DataError(f"Column {column!r} is skipped: it is {advice}, or name a family.")
+    return diagnosis, [advice] if advice else []
 
 
 def choose_fit(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> DistributionFit:
     with np.errstate(all="ignore"):
-        choice = _choose(_sample(source, column, keywords))
+        sample = _sample(source, column, keywords)
+        diagnosis, advice = _examine(sample)
+        choice = choose_among(sample, diagnosis)
         model, finding = choice.require_fit(), choice.diagnosis.of(0)
         words, gaps = verdict.verdicts(model)
         notes = [f"Treated as {kinds.TREATED_AS[finding.kind]}: {finding.why}."]
         notes += choice.notes(0, choice.candidates(0)) + verdict.verdict_note(words[0], gaps[0])
-    return DistributionFit(model, notes)
+    return DistributionFit(model, notes + advice)
 
 
 def comparison(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> pd.DataFrame:
     with np.errstate(all="ignore"):
-        choice = _choose(_sample(source, column, keywords))
+        sample = _sample(source, column, keywords)
+        choice = choose_among(sample, _examine(sample)[0])
         chosen = choice.require_fit().name
         table = pd.DataFrame(choice.candidates(0)).set_index("family")
     table["chosen"] = table.index == chosen
@@ -62,7 +80,8 @@ def choose_by_group(
     """Each group's own choice. A row has the parameters of its family, and NaN for the others."""
     with np.errstate(all="ignore"):
         sample = _sample(whole, column, keywords)
-        finding = kinds.diagnose(sample, [sample.name]).of(0)
+        overall, advice = _examine(sample)
+        finding = overall.of(0)
         plain = finding in (kinds.EMPTY, kinds.FEW, kinds.CONSTANT) and sample.kind is Kind.NUMBERS
         if not finding.kind and not plain:
             raise DataError(f"Column {sample.name!r} is skipped: {finding.why}. Name a family.")
@@ -94,7 +113,10 @@ def choose_by_group(
         ("status", tables.texts(["fitted", "skipped", "failed"], status)),
         ("reason", tables.texts(reasons, which)),
     ]
-    return tables.as_frame(columns, *tables.groups_of(sample, diagnosis.n + diagnosis.missing))
+    result = tables.as_frame(columns, *tables.groups_of(sample, diagnosis.n + diagnosis.missing))
+    labelled = models if finding.kind in kinds.LABEL_KINDS else []
+    result.attrs["notes"] = [*sample.notes, *advice, *tables.shared_notes(labelled)]
+    return result
 
 
 def column_table(source: Source, weights: Any, event: Any) -> pd.DataFrame:
@@ -108,6 +130,7 @@ def column_table(source: Source, weights: Any, event: Any) -> pd.DataFrame:
         if column is not None:
             source.kind(column)  # an unknown name is the caller's error, not a column's
     roles = {weights: "the weights", **dict.fromkeys(events.values(), "the event marker")}
+    roles.pop(None, None)
     survey = Survey(source, events=events, weights=weights, detailed=False)
     reports = survey.reports([column for column in dict.fromkeys(columns) if column not in roles])
     found = {report.column: report for report in reports}

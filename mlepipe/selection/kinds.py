@@ -179,14 +179,17 @@ class _Numbers:
         n, low, high, whole = self.extent.n, self.extent.low, self.extent.high, self.whole
         if self.sample.binding.event is not None:
             return []
-        years = whole & (high <= 2100) & (low >= np.where(named.year, 1000, 1900))
+        unnamed_years = (low >= 1850) & (high <= 2060) & ~named.measure
+        years = whole & (unnamed_years | named.year & (low >= 1000) & (high <= 2200))
         calendar = whole & (low >= 1900_01_01) & (high <= 2100_12_31)
         if calendar.any():
             calendar &= self._sums(_calendar_terms, calendar, low)[0] == n
         span = high - low + 1
         dense = whole & (span >= n) & (span <= np.where(n < 20, 1, 3) * n)
-        dense &= (n >= 8) | ((n >= 4) & (low == 1)) | (low >= 1000)
+        dense &= ((n >= 10) | ((n >= 4) & (low == 1)) | (low >= 1000)) & ~named.measure
         ratings = whole & (low >= 1) & (high <= HIGHEST_RATING) & (n >= high) & ~named.counts
+        long_keys = whole & (low >= 1e9) & (high < 2 * low) & (n >= 10) & (span > 1000)
+        long_keys &= (self.moments.sd > span / 4.5) & ~named.measure
         return [
             (whole & named.postcode & (high >= 100), POSTCODES),
             (whole & named.key, KEYS),
@@ -201,15 +204,7 @@ class _Numbers:
                 ),
             ),
             (whole & named.code, KEYS),
-            (
-                whole
-                & (low >= 1e9)
-                & (high < 2 * low)
-                & (n >= 10)
-                & (self.moments.sd > span / 4.5)
-                & (span > 1000),
-                Finding("", "identifiers or timestamps: long whole numbers, evenly spread"),
-            ),
+            (long_keys, Finding("", "identifiers or timestamps: long numbers, evenly spread")),
         ]
 
     def _all_different(self, asked: np.ndarray) -> np.ndarray:

@@ -18,7 +18,12 @@ _ENTITIES = _words(
     "policy receipt record reference row sample serial student subject ticket tracking transaction"
 )
 _COUNTS = _words("count counts qty quantity visits claims defects errors calls")
-_YEARS = _words("year yr yob jahr année año anno vintage")
+_YEARS = _words("year yr yob jahr année año anno vintage built born founded")
+_MEASURES = _words(
+    "amount area balance calories cost distance elevation g gram grams height income kcal kg "
+    "length m mass ml mm price rent revenue rpm salary sales score size sqft value volume weight"
+)
+_LINKS = _words("by per on of has have with is via in")  # "sales per sku" holds no keys
 _DURATIONS = _words(
     "time times duration life lifetime lifespan survival tenure followup futime ttf cycles "
     "seconds secs minutes mins hours hrs days weeks months years miles mileage km"
@@ -32,6 +37,7 @@ class Hints(NamedTuple):
     code: bool  # "product code": an identifier, unless it has only a few levels
     counts: bool
     year: bool
+    measure: bool
     duration: bool
     event: bool  # true where a duration was observed
     censoring: bool  # true where it was not
@@ -44,12 +50,14 @@ def hints(name: Hashable) -> Hints:
     words = re.findall(r"[^\W\d_]+|#", spaced.casefold()) or [""]
     present, last = set(words), words[-1]
     numbered = last in _NUMBERED and len(words) > 1 and words[-2] in _ENTITIES
+    head = "" if present & _LINKS else last
     return Hints(
-        key=last in _KEYS or words[0] == "id" or numbered,
-        postcode=bool(_POSTCODES & {words[0], last}) or words[-2:] == ["post", "code"],
-        code=last in ("code", "codes"),
+        key=head in _KEYS or words[0] == "id" or numbered,
+        postcode=head in _POSTCODES or (head == "code" and bool(present & {"post", *_POSTCODES})),
+        code=head in ("code", "codes"),
         counts=bool(present & _COUNTS) or (len(words) > 1 and words[0] in {"n", *_NUMBERED}),
         year=bool(present & _YEARS),
+        measure=bool(present & _MEASURES),
         duration=bool(present & _DURATIONS),
         event=bool(present & _EVENTS),
         censoring=any(word.startswith("censor") or word == "cens" for word in words),

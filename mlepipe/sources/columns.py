@@ -1,5 +1,6 @@
 """A pandas column of any dtype, read a range of rows at a time as an array that kernels take."""
 
+import sys
 from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from numbers import Number, Real
@@ -62,10 +63,11 @@ class Column:
         content = pd.api.types.infer_dtype(values) if values.dtype == object else ""
         if content in _NUMBER_OBJECTS:
             self.kind = Kind.NUMBERS
-            whole = (
-                content == "integer" and pd.to_numeric(values[pd.notna(values)]).dtype == "int64"
-            )
-            self._values = pd.array(values, dtype="Int64" if whole else object)
+            present = values[pd.notna(values)]
+            largest = max(map(abs, present), default=0) if content == "integer" else np.inf
+            self._values = pd.array(values, dtype="Int64" if largest < 2**63 else object)
+            if content == "integer" and largest > sys.float_info.max:
+                self.kind = Kind.OTHER
             return
         try:
             codes, levels = pd.factorize(values)

@@ -68,8 +68,15 @@ class FrameSource(Source):
 
     def grouped(self, keys: Sequence[Hashable]) -> "FrameSource":
         source = self.detached()
-        source.keys = keys
-        source._grouping = Grouping([self._values(key) for key in keys], keys)
+        named = [pd.api.types.is_hashable(key) for key in keys]
+        source.keys = [
+            k if n else getattr(k, "name", None) for k, n in zip(keys, named, strict=True)
+        ]
+        values = [
+            self._values(key) if name else self._aligned("keys", key)
+            for key, name in zip(keys, named, strict=True)
+        ]
+        source._grouping = Grouping(values, source.keys)
         source._codes, source._n_groups = source._grouping.codes, source._grouping.size
         return source
 
@@ -84,16 +91,21 @@ class FrameSource(Source):
         return source
 
     def with_values(self, role: str, values: Any) -> tuple["FrameSource", Hashable]:
+        source, name = self.detached(), f"{role}="
+        source._given = {**self._given, name: self._aligned(role, values)}
+        return source, name
+
+    def _aligned(self, role: str, values: Any) -> Any:
         index = self.data.index
+        if getattr(values, "ndim", 1) != 1:
+            raise DataError(f"{role}= must have one dimension.")
         if isinstance(values, pd.Series) and not values.index.equals(index):
             if not values.index.is_unique or not index.isin(values.index).all():
                 raise DataError(f"The index of {role}= does not match that of the data.")
             values = values.reindex(index)
         if len(values) != len(index):
             raise DataError(f"{role}= has {len(values):,} values for {len(index):,} rows.")
-        source, name = self.detached(), f"{role}="
-        source._given = {**self._given, name: unwrapped(pd.Series(values))}
-        return source, name
+        return unwrapped(pd.Series(values))
 
     def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
         rows = len(self.data.index)

@@ -53,6 +53,8 @@ def _encode(key: Any, name: Hashable) -> tuple[np.ndarray, pd.Index]:
     """Hashing costs ten times the fit, so categories and small integers are their own codes."""
     if not len(key):
         return np.zeros(0, np.int64), pd.Index([0])
+    if isinstance(key, np.ndarray):  # an Index takes neither half floats nor a foreign byte order
+        key = key.astype("f4" if key.dtype == "f2" else key.dtype.newbyteorder("="), copy=False)
     if isinstance(key.dtype, pd.CategoricalDtype):
         every = [*range(len(key.categories)), -1]
         return key.codes, pd.CategoricalIndex(pd.Categorical.from_codes(every, dtype=key.dtype))
@@ -64,9 +66,11 @@ def _encode(key: Any, name: Hashable) -> tuple[np.ndarray, pd.Index]:
                 return key, pd.Index(np.arange(high + 1, dtype=key.dtype))
             codes = np.subtract(key, low, dtype=np.int64)
             return codes, pd.Index(np.arange(low, high + 1).astype(key.dtype))
+    if hasattr(getattr(key.dtype, "pyarrow_dtype", None), "index_type"):  # an Arrow dictionary
+        key = key.astype(pd.ArrowDtype(key.dtype.pyarrow_dtype.value_type))
     try:
         codes, levels = pd.factorize(key)
-    except TypeError as error:
+    except (TypeError, NotImplementedError) as error:
         raise DataError(f"Column {name!r} cannot be a group key: {error}.") from None
     index = pd.Index(levels, tupleize_cols=False)
     try:

@@ -1,0 +1,8 @@
+"""Runs every speed benchmark, each in a process of its own."""
+
+import subprocess
+import sys
+
+for name in ("startup", "columns", "regression", "streaming", "workbooks"):
+    print(f"\n## {name}\n", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
