@@ -1,6 +1,8 @@
 """Workbooks and CSV files as they are saved: formats, formulas, limits and damage."""
 
 import json
+import subprocess
+import sys
 import zipfile
 
 import openpyxl
@@ -290,3 +292,27 @@ def test_a_formula_that_gives_empty_text_was_calculated(path, value):
     edit(path, SHEET, b"<v>?</v>", value)
     column = columns(path)["x"]
     assert (column.values.dropna().tolist(), column.problem) == (X, "")
+
+
+UNDER_A_MEMORY_CAP = """
+import pathlib, resource, sys
+from mlepipe.excel.reading import read_tables
+pages = int(pathlib.Path("/proc/self/statm").read_text().split()[0])
+cap = pages * resource.getpagesize() + 200_000_000
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+read_tables(pathlib.Path(sys.argv[1]))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap is Linux's")
+def test_a_sheet_within_the_limits_but_beyond_the_memory_gets_a_reason(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["K1000000"] = 1
+    book.save(path := tmp_path / "far.xlsx")
+    run = subprocess.run(
+        [sys.executable, "-c", UNDER_A_MEMORY_CAP, path],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "WorkbookError: it is too large for the memory that is free" in run.stderr

@@ -23,6 +23,9 @@ from mlepipe.text.grid import column_letters
 
 MAX_UNPACKED_BYTES = 600_000_000
 MAX_CELLS = 12_000_000
+# Measured peaks, with room for the engine, which loads meanwhile.
+_BYTES_PER_PLACE, _BYTES_PER_FILLED_CELL = 64, 96
+_XML_BYTES_PER_CELL = 25
 _CHUNK = 1 << 19
 _OVERLAP = 300
 # The address of a cell that is not merely formatted: its tag does not close itself.
@@ -119,7 +122,14 @@ def survey_sheet(name: str, archive: zipfile.ZipFile, entry: zipfile.ZipInfo) ->
                 survey.has_formulas_without_value |= bool(
                     _NO_VALUE.search(text) or (b't="str"' not in text and _EMPTY_VALUE.search(text))
                 )
+    _check_memory(survey.rows * survey.columns, entry.file_size // _XML_BYTES_PER_CELL)
     return survey
+
+
+def _check_memory(places: int, most_filled: int) -> None:
+    """Reserve what calamine will ask for: under a memory cap, a MemoryError can be caught."""
+    size = places * _BYTES_PER_PLACE + min(places, most_filled) * _BYTES_PER_FILLED_CELL
+    np.empty(size, np.uint8)
 
 
 def _chunks(stream: IO[bytes], size: int) -> Iterator[bytes]:
