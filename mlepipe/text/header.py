@@ -41,8 +41,10 @@ def value_columns(kinds: np.ndarray) -> np.ndarray:
 def reads_as_data(grid: Grid, row: int, valued: np.ndarray, data_rows: np.ndarray) -> bool:
     """Whether a row with words in the value columns is an observation like `data_rows`."""
     words = np.flatnonzero(holds_words(grid.kinds[row]))
-    if any(grid.cells[row, column] in grid.cells[data_rows, column].tolist() for column in words):
-        return True
+    for column in words:
+        worded = data_rows[holds_words(grid.kinds[data_rows, column])]
+        if grid.cells[row, column] in grid.cells[worded, column].tolist():
+            return True
     labelled = ~valued & (grid.kinds[data_rows] != EMPTY).all(axis=0)
     if not grid.kinds[row, labelled].all():
         return False

@@ -18,7 +18,7 @@ class Label(IntEnum):
     MAYBE = 1  # Max, All, Target
     NAMES_TOTAL = 2  # Total Recall, North total
     STATISTIC = 3  # Mean, Std dev
-    DERIVED = 4  # Percent change
+    DERIVED = 4  # Percent change, Closing balance
     TOTAL = 5
 
 
@@ -35,16 +35,22 @@ _STATISTIC = (
 )
 _MAYBE = (
     r"min|max|n|count|s\.?[de]|std|sem|cv|var|mode|range|media|iqr|change|difference|balance|net"
-    r"|combined|overall|all"
+    r"|combined|overall|all|highest|lowest|ave|rsd|x̄|σ"
 )
 _PERIOD_TOTAL = (
     r"(?:year|quarter|month)[- ]to[- ]date|[yqm]td|(?:latest|trailing) \w+ (?:week|month|quarter)s"
+)
+# Rows that frame the data: the top of a mark sheet, the ends of a ledger.
+_FRAME = (
+    r"points possible|max(?:imum|\.)? (?:marks|points)"
+    r"|(?:balance )?(?:brought|carried) forward|(?:opening|closing) balance"
 )
 _WORLD = r"world(?:wide)?|global|all countries|monde|mundo|welt"
 _PATTERNS = {
     Label.TOTAL: re.compile(rf"^(?:{_TOTAL})(?: ?\(.*\))?$"),
     Label.DERIVED: re.compile(
         r"(?:percent(?:age)?|%) (?:change|of total)|confidence interval|margin of error|\brse\b"
+        rf"|^(?:{_FRAME})$"
     ),
     Label.STATISTIC: re.compile(rf"^(?:\w+ )?(?:{_STATISTIC})\b.{{0,20}}$"),
     Label.NAMES_TOTAL: re.compile(rf"\b(?:{_TOTAL}|{_PERIOD_TOTAL})\b"),
@@ -53,7 +59,7 @@ _PATTERNS = {
 # A quick test that nearly all text fails: every pattern above needs one of these.
 _HINT = re.compile(
     rf"\b(?:{_TOTAL}|{_PERIOD_TOTAL}|{_STATISTIC}|change|confidence|margin|rse|target)"
-    rf"|^\W*(?:{_MAYBE}|{_WORLD})(?![a-z])"
+    rf"|^\W*(?:{_MAYBE}|{_WORLD}|{_FRAME})(?![a-z])"
 )
 _BARE_STATISTIC = re.compile(rf"(?:overall |grand |weighted )?(?:{_STATISTIC})s?(?: ?\(.*\))?")
 _SUMMARY_HEADING = re.compile(r"summary(?: \w+)?|(?:descriptive )?stat(?:istic)?s")

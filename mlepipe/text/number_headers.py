@@ -27,7 +27,10 @@ def mark_number_headers(grid: Grid) -> None:
     for place in opens[:_MOST_TABLES].tolist():
         row, below = int(data_rows[place]), data_rows[place + 1 : place + 1 + _ROWS_COMPARED]
         is_first = bool(count[data_rows[:place]].max(initial=0) < min(2, count[row]))
-        if _numbers_columns(grid, row) or (len(below) and _is_header(grid, row, below, is_first)):
+        is_header = len(below) and (
+            _keys_columns(grid, row, below) or _is_header(grid, row, below, is_first)
+        )
+        if is_header or _numbers_columns(grid, row):
             read_as_words(grid, row)
 
 
@@ -36,6 +39,16 @@ def _numbers_columns(grid: Grid, row: int) -> bool:
     numbers = grid.numbers[row : row + 2, holds_value(grid.kinds[row])]
     counts = (numbers == np.arange(1, numbers.shape[1] + 1)).all(axis=1)
     return numbers.shape[1] > 5 and counts.tolist() == [True, False]
+
+
+def _keys_columns(grid: Grid, row: int, below: np.ndarray) -> bool:
+    """Whether a row counts the columns in brackets, (1), (2), (3), or those of labels as well."""
+    columns = np.flatnonzero(holds_value(grid.kinds[row]))
+    numbers = np.abs(grid.numbers[row, columns])
+    if len(columns) < 3 or numbers[0] not in (1, 2) or not (np.diff(numbers) == 1).all():
+        return False
+    is_bracketed = all(grid.text(row, column).startswith("(") for column in columns.tolist())
+    return is_bracketed or bool((grid.kinds[below, columns[0]] == TEXT).all())
 
 
 def _are_years(numbers: np.ndarray) -> np.ndarray:

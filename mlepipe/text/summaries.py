@@ -75,7 +75,10 @@ class Summaries:
         kinds = self._kinds[row]
         lacking = (kinds == EMPTY) | (kinds == MARKER) | (self._valued & (kinds == TEXT))
         if self._labels[row] and not self._usual[self._label_places[row]]:
-            return True
+            # Beside a name of the row's own, "total loss" or "below average" is a comment.
+            is_plain = self._labels[row] == Label.TOTAL or is_bare_statistic(self._text(row))
+            if is_plain or not self._describing.any():
+                return True
         return bool(
             (lacking & self._describing).any()
             or 2 * (lacking & self._usual).sum() > self._usual.sum()

@@ -216,3 +216,10 @@ def test_a_numbered_title_does_not_cut_a_header_at_its_blank_row():
     header = "2|Trips by purpose // |Leisure|Work // // month|n|n"
     names = [name for name, _, _ in numbers_of(f"{header} // Jan|71|30 // Feb|25|44 // Mar|38|85")]
     assert names == ["Leisure / n", "Work / n"]
+
+
+@pytest.mark.parametrize("keys", ["(1)|(2)|(3)|(4)", "|(1)|(2)|(3)", "1|2|3|4"])
+def test_a_row_that_numbers_the_columns_belongs_to_the_header(keys):
+    found = numbers_of(f"name|x|y|z // {keys} // a|4.5|3|1 // b|2.2|7|9 // c|5.1|3|8")
+    assert [name[0] for name, _, _ in found] == ["x", "y", "z"]
+    assert found[0][1:] == ("B3:B5", [4.5, 2.2, 5.1])

@@ -56,6 +56,10 @@ WITH_SUMMARIES = {
         "year|month|x // 2023|Nov|41.2 // |Dec|53.7 // 2024|Jan|22.4 // |Feb|79.1 //"
         " // Latest three months||155 // % change||5 // // Year to date||102 // % change||3"
     ),
+    "extremes": f"name|x // {BODY} // Highest|79.1 // Lowest|22.4",
+    "symbols": f"name|x // {BODY} // x̄|49.1 // σ|23.8",
+    "mark sheet": f"name|x // Points Possible|100 // {BODY}",
+    "ledger": f"name|x // Opening balance|500 // {BODY} // Closing balance|696.4",
     "invoice": (
         "item|kind|x // a|p|41.2 // b|q|53.7 // c|p|22.4 // d|q|79.1 // |Subtotal|196.4"
         " // |VAT|39.28 // |Total|235.68"
@@ -91,6 +95,10 @@ LOOKALIKES = {
     "yes and no": "smokes|x // Y|41 // Y|22 // Y|79 // N|3",
     "yes, no and not known": (
         "id|ill|x // a|NA|41 // b|N|22 // c|NA|79 // d|Y|12 // e|NA|30 // f|N|53 // g|N|18"
+    ),
+    "comments": (
+        "name|comment|x // a||41 // b|total loss|22 // c||79 // d|below average|12 // e||30"
+        " // f||53 // g|max|18"
     ),
     "counting": "x // 1 // 2 // 3",
     "small counts": "x // 0 // 1 // 0 // 1 // 1 // 3",
