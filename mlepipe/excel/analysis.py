@@ -75,7 +75,7 @@ class Roles(NamedTuple):
         self, source: Source, x: Hashable, y: Hashable
     ) -> Iterator[tuple[ColumnReport, Line]]:
         """`source` labels its columns by their names, since those become the terms of the line."""
-        from mlepipe.excel.lines import fit_lines
+        from mlepipe.excel.lines import fit_lines  # only --linear waits for the regression code
 
         for report, line in fit_lines(source, self.names[x], self.names[y], self.by_name):
             report.notes += [

@@ -31,7 +31,7 @@ def fit_lines(source: Source, x: str, y: str, by: Hashable) -> Iterator[tuple[Co
         rows = source if by is None else source.grouped([by])
         model = fit_model(Linear(sample_for(rows, x, y)))
     except MleError as error:
-        yield _report(x, y, "failed", str(error)), Line(x)
+        yield _report(x, y, error), Line(x)
         return
     keys: dict[int, Hashable] = {0: None}
     if by is not None:
@@ -41,7 +41,7 @@ def fit_lines(source: Source, x: str, y: str, by: Hashable) -> Iterator[tuple[Co
         fitted = dict(_fitted_lines(model, x, y)) if model.ok.any() else {}
     for group, key in keys.items():
         if group in model.errors:
-            report, line = _report(x, y, "failed", str(model.errors[group])), Line(x)
+            report, line = _report(x, y, model.errors[group]), Line(x)
         else:
             report, line = fitted[group]
         report.n, report.n_missing = int(model.n[group]), int(model.missing[group])
@@ -49,8 +49,10 @@ def fit_lines(source: Source, x: str, y: str, by: Hashable) -> Iterator[tuple[Co
         yield report, line
 
 
-def _report(x: str, y: str, status: str, reason: str = "") -> ColumnReport:
-    report = ColumnReport(y, status, reason, family="linear", treated_as="a straight line")
+def _report(x: str, y: str, error: Exception | None = None) -> ColumnReport:
+    report = ColumnReport(y, "fitted", family="linear", treated_as="a straight line")
+    if error is not None:
+        report.status, report.reason = "failed", str(error)
     report.why = f"asked for, against {x}"
     return report
 
@@ -68,7 +70,7 @@ def _fitted_lines(model: Linear, x: str, y: str) -> Iterator[tuple[int, tuple[Co
         return dict(zip(model.names, values.tolist(), strict=False))
 
     for group in np.flatnonzero(model.ok).tolist():
-        report = _report(x, y, "fitted")
+        report = _report(x, y)
         report.mean = float(means[group])
         report.params, report.se = named(model.params[:, group]), named(errors[:, group])
         bounds = zip(lower[:, group].tolist(), upper[:, group].tolist(), strict=True)
