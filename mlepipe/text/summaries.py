@@ -14,7 +14,7 @@ import numpy as np
 
 from mlepipe.text.arithmetic import Sums
 from mlepipe.text.decimals import proven_mark, with_mark
-from mlepipe.text.grid import Grid, cell_text
+from mlepipe.text.grid import Grid, cell_text, runs
 from mlepipe.text.header import value_columns
 from mlepipe.text.labels import (
     Label,
@@ -135,19 +135,31 @@ class Summaries:
                 edges = sorted({*edges, *(row + 1 for row in rows)})
             probed = rows if len(rows) <= 40 else rows[:20] + rows[-20:]
             shown = {row for row in probed if self._is_shown(row, edges)}
+            is_category = label == Label.TOTAL and self._are_scattered(rows)
             for row in rows:
                 is_repeated = times[self._text(row)] > 1
                 if 2 * len(shown) > len(probed) and (len(shown) > 1 or is_repeated):
                     dropped = is_repeated or label != Label.STATISTIC or row in shown
                 else:
                     dropped = row in shown and (label != Label.STATISTIC or not is_repeated)
-                    dropped = dropped or self._label_suffices(row, is_repeated, len(rows))
+                    if not (dropped or (is_category and is_repeated)):
+                        dropped = self._label_suffices(row, is_repeated, len(rows))
                 if dropped:
                     self._drop(row)
                 else:
                     sums.put_back(row)
                     if label != Label.STATISTIC or not is_repeated:
                         self.doubtful.append(row)
+
+    def _are_scattered(self, rows: list[int]) -> bool:
+        """Whether rows fall as those of a category do, unlike totals, which keep a pattern."""
+        chosen = np.zeros(self._count, bool)
+        chosen[rows] = True
+        # At either end, a grand total may stand beside the total of a group.
+        inner = [(start, stop) for start, stop in runs(chosen) if start and stop < self._count]
+        is_uneven = len({stop - start for start, stop in inner}) > 1
+        repeats = (self._text(a) == self._text(a + 1) for a, stop in inner if stop - a > 1)
+        return is_uneven and any(repeats)
 
     def _is_shown(self, row: int, edges: list[int]) -> bool:
         """Whether the numbers or the empty cells of a labelled row bear its label out."""

@@ -100,6 +100,9 @@ LOOKALIKES = {
         "name|comment|x // a||41 // b|total loss|22 // c||79 // d|below average|12 // e||30"
         " // f||53 // g|max|18"
     ),
+    "a kind of surgery": (
+        "kind|x // Partial|41 // Total|53 // Partial|22 // Total|79 // Total|12 // Partial|38"
+    ),
     "counting": "x // 1 // 2 // 3",
     "small counts": "x // 0 // 1 // 0 // 1 // 1 // 3",
     "doubling": "x // 1 // 1 // 2 // 4 // 8 // 16",
