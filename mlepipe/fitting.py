@@ -75,7 +75,7 @@ def family_on(sample: Sample, keywords: Mapping[str, Any], name: str) -> Family:
         raise MleError(f"{family.name} does not take event=.")
     fixed = dict(keywords)
     adjusted = fixed.pop("zero_adjusted", False) or name.startswith(PREFIX)
-    settings = {option: fixed.pop(option) for option in family.options if option in fixed}
+    settings = {key: fixed.pop(key) for key in family.options if key in fixed} if fixed else {}
     if not adjusted:
         return family(sample, fixed, **settings)
     if "zero_adjusted" not in family.options:

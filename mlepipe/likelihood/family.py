@@ -60,7 +60,9 @@ class Family(Model):
         self.sample = sample
         self.settings = settings
         self.censored = sample.binding.event is not None
-        self.fixed = {name: self.check_value(name, value) for name, value in fixed.items()}
+        self.fixed = {}
+        for name, value in fixed.items():
+            self.fixed[name] = self.check_value(name, value)
         self._ascent: Ascent | None = None
         self._side_rules = screening.side_rules(sample, self.extent_support)
 

@@ -21,7 +21,7 @@ from mlepipe.statistics.gaps import blanked
 
 _BINDING = operator.itemgetter(0)
 _SMALLEST_TASK = 1 << 17
-_LARGEST_TASK = 1 << 20
+_LARGEST_TASK = 1 << 21
 _CONVERTED_ROWS = 1 << 17  # so that a converted copy stays in cache
 _ROWS_PER_GROUP = 64  # so that a state, one row per group, costs little beside its block
 

@@ -38,7 +38,7 @@ class Sample:
         self._link = _Link(source)
         self.binding = binding
         self._titles = titles or {}
-        self.name = self.title(binding.x) if name is None else name
+        self.name = self._titles.get(binding.x, binding.x) if name is None else name
         self.kind = source.kind(binding.x)
         self.known: dict[Request, Any] = {}
         self.can_reread = source.can_reread
@@ -46,9 +46,11 @@ class Sample:
     @property
     def notes(self) -> list[str]:
         """What a user should know about how the rows were read."""
-        notes, marker = list(self.source.notes), self.title(self.binding.event)
-        if "censor" in str(marker).casefold() and not self.binding.event_reversed:
-            notes.append(f"True in {marker!r} was read as observed, and false as censored.")
+        notes, marker = list(self.source.notes), self.binding.event
+        if marker is None or self.binding.event_reversed:
+            return notes
+        if "censor" in str(title := self.title(marker)).casefold():
+            notes.append(f"True in {title!r} was read as observed, and false as censored.")
         return notes
 
     def title(self, column: Hashable) -> Hashable:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.core import types
 
-from mlepipe.statistics.compiling import kernel, read_only, typed, weight_at
+from mlepipe.statistics.compiling import kernel, prefetch, read_only, typed, weight_at
 
 _TABLE_SIZE = 1024
 _LANES = 4
@@ -148,6 +148,7 @@ def _tabulate(x: np.ndarray, weights: Any, table: np.ndarray) -> bool:
     """Neighbouring rows count in different lanes, so that equal values need not wait in turn."""
     whole = x.size // _LANES
     for turn in range(whole):
+        prefetch(x, turn * _LANES + 256)
         for lane in range(_LANES):  # of a fixed length, so that it is unrolled
             if not _count(x, weights, np.uint64(turn * _LANES + lane), lane, table):
                 return False

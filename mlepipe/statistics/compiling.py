@@ -12,8 +12,9 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event, types
-from numba.extending import overload, register_jitable
+from llvmlite import ir
+from numba.core import cgutils, event, types
+from numba.extending import intrinsic, overload, register_jitable
 
 
 def _compile(function: Callable[..., Any], freedoms: set[str]) -> Any:
@@ -69,10 +70,29 @@ def weight_at(weights: Any, row: Any) -> Any:
     return lambda weights, row: weights[row]
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    """Starts to load `array[position]` into the cache. A position past the end does no harm.
+
+    A loop with much work for each value does not look far enough ahead to hide memory's delay.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        to_read, keep, as_data = (cgutils.int32_t(value) for value in (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(hint, [address, to_read, keep, as_data])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate
+
+
 def read_only(values: np.ndarray) -> np.ndarray:
     """The flag is part of a kernel's signature: one setting saves a second compilation."""
     view = values.view()
-    view.setflags(write=False)
+    view.setflags(False)
     return view
 
 

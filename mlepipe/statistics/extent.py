@@ -8,8 +8,9 @@ from numba.core import types
 
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.compiling import kernel, summing_kernel, typed, weight_at
+from mlepipe.statistics.compiling import kernel, prefetch, summing_kernel, typed, weight_at
 
+_RUN = 256  # values between two requests for those that come next
 _LARGEST = 2**63 - 1
 
 
@@ -85,15 +86,19 @@ def _is_fractional(value: Any) -> Any:
 @summing_kernel
 def _measure(x: np.ndarray, weights: Any, state: np.ndarray) -> None:
     n, missing, zeros, fractional, low, high = 0, 0, 0, 0, _LARGEST, -_LARGEST - 1
-    for i in range(x.size):
-        value, weight = x[i], weight_at(weights, i)
-        used = (value == value) & (weight > 0)
-        n += weight if used else 0
-        missing += value != value
-        zeros += weight if value == 0 else 0
-        fractional += used & _is_fractional(value)
-        low = min(low, _key(value) if used else _LARGEST)
-        high = max(high, _key(value) if used else -_LARGEST - 1)
+    for start in range(0, x.size, _RUN):
+        for ahead in range(0, _RUN, 8):
+            prefetch(x, start + 512 + ahead)
+        run = x[start : start + _RUN]
+        for i in range(run.size):
+            value, weight = run[i], weight_at(weights, np.uint64(start + i))
+            used = (value == value) & (weight > 0)
+            n += weight if used else 0
+            missing += value != value
+            zeros += weight if value == 0 else 0
+            fractional += used & _is_fractional(value)
+            low = min(low, _key(value) if used else _LARGEST)
+            high = max(high, _key(value) if used else -_LARGEST - 1)
     state[0], state[1], state[2], state[3] = n, missing, zeros, fractional
     if n > 0:
         state[4], state[5] = _number(low, x[0]), _number(high, x[0])
