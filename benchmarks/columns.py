@@ -173,6 +173,14 @@ def choice():
     race("fit_all, 2,000 columns of 200", wide.mle.fit_all, peers, 10)
 
 
+def grouped_peers(frame, with_polars=True):
+    peers = {"pandas": lambda: frame.groupby("key", observed=True)["x"].agg(["mean", "std"])}
+    if with_polars:
+        table = pl.from_pandas(frame)
+        peers["polars"] = lambda: table.group_by("key").agg(m=pl.mean("x"), s=pl.std("x"))
+    return peers
+
+
 def groups():
     x = draw("normal", LARGE, 1)
     for count in (1000, 100_000):
@@ -187,17 +195,17 @@ def groups():
         }
         for kind, make in keys.items():
             frame = pd.DataFrame({"x": x, "key": make()}, copy=False)
-            peers = {
-                "pandas": lambda f=frame: f.groupby("key", observed=True)["x"].agg(["mean", "std"])
-            }
-            if kind != "text":
-                table = pl.from_pandas(frame)
-                peers["polars"] = lambda t=table: t.group_by("key").agg(
-                    m=pl.mean("x"), s=pl.std("x")
-                )
+            peers = grouped_peers(frame, with_polars=kind != "text")
             target = {"integer": 8, "categorical": 8, "text": 1}.get(kind, 2)
             fit = partial(lambda f: f.mle.groupby("key").normal("x"), frame)
             race(f"normal, 20M, {count:,} {kind} keys", fit, peers, target)
+
+
+def group_sizes():
+    for n, count in ((100, 5), (10_000, 100), (1_000_000, 1000), (LARGE, 1_000_000)):
+        frame = pd.DataFrame({"x": draw("normal", n, 1), "key": RANDOM.integers(0, count, n)})
+        fit = partial(lambda f: f.mle.groupby("key").normal("x"), frame)
+        race(f"normal, {n:,}, {count:,} groups", fit, grouped_peers(frame), 1 if n < 10**6 else 2)
 
 
 def iterative_groups():
@@ -228,7 +236,17 @@ def memory():
         print(f"| memory beyond 20M {dtype} | {max(peaks) / 1e6:.1f} MB | | | under 20 MB |")
 
 
-SECTIONS = [core, families, variety, censored, choice, groups, iterative_groups, memory]
+SECTIONS = [
+    core,
+    families,
+    variety,
+    censored,
+    choice,
+    groups,
+    group_sizes,
+    iterative_groups,
+    memory,
+]
 
 
 def main(wanted=()):

@@ -179,3 +179,11 @@ def test_the_command_takes_the_advice_that_it_gives(lifetimes, tmp_path):
     results = mlepipe.fit_workbook(tmp_path / "lives.csv", events={"hours": "not censored"})
     assert results["loglik"][0] == approx(lifetimes.mle.fit("hours", event="failed").loglik)
     assert "read as observed" in frame.mle.exponential("hours", event="censored").notes[0]
+
+
+def test_the_command_takes_a_binomials_trials(tmp_path):
+    (path := tmp_path / "shots.csv").write_text("hits\n3\n5\n4\n8\n")
+    results = mlepipe.fit_workbook(path, families={"hits": "binomial:10"})
+    assert results["params"][0] == {"p": 0.5}
+    with pytest.raises(mlepipe.MleError, match="binomial:12"):
+        mlepipe.fit_workbook(path, families={"hits": "binomial"})

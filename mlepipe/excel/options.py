@@ -66,11 +66,17 @@ def negated(status: str, known: Collection[str]) -> str | None:
 
 def _check_families(names: Iterable[str]) -> None:
     from mlepipe.families import list_families
+    from mlepipe.selection import family_and_options
 
-    known = list(list_families().index)
-    for name in names:
-        if name.removeprefix("zero_adjusted_") not in known:
-            raise OptionError(f"--family: no family is named {name!r}{_hint(name, known)}")
+    known = list_families()
+    for choice in names:
+        name, options = family_and_options(choice)
+        name = name.removeprefix("zero_adjusted_")
+        if name not in known.index:
+            raise OptionError(f"--family: no family is named {choice!r}{_hint(name, known.index)}")
+        if ("trials" in known.loc[name, "options"]) != bool(options):
+            form = name if options else f"{name}:12, with its number of trials"
+            raise OptionError(f"--family: write {form}")
 
 
 def _hint(name: str, known: Sequence[str]) -> str:

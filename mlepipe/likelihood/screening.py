@@ -37,7 +37,7 @@ def require_numbers(sample: Sample, purpose: str, labels_too: bool = False) -> N
         count = sum(count for count, _ in found)
         raise DataError(
             f"Column {sample.name!r} has text in {_values(count)}, and {purpose} needs "
-            f"numbers; the first is {found[0][1]}. Convert it with pd.to_numeric."
+            f"numbers; the first is {found[0][1]}. Correct them; in pandas, see pd.to_numeric."
         )
     advice = " Convert them to a number of days or seconds." if kind is Kind.DATES else ""
     raise DataError(f"Column {sample.name!r} holds {kind.value}; {purpose} needs numbers.{advice}")

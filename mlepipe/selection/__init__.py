@@ -7,7 +7,7 @@ from mlepipe.selection.entry_points import (
     comparison,
     report_columns,
 )
-from mlepipe.selection.reports import Reversed, event_roles
+from mlepipe.selection.survey import Reversed, event_roles, family_and_options
 
 __all__ = [
     "Reversed",
@@ -16,5 +16,6 @@ __all__ = [
     "column_table",
     "comparison",
     "event_roles",
+    "family_and_options",
     "report_columns",
 ]

@@ -15,7 +15,7 @@ from mlepipe.selection import censoring, kinds, verdict
 from mlepipe.selection.censoring import durations_among
 from mlepipe.selection.choice import choose_among
 from mlepipe.selection.records import ColumnReport
-from mlepipe.selection.reports import Survey
+from mlepipe.selection.survey import Survey
 from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.sample import Sample

@@ -134,7 +134,9 @@ def _text(levels: Any, named: Hints) -> Finding:
         return TWO_VALUES
     numbers = sum(isinstance(x, Real) or bool(_NUMBER.fullmatch(str(x).strip())) for x in labels)
     if numbers > max(HIGHEST_RATING, len(labels) / 2):
-        return Finding("", "numbers stored as text, or mixed with text: use pd.to_numeric")
+        return Finding(
+            "", "numbers stored as text, or mixed with text (in pandas, see pd.to_numeric)"
+        )
     if levels.counts is None or len(labels) > MOST_LABELS:
         return Finding("", f"free text or identifiers: more than {MOST_LABELS} different labels")
     if len(labels) > max(5, 0.8 * n):

@@ -8,6 +8,7 @@ from mlepipe.results.empirical import coarse_cells, cumulative
 from mlepipe.statistics.bins import Cells
 
 GOOD, ROUGH, POOR = "fits well", "fits roughly", "none of these fits well"
+POOR_ALONE = "fits poorly"  # of a family that was asked for
 # A gap between the two CDFs counts when it is large both in itself and in units of 1/√n. Chance
 # passes 1.0 about one time in fifty and 1.25 one in a thousand, when parameters are estimated.
 _ROUGH_GAP, _ROUGH_CHANCE = 0.02, 1.0
@@ -28,7 +29,9 @@ def _settled(family: Family) -> np.ndarray:
     return np.where(family.ok, family.params, np.nan)
 
 
-def verdicts(family: Family, cells: Cells | None = None) -> tuple[np.ndarray, np.ndarray]:
+def verdicts(
+    family: Family, cells: Cells | None = None, chosen: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
     """Each fitted group's verdict, and the largest gap between its two CDFs."""
     gap = np.zeros(len(family.n))
     if family.support is not LABELS:
@@ -45,11 +48,11 @@ def verdicts(family: Family, cells: Cells | None = None) -> tuple[np.ndarray, np
     chance = gap * np.sqrt(family.events)
     poor = (gap > _POOR_GAP) & (chance > _POOR_CHANCE)
     rough = (gap > _ROUGH_GAP) & (chance > _ROUGH_CHANCE)
-    return np.select([poor, rough], [POOR, ROUGH], GOOD), gap
+    return np.select([poor, rough], [POOR if chosen else POOR_ALONE, ROUGH], GOOD), gap
 
 
 def verdict_note(verdict: str, gap: float) -> list[str]:
     if verdict == GOOD:
         return []
-    start = "None of these fits well" if verdict == POOR else "The fit is rough"
+    start = verdict.capitalize() if verdict == POOR else f"It {verdict}"
     return [f"{start}: a fitted probability is off by up to {100 * gap:.0f} percentage points."]

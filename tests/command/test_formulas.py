@@ -16,7 +16,7 @@ DRAWS = 4000
 
 
 def samples(n=300):
-    """A column for each family that the command can fit, named after it."""
+    """A column for each family, named after it."""
     random = np.random.default_rng(0)
     some = random.random(n) < 0.7
     return {
@@ -42,6 +42,7 @@ def samples(n=300):
         "pareto": 3 * (1 + random.pareto(2.5, n)),
         "inverse_gaussian": random.wald(3, 5, n),
         "zero_adjusted_gamma": random.gamma(2, 3, n) * some,
+        "binomial": random.binomial(12, 0.3, n),
     }
 
 
@@ -51,15 +52,15 @@ def as_saved(formula):
 
 
 def test_there_is_a_sample_for_every_family():
-    # A binomial needs its number of trials, which the command does not take.
-    assert set(mlepipe.list_families().index) - set(samples()) == {"binomial"}
+    assert set(mlepipe.list_families().index) <= set(samples())
 
 
 @needs_libreoffice
 def test_pasted_formulas_give_the_fitted_distribution(folder):
     frame = pd.DataFrame(samples())
     frame.to_excel("book.xlsx", index=False)
-    results = mlepipe.fit_workbook("book.xlsx", families={name: name for name in frame})
+    families = {name: name for name in frame} | {"binomial": "binomial:12"}
+    results = mlepipe.fit_workbook("book.xlsx", families=families)
     assert list(results["family"]) == list(frame)
 
     pasted, expected, mixtures = openpyxl.Workbook(), [], []
@@ -67,6 +68,7 @@ def test_pasted_formulas_give_the_fitted_distribution(folder):
         if str(formula).startswith("="):
             family = name.removeprefix("zero_adjusted_")
             options = {"zero_adjusted": True} if family != name else {}
+            options |= {"trials": 12} if family == "binomial" else {}
             dist = frame.mle.fit(name, family, **options).dist
             if formula.count("RAND()") > 1:
                 mixtures.append((name, formula, dist))
