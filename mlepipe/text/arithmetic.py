@@ -10,6 +10,7 @@ import numpy as np
 
 _ROUNDING_DIGITS = 2.5  # a sum that is off by rounding counts only if this many digits agree
 _LONGEST_GROUP = 4096
+_MOST_CHILDREN = 60
 
 
 class Sums:
@@ -81,6 +82,13 @@ class Sums:
                 return 0.0
             digits.append(max(0.1, np.log10(spread / min(step, self.step[column]))))
         return float(sum(digits))
+
+    def end_of_children(self, row: int) -> int | None:
+        """Where three or more rows end that add up to `row`, over them, exactly in each column."""
+        value, below = self._addends[row], self._addends[row + 1 :][:_MOST_CHILDREN]
+        agrees = (np.abs(np.cumsum(below, axis=0) - value) <= 1e-9 * np.abs(value)).all(axis=1)
+        ends = np.flatnonzero(agrees & (np.cumsum(below.any(axis=1)) >= 3))
+        return row + 2 + int(ends[0]) if len(ends) else None
 
     def running_sums(self, start: int, stop: int, direction: int) -> Iterator[tuple[int, int, int]]:
         """Rows that may add up their neighbours since the last summary: (row, start, stop).

@@ -119,6 +119,10 @@ def _numbers(
             f"{len(odd)} of the values, such as '{cell_text(odd[0])}', are not plain numbers and "
             "were left out, which can bias the fit."
         )
+    if not (numbers >= 0).any() and all(str(cell).lstrip().startswith("(") for cell in cells[used]):
+        typed.notes.append(
+            "Every value is in brackets and was read as negative, which standard errors are not."
+        )
     lowest = np.fmin.reduce(numbers)
     if lowest in _MISSING_CODES and not (numbers[numbers > lowest] < lowest / 2).any():
         typed.notes.append(f"{lowest:g} was read as a number; clear it if it means 'missing'.")

@@ -116,6 +116,9 @@ def row_labels(grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for column in label_columns(kinds):
         worded = np.flatnonzero(kinds[:, column] == TEXT)
         codes, texts = pd.factorize(grid.cells[rows[worded], column])
+        # "Total" all the way down a column names a breakdown that the table does not make.
+        if len(texts) == 1 and len(worded) > max(3, 0.9 * len(rows)):
+            continue
         of_texts = np.array([read_label(str(text)) for text in texts], int)
         # A weak label on two rows running is a category, such as the N of Y and N.
         running = codes[1:][(np.diff(codes) == 0) & (np.diff(worded) == 1)]

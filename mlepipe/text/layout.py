@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mlepipe.text.asides import page_footers, parts_of_rows, uncertainties
 from mlepipe.text.grid import Grid
 from mlepipe.text.header import (
     SAMPLE_ROWS,
@@ -25,6 +26,10 @@ HEADING = "a heading or note inside the table"
 REPEATED_HEADER = "the header, repeated"
 APART = "and those after it stand apart, and may be summaries, but were counted as observations"
 MAYBE_TOTAL = "may be a total, but was counted as an observation"
+FOOTER = "a page footer"
+PART = "a part of the row above"
+UNCERTAINTY = "standard errors or test statistics of the row above"
+MAYBE_UNCERTAINTY = "and others like it were read as negative numbers, but may be standard errors"
 OVERLONG = "more fields than the header has; put quotes around values that hold the separator"
 _NOTE = re.compile(
     r"(?:notes?|sources?|legend|key|n\.?b\.?|quelle|footnotes?)\b ?[:.-]|[*†‡©#]|\(\w\) |.*[:=]$"
@@ -58,6 +63,7 @@ def lay_out(grid: Grid, header: list[int] | None = None, *, trust_rows: bool = F
     if len(layout.rows):
         body = _Body(layout)
         body.drop_repeated_headers()
+        body.drop_asides()
         if not trust_rows:
             body.drop_notes_below()
         body.drop_headings()
@@ -123,6 +129,16 @@ class _Body:
                 rows = rows[cells[rows, column] == cells[header, column]]
             if len(columns) > 1 or self.valued.any():
                 self.drop(rows[self.filled[rows] == len(columns)], REPEATED_HEADER)
+
+    def drop_asides(self) -> None:
+        layout = self.layout
+        if len(layout.rows) < 2:
+            return
+        self.drop(page_footers(self.grid, layout.rows, self.usual), FOOTER)
+        sure, possible = uncertainties(self.grid, layout.rows)
+        self.drop(sure, UNCERTAINTY)
+        layout.doubts |= dict.fromkeys(possible[:1], MAYBE_UNCERTAINTY)
+        self.drop(parts_of_rows(self.grid, layout.rows), PART)
 
     def _is_note(self, row: int) -> bool:
         """Whether a row without values reads as a remark, not as an observation that lacks them."""

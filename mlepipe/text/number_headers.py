@@ -35,10 +35,13 @@ def mark_number_headers(grid: Grid) -> None:
 
 
 def _numbers_columns(grid: Grid, row: int) -> bool:
-    """Whether a row counts 1, 2, 3 to six or more, as over a plate, and the next does not."""
+    """Whether a row counts 1, 2, 3 to six or more, once or in cycles, and the next does not."""
     numbers = grid.numbers[row : row + 2, holds_value(grid.kinds[row])]
-    counts = (numbers == np.arange(1, numbers.shape[1] + 1)).all(axis=1)
-    return numbers.shape[1] > 5 and counts.tolist() == [True, False]
+    cycle = np.fmax.reduce(numbers[0], initial=0)
+    if not 5 < cycle <= numbers.shape[1]:
+        return False
+    counts = (numbers == np.arange(numbers.shape[1]) % cycle + 1).all(axis=1)
+    return bool(counts.tolist() == [True, False])
 
 
 def _keys_columns(grid: Grid, row: int, below: np.ndarray) -> bool:

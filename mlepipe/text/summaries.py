@@ -28,6 +28,8 @@ from mlepipe.text.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT, UNCALCULATE
 
 _AGGREGATE = re.compile(r"\b(?:SUM|SUBTOTAL|AVERAGE|MEDIAN|STDEV\S*|MIN|MAX|COUNTA?)\(.*:", re.I)
 _MOST_NUMBER_COLUMNS = 40
+_LONGEST_HIERARCHY = 500
+_PARENT_DIGITS = 8  # so many runs of rows are tried that fewer may agree by chance
 _SUMMARY = "a total or another summary of other rows"
 
 
@@ -63,6 +65,7 @@ class Summaries:
             self._block_of_regions()
             self._by_label()
             self._by_arithmetic()
+            self._parents()
             self._closing_rows()
         self.doubtful = sorted(set(self.doubtful) - set(self.found))
 
@@ -112,9 +115,11 @@ class Summaries:
 
     def _block_of_regions(self) -> None:
         """A few rows set apart from a list of countries, and opened or closed by the world."""
+        worlds = [row for row in self._labelled if is_world(self._text(row))]
+        if self._count > 20 * len(worlds):
+            self.doubtful += worlds
         if not self._gaps:
             return
-        worlds = [row for row in self._labelled if is_world(self._text(row))]
         for block in (range(self._gaps[0]), range(self._gaps[-1], self._count)):
             if worlds in ([block[0]], [block[-1]]) and 4 * len(block) < self._count:
                 # In a table of many groups, the world may just follow the last of them.
@@ -218,6 +223,23 @@ class Summaries:
         for start, row in itertools.pairwise(edges[:-1]):
             if row in gaps and row - start > 2 and self._is_sparse(row):
                 self._weigh_sum(row, start, row, ends_group=True)
+
+    def _parents(self) -> None:
+        """Sums over their addends anywhere among named rows, the lowest level first."""
+        if self._count > _LONGEST_HIERARCHY or self._valued[0]:
+            return
+        topmost = 0
+        for row in reversed(range(self._count - 3)):
+            stop = self._sums.end_of_children(row)
+            if stop and self._sums.of_sum(row, row + 1, stop) >= _PARENT_DIGITS:
+                self._weigh_sum(row, row + 1, stop, ends_group=False)
+                topmost = row
+                # If the remaining rows add up to it as well, its children are their subtotals.
+                if self._sums.of_sum(row, stop, self._count) >= _PARENT_DIGITS:
+                    self.doubtful += range(row + 1, stop)
+        # The rows before the first parent may have one too, with a child that is not shown.
+        if topmost and self._sums.is_at_least_sum(0, 1, topmost):
+            self.doubtful.append(0)
 
     def _weigh_sum(self, row: int, start: int, stop: int, *, ends_group: bool) -> float:
         """Drop the row if it is clearly the sum of those from `start` to `stop`."""

@@ -223,3 +223,9 @@ def test_a_row_that_numbers_the_columns_belongs_to_the_header(keys):
     found = numbers_of(f"name|x|y|z // {keys} // a|4.5|3|1 // b|2.2|7|9 // c|5.1|3|8")
     assert [name[0] for name, _, _ in found] == ["x", "y", "z"]
     assert found[0][1:] == ("B3:B5", [4.5, 2.2, 5.1])
+
+
+def test_month_numbers_that_repeat_each_year_are_a_header():
+    months = [float(month % 12 + 1) for month in range(24)]
+    body = [[name, *(ord(name) * month % 37 for month in months)] for name in "abc"]
+    assert numbers_of([["name", *months], *body])[0][1] == "B2:B4"

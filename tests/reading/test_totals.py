@@ -165,3 +165,39 @@ def test_random_tables_lose_their_total_and_nothing_else(seed, count, width, wit
     rows = [list("abcd")[:width], *numbers.tolist()]
     rows += [numbers.sum(axis=0).tolist()] * with_total
     assert [found for _, _, found in numbers_of(rows)] == numbers.T.tolist()
+
+
+def test_a_parent_amid_other_rows_is_not_counted_beside_its_children():
+    sheet = (
+        "name|x|y|z // a|512|77|903 // Group|1964|1130|871 // b|412|301|95 // c|761|418|333"
+        " // d|791|411|443 // e|58|640|217"
+    )
+    assert numbers_of(sheet)[0][2] == [512, 412, 761, 791, 58]
+
+
+def test_a_column_that_says_total_throughout_marks_no_row():
+    sheet = "land|age|x // a|Total|41.2 // b|Total|53.7 // c|Total|22.4 // d|Total|79.1"
+    assert numbers_of(f"{sheet} // e|Total|8 // Total|Total|204.4")[0][2] == [*X, 8]
+
+
+def test_the_world_amid_a_long_list_is_named():
+    rows = [[f"Land {number}", 50.0 + number * 7 % 23] for number in range(30)]
+    (table,) = tables_of([["country", "rate"], *rows[:20], ["World", 61.3], *rows[20:]])
+    assert table.columns[1].notes == ["Row 22 may be a total, but was counted as an observation."]
+
+
+def test_a_parent_with_a_child_missing_is_named():
+    sheet = (
+        "name|x|y|z // North|990|870|950 // a|312|277|303 // b|295|251|288 // c|340|299|310"
+        " // South|1964|1130|871 // d|412|301|95 // e|761|418|333 // f|791|411|443 // g|58|640|217"
+    )
+    assert tables_of(sheet)[0].columns[1].notes[0].startswith("Row 2 may be a total")
+
+
+def test_regions_listed_before_their_states_are_named():
+    sheet = (
+        "name|x|y|z // Land|1964|1130|871 // North|412|301|95 // East|761|418|333"
+        " // South|791|411|443 // a|200|150|41 // b|361|218|133 // c|391|211|243"
+        " // d|212|151|54 // e|400|200|200 // f|400|200|200"
+    )
+    assert tables_of(sheet)[0].columns[1].notes[0].startswith("Row 3 may be a total")
