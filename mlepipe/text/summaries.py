@@ -234,8 +234,9 @@ class Summaries:
             if stop and self._sums.of_sum(row, row + 1, stop) >= _PARENT_DIGITS:
                 self._weigh_sum(row, row + 1, stop, ends_group=False)
                 topmost = row
-                # If the remaining rows add up to it as well, its children are their subtotals.
-                if self._sums.of_sum(row, stop, self._count) >= _PARENT_DIGITS:
+                # If the next rows add up to it as well, its children are their subtotals.
+                ends = [gap for gap in (*self._gaps, self._count) if gap > stop]
+                if any(self._sums.of_sum(row, stop, end) >= _PARENT_DIGITS for end in ends):
                     self.doubtful += range(row + 1, stop)
         # The rows before the first parent may have one too, with a child that is not shown.
         if topmost and self._sums.is_at_least_sum(0, 1, topmost):
