@@ -5,16 +5,18 @@ import warnings
 from typing import NamedTuple
 
 
-def best_time(call, budget=0.4):
-    """The best of the runs that fit in `budget` seconds; of two at least, unless they are slow."""
-    times = []
+def best_times(calls, turn=0.05, turns=8):
+    """The best time of each call. They take turns, so that a busy moment harms all alike."""
+    times = {name: [] for name in calls}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        while sum(times) < budget or (len(times) < 2 and sum(times) < 2):
-            start = time.perf_counter()
-            call()
-            times.append(time.perf_counter() - start)
-    return min(times)
+        for _ in range(turns):
+            for name, call in calls.items():
+                until = time.perf_counter() + turn
+                while sum(times[name]) < 1.5 and (start := time.perf_counter()) < until:
+                    call()
+                    times[name].append(time.perf_counter() - start)
+    return {name: min(each) for name, each in times.items()}
 
 
 class Row(NamedTuple):
@@ -41,15 +43,15 @@ HEADER = "| work | ours | fastest peer | ratio | target |\n|---|---|---|---|---|
 
 def race(work, ours, peers, target):
     ours()  # loads or compiles the kernels
-    times = {name: best_time(call) for name, call in peers.items()}
-    peer = min(times, key=times.get)
-    row = Row(work, best_time(ours), peer, times[peer], target)
+    times = best_times({None: ours, **peers})
+    peer = min(peers, key=times.get)
+    row = Row(work, times[None], peer, times[peer], target)
     print(row, flush=True)
     return row
 
 
 def duration(seconds):
     for unit, size in (("s", 1), ("ms", 1e-3)):
-        if seconds >= size:
+        if seconds >= 0.9995 * size:
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds * 1e6:.3g} µs"

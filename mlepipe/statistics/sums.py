@@ -10,7 +10,11 @@ from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import kernel, read_only, summing_kernel, weight_at
 
-_PIECE = 1 << 15
+_PIECE = 1 << 16  # shorter pieces leave the threads queueing for the interpreter lock
+
+# glibc hands freed memory back to the system until it has seen a block of this size freed (see
+# M_MMAP_THRESHOLD in mallopt(3)). Faulting a piece's temporaries in anew would double a fit's time.
+np.empty(16 << 20, np.uint8)
 
 
 @dataclass(frozen=True)
