@@ -19,6 +19,11 @@ def best_times(calls, turn=0.05, turns=8):
     return {name: min(each) for name, each in times.items()}
 
 
+def best_time(call):
+    """For calls that must not take turns, as when a peer's idle threads go on spinning."""
+    return best_times({None: call})[None]
+
+
 class Row(NamedTuple):
     work: str
     ours: float

@@ -16,9 +16,9 @@ from mlepipe.likelihood.zero_adjusted import OBSERVED_ZEROS
 from mlepipe.sources.base import Request
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.cross_products import CrossProducts, Products
-from mlepipe.statistics.extent import COUNT_EXTENT, EXTENT
+from mlepipe.statistics.extent import COUNT_EXTENT, ENDS, EXTENT
 from mlepipe.statistics.levels import LEVELS, LevelCounts
-from mlepipe.statistics.log_mean import LOG_MEAN
+from mlepipe.statistics.means import LOG_MEAN, NON_NEGATIVE_MEAN
 from mlepipe.statistics.moments import LOG_MOMENTS, MOMENTS
 from mlepipe.statistics.product_kernels import SCALE, SHIFT
 
@@ -29,6 +29,8 @@ _NAMES: dict[Statistic, str] = {
     LOG_MEAN: "log_mean",
     COMPLEMENT_MOMENTS: "log_complement_moments",
     RECIPROCAL_MOMENTS: "reciprocal_moments",
+    NON_NEGATIVE_MEAN: "mean",
+    ENDS: "extent",
     EXTENT: "extent",
     COUNT_EXTENT: "extent",
     LEVELS: "levels",
@@ -39,7 +41,7 @@ _NAMES: dict[Statistic, str] = {
 _MOMENTS = ("n", "missing", "mean", "mean_remainder", "sd")
 _FIELDS = {
     **{name: _MOMENTS for name in _NAMES.values() if name.endswith("moments")},
-    "log_mean": (*_MOMENTS[:4], "unused"),
+    **dict.fromkeys(["mean", "log_mean"], (*_MOMENTS[:4], "unused")),
     "extent": ("n", "missing", "zeros", "fractional", "min", "max"),
     "count_sums": ("total", "loglik_constant", "exposure"),  # the last only with an exposure
     "binomial_sums": ("successes", "trials", "loglik_constant", "above_trials"),

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from mlepipe.errors import WorkbookError
@@ -91,6 +92,11 @@ class Roles(NamedTuple):
 def warm_up() -> None:
     """numba sets itself up when the first kernel is called, which takes a while."""
     Methods(FrameSource(pd.DataFrame({"x": [1.0, 2.0]}))).fit("x", "normal")
+
+
+def load_kernels() -> None:
+    """Those of long columns, while a large sheet is still being read."""
+    report_columns(pd.DataFrame({"x": np.linspace(1.5, 2.5, 10_000) ** 3}))
 
 
 def analyse(tables: Sequence[Table], options: Options, outcome: Outcome) -> None:

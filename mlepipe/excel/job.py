@@ -1,5 +1,6 @@
 """One file from start to end: read, fit, write."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -16,6 +17,8 @@ from mlepipe.excel.sizes import is_large, is_text
 from mlepipe.excel.writing.atomic import state_of, write_atomically
 from mlepipe.excel.writing.book import Book
 from mlepipe.excel.writing.seal import seal
+
+_SLOW_TO_READ = 4 << 20  # bytes
 
 
 def run_task(task: Task, options: Options) -> Outcome:
@@ -104,16 +107,26 @@ def _fit(path: Path, options: Options, outcome: Outcome, replaced: str) -> None:
     if is_text(path) and (unknown := [name for name in options.sheets if name != path.stem]):
         raise WorkbookError(f"--sheet: a text file has no sheet {unknown[0]!r}")
     ignore = [replaced] if replaced else []
-    # calamine parses without the GIL, so the engine can load meanwhile.
+    # The engine loads while calamine parses. Any sooner, it would fight the reader for the GIL.
+    parsing = threading.Event()
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(
-            read_tables, path, sheets=options.sheets, cell_range=options.cell_range, ignore=ignore
+            read_tables,
+            path,
+            sheets=options.sheets,
+            cell_range=options.cell_range,
+            ignore=ignore,
+            before_parsing=parsing.set,
         )
+        coming.add_done_callback(lambda _: parsing.set())
+        parsing.wait()
         with _engine(options):
-            from mlepipe.excel.analysis import analyse, warm_up
+            from mlepipe.excel.analysis import analyse, load_kernels, warm_up
 
             if not coming.done():
                 warm_up()
+            if path.stat().st_size > _SLOW_TO_READ and not coming.done():
+                load_kernels()
             reading = coming.result()
             outcome.notes += reading.notes
             analyse(without_our_sheets(path, reading.tables), options, outcome)

@@ -10,8 +10,7 @@ from mlepipe.likelihood.newton import Score
 from mlepipe.likelihood.parameters import Positive
 from mlepipe.likelihood.support import NON_NEGATIVE
 from mlepipe.statistics.base import Statistic
-from mlepipe.statistics.extent import EXTENT
-from mlepipe.statistics.moments import MOMENTS
+from mlepipe.statistics.means import NON_NEGATIVE_MEAN
 
 
 class Exponential(Family):
@@ -33,15 +32,15 @@ class Exponential(Family):
         return True
 
     def statistics(self) -> Sequence[Statistic]:
-        return MOMENTS, EXTENT
+        return (NON_NEGATIVE_MEAN,)
 
     def estimate(self) -> np.ndarray:
-        mean = self.sample[MOMENTS].mean
+        mean = self.sample[NON_NEGATIVE_MEAN].mean
         self.no_maximum((mean == 0) & (not self.fixed), "it holds only zeros")
         return self.with_fixed([self.events / self.n / mean])
 
     def score(self, params: np.ndarray) -> Score:
-        expected = params[0] * self.sample[MOMENTS].mean * self.n
+        expected = params[0] * self.sample[NON_NEGATIVE_MEAN].mean * self.n
         loglik = self.events * np.log(params[0]) - expected
         return Score(loglik, np.array([self.events - expected]), np.array([[-expected]]))
 

@@ -12,7 +12,7 @@ from mlepipe.statistics import elementary
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI, log_ratio_minus, remainders
-from mlepipe.statistics.log_mean import LOG_MEAN
+from mlepipe.statistics.means import LOG_MEAN
 from mlepipe.statistics.moments import MOMENTS
 from mlepipe.statistics.sums import SumsAt
 

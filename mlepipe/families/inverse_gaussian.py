@@ -13,7 +13,7 @@ from mlepipe.likelihood.support import POSITIVE
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI
-from mlepipe.statistics.log_mean import LOG_MEAN
+from mlepipe.statistics.means import LOG_MEAN
 from mlepipe.statistics.moments import MOMENTS, Moments
 
 

@@ -14,7 +14,7 @@ from mlepipe.sources.sample import Sample
 from mlepipe.statistics import elementary
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.extent import EXTENT
-from mlepipe.statistics.log_mean import LOG_MEAN
+from mlepipe.statistics.means import LOG_MEAN
 
 
 class Pareto(Family):

@@ -11,7 +11,7 @@ from mlepipe.likelihood.parameters import Parameter
 from mlepipe.likelihood.support import Support
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.base import Statistic
-from mlepipe.statistics.extent import EXTENT
+from mlepipe.statistics.extent import ENDS
 
 
 class Uniform(Family):
@@ -35,14 +35,14 @@ class Uniform(Family):
             self.support = Support(f"numbers from {a:g} to {b:g}", a, b, closed=True)
 
     def statistics(self) -> Sequence[Statistic]:
-        return (EXTENT,)
+        return (ENDS,)
 
     def estimate(self) -> np.ndarray:
-        extent = self.sample[EXTENT]
+        extent = self.sample[ENDS]
         return self.with_fixed([extent.low, extent.high])
 
     def loglik_at(self, params: np.ndarray) -> np.ndarray:
-        (a, b), extent = params, self.sample[EXTENT]
+        (a, b), extent = params, self.sample[ENDS]
         return np.where((a <= extent.low) & (extent.high <= b), -self.n * np.log(b - a), -np.inf)
 
     def units(self, params: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ from mlepipe.likelihood.model import Model
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.extent import EXTENT
 
+_TEXT = pd.Series([""]).dtype  # object before pandas 3
+
 
 def criteria(model: Model) -> dict[str, np.ndarray]:
     """The log-likelihood, AIC and BIC of each group."""
@@ -57,7 +59,7 @@ def repeated(text: str, length: int) -> Any:
 
 def texts(choices: list[Any], codes: np.ndarray) -> Any:
     """A text column, built without a Python loop over a million groups."""
-    return pd.Series(choices).array.take(codes)
+    return pd.array(choices, dtype=_TEXT).take(codes)
 
 
 def group_table(model: Model) -> pd.DataFrame:

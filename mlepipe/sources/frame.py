@@ -109,7 +109,11 @@ class FrameSource(Source):
 
     def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
         rows = len(self.data.index)
-        if rows < 2 * _SMALLEST_TASK:
+        # A statistic at given parameters is dear enough to share out sooner.
+        smallest = (
+            _SMALLEST_TASK // 4 if requests and requests[0][1].__hash__ is None else _SMALLEST_TASK
+        )
+        if rows < 2 * smallest:
             return self._reduce(requests, (0, rows))
         reduce_rows = partial(self._reduce, requests)
         # The cuts depend on the data alone, so any number of threads gives the same bits.

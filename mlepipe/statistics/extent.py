@@ -26,13 +26,14 @@ class ExtentSummary(NamedTuple):
 @dataclass(frozen=True)
 class Extent(Statistic):
     counts: bool = False  # the values are expected to be counts, which can be tabulated first
+    ends_only: bool = False  # `zeros` and `fractional` may be left at 0, which saves a third
 
     def reduce(self, block: Block) -> np.ndarray:
         if self.counts:
             block = block.tabulated()
         state = np.zeros((block.n_groups, 6))
         if block.codes is None:
-            _measure(block.x, block.weights, state[0])
+            _measure(block.x, block.weights, self.ends_only, state[0])
         else:
             _measure_grouped(block.x, block.weights, block.codes, state)
         block.add_dropped(state[:, 1])
@@ -48,6 +49,7 @@ class Extent(Statistic):
 
 
 EXTENT = Extent()
+ENDS = Extent(ends_only=True)
 COUNT_EXTENT = Extent(counts=True)
 
 
@@ -84,7 +86,7 @@ def _is_fractional(value: Any) -> Any:
 
 
 @summing_kernel
-def _measure(x: np.ndarray, weights: Any, state: np.ndarray) -> None:
+def _measure(x: np.ndarray, weights: Any, ends_only: bool, state: np.ndarray) -> None:
     n, missing, zeros, fractional, low, high = 0, 0, 0, 0, _LARGEST, -_LARGEST - 1
     for start in range(0, x.size, _RUN):
         for ahead in range(0, _RUN, 8):
@@ -95,8 +97,9 @@ def _measure(x: np.ndarray, weights: Any, state: np.ndarray) -> None:
             used = (value == value) & (weight > 0)
             n += weight if used else 0
             missing += value != value
-            zeros += weight if value == 0 else 0
-            fractional += used & _is_fractional(value)
+            if not ends_only:
+                zeros += weight if value == 0 else 0
+                fractional += used & _is_fractional(value)
             low = min(low, _key(value) if used else _LARGEST)
             high = max(high, _key(value) if used else -_LARGEST - 1)
     state[0], state[1], state[2], state[3] = n, missing, zeros, fractional

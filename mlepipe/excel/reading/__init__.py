@@ -1,6 +1,6 @@
 """Read cells, find the tables among them, and type their columns."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
 from mlepipe.errors import WorkbookError
@@ -21,11 +21,13 @@ def read_tables(
     sheets: Sequence[str] = (),
     cell_range: str | None = None,
     ignore: Collection[str] = (),
+    before_parsing: Callable[[], object] = lambda: None,
 ) -> Reading:
     """Find the tables of a workbook or a CSV file, or raise WorkbookError with the reason.
 
     `sheets` names the sheets to read, hidden or not; by default, all visible ones but those in
-    `ignore`. `cell_range`, such as "A1:F200", is read as one table on each of them.
+    `ignore`. `cell_range`, such as "A1:F200", is read as one table on each of them. `before_parsing` is
+    called whenever calamine is about to parse a sheet, which it does without the GIL.
     """
     box = None if cell_range is None else parse_range(cell_range)
     if cell_range is not None and box is None:
@@ -36,7 +38,7 @@ def read_tables(
         loaded = [load_csv(path)]
     else:
         workbook = Workbook(path)
-        loaded = map(workbook.load, workbook.choose(sheets, ignore))
+        loaded = (workbook.load(name, before_parsing) for name in workbook.choose(sheets, ignore))
         reading.notes += workbook.notes
     for sheet in loaded:
         tables = read_range(sheet, box) if box else search_sheet(sheet)

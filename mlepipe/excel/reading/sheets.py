@@ -4,7 +4,7 @@ import difflib
 import io
 import itertools
 import zipfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -126,13 +126,14 @@ class Workbook:
         self.notes += [f"The hidden sheet '{name}' was left out." for name in hidden]
         return [sheet.name for sheet in sheets if sheet.name not in hidden]
 
-    def load(self, name: str) -> Sheet:
+    def load(self, name: str, before_parsing: Callable[[], object]) -> Sheet:
         with _explained():
             survey = self._parts.survey(name) if self._parts else None
             if self._parts and (survey is None or survey.lacks_addresses):
                 self._try_loading()
             # Merged ranges cost calamine a second pass over the sheet.
             merged = survey.has_merges if survey else not self._is_ods
+            before_parsing()
             sheet = self._book.get_sheet_by_name(name, load_merged_cells=merged)
             check_extent(name, sheet.height, sheet.width)
             top, left = sheet.start or (0, 0)

@@ -1,4 +1,4 @@
-"""The mean of log x, at a fifth of the cost of taking each logarithm."""
+"""Means that cost less than full moments, where a family needs no more."""
 
 import math
 from dataclasses import dataclass
@@ -16,20 +16,23 @@ _MANTISSA, _BIAS = (1 << 52) - 1, 1023
 
 
 @dataclass(frozen=True)
-class LogMean(Moments):
-    """The moments of log x without their `sd`, which means nothing here."""
+class QuickMean(Moments):
+    """The moments of `transform(block)` without their `sd`, which means nothing here.
+
+    `shortcut` serves plain blocks: it fills in the state, or returns False if it cannot.
+    """
+
+    def shortcut(self, x: np.ndarray, state: np.ndarray) -> bool:
+        raise NotImplementedError
 
     def reduce(self, block: Block) -> np.ndarray:
         if block.codes is None and block.weights is None and block.dropped is None:
             state = np.zeros((1, 5))
-            if _add(block.x, state[0]):
+            if self.shortcut(block.x, state[0]):
                 return state
-        state = LOG_MOMENTS.reduce(block)
+        state = super().reduce(block)
         state[:, 4] = 0
         return state
-
-
-LOG_MEAN = LogMean()
 
 
 @summing_kernel
@@ -47,7 +50,7 @@ def _multiply(x: np.ndarray) -> Any:
 
 
 @kernel
-def _add(x: np.ndarray, state: np.ndarray) -> bool:
+def _mean_of_logs(x: np.ndarray, state: np.ndarray) -> bool:
     """Multiplies mantissas and adds exponents. False if a value is no ordinary positive double."""
     product, exponents, missing = 1.0, 0, 0
     for start in range(0, x.size, _RUN):
@@ -62,3 +65,38 @@ def _add(x: np.ndarray, state: np.ndarray) -> bool:
     if n:
         state[2] = (exponents * math.log(2.0) + math.log(product)) / n
     return True
+
+
+@summing_kernel
+def _mean_of_sizes(x: np.ndarray, state: np.ndarray) -> bool:
+    """A plain sum, which cannot cancel. False if a value is negative or the sum overflows."""
+    total, missing, negative = 0.0, 0, 0
+    for start in range(0, x.size, _RUN):
+        run, part = x[start : start + _RUN], 0.0
+        for i in range(run.size):
+            value: Any = np.float64(run[i])
+            missing += value != value
+            negative += value < 0
+            part += value if value == value else 0.0
+        total += part
+    n = x.size - missing
+    state[0], state[1], state[2] = n, missing, total / max(n, 1)
+    return negative == 0 and total < np.inf
+
+
+def _non_negative(block: Block) -> np.ndarray:
+    return np.where(block.x < 0, -np.inf, block.x)
+
+
+class _LogMean(QuickMean):
+    def shortcut(self, x: np.ndarray, state: np.ndarray) -> bool:
+        return _mean_of_logs(x, state)
+
+
+class _NonNegativeMean(QuickMean):
+    def shortcut(self, x: np.ndarray, state: np.ndarray) -> bool:
+        return _mean_of_sizes(x, state)
+
+
+LOG_MEAN = _LogMean(LOG_MOMENTS.transform)  # at a fifth of the cost of taking each logarithm
+NON_NEGATIVE_MEAN = _NonNegativeMean(_non_negative)  # minus infinity if a value is negative
