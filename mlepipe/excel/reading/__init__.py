@@ -26,8 +26,8 @@ def read_tables(
     """Find the tables of a workbook or a CSV file, or raise WorkbookError with the reason.
 
     `sheets` names the sheets to read, hidden or not; by default, all visible ones but those in
-    `ignore`. `cell_range`, such as "A1:F200", is read as one table on each of them. `before_parsing` is
-    called whenever calamine is about to parse a sheet, which it does without the GIL.
+    `ignore`. `cell_range`, such as "A1:F200", is read as one table on each of them.
+    `before_parsing` is called when calamine is about to parse a sheet, without the GIL.
     """
     box = None if cell_range is None else parse_range(cell_range)
     if cell_range is not None and box is None:

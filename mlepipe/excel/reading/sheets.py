@@ -126,7 +126,7 @@ class Workbook:
         self.notes += [f"The hidden sheet '{name}' was left out." for name in hidden]
         return [sheet.name for sheet in sheets if sheet.name not in hidden]
 
-    def load(self, name: str, before_parsing: Callable[[], object]) -> Sheet:
+    def load(self, name: str, before_parsing: Callable[[], object] = lambda: None) -> Sheet:
         with _explained():
             survey = self._parts.survey(name) if self._parts else None
             if self._parts and (survey is None or survey.lacks_addresses):
