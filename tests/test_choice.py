@@ -187,3 +187,10 @@ def test_the_command_takes_a_binomials_trials(tmp_path):
     assert results["params"][0] == {"p": 0.5}
     with pytest.raises(mlepipe.MleError, match="binomial:12"):
         mlepipe.fit_workbook(path, families={"hits": "binomial"})
+
+
+def test_the_users_family_wins_over_a_guess_of_dates(tmp_path):
+    (path := tmp_path / "days.csv").write_text("received\n45300\n45310\n45350\n")
+    assert mlepipe.fit_workbook(path, dry_run=True)["status"][0] == "skipped"
+    forced = mlepipe.fit_workbook(path, families={"received": "normal"}, dry_run=True)
+    assert forced["params"][0]["mu"] == 45320

@@ -1,6 +1,7 @@
 """From the tables of a file to findings: the options are applied here, the fitting elsewhere."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from mlepipe.selection import Reversed, event_roles, report_columns
 from mlepipe.selection.records import ColumnReport
 from mlepipe.sources.base import Source
 from mlepipe.sources.frame import FrameSource
+from mlepipe.text.dates import DAY_NUMBERS
 
 MAX_NAMED_CELLS = 5
 
@@ -114,12 +116,14 @@ def analyse(tables: Sequence[Table], options: Options, outcome: Outcome) -> None
 
 def _table_findings(table: Table, roles: Roles) -> list[Finding]:
     columns: dict[Hashable, Column] = dict(enumerate(table.columns))
-    usable = {label: column for label, column in columns.items() if not column.problem}
     markers = [event_roles(status)["event"] for status in roles.events.values()]
-    helpers = [roles.by, *markers, *(label for pair in roles.lines for label in pair)]
-    for label in helpers:
-        if label is not None and (column := columns[label]).problem:
+    named_too = [roles.by, *markers, *(label for pair in roles.lines for label in pair)]
+    for label in {*roles.families, *named_too} - {None}:
+        if columns[label].problem == DAY_NUMBERS:  # only a guess, and the user knows better
+            columns[label] = replace(columns[label], problem="")
+        if label in named_too and (column := columns[label]).problem:
             raise WorkbookError(f"{column.name!r} cannot be used: {column.problem}")
+    usable = {label: column for label, column in columns.items() if not column.problem}
     frame = pd.DataFrame({label: column.values for label, column in usable.items()}, copy=False)
     roles = roles._replace(
         families={label: name for label, name in roles.families.items() if label in usable},

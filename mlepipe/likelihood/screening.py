@@ -68,7 +68,7 @@ def reject_outside(model: Model, support: Support) -> None:
 
 
 def require_rows(model: Model, least: int) -> None:
-    few = model.n < least
+    few = model.n < float(least)
     if np.count_nonzero(few):
         for n in np.unique(model.n[few]):
             model.fail(

@@ -159,8 +159,12 @@ class FrameSource(Source):
         )
         if self._codes is not None:
             block.codes = read_only(np.ascontiguousarray(self._codes[start:stop]))
-        for role in ("weights", "event", "extent"):
-            if (name := getattr(binding, role)) is not None:
+        for role, name in (
+            ("weights", binding.weights),
+            ("event", binding.event),
+            ("extent", binding.extent),
+        ):
+            if name is not None:
                 values = self.column(name).read_doubles(start, stop)
                 if role == "event" and binding.event_reversed:
                     values = 1 - values

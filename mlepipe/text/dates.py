@@ -10,12 +10,21 @@ import pandas as pd
 _DAY_ZERO = datetime.datetime(1899, 12, 30)  # of spreadsheets; a time alone falls on it
 _DATE_NAME = re.compile(r"(?<![a-z])(?<!to )(?:date|datum|fecha|dob)(?![a-z])")
 
+# "Received" or "created_at" may also head an amount, so the numbers must be recent days.
+_MOMENT_NAME = re.compile(
+    r"[a-z]+ed[ _](?:on|at)|created|updated|modified|received|reported|submitted|opened|closed"
+    r"|shipped|hired|due|start|end|day|when|timestamp"
+)
+DAY_NUMBERS = "dates, stored as day numbers without a date format"
+
 
 def are_day_numbers(name: str, numbers: np.ndarray) -> bool:
     """Whether a column named as a date holds dates from 1927 to 2099 that lost their format."""
-    if not _DATE_NAME.search(name.lower().replace("-", " ")):
+    name = name.lower().replace("-", " ")
+    if not (plainly := _DATE_NAME.search(name)) and not _MOMENT_NAME.fullmatch(name):
         return False
-    return bool(np.fmin.reduce(numbers) >= 10_000 and np.fmax.reduce(numbers) <= 73_050)
+    first, last = (10_000, 73_050) if plainly else (36_526, 51_135)  # else 2000 to 2039
+    return bool(np.fmin.reduce(numbers) >= first and np.fmax.reduce(numbers) <= last)
 
 
 def read_dates(cells: np.ndarray, used: np.ndarray) -> np.ndarray:

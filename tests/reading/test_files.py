@@ -316,3 +316,18 @@ def test_a_sheet_within_the_limits_but_beyond_the_memory_gets_a_reason(tmp_path)
         check=False,
     )
     assert "WorkbookError: it is too large for the memory that is free" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "dates"),
+    [
+        ("Received", 45_300, True),
+        ("created_at", 45_300, True),
+        ("Received", 20_000, False),
+        ("Amount received", 45_300, False),
+    ],
+)
+def test_recent_day_numbers_under_the_name_of_a_moment(tmp_path, name, start, dates):
+    path = tmp_path / "days.csv"
+    path.write_text("\n".join([f"{name},size", *(f"{start + 3 * i},{i % 4}.5" for i in range(9))]))
+    assert ("day numbers" in read_tables(path).tables[0].columns[0].problem) == dates

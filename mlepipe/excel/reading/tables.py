@@ -11,7 +11,7 @@ from mlepipe.excel.reading.records import Column, LeftOut, Table
 from mlepipe.excel.reading.sheets import Sheet
 from mlepipe.text.arithmetic import closes_with_sum
 from mlepipe.text.columns import type_column
-from mlepipe.text.dates import are_day_numbers
+from mlepipe.text.dates import DAY_NUMBERS, are_day_numbers
 from mlepipe.text.decimals import proven_mark
 from mlepipe.text.grid import Grid, cell_text, column_letters
 from mlepipe.text.header import holds_value, holds_words
@@ -128,7 +128,7 @@ def _table(sheet: Sheet, layout: Layout) -> Table:
         if typed.holds == "numbers":
             typed.notes += doubts + _uncounted_note(grid, uncounted, place)
             if are_day_numbers(name, np.asarray(typed.values)):
-                typed.problem = "dates, stored as day numbers without a date format"
+                typed.problem = DAY_NUMBERS
             if (total := closes_with_sum(np.asarray(typed.values))) is not None:
                 typed.values[total], reasons[total] = np.nan, "the sum of the cells above"
         left_out = [
