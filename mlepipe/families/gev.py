@@ -5,7 +5,6 @@ import numpy as np
 from scipy import special
 
 from mlepipe.likelihood.location_scale import LocationScale
-from mlepipe.likelihood.newton import Ascent
 from mlepipe.likelihood.parameters import Parameter
 from mlepipe.sources.order import observed_quantiles
 from mlepipe.statistics import elementary
@@ -78,8 +77,7 @@ class Gev(LocationScale):
         for retry in (0.0, 0.6):  # a rough sample's quantiles may point towards an edge
             if (failed := self.ok & ~ascent.converged).any():
                 again = self.ascent_from(self._start(retry, median, spread), failed)
-                pairs = zip(again, ascent, strict=True)
-                ascent = Ascent(*(np.where(failed, *pair) for pair in pairs))
+                ascent = ascent.replaced(failed, again)
         return self.accept(ascent)
 
     def _start(self, shape: Any, median: np.ndarray, spread: np.ndarray) -> Sequence[Any]:

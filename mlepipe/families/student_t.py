@@ -7,7 +7,6 @@ from scipy import special
 from mlepipe.families.normal import Normal
 from mlepipe.likelihood.family import Candidacy, Family
 from mlepipe.likelihood.location_scale import LocationScale
-from mlepipe.likelihood.newton import Ascent
 from mlepipe.likelihood.parameters import Parameter, Positive
 from mlepipe.sources.order import observed_quantiles
 from mlepipe.statistics import elementary
@@ -31,6 +30,7 @@ class StudentT(LocationScale):
 
     parameters = (Positive("df"), Parameter("loc", "scale"), Positive("scale"))
     order = (2, 0, 1)
+    _light: Any = np.False_  # during a search, the groups for which the normal is a maximum
     candidacy = Candidacy(("signed",), familiarity=5, handicap=1.0)
     excel_cdf = (  # T.DIST would truncate df
         "0.5+0.5*SIGN({x}-{loc})*(1-BETA.DIST({df}/({df}+(({x}-{loc})/{scale})^2),{df}/2,0.5,TRUE))"
@@ -93,10 +93,8 @@ class StudentT(LocationScale):
             inner = self.ascent_from(start, searched)
             self._light = np.False_
             better = inner.converged & (~light | (inner.loglik > ascent.loglik))
-            ascent = Ascent(*(np.where(better, *pair) for pair in zip(inner, ascent, strict=True)))
+            ascent = ascent.replaced(better, inner)
         return self.accept(ascent)
-
-    _light: Any = np.False_
 
     def moved(self, params: np.ndarray, step: np.ndarray) -> np.ndarray:
         """Ends a search that is heading for the normal, or into a spike on tied values."""

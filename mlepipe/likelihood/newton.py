@@ -35,6 +35,10 @@ class Ascent(NamedTuple):
     information: np.ndarray
     converged: np.ndarray
 
+    def replaced(self, groups: np.ndarray, other: "Ascent") -> "Ascent":
+        """This ascent, with the `other` one in the groups of a mask."""
+        return Ascent(*(np.where(groups, *pair) for pair in zip(other, self, strict=True)))
+
 
 def ascend(
     surface: Surface, start: np.ndarray, free: np.ndarray, longest_step: float = LONGEST_STEP
@@ -64,12 +68,17 @@ def ascend(
         loglik = np.where(accepted, score.loglik, loglik)
         information = np.where(accepted, -score.hessian, information)
         previous = np.where(accepted, gain, previous)
-        step = np.where(accepted, full * np.minimum(1.0, longest_step / length), 0.3 * step)
+        step = np.where(accepted, shortened(full, longest_step), 0.3 * step)
         trial = np.where(free, surface.moved(params, step), params)
         params = np.where(arrived, trial, params)
         converged |= arrived
         working &= ~arrived & (np.abs(step).max(axis=0) > 1e-15)
     return Ascent(params, loglik, information, converged)
+
+
+def shortened(step: np.ndarray, longest: float | np.ndarray) -> np.ndarray:
+    """Each group's step in its own direction, with no coordinate beyond `longest`."""
+    return step * np.minimum(1.0, longest / np.abs(step).max(axis=0))
 
 
 def times(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:

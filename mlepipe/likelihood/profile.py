@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from mlepipe.likelihood.model import Interval
-from mlepipe.likelihood.newton import Score, invert, times
+from mlepipe.likelihood.newton import Score, invert, shortened, times
 
 if TYPE_CHECKING:
     from mlepipe.likelihood.family import Family
@@ -101,7 +101,7 @@ def _extreme(
         reach = np.where(accepted, np.where(stuck, shorter, np.minimum(1.3 * reach, 1.0)), reach)
         params, gap = np.where(accepted, trial, params), np.where(accepted, above, gap)
         travelled += np.where(accepted, (along * step).sum(axis=0), 0.0)
-        step = np.where(accepted, _shortened(full, reach), 0.4 * step)
+        step = np.where(accepted, shortened(full, reach), 0.4 * step)
         trial = np.where(free, family.moved(params, step), params)
         on_contour = (abs(above) < tolerance) & (abs((gradient * full).sum(axis=0)) < 2 * tolerance)
         # A nuisance parameter may drift on along a flat ridge without changing the bound.
@@ -112,7 +112,3 @@ def _extreme(
         working &= ~arrived & ~unbounded & (np.abs(step).max(axis=0) > 1e-12)
     # A search that stopped off the contour has found no bound, and claims none.
     return params, unbounded | (wanted & free.any(axis=0) & ~(abs(gap) < 0.05 + tolerance))
-
-
-def _shortened(step: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    return step * np.minimum(1.0, reach / np.abs(step).max(axis=0))

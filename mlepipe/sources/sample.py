@@ -77,8 +77,7 @@ class Sample:
 
     def request(self, requests: Iterable[Request], more: bool) -> None:
         """Computes in one pass whichever of these are not yet known."""
-        known = self.known
-        if wanted := [r for r in requests if r not in known] if known else list(requests):
+        if wanted := [request for request in requests if request not in self.known]:
             self.known.update(zip(wanted, self.source.run(wanted, more), strict=True))
 
     def rebound(self, **changes: Any) -> "Sample":

@@ -1,8 +1,8 @@
 """How kernels are compiled. Every numba flag is set here.
 
 A kernel calls only kernels of its own file: numba's cache does not notice a change in another.
-The exceptions are `weight_at` and the building blocks of the regression kernels (`double_double`,
-`tiles`, `elementary`, `product_kernels`): after changing one of them, clear the cache.
+The exceptions are `weight_at`, `prefetch` and the building blocks of the regression kernels
+(`double_double`, `tiles`, `elementary`, `product_kernels`): after changing one, clear the cache.
 """
 
 from collections.abc import Callable, Iterator
@@ -94,6 +94,11 @@ def read_only(values: np.ndarray) -> np.ndarray:
     view = values.view()
     view.setflags(write=False)
     return view
+
+
+def as_doubles(values: Any) -> np.ndarray:
+    """Contiguous, read-only float64: the one signature of kernels that take only doubles."""
+    return read_only(np.ascontiguousarray(values, np.float64))
 
 
 @contextmanager

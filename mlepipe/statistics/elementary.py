@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from mlepipe.statistics.compiling import fused_kernel, read_only
+from mlepipe.statistics.compiling import as_doubles, fused_kernel
 
 # ln 2 in two parts; the first has so few bits that its product with an exponent is exact.
 _LN2_HIGH = 0.693147180369123816490
@@ -15,7 +15,7 @@ _LN2_LOW = 1.90821492927058770002e-10
 # Adding this rounds a double to a whole number, and leaves that number in its low bits.
 _ROUNDER = 1.5 * 2.0**52
 _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
-_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(2, 14))
 _ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(1, 13))
 
@@ -52,7 +52,7 @@ def log_into(values: np.ndarray, plus_one: bool, out: np.ndarray) -> None:
         subnormal = x < 2.0**-1022
         bits = np.float64(x * 2.0**54 if subnormal else x).view(np.int64)
         # x = 2^exponent (1 + f), with 1 + f between √½ and √2.
-        exponent = (bits - _ROOT_HALF_BITS) >> 52
+        exponent = (bits - ROOT_HALF_BITS) >> 52
         f = np.int64(bits - (exponent << 52)).view(np.float64) - 1.0
         twos = np.int64(exponent + _ROUNDER_BITS).view(np.float64) - _ROUNDER
         twos -= 54.0 if subnormal else 0.0
@@ -68,22 +68,18 @@ def log_into(values: np.ndarray, plus_one: bool, out: np.ndarray) -> None:
 def exp(values: np.ndarray) -> np.ndarray:
     """Results below 1e-307 are flushed to zero, and those above 1.2e308 are infinite."""
     out = np.empty(values.size)
-    exp_into(_doubles(values), out)
+    exp_into(as_doubles(values), out)
     return out
 
 
 def log(values: np.ndarray) -> np.ndarray:
     """Minus infinity for negative values too, so that NaN goes on meaning "missing"."""
     out = np.empty(values.size)
-    log_into(_doubles(values), False, out)
+    log_into(as_doubles(values), False, out)
     return out
 
 
 def log1p(values: np.ndarray) -> np.ndarray:
     out = np.empty(values.size)
-    log_into(_doubles(values), True, out)
+    log_into(as_doubles(values), True, out)
     return out
-
-
-def _doubles(values: np.ndarray) -> np.ndarray:
-    return read_only(np.ascontiguousarray(values, np.float64))

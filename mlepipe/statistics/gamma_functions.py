@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlepipe.statistics.compiling import kernel, read_only
+from mlepipe.statistics.compiling import as_doubles, kernel
 
 LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
@@ -19,7 +19,7 @@ class Remainders(NamedTuple):
 
 
 def remainders(k: Any) -> Remainders:
-    values = read_only(np.ascontiguousarray(k, float))
+    values = as_doubles(k)
     out = np.empty((3, values.size))
     _remainders(values, out)
     return Remainders(out[0], out[1], out[2])

@@ -8,10 +8,10 @@ import numpy as np
 
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import kernel, summing_kernel
+from mlepipe.statistics.elementary import ROOT_HALF_BITS
 from mlepipe.statistics.moments import LOG_MOMENTS, Moments
 
 _RUN = 2000  # so many mantissas between √½ and √2 cannot overflow
-_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _MANTISSA, _BIAS = (1 << 52) - 1, 1023
 
 
@@ -43,8 +43,8 @@ def _multiply(x: np.ndarray) -> Any:
         missing += value != value
         value = value if value == value else 1.0
         unusual += (value < 2.0**-1022) | (value > 2.0**1023)
-        bits = np.float64(value).view(np.int64) + ((_BIAS << 52) - _ROOT_HALF_BITS)
-        product *= np.int64((bits & _MANTISSA) + _ROOT_HALF_BITS).view(np.float64)
+        bits = np.float64(value).view(np.int64) + ((_BIAS << 52) - ROOT_HALF_BITS)
+        product *= np.int64((bits & _MANTISSA) + ROOT_HALF_BITS).view(np.float64)
         exponents += np.int64(np.uint64(bits) >> np.uint64(52))
     return product, exponents - _BIAS * x.size, missing, unusual
 

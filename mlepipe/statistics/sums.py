@@ -8,7 +8,7 @@ import numpy as np
 
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.compiling import kernel, read_only, summing_kernel, weight_at
+from mlepipe.statistics.compiling import as_doubles, kernel, summing_kernel, weight_at
 
 _PIECE = 1 << 16  # shorter pieces leave the threads queueing for the interpreter lock
 
@@ -35,12 +35,12 @@ class Sums(Statistic):
                 z, terms = self._evaluate(piece)
                 if state is None:
                     state = np.zeros((len(terms), block.n_groups, 3))
-                z = _doubles(z)
+                z = as_doubles(z)
                 for term, sums in zip(terms, state, strict=True):
                     if piece.codes is None:
-                        _add(_doubles(term), z, piece.weights, sums)
+                        _add(as_doubles(term), z, piece.weights, sums)
                     else:
-                        _add_grouped(_doubles(term), z, piece.weights, piece.codes, sums)
+                        _add_grouped(as_doubles(term), z, piece.weights, piece.codes, sums)
         assert state is not None
         return self._kept(state.transpose(1, 0, 2))
 
@@ -48,7 +48,7 @@ class Sums(Statistic):
         return state.T
 
     def _rows(self, piece: Block) -> Block:
-        return _as_doubles(piece.counted())
+        return _with_doubles(piece.counted())
 
     def _evaluate(self, piece: Block) -> tuple[np.ndarray, Sequence[np.ndarray]]:
         return piece.x, self.terms(piece)
@@ -73,7 +73,7 @@ class SumsAt(Sums):
         self._groups = None if at_work.all() else at_work
 
     def _rows(self, piece: Block) -> Block:
-        return _as_doubles(piece.counted(self._groups))
+        return _with_doubles(piece.counted(self._groups))
 
     def _terms(self, piece: Block) -> Any:
         if piece.codes is None:
@@ -97,12 +97,8 @@ class PowerSumsAt(SumsAt):
         return state
 
 
-def _doubles(values: np.ndarray) -> np.ndarray:
-    return read_only(np.ascontiguousarray(values, np.float64))
-
-
-def _as_doubles(piece: Block) -> Block:
-    return piece if piece.x.dtype == np.float64 else piece.replace(x=_doubles(piece.x))
+def _with_doubles(piece: Block) -> Block:
+    return piece if piece.x.dtype == np.float64 else piece.replace(x=as_doubles(piece.x))
 
 
 @summing_kernel
