@@ -21,9 +21,7 @@ _ROLES = {"weights": "weights", "event": "event", "exposure": "extent", "trials"
 def fit_model(model: AnyModel, wanted: np.ndarray | None = None) -> AnyModel:
     """Fits each `wanted` group. One that cannot be fitted gets NaN and an entry in `errors`."""
     with np.errstate(all="ignore"):
-        requests = model.requests()
-        model.sample.request(requests, more=not model.one_pass)
-        first = model.sample.answer(requests[0])
+        first = model.sample.request(model.requests(), not model.one_pass)
         model.n, model.missing, model.errors = first.n, first.missing, {}
         model.ok = first.n == first.n if wanted is None else wanted.copy()
         model.screen()

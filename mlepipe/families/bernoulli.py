@@ -44,7 +44,7 @@ class Bernoulli(Family):
         if self.statistics()[0] is EXTENT:
             extent = self.sample[EXTENT]
             self.successes = extent.n - extent.zeros
-            if np.count_nonzero(_ZERO_OR_ONE.exceeded(extent)):
+            if _ZERO_OR_ONE.doubts(extent) is not None:
                 self._count_labels()
         else:
             self._count_labels()

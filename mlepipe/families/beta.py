@@ -43,7 +43,7 @@ class Beta(Family):
         return np.array([self.sample[statistic].mean for statistic in self.statistics()])
 
     def start(self) -> Sequence[Any]:
-        self.require_spread(self.sample[LOG_MOMENTS].sd == 0)
+        self.require_spread(self.sample[LOG_MOMENTS].sd)
         logs = self._mean_logs()
         room = -np.expm1(logs.max(axis=0)) - np.exp(logs.min(axis=0))  # 1 − both geometric means
         return list(0.5 + np.exp(logs) / (2 * np.maximum(room, 1e-18 * np.exp(logs.min(axis=0)))))

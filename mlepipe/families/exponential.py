@@ -36,7 +36,8 @@ class Exponential(Family):
 
     def estimate(self) -> np.ndarray:
         mean = self.sample[NON_NEGATIVE_MEAN].mean
-        self.no_maximum((mean == 0) & (not self.fixed), "it holds only zeros")
+        if not self.fixed and np.count_nonzero(mean) < mean.size:
+            self.no_maximum(mean == 0, "it holds only zeros")
         return self.with_fixed([self.events / self.n / mean])
 
     def score(self, params: np.ndarray) -> Score:

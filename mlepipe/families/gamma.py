@@ -36,7 +36,7 @@ class Gamma(Family):
 
     def estimate(self) -> np.ndarray:
         moments, logs = self.sample[MOMENTS], self.sample[LOG_MEAN]
-        self.require_spread(moments.sd == 0)
+        self.require_spread(moments.sd)
         # The log of the arithmetic over the geometric mean; for a narrow column, half its CV².
         narrow = (moments.sd / moments.mean) ** 2 / 2
         gap = np.where(narrow < 1e-10, narrow, np.log(moments.mean) - logs.mean)

@@ -67,7 +67,7 @@ class Gev(LocationScale):
         return MOMENTS, EXTENT
 
     def estimate(self) -> np.ndarray:
-        self.require_spread(self.moments.sd == 0)
+        self.require_spread(self.moments.sd)
         low, median, high = observed_quantiles(self.sample, _QUANTILES.tolist(), self.ok, 0.002)
         shape = np.nan_to_num(
             np.log((high - median) / (median - low)) / np.log(3), neginf=0, posinf=0

@@ -45,7 +45,7 @@ class InverseGaussian(Family):
 
     def estimate(self) -> np.ndarray:
         moments = self.sample[MOMENTS]
-        self.require_spread(moments.sd == 0)
+        self.require_spread(moments.sd)
         # The arithmetic over the harmonic mean, less 1; for a narrow column, its CV².
         narrow = (moments.sd / moments.mean) ** 2
         gap = np.where(

@@ -32,12 +32,14 @@ class Poisson(CountFamily):
         peak = (
             special.xlogy(self.total, rate) - self.total + self.sample[POISSON_SUMS][1]
         ) / self.n
-        self._peak = self.n * self.second_look(peak, self.total > 1e5 * self.n, _log_masses, rate)
+        self._peak_loglik = self.n * self.second_look(
+            peak, self.total > 1e5 * self.n, _log_masses, rate
+        )
         return self.with_fixed([rate])
 
     def score(self, params: np.ndarray) -> Score:
         expected = params[0] * self.exposure
-        loglik = self._peak - shortfall(self.total, expected)
+        loglik = self._peak_loglik - shortfall(self.total, expected)
         return Score(loglik, np.array([self.total - expected]), np.array([[-expected]]))
 
     def exact_interval(self, name: str, level: float) -> Interval:

@@ -75,7 +75,7 @@ class StudentT(LocationScale):
 
     def estimate(self) -> np.ndarray:
         moments = self.moments
-        self.require_spread(moments.sd == 0)
+        self.require_spread(moments.sd)
         if "df" in self.fixed:
             return self.climb(self._robust_start(self.ok))
         loc = self.fixed.get("loc", moments.mean)

@@ -1,6 +1,7 @@
 """The base of every family: a family fills in the mathematics, and inherits the rest."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple
 
@@ -52,6 +53,7 @@ class Family(Model):
     candidacy = Candidacy()
     excel_cdf = ""  # a formula in {x} and the parameters
     excel_ppf = ""  # a formula in {q} and the parameters
+    _ascent: Ascent | None = None
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__module__.rpartition(".")[2]
@@ -63,7 +65,6 @@ class Family(Model):
         self.fixed = {}
         for name, value in fixed.items():
             self.fixed[name] = self.check_value(name, value)
-        self._ascent: Ascent | None = None
         self._side_rules = screening.side_rules(sample, self.extent_support)
 
     # The mathematics.
@@ -166,19 +167,21 @@ class Family(Model):
 
     def requests(self) -> list[Request]:
         screening.require_numbers(self.sample, self.name, labels_too=self.support is LABELS)
-        statistics = list(self.statistics())
+        binding, requests = self.sample.binding, []
+        for statistic in self.statistics():
+            requests.append((binding, statistic))
         for rule in self._side_rules:
-            statistics.append(Offenders(rule, rule.role))
+            requests.append((binding, Offenders(rule, rule.role)))
         if self.censored:
-            statistics.append(EVENT_COUNT)
-        return [(self.sample.binding, statistic) for statistic in statistics]
+            requests.append((binding, EVENT_COUNT))
+        return requests
 
     def screen(self) -> None:
         for rule in self._side_rules:
             screening.reject_outside(self, rule)
         for statistic in self.statistics():
             doubts = self.support.doubts(self.sample[statistic])
-            if doubts is not None and np.count_nonzero(doubts) and (doubts & self.ok).any():
+            if doubts is not None and (doubts & self.ok).any():
                 screening.reject_outside(self, self.support)
         screening.require_rows(self, self.least_rows())
         if self.censored and self.n_free:
@@ -196,8 +199,10 @@ class Family(Model):
         """Newton's method from `start`. A parameter that starts on its boundary stays there."""
         return self.accept(self.ascent_from(start))
 
-    def ascent_from(self, start: Sequence[Any], groups: Any = True) -> Ascent:
-        params = np.where(self.ok & groups, self.with_fixed(start), np.nan)
+    def ascent_from(self, start: Sequence[Any], groups: Any = None) -> Ascent:
+        params = np.where(
+            self.ok if groups is None else self.ok & groups, self.with_fixed(start), np.nan
+        )
         return ascend(self, params, self.free(params))
 
     def accept(self, ascent: Ascent) -> np.ndarray:
@@ -215,9 +220,10 @@ class Family(Model):
             message = f"Column {self.sample.name!r} has no {self.name} fit: {why}."
             self.fail(groups, FitError(message))
 
-    def require_spread(self, constant: np.ndarray) -> None:
-        if not self.fixed:
-            self.no_maximum(constant, "all its values are equal, so the likelihood has no maximum")
+    def require_spread(self, spread: np.ndarray) -> None:
+        if not self.fixed and np.count_nonzero(spread) < spread.size:
+            why = "all its values are equal, so the likelihood has no maximum"
+            self.no_maximum(spread == 0, why)
 
     def with_fixed(self, values: Sequence[Any]) -> np.ndarray:
         params = np.empty((len(values), len(self.n)))
@@ -229,34 +235,48 @@ class Family(Model):
         self, rough: np.ndarray, poor: np.ndarray, terms: Callable[..., Any], *params: np.ndarray
     ) -> np.ndarray:
         """`rough`, but where cancellation made it `poor`, the mean of a term from one more pass."""
-        poor = poor & self.ok
-        if not (self.sample.can_reread and np.count_nonzero(poor)):
+        if not (
+            np.count_nonzero(poor) and self.sample.can_reread and (poor := poor & self.ok).any()
+        ):
             return rough
         total = self.sample[SumsAt(terms, np.where(poor, params, np.nan))][0]
         return np.where(poor, total / self.n, rough)
 
     def _partners(self, params: np.ndarray) -> list[Any]:
-        rows = dict(zip(self.names, params, strict=True))
-        return [rows.get(parameter.partner or "", 1.0) for parameter in self.parameters]
+        rows = self._partner_rows
+        return [1.0 if row is None else params[row] for row in rows]
+
+    @cached_property
+    def _partner_rows(self) -> list[int | None]:
+        return [
+            self.names.index(each.partner) if each.partner else None for each in self.parameters
+        ]
 
     def units(self, params: np.ndarray) -> np.ndarray:
-        each = zip(self.parameters, params, self._partners(params), strict=True)
-        return np.array([parameter.unit(value, partner) for parameter, value, partner in each])
+        units = np.empty(params.shape)
+        for row, partner in enumerate(self._partners(params)):
+            units[row] = self.parameters[row].unit(params[row], partner)
+        return units
 
     def moved(self, params: np.ndarray, step: np.ndarray) -> np.ndarray:
-        each = zip(self.parameters, params, step, self._partners(params), strict=True)
-        return np.array([parameter.moved(*arguments) for parameter, *arguments in each])
+        partners = self._partners(params)
+        each = enumerate(self.parameters)
+        return np.array([p.moved(params[row], step[row], partners[row]) for row, p in each])
 
     def free(self, params: np.ndarray) -> np.ndarray:
         """Which parameters are neither fixed nor on a boundary."""
-        units = self.units(params)
-        return (units > 0) & (units < np.inf) & ~self._held()
+        inside = np.isfinite(np.log(self.units(params)))
+        return inside & ~self._held() if self.fixed else inside
 
     def _held(self) -> np.ndarray:
         return np.array([name in self.fixed for name in self.names], bool)[:, None]
 
+    @cached_property
+    def _peak(self) -> Score:
+        return self.score(self.params)
+
     def loglik_at(self, params: np.ndarray) -> np.ndarray:
-        loglik = self.score(params).loglik
+        loglik = (self._peak if params is self.params else self.score(params)).loglik
         return np.where(np.isnan(loglik), -np.inf, loglik)
 
     def loglik(self) -> np.ndarray:
@@ -265,11 +285,11 @@ class Family(Model):
     def information(self) -> np.ndarray:
         if self._ascent is not None and not self.one_pass:
             return self._ascent.information
-        return -self.score(self.params).hessian
+        return -self._peak.hessian
 
     def _local_covariance(self) -> tuple[np.ndarray, np.ndarray]:
         units = self.units(self.params)
-        units[self._held() | np.isinf(units)] = np.nan
+        units[self._held() | np.isinf(units) if self.fixed else np.isinf(units)] = np.nan
         return units, invert(self.information(), self.free(self.params))[0]
 
     def standard_errors(self) -> np.ndarray:

@@ -76,7 +76,7 @@ class LocationScale(Family):
     def location_and_scale(self, loc: Any, scale: Any) -> tuple[Any, Any]:
         """Starting values by moments for whichever is None."""
         moments = self.moments
-        self.require_spread(moments.sd == 0)
+        self.require_spread(moments.sd)
         if self.steep_side:
             # An outlier on the steep side would overflow, or cost one Newton step per unit of z.
             extent = self.sample[EXTENT]

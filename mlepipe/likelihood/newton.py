@@ -4,10 +4,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from mlepipe.statistics.compiling import kernel
+from mlepipe.statistics.compiling import inner, kernel
 
 MAX_PASSES = 200
 LONGEST_STEP = 2.0
+# What an ascent knows of each group: the log-likelihood at its trial and at its best point, the
+# gain per row that the last step promised, its number of rows, and its stage.
+_LATEST, _BEST, _GAIN, _ROWS, _STAGE = range(5)
+_WORKING, _STOPPED, _ARRIVED = range(3)
 
 
 class Score(NamedTuple):
@@ -44,36 +48,98 @@ def ascend(
     surface: Surface, start: np.ndarray, free: np.ndarray, longest_step: float = LONGEST_STEP
 ) -> Ascent:
     """Climbs from `start` in the `free` coordinates. Groups that start at NaN stay there."""
-    params = trial = start
     size, groups = start.shape
-    loglik, previous = np.full(groups, -np.inf), np.full(groups, np.inf)
-    information = np.full((size, size, groups), np.nan)
-    step = np.zeros(start.shape)
-    working, converged = ~np.isnan(start).any(axis=0), np.zeros(groups, bool)
-    for _ in range(MAX_PASSES):
-        if not np.count_nonzero(working):
+    params, trial, free = start.copy(), start.copy(), free.copy()
+    step, moving = np.zeros((size, groups)), np.zeros((size, groups), bool)
+    gradient, hessian = np.empty((size, groups)), np.empty((size, size, groups))
+    information, figures = np.empty(hessian.shape), np.empty((5, groups))
+    figures[_ROWS] = surface.n
+    state = trial, params, information, figures, step, moving, np.empty((size + 1, size))
+    for _ in range(MAX_PASSES if _begin(trial, information, figures) else 0):
+        figures[_LATEST], gradient[:], hessian[:] = surface.score(trial)
+        if not _advance(gradient, hessian, free, longest_step, *state):
             break
-        score = surface.score(np.where(working, trial, np.nan))
-        gradient = np.where(free, score.gradient, 0.0)
-        inverse, definite = invert(-score.hessian, free)
-        full = times(inverse, gradient)
-        gain, length = (full * gradient).sum(axis=0) / surface.n, np.abs(full).max(axis=0)
+        np.copyto(trial, surface.moved(params, step), where=moving)
+    converged = figures[_STAGE] == _ARRIVED
+    np.copyto(params, surface.moved(params, step), where=free & converged)
+    return Ascent(params, figures[_BEST], information, converged)
+
+
+@kernel
+def _begin(trial: np.ndarray, information: np.ndarray, figures: np.ndarray) -> int:
+    size, groups = trial.shape
+    working = 0
+    for g in range(groups):
+        idle = False
+        for i in range(size):
+            idle |= np.isnan(trial[i, g])
+        for i in range(size):
+            trial[i, g] = np.nan if idle else trial[i, g]
+            for j in range(size):
+                information[i, j, g] = np.nan
+        figures[_BEST, g], figures[_GAIN, g] = -np.inf, np.inf
+        figures[_STAGE, g] = _STOPPED if idle else _WORKING
+        working += not idle
+    return working
+
+
+@kernel
+def _advance(
+    gradient: np.ndarray,
+    hessian: np.ndarray,
+    free: np.ndarray,
+    longest: float,
+    trial: np.ndarray,
+    params: np.ndarray,
+    information: np.ndarray,
+    figures: np.ndarray,
+    step: np.ndarray,
+    moving: np.ndarray,
+    room: np.ndarray,
+) -> int:
+    """Takes or rejects each `trial`, and sets the next `step`. Returns how many groups go on.
+
+    The `moving` coordinates of `trial` are left for the caller to fill in.
+    """
+    size, groups = trial.shape
+    inverse, full, working = room[:size], room[size], 0
+    for g in range(groups):
+        if figures[_STAGE, g] != _WORKING:
+            continue
+        definite = invert_group(hessian, -1.0, free, g, inverse)
+        gain, length = 0.0, 0.0
+        for i in range(size):
+            full[i] = 0.0
+            for j in range(size):
+                full[i] += inverse[i, j] * gradient[j, g] if free[j, g] else 0.0
+            gain += full[i] * gradient[i, g] / figures[_ROWS, g] if free[i, g] else 0.0
+            length = abs(full[i]) if abs(full[i]) > length else length
+        loglik, previous = figures[_LATEST, g], figures[_GAIN, g]
         # Close to the top, rounding hides the rise of the likelihood, but not its slope.
-        higher = (score.loglik >= loglik) | (previous < 1e-9)
-        accepted = working & higher & np.isfinite(score.loglik + gain)
-        exact = (gain < 1e-15) & (length < 1e-7)
-        at_rounding = (gain < 1e-11) & (gain > 0.25 * previous) & (length < 1e-3)
-        arrived = accepted & definite & (exact | at_rounding)
-        params = np.where(accepted, trial, params)
-        loglik = np.where(accepted, score.loglik, loglik)
-        information = np.where(accepted, -score.hessian, information)
-        previous = np.where(accepted, gain, previous)
-        step = np.where(accepted, shortened(full, longest_step), 0.3 * step)
-        trial = np.where(free, surface.moved(params, step), params)
-        params = np.where(arrived, trial, params)
-        converged |= arrived
-        working &= ~arrived & (np.abs(step).max(axis=0) > 1e-15)
-    return Ascent(params, loglik, information, converged)
+        higher = loglik >= figures[_BEST, g] or previous < 1e-9
+        accepted, reach = higher and abs(loglik + gain) < np.inf, 0.0
+        for i in range(size):
+            if accepted:
+                params[i, g] = trial[i, g]
+                step[i, g] = full[i] * (longest / length if length > longest else 1.0)
+                for j in range(size):
+                    information[i, j, g] = -hessian[i, j, g]
+            else:
+                step[i, g] *= 0.3
+            reach = abs(step[i, g]) if abs(step[i, g]) > reach else reach
+        if accepted:
+            figures[_BEST, g], figures[_GAIN, g] = loglik, gain
+        exact = gain < 1e-15 and length < 1e-7
+        at_rounding = 0.25 * previous < gain < 1e-11 and length < 1e-3
+        if accepted and definite and (exact or at_rounding):
+            figures[_STAGE, g] = _ARRIVED
+        elif not reach > 1e-15:
+            figures[_STAGE, g] = _STOPPED
+        goes_on = figures[_STAGE, g] == _WORKING
+        for i in range(size):
+            trial[i, g], moving[i, g] = params[i, g] if goes_on else np.nan, goes_on and free[i, g]
+        working += goes_on
+    return working
 
 
 def shortened(step: np.ndarray, longest: float | np.ndarray) -> np.ndarray:
@@ -90,30 +156,46 @@ def invert(information: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.nd
 
     Where it was not, the result is the inverse of a nearby matrix that is, and so points uphill.
     """
-    inverse = np.where(free & free[:, None], information, 0.0).transpose(2, 0, 1).copy()
-    definite = np.ones(len(inverse), bool)
-    _sweep(inverse, np.ascontiguousarray(free.T), definite)
-    return inverse.transpose(1, 2, 0), definite
+    size, groups = free.shape
+    matrices, definite = np.empty((size, size, groups)), np.empty(groups, bool)
+    matrices[:] = information
+    _invert(matrices, free.copy(), np.empty((size, size)), definite)
+    return matrices, definite
 
 
 @kernel
-def _sweep(matrices: np.ndarray, free: np.ndarray, definite: np.ndarray) -> None:
-    """Gauss-Jordan inversion in place, with each pivot made positive."""
-    size = matrices.shape[1]
-    for g in range(matrices.shape[0]):
-        for k in range(size):
-            if not free[g, k]:
-                continue
-            pivot = matrices[g, k, k]
-            if not pivot > 0:
-                definite[g] = False
-                pivot = max(-pivot, 1e-12)
-            matrices[g, k, k] = 1.0
-            for j in range(size):
-                matrices[g, k, j] /= pivot
-            for i in range(size):
-                if i != k:
-                    factor = matrices[g, i, k]
-                    matrices[g, i, k] = 0.0
-                    for j in range(size):
-                        matrices[g, i, j] -= factor * matrices[g, k, j]
+def _invert(
+    matrices: np.ndarray, free: np.ndarray, inverse: np.ndarray, definite: np.ndarray
+) -> None:
+    for g in range(definite.size):
+        definite[g] = invert_group(matrices, 1.0, free, g, inverse)
+        for i in range(len(inverse)):
+            for j in range(len(inverse)):
+                matrices[i, j, g] = inverse[i, j]
+
+
+@inner
+def invert_group(
+    matrices: np.ndarray, sign: float, free: np.ndarray, g: int, out: np.ndarray
+) -> bool:
+    """Gauss-Jordan inversion of `sign` times one group's matrix, with each pivot made positive."""
+    size, definite = len(out), True
+    for i in range(size):
+        for j in range(size):
+            out[i, j] = sign * matrices[i, j, g] if free[i, g] and free[j, g] else 0.0
+    for k in range(size):
+        if not free[k, g]:
+            continue
+        pivot = out[k, k]
+        if not pivot > 0:
+            definite = False
+            pivot = 1e-12 if pivot > -1e-12 else -pivot
+        out[k, k] = 1.0
+        for j in range(size):
+            out[k, j] /= pivot
+        for i in range(size):
+            if i != k:
+                factor, out[i, k] = out[i, k], 0.0
+                for j in range(size):
+                    out[i, j] -= factor * out[k, j]
+    return definite

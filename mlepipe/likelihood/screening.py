@@ -16,7 +16,7 @@ from mlepipe.statistics.offenders import Offenders
 def side_rules(sample: Sample, extent: Support) -> list[Support]:
     """The rules for the columns that stand beside x."""
     binding = sample.binding
-    if binding.weights is None and binding.event is None and binding.extent is None:
+    if not binding.side_columns:
         return []
     rules = [rule for rule in (WEIGHTS, EVENTS, extent) if getattr(binding, rule.role) is not None]
     for rule in rules:

@@ -1,6 +1,7 @@
 """The values that a family, or a column beside it, may hold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -25,24 +26,32 @@ class Support:
     advice_on_zero: str = ""
 
     def __call__(self, block: Block) -> np.ndarray:
-        values = getattr(block, self.role)
-        outside = ~self.spans(values)
+        values, (least, greatest) = getattr(block, self.role), self._ends
+        outside = ~((values >= least) & (values <= greatest))
         return outside | (np.floor(values) != values) if self.whole else outside
 
-    def spans(self, values: Any) -> np.ndarray:
-        if not self.closed:
-            return (values > self.lower) & (values < self.upper)
-        return (values >= self.lower) & (values <= self.upper) & np.isfinite(values)
+    @cached_property
+    def _ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """The outermost doubles inside. As arrays, they are not rounded to a column's dtype."""
+        ends = np.array([self.lower, self.upper], float)
+        ends = np.nan_to_num(ends) if self.closed else np.nextafter(ends, [np.inf, -np.inf])
+        return ends[:1], ends[1:]
 
     def doubts(self, summary: Any) -> np.ndarray | None:
-        """The groups in which a statistic shows a value outside, if it is one that can."""
+        """The groups in which a statistic shows a value outside; None if it shows none."""
         if isinstance(summary, MomentsSummary):
-            return ~np.isfinite(summary.mean)
-        return self.exceeded(summary) if isinstance(summary, ExtentSummary) else None
-
-    def exceeded(self, extent: ExtentSummary) -> np.ndarray:
-        outside = ~(self.spans(extent.low) & self.spans(extent.high)) & (extent.n > 0)
-        return outside | (extent.fractional > 0) if self.whole else outside
+            finite = np.isfinite(summary.mean)
+            return ~finite if np.count_nonzero(finite) < finite.size else None
+        if not isinstance(summary, ExtentSummary):
+            return None
+        least, greatest = self._ends
+        outside = (summary.low < least) | (summary.high > greatest)
+        if self.whole and np.count_nonzero(summary.fractional):
+            outside |= summary.fractional > 0
+        if np.count_nonzero(outside):
+            outside &= summary.n > 0
+            return outside if outside.any() else None
+        return None
 
 
 def not_a_number(block: Block) -> np.ndarray:

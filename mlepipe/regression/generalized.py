@@ -210,8 +210,7 @@ class Poisson(Generalized):
         return [*super().requests(), (binding, COUNT_EXTENT), (binding, _COUNT_SUMS)]
 
     def screen(self) -> None:
-        doubts = COUNTS.doubts(self.sample[COUNT_EXTENT])
-        if doubts is not None and doubts.any():
+        if COUNTS.doubts(self.sample[COUNT_EXTENT]) is not None:
             screening.reject_outside(self, COUNTS)
         super().screen()
         self.total, self.constant, self._exposure = self.sample[_COUNT_SUMS]

@@ -32,7 +32,8 @@ class Fit:
     def __init__(self, model: Model, remarks: Sequence[str] = ()) -> None:
         if model.errors:
             raise model.errors[0]
-        self.__dict__.update(_model=model, _remarks=(*remarks, *model.sample.notes))
+        members = self.__dict__
+        members["_model"], members["_remarks"] = model, (*remarks, *model.sample.notes)
         model.sample.release()
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -1,6 +1,7 @@
 """Fitted models as tables, one row for each group."""
 
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,13 @@ from mlepipe.sources.sample import Sample
 from mlepipe.statistics.extent import EXTENT
 
 _TEXT = pd.Series([""]).dtype  # object before pandas 3
+
+
+class Texts(NamedTuple):
+    """A text column that needs no Python loop over a million groups."""
+
+    choices: list[Any]
+    codes: np.ndarray
 
 
 def criteria(model: Model) -> dict[str, np.ndarray]:
@@ -46,31 +54,49 @@ def result_columns(model: Model) -> list[tuple[str, Any]]:
 
 
 def as_frame(columns: list[tuple[str, Any]], rows: Any, index: pd.Index) -> pd.DataFrame:
-    """The `rows` of each column. A text is repeated, and names may repeat."""
-    values = [repeated(v, len(index)) if isinstance(v, str) else v[rows] for _, v in columns]
-    frame = pd.DataFrame(dict(enumerate(values)), index=index, copy=False)
-    frame.columns = pd.Index([name for name, _ in columns])
-    return frame
+    """The `rows` of each column: an array, `Texts`, or a text to repeat. Names may repeat."""
+    arrays = []
+    for _, values in columns:
+        if isinstance(values, str):
+            arrays.append(_repeated(values, len(index)))
+        elif isinstance(values, Texts):
+            arrays.append(_texts(values.choices).take(values.codes[rows]))
+        else:
+            arrays.append(values[rows])
+    names = _header(*(name for name, _ in columns)).copy()
+    # The checks of the public constructor would be a third of a small table's time.
+    return pd.DataFrame._from_arrays(arrays, names, index, verify_integrity=False)
 
 
-def repeated(text: str, length: int) -> Any:
-    return texts([text], np.zeros(length, np.intp))
+@lru_cache(maxsize=64)
+def _header(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
-def texts(choices: list[Any], codes: np.ndarray) -> Any:
-    """A text column, built without a Python loop over a million groups."""
-    return pd.array(choices, dtype=_TEXT).take(codes)
+def _repeated(text: str, length: int) -> Any:
+    run = _run_of(text)
+    return run[:length].copy() if length <= len(run) else run.take(np.zeros(length, np.intp))
+
+
+@lru_cache(maxsize=64)
+def _run_of(text: str) -> Any:
+    return _texts([text] * 1024)
+
+
+def _texts(texts: list[Any]) -> Any:
+    return pd.Series(texts, dtype=_TEXT).values
 
 
 def group_table(model: Model) -> pd.DataFrame:
-    codes = np.zeros(len(model.n), np.intp)
-    reasons = {"": 0}
-    for group, error in model.errors.items():
-        codes[group] = reasons.setdefault(str(error), len(reasons))
-    status = [
-        ("status", texts(["fitted", "failed"], np.sign(codes))),
-        ("reason", texts(list(reasons), codes)),
-    ]
+    status: list[tuple[str, Any]] = [("status", "fitted"), ("reason", "")]
+    if model.errors:
+        codes, reasons = np.zeros(len(model.n), np.intp), {"": 0}
+        for group, error in model.errors.items():
+            codes[group] = reasons.setdefault(str(error), len(reasons))
+        status = [
+            ("status", Texts(["fitted", "failed"], np.sign(codes))),
+            ("reason", Texts(list(reasons), codes)),
+        ]
     positions, index = groups_of(model.sample, model.n + model.missing)
     table = as_frame(result_columns(model) + status, positions, index)
     table.attrs["notes"] = [*model.sample.notes, *shared_notes([model])]

@@ -129,7 +129,7 @@ def choose_among(sample: Sample, diagnosis: Diagnosis, kinds: tuple[str, ...] = 
         return choice
     models = [family_on(sample, {}, name) for name in listed]
     models.sort(key=lambda model: model.candidacy.familiarity)
-    sample.request(dict.fromkeys(r for model in models for r in model.requests()), more=True)
+    sample.request([*dict.fromkeys(r for model in models for r in model.requests())], more=True)
 
     def enough(model: Family) -> np.ndarray:
         zeros = sample[EXTENT].zeros if model.name.startswith(PREFIX) else 0

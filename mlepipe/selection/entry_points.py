@@ -106,12 +106,12 @@ def choose_by_group(
         which[group] = len(reasons)
         reasons.append(choice.status(group)[1])
     columns = [
-        ("family", tables.texts([*(model.name for model in models), None], choice.winner)),
+        ("family", tables.Texts([*(model.name for model in models), None], choice.winner)),
         ("n", tables.whole(diagnosis.n)),
         ("n_missing", tables.whole(diagnosis.missing)),
         *(estimates | errors | figures).items(),
-        ("status", tables.texts(["fitted", "skipped", "failed"], status)),
-        ("reason", tables.texts(reasons, which)),
+        ("status", tables.Texts(["fitted", "skipped", "failed"], status)),
+        ("reason", tables.Texts(reasons, which)),
     ]
     result = tables.as_frame(columns, *tables.groups_of(sample, diagnosis.n + diagnosis.missing))
     labelled = models if finding.kind in kinds.LABEL_KINDS else []

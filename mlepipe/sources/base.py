@@ -34,8 +34,17 @@ class Binding(NamedTuple):
     event_reversed: bool = False  # the event column is true where a row is censored
 
     @property
+    def side_columns(self) -> Sequence[tuple[str, Hashable]]:
+        """The weights, event and extent that there are, each as its role and its column."""
+        if self[1:4] == (None, None, None):
+            return ()
+        return [
+            pair for pair in zip(self._fields[1:4], self[1:4], strict=True) if pair[1] is not None
+        ]
+
+    @property
     def columns(self) -> list[Hashable]:
-        return [self.x, *(name for name in self[1:4] if name is not None), *self.predictors]
+        return [self.x, *(name for _, name in self.side_columns), *self.predictors]
 
     def named(self, role: str | int) -> Hashable:
         """The column that plays a role. A number is a position among the predictors."""

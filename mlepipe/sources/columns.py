@@ -34,17 +34,17 @@ def flag_of(label: Any) -> bool | None:
 class Column:
     """`read` gives numbers, or codes into `levels`; and a mask where NaN cannot mark the gaps."""
 
+    kind = Kind.NUMBERS
     levels: Sequence[Hashable] | None = None
     converts = True  # whether `read` allocates
+    _lookup: np.ndarray | None = None
 
     def __init__(self, values: Any) -> None:
         self.original = self._values = values
-        self._lookup: np.ndarray | None = None
         dtype = values.dtype
-        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-            self.kind = Kind.FLAGS if dtype.kind == "b" else Kind.NUMBERS
+        if isinstance(values, np.ndarray) and dtype.kind in "fiub":
             if dtype.kind == "b":
-                self._values = values.view(np.uint8)
+                self.kind, self._values = Kind.FLAGS, values.view(np.uint8)
             self.converts = not (self._values.dtype in _NATIVE and values.flags.c_contiguous)
         elif isinstance(dtype, pd.CategoricalDtype):
             self._encode(values.codes, dtype.categories)

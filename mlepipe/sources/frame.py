@@ -3,8 +3,9 @@
 import itertools
 import operator
 import reprlib
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from mlepipe.statistics.compiling import read_only
 from mlepipe.statistics.gaps import blanked
 
 _BINDING = operator.itemgetter(0)
+_KEPT_ROWS = 1 << 14  # a table of so few is one block, which serves every pass
 _SMALLEST_TASK = 1 << 17
 _LARGEST_TASK = 1 << 21
 _CONVERTED_ROWS = 1 << 17  # so that a converted copy stays in cache
@@ -34,6 +36,8 @@ class FrameSource(Source):
     """
 
     in_memory = True
+    _given: Mapping[Hashable, Any] = MappingProxyType({})
+    _grouping: Grouping | None = None
 
     def __init__(
         self,
@@ -44,9 +48,9 @@ class FrameSource(Source):
     ) -> None:
         self.data = data
         self._codes, self._n_groups, self._place = codes, n_groups, place
-        self._given: dict[Hashable, Any] = {}
         self._columns: dict[Hashable, Column] = {}
-        self._grouping: Grouping | None = None
+        self._kept: Block | None = None
+        self._kept_for: Binding | None = None
 
     @property
     def columns(self) -> Sequence[Hashable]:
@@ -109,6 +113,13 @@ class FrameSource(Source):
 
     def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
         rows = len(self.data.index)
+        if rows <= _KEPT_ROWS:
+            states = []
+            for binding, statistic in requests:
+                if self._kept is None or binding is not self._kept_for:
+                    self._kept, self._kept_for = self._block(binding, 0, rows), binding
+                states.append(statistic.reduce(self._kept))
+            return states
         # A statistic at given parameters is dear enough to share out sooner.
         smallest = (
             _SMALLEST_TASK // 4 if requests and requests[0][1].__hash__ is None else _SMALLEST_TASK
@@ -143,33 +154,29 @@ class FrameSource(Source):
         return states
 
     def _copies(self, binding: Binding) -> bool:
-        if any(binding[1:5]) or (binding.predictors and not binding.unscreened):
+        if (
+            binding.side_columns
+            or binding.without_zeros
+            or (binding.predictors and not binding.unscreened)
+        ):
             return True
         return any(self.column(name).converts for name in binding.columns)
 
     def _block(self, binding: Binding, start: int, stop: int) -> Block:
         column = self.column(binding.x)
         x, gaps = column.read(start, stop)
-        block = Block(
-            read_only(x),
-            n_groups=self._n_groups,
-            levels=column.levels,
-            rows=range(start, stop),
-            cite=partial(self._cite, binding),
-        )
+        block = Block(read_only(x))
+        block.levels, block.rows = column.levels, range(start, stop)
+        block.cite = partial(_cited, self._columns, self.data, self._place, binding)
         if self._codes is not None:
             block.codes = read_only(np.ascontiguousarray(self._codes[start:stop]))
-        for role, name in (
-            ("weights", binding.weights),
-            ("event", binding.event),
-            ("extent", binding.extent),
-        ):
-            if name is not None:
-                values = self.column(name).read_doubles(start, stop)
-                if role == "event" and binding.event_reversed:
-                    values = 1 - values
-                setattr(block, role, read_only(values))
-                gaps = np.isnan(values) if gaps is None else gaps | np.isnan(values)
+            block.n_groups = self._n_groups
+        for role, name in binding.side_columns:
+            values = self.column(name).read_doubles(start, stop)
+            if role == "event" and binding.event_reversed:
+                values = 1 - values
+            setattr(block, role, read_only(values))
+            gaps = np.isnan(values) if gaps is None else gaps | np.isnan(values)
         for name in binding.predictors:
             predictor, own = self._predictor(name, start, stop, binding.unscreened)
             block.predictors += (predictor,)
@@ -208,11 +215,18 @@ class FrameSource(Source):
             return unwrapped(data.index.get_level_values(name))
         raise unknown_column(name, self.columns)
 
-    def _cite(self, binding: Binding, role: str | int, position: int) -> str:
-        value = self.column(binding.named(role)).original[position]
-        if self._place is not None:
-            return f"{shown(value)} at {self._place(position)}"
-        return f"{shown(value)} at row {shown(self.data.index[position])}"
+
+def _cited(
+    columns: Mapping[Hashable, Column],
+    data: pd.DataFrame | pd.Series,
+    place: Callable[[int], str] | None,
+    binding: Binding,
+    role: str | int,
+    position: int,
+) -> str:
+    """No method, since a block that its source keeps must not keep that source alive."""
+    where = f"row {shown(data.index[position])}" if place is None else place(position)
+    return f"{shown(columns[binding.named(role)].original[position])} at {where}"
 
 
 def merged(requests: Sequence[Request], earlier: list[Any], later: list[Any]) -> list[Any]:

@@ -10,7 +10,9 @@ from mlepipe.errors import DataError
 from mlepipe.sources.threads import map_in_order
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import read_only
-from mlepipe.statistics.extent import EXTENT
+from mlepipe.statistics.extent import ENDS
+
+_PART = 1 << 19
 
 
 class Grouping:
@@ -25,7 +27,7 @@ class Grouping:
             codes, levels = _encode(key, name)
             pairs = _positive(self.codes, self.size) * len(levels) + _positive(codes, len(levels))
             self.codes, seen = _encode(pairs, name)
-            earlier, latest = np.divmod(seen.to_numpy(), len(levels))
+            earlier, latest = np.divmod(np.asarray(seen), len(levels))
             self._levels.append(levels)
             self._level_codes = [*(codes[earlier] for codes in self._level_codes), latest]
 
@@ -36,10 +38,13 @@ class Grouping:
     def index(self, positions: np.ndarray) -> pd.Index:
         keys = [
             levels.take(codes[positions])
+            if isinstance(levels, pd.Index)
+            else pd.Index(levels[codes[positions]], copy=False)
             for levels, codes in zip(self._levels, self._level_codes, strict=True)
         ]
         if len(keys) == 1:
-            return keys[0].rename(self._names[0])
+            keys[0].name = self._names[0]
+            return keys[0]
         return pd.MultiIndex.from_arrays(keys, names=self._names)
 
 
@@ -49,7 +54,7 @@ def _positive(codes: np.ndarray, size: int) -> np.ndarray:
     return wide
 
 
-def _encode(key: Any, name: Hashable) -> tuple[np.ndarray, pd.Index]:
+def _encode(key: Any, name: Hashable) -> tuple[np.ndarray, pd.Index | np.ndarray]:
     """Hashing costs ten times the fit, so categories and small integers are their own codes."""
     if not len(key):
         return np.zeros(0, np.int64), pd.Index([0])
@@ -63,9 +68,9 @@ def _encode(key: Any, name: Hashable) -> tuple[np.ndarray, pd.Index]:
         room = 1024 + min(len(key) // 8, 1 << 21)
         if high - low < room and max(-low, high) < 2**53:
             if low >= 0 and high < 2 * (high - low) + 16:
-                return key, pd.Index(np.arange(high + 1, dtype=key.dtype))
+                return key, np.arange(high + 1, dtype=key.dtype)
             codes = np.subtract(key, low, dtype=np.int64)
-            return codes, pd.Index(np.arange(low, high + 1).astype(key.dtype))
+            return codes, np.arange(low, high + 1).astype(key.dtype)
     if hasattr(getattr(key.dtype, "pyarrow_dtype", None), "index_type"):  # an Arrow dictionary
         key = key.astype(pd.ArrowDtype(key.dtype.pyarrow_dtype.value_type))
     try:
@@ -85,9 +90,9 @@ def _encode(key: Any, name: Hashable) -> tuple[np.ndarray, pd.Index]:
 
 
 def _ends(key: np.ndarray) -> tuple[int, int]:
-    def measure(part: np.ndarray) -> np.ndarray:
-        return EXTENT.reduce(Block(read_only(np.ascontiguousarray(part, np.int64))))[0]
+    def measure(start: int) -> list[float]:
+        part = np.ascontiguousarray(key[start : start + _PART], np.int64)
+        return ENDS.reduce(Block(read_only(part)))[0, -2:].tolist()
 
-    parts = np.array_split(key, 1 + len(key) // (1 << 20))
-    extent = EXTENT.finish(np.array(map_in_order(measure, parts)))
-    return int(extent.low.min()), int(extent.high.max())
+    lows, highs = zip(*map_in_order(measure, range(0, len(key), _PART)), strict=True)
+    return int(min(lows)), int(max(highs))

@@ -1,4 +1,4 @@
-"""Exact order statistics in fixed memory, by narrowing a histogram pass after pass."""
+"""Exact order statistics in fixed memory: histograms narrow a window until its rows are few."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,10 @@ import numpy as np
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.bins import Bins
 from mlepipe.statistics.extent import EXTENT
+from mlepipe.statistics.windows import HIGH, LOW, RANK, Ranked
 
-_CELLS = 1 << 20
+_CELLS = 1 << 16  # so that they stay in cache
+_FEW_ROWS, _MOST_ROWS, _ROWS_PER_RANK = 1 << 12, 1 << 18, 64
 
 
 def observed_quantiles(
@@ -19,33 +21,51 @@ def observed_quantiles(
     Groups that are not `wanted` give NaN. A `slack` in q saves passes.
     """
     extent = sample[EXTENT]
-    position = (extent.n[:, None] - 1) * np.asarray(q)
-    ranks = np.concatenate([np.floor(position), np.ceil(position)], axis=1)
+    n = extent.n[:, None]
+    part, rank = np.modf((n - 1) * q)
+    windows = np.empty((3, len(n), 2 * len(q)))
+    windows[RANK, :, ::2], windows[RANK, :, 1::2] = rank, rank + (part > 0)
     wanted = wanted & (extent.n > 0) & np.isfinite(extent.low) & np.isfinite(extent.high)
-    values = _select(sample, ranks, wanted, slack * extent.n[:, None])
-    below, above = np.split(values, 2, axis=1)
-    return (below + (position - np.floor(position)) * (above - below)).T
+    windows[LOW], windows[HIGH] = (
+        np.where(wanted, extent.low, np.nan)[:, None],
+        extent.high[:, None],
+    )
+    values = _select(sample, windows, n, slack)
+    below, above = values[:, ::2], values[:, 1::2]
+    return (below + part * (above - below)).T
 
 
-def _select(sample: Sample, ranks: np.ndarray, wanted: np.ndarray, slack: np.ndarray) -> np.ndarray:
-    """The value of each rank (from 0, by group and column), each within a window of its own."""
-    extent = sample[EXTENT]
-    low = np.where(wanted, extent.low, np.nan)[:, None]
-    high, inside = extent.high[:, None], extent.n[:, None]
-    while (unsettled := (low < high) & (inside > slack)).any():
-        # Ranks that still share a window in every group need it counted only once.
-        fresh = np.r_[True, ((low[:, 1:] != low[:, :-1]) & unsettled[:, 1:]).any(axis=0)]
-        fresh[1:] |= (unsettled[:, 1:] != unsettled[:, :-1]).any(axis=0)
-        start = np.where(unsettled, low, np.nan)[:, fresh]
-        size = max(min(8 * inside[unsettled].max(), 4096, _CELLS // start.size), 8)
-        cells = sample[Bins(start, high[:, fresh], int(size))]
-        group, window = np.arange(len(low))[:, None], np.cumsum(fresh) - 1
-        reached = cells.weight.cumsum(axis=-1)
-        chosen = np.minimum(
-            (reached[group, window] <= ranks[..., None]).sum(axis=-1), int(size) - 1
-        )
-        inside = np.where(unsettled, cells.weight[group, window, chosen], 0)
-        ranks = ranks - reached[group, window, chosen] + inside
-        low = np.where(unsettled, cells.low[group, window, chosen], low)
-        high = np.where(unsettled, cells.high[group, window, chosen], high)
-    return np.broadcast_to(low, ranks.shape)
+def _select(sample: Sample, windows: np.ndarray, n: np.ndarray, slack: float) -> np.ndarray:
+    """The value of each rank. Picking it from rows in hand costs about eight times a pass."""
+    low, high, inside = windows[LOW], windows[HIGH], n
+    few = max(_FEW_ROWS, _ROWS_PER_RANK * low.size, min(n.sum() / 8, _MOST_ROWS))
+    while rows := np.where(low < high, inside, 0.0).sum():
+        if rows <= few:
+            return sample[Ranked(windows)]
+        inside = _narrow(sample, windows, inside)
+        np.copyto(high, low, where=inside <= slack * n)
+    return low
+
+
+def _narrow(sample: Sample, windows: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Shrinks each window to the bin that holds its rank, and returns the weight in that."""
+    ranks, low, high = windows
+    unsettled = low < high
+    start = np.where(unsettled, low, np.nan)
+    # Ranks that still share a window in every group need it counted only once.
+    fresh = np.ones(low.shape[1], bool)
+    fresh[1:] = ((start[:, 1:] != start[:, :-1]) & unsettled[:, 1:]).any(axis=0)
+    start, stop = start[:, fresh], high[:, fresh]
+    size = int(max(min(inside.max() / 8, 4096, _CELLS // start.size), 8))
+    cells = sample[Bins(start, stop, size)]
+    group, window = np.arange(len(low))[:, None], fresh.cumsum() - 1
+    reached = cells.weight.cumsum(axis=-1)
+    chosen = (
+        group,
+        window,
+        np.minimum((reached[group, window] <= ranks[..., None]).sum(-1), size - 1),
+    )
+    inside = cells.weight[chosen]
+    narrowed = ranks - reached[chosen] + inside, cells.low[chosen], cells.high[chosen]
+    np.copyto(windows, narrowed, where=unsettled)
+    return inside

@@ -25,8 +25,6 @@ class _Link:
 class Sample:
     """Families ask this for statistics. Those that do not depend on parameters are remembered."""
 
-    _latest: tuple[Statistic | None, Any] = None, None
-
     def __init__(
         self,
         source: Source,
@@ -41,6 +39,7 @@ class Sample:
         self.name = self._titles.get(binding.x, binding.x) if name is None else name
         self.kind = source.kind(binding.x)
         self.known: dict[Request, Any] = {}
+        self._finished: dict[Statistic, Any] = {}
         self.can_reread = source.can_reread
 
     @property
@@ -58,32 +57,31 @@ class Sample:
 
     def __getitem__(self, statistic: Statistic) -> Any:
         """The finished statistic, from memory or from one more pass."""
-        latest, summary = self._latest
-        if statistic is latest:  # a small fit asks for the same one several times in a row
-            return summary
-        return self.answer((self.binding, statistic))
-
-    def answer(self, request: Request) -> Any:
-        binding, statistic = request
         if statistic.__hash__ is None:
-            return statistic.finish(self.source.run([request], more=True)[0])
-        state = self.known.get(request)
-        if state is None:
-            state = self.known[request] = self.source.run([request], more=True)[0]
-        summary = statistic.finish(state)
-        if binding is self.binding:
-            self._latest = statistic, summary
-        return summary
+            return statistic.finish(self.source.run([(self.binding, statistic)], True)[0])
+        summary = self._finished.get(statistic)
+        return self.request([(self.binding, statistic)], True) if summary is None else summary
 
-    def request(self, requests: Iterable[Request], more: bool) -> None:
-        """Computes in one pass whichever of these are not yet known."""
-        if wanted := [request for request in requests if request not in self.known]:
-            self.known.update(zip(wanted, self.source.run(wanted, more), strict=True))
+    def request(self, requests: Sequence[Request], more: bool) -> Any:
+        """Computes in one pass whichever of these are not yet known, and returns the first."""
+        known = self.known
+        wanted = [request for request in requests if request not in known] if known else requests
+        if wanted:
+            for request, state in zip(wanted, self.source.run(wanted, more), strict=True):
+                known[request] = state
+        first = None
+        for request in requests:
+            if first is None or request[0] is self.binding:
+                summary = request[1].finish(known[request])
+                first = summary if first is None else first
+                if request[0] is self.binding:
+                    self._finished[request[1]] = summary
+        return first
 
     def rebound(self, **changes: Any) -> "Sample":
         """The same source and memory with other roles."""
         other = copy.copy(self)
-        other.binding, other._latest = self.binding._replace(**changes), (None, None)
+        other.binding, other._finished = self.binding._replace(**changes), {}
         return other
 
     @property

@@ -32,6 +32,8 @@ if hasattr(os, "register_at_fork"):  # a forked child inherits the pool, but not
 
 def map_in_order(work: Callable[[Task], Any], tasks: Sequence[Task]) -> list[Any]:
     """`work` of each task, on all cores. The calling thread takes its share."""
+    if len(tasks) == 1:
+        return [work(tasks[0])]
     results: list[Any] = [None] * len(tasks)
     waiting = iter(range(len(tasks)))
 

@@ -1,16 +1,14 @@
 """A run of rows, as every statistic receives it."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core import types
 
-from mlepipe.statistics.compiling import kernel, prefetch, read_only, typed, weight_at
+from mlepipe.statistics.compiling import read_only
+from mlepipe.statistics.tabulation import tabulate
 
-_TABLE_SIZE = 1024
-_LANES = 4
 _PER_ROW = ("x", "weights", "event", "extent", "codes")
 
 
@@ -38,7 +36,9 @@ class Block:
     rows: Any = None  # each row's position in the source
     cite: Any = None  # (role, position) -> "2.5 at row 7"
     predictors: tuple[Predictor, ...] = ()  # these keep their dtype too
+    # Kept, since a short column's block serves every pass of a fit.
     _table: "Block | None" = field(default=None, repr=False)
+    _is_complete: bool = field(default=False, repr=False)
 
     @property
     def groups(self) -> np.ndarray:
@@ -88,71 +88,31 @@ class Block:
 
     def counted(self, groups: np.ndarray | None = None) -> "Block":
         """The rows that count: complete, of positive weight, and in one of the `groups`."""
+        in_all = groups is None or self.codes is None
+        if in_all and self._is_complete:
+            return self
         keep = self.x == self.x
         if self.weights is not None:
             keep &= self.weights > 0
-        if groups is not None and self.codes is not None:
-            keep &= groups[self.codes]
-        return self if keep.all() else self.select(np.flatnonzero(keep))
-
-    def mapped(self, transform: Callable[["Block"], np.ndarray]) -> "Block":
-        return self.replace(x=read_only(transform(self)))
+        if groups is not None and not in_all:
+            keep &= groups.take(self.codes)
+        if np.count_nonzero(keep) < keep.size:
+            return self.select(np.flatnonzero(keep))
+        self._is_complete = True
+        return self
 
     def tabulated(self) -> "Block":
-        """The same data as distinct values with weights, if they are small whole numbers."""
-        plain = self.codes is None and self.event is None and self.extent is None
-        if not plain or self.x.size < _TABLE_SIZE:
-            return self
+        """The same data with weights in place of repeats, if most are small whole numbers."""
         if self._table is None:
-            table = np.zeros(
-                (_TABLE_SIZE + 1) * _LANES, np.int64 if self.weights is None else float
-            )
-            if not _tabulate(self.x, self.weights, table):
+            table = None
+            if self.event is None and self.extent is None:
+                table = tabulate(self.x, self.weights, self.codes, self.n_groups)
+            if table is None:
                 return self
-            totals = table.reshape(-1, _LANES) @ np.ones(_LANES)
-            counts, missing = totals[:-1], totals[-1]
-            values = np.flatnonzero(counts)
+            x, weights, codes, missing = table
             self._table = Block(
-                read_only(values.astype(float)),
-                read_only(counts[values]),
-                levels=self.levels,
-                dropped=self.add_dropped(np.array([missing])),
+                read_only(x), read_only(weights), n_groups=self.n_groups, levels=self.levels
             )
+            self._table.codes = None if self.codes is None else read_only(codes)
+            self._table.dropped = self.add_dropped(missing)
         return self._table
-
-
-@typed
-def _slot(value: Any) -> Any:
-    """A value's place in the table. The one past its end is for NaN."""
-    if isinstance(value, types.Integer):
-        return lambda value: np.uint64(value)
-
-    def slot(value: float) -> np.uint64:
-        whole = np.uint64(np.int64(value if abs(value) < _TABLE_SIZE else 0.0))
-        return whole if np.int64(whole) == value else np.uint64(_TABLE_SIZE)
-
-    return slot
-
-
-@kernel
-def _count(x: np.ndarray, weights: Any, i: int, lane: int, table: np.ndarray) -> bool:
-    slot, present = _slot(x[i]), x[i] == x[i]
-    fits = slot < np.uint64(_TABLE_SIZE) or not present
-    if fits:
-        table[slot * np.uint64(_LANES) + np.uint64(lane)] += weight_at(weights, i) if present else 1
-    return fits
-
-
-@kernel
-def _tabulate(x: np.ndarray, weights: Any, table: np.ndarray) -> bool:
-    """Neighbouring rows count in different lanes, so that equal values need not wait in turn."""
-    whole = x.size // _LANES
-    for turn in range(whole):
-        prefetch(x, turn * _LANES + 256)
-        for lane in range(_LANES):  # of a fixed length, so that it is unrolled
-            if not _count(x, weights, np.uint64(turn * _LANES + lane), lane, table):
-                return False
-    fits = True
-    for last in range(whole * _LANES, x.size):
-        fits &= _count(x, weights, np.uint64(last), 0, table)
-    return fits

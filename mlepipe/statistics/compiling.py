@@ -16,6 +16,8 @@ from llvmlite import ir
 from numba.core import cgutils, event, types
 from numba.extending import intrinsic, overload, register_jitable
 
+_DOUBLE = np.dtype(float)
+
 
 def _compile(function: Callable[..., Any], freedoms: set[str]) -> Any:
     # Threads come from our own pool: `parallel=True` is unsafe from two threads and after fork.
@@ -92,13 +94,13 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
 def read_only(values: np.ndarray) -> np.ndarray:
     """The flag is part of a kernel's signature: one setting saves a second compilation."""
     view = values.view()
-    view.setflags(write=False)
+    view.setflags(False)
     return view
 
 
 def as_doubles(values: Any) -> np.ndarray:
     """Contiguous, read-only float64: the one signature of kernels that take only doubles."""
-    return read_only(np.ascontiguousarray(values, np.float64))
+    return read_only(np.ascontiguousarray(values, _DOUBLE))
 
 
 @contextmanager

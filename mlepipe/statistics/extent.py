@@ -8,7 +8,7 @@ from numba.core import types
 
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.compiling import kernel, prefetch, summing_kernel, typed, weight_at
+from mlepipe.statistics.compiling import inner, kernel, prefetch, summing_kernel, typed, weight_at
 
 _RUN = 256  # values between two requests for those that come next
 _LARGEST = 2**63 - 1
@@ -33,10 +33,11 @@ class Extent(Statistic):
             block = block.tabulated()
         state = np.zeros((block.n_groups, 6))
         if block.codes is None:
-            _measure(block.x, block.weights, self.ends_only, state[0])
+            _measure(block.x, block.weights, self.ends_only, state)
         else:
             _measure_grouped(block.x, block.weights, block.codes, state)
-        block.add_dropped(state[:, 1])
+        if block.dropped is not None:
+            state[:, 1] += block.dropped
         return state
 
     def merge(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
@@ -45,7 +46,8 @@ class Extent(Statistic):
         return state
 
     def finish(self, state: np.ndarray) -> ExtentSummary:
-        return ExtentSummary(*state.T)
+        field = state.T
+        return ExtentSummary(field[0], field[1], field[2], field[3], field[4], field[5])
 
 
 EXTENT = Extent()
@@ -53,7 +55,7 @@ ENDS = Extent(ends_only=True)
 COUNT_EXTENT = Extent(counts=True)
 
 
-@kernel
+@inner
 def _flipped(bits: int) -> int:
     """Turns a double's bits into an integer of the same order, and back."""
     return bits ^ ((bits >> 63) & _LARGEST)
@@ -102,12 +104,12 @@ def _measure(x: np.ndarray, weights: Any, ends_only: bool, state: np.ndarray) ->
                 fractional += used & _is_fractional(value)
             low = min(low, _key(value) if used else _LARGEST)
             high = max(high, _key(value) if used else -_LARGEST - 1)
-    state[0], state[1], state[2], state[3] = n, missing, zeros, fractional
+    state[0, 0], state[0, 1], state[0, 2], state[0, 3] = n, missing, zeros, fractional
     if n > 0:
-        state[4], state[5] = _number(low, x[0]), _number(high, x[0])
+        state[0, 4], state[0, 5] = _number(low, x[0]), _number(high, x[0])
 
 
-@kernel
+@inner
 def _absorb(
     state: np.ndarray, g: int, n: float, zeros: float, fractional: float, low: float, high: float
 ) -> None:

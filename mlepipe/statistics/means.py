@@ -28,7 +28,7 @@ class QuickMean(Moments):
     def reduce(self, block: Block) -> np.ndarray:
         if block.codes is None and block.weights is None and block.dropped is None:
             state = np.zeros((1, 5))
-            if self.shortcut(block.x, state[0]):
+            if self.shortcut(block.x, state):
                 return state
         state = super().reduce(block)
         state[:, 4] = 0
@@ -61,9 +61,9 @@ def _mean_of_logs(x: np.ndarray, state: np.ndarray) -> bool:
         exponents += twos + more
         missing += gaps
     n = x.size - missing
-    state[0], state[1] = n, missing
+    state[0, 0], state[0, 1] = n, missing
     if n:
-        state[2] = (exponents * math.log(2.0) + math.log(product)) / n
+        state[0, 2] = (exponents * math.log(2.0) + math.log(product)) / n
     return True
 
 
@@ -80,7 +80,7 @@ def _mean_of_sizes(x: np.ndarray, state: np.ndarray) -> bool:
             part += value if value == value else 0.0
         total += part
     n = x.size - missing
-    state[0], state[1], state[2] = n, missing, total / max(n, 1)
+    state[0, 0], state[0, 1], state[0, 2] = n, missing, total / max(n, 1)
     return negative == 0 and total < np.inf
 
 

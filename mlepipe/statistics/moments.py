@@ -11,7 +11,7 @@ from numba.core import types
 from mlepipe.statistics import elementary
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.compiling import kernel, summing_kernel, typed, weight_at
+from mlepipe.statistics.compiling import inner, kernel, read_only, summing_kernel, typed, weight_at
 
 _RUN = 2048  # rows summed about one shift: few enough to sum again from the first-level cache
 _PIECE = 1 << 16
@@ -35,14 +35,15 @@ class Moments(Statistic):
     def reduce(self, block: Block) -> np.ndarray:
         state = np.zeros((block.n_groups, 5))
         if block.codes is not None:
-            x = block.x if self.transform is None else block.mapped(self.transform).x
+            x = block.x if self.transform is None else read_only(self.transform(block))
             _add_grouped(x, block.weights, block.codes, np.zeros((block.n_groups, 5)), state)
         elif self.transform is None:
             _add(block.x, block.weights, state)
         else:
             for piece in block.pieces(_PIECE):
-                _add(piece.mapped(self.transform).x, piece.weights, state)
-        block.add_dropped(state[:, 1])
+                _add(read_only(self.transform(piece)), piece.weights, state)
+        if block.dropped is not None:
+            state[:, 1] += block.dropped
         return state
 
     def merge(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
@@ -51,7 +52,8 @@ class Moments(Statistic):
         return state
 
     def finish(self, state: np.ndarray) -> MomentsSummary:
-        return MomentsSummary(state[:, 0], state[:, 1], state[:, 2], state[:, 3], state[:, 4])
+        field = state.T
+        return MomentsSummary(field[0], field[1], field[2], field[3], field[4])
 
 
 def _log(block: Block) -> np.ndarray:
@@ -77,7 +79,7 @@ def _deviation(value: Any, shift: Any, scale: Any) -> Any:
     return in_halves
 
 
-@kernel
+@inner
 def _absorb(state: np.ndarray, g: int, n: float, mean: float, low: float, sd: float) -> None:
     """Chan's update of group `g`, with the mean in two doubles."""
     if n == 0:
@@ -129,7 +131,7 @@ def _shifted_sums(x: np.ndarray, weights: Any, start: int, shift: float, scale: 
     return float(n), missing, first, second
 
 
-@kernel
+@inner
 def _scale_for(largest: float) -> float:
     """A power of two that keeps the squares of such values from overflow and underflow."""
     return 2.0**-600 if largest > 1e130 else 2.0**600 if largest < 1e-130 else 1.0
@@ -160,7 +162,8 @@ def _add(x: np.ndarray, weights: Any, state: np.ndarray) -> None:
                 break
             scale = _scale_for(largest)
         state[0, 1] += missing
-        _absorb(state, 0, n, shift, offset / scale, math.sqrt(max(squares, 0.0) / n) / scale)
+        sd = math.sqrt(max(squares, 0.0) / n) / scale
+        _absorb(state, np.int64(0), n, shift, offset / scale, sd)  # a literal 0 would compile anew
         if n > 0:
             shift += offset / scale
 

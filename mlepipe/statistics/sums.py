@@ -69,8 +69,8 @@ class SumsAt(Sums):
     def __init__(self, terms: Callable[..., Any], params: Any, counts: bool = False) -> None:
         super().__init__(terms, counts)
         self.params = np.asarray(params, float)
-        at_work = ~np.isnan(self.params).any(axis=0)
-        self._groups = None if at_work.all() else at_work
+        idle = np.isnan(self.params)
+        self._groups = ~idle.any(axis=0) if np.count_nonzero(idle) else None
 
     def _rows(self, piece: Block) -> Block:
         return _with_doubles(piece.counted(self._groups))

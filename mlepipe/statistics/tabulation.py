@@ -1,0 +1,92 @@
+"""Counts repeat, so whatever is dear for each row is cheap for each distinct value."""
+
+from typing import Any
+
+import numpy as np
+from numba.core import types
+
+from mlepipe.statistics.compiling import inner, kernel, prefetch, typed, weight_at
+
+_LEAST_ROWS = 1024
+_MOST_VALUES = 1024
+_LANES = 4  # neighbouring rows count apart, so that equal values need not wait in turn
+
+
+def tabulate(
+    x: np.ndarray, weights: np.ndarray | None, codes: np.ndarray | None, n_groups: int
+) -> tuple[np.ndarray, ...] | None:
+    """Values, their weights, their groups, and each group's count of missing values.
+
+    A value that the table has no place for keeps its own row. None if more than a few do.
+    """
+    size = min(x.size // (2 * n_groups), _MOST_VALUES)
+    if x.size < _LEAST_ROWS or size < 8:
+        return None
+    lanes = _LANES if codes is None else n_groups
+    table = np.zeros((size + 1, lanes), np.int64 if weights is None else float)
+    strays = np.empty(x.size // 16, np.int32)
+    count = _tabulate(x, weights, codes, table, strays)
+    if count < 0:
+        return None
+    totals = (table if codes is not None else table @ np.ones((lanes, 1))).ravel()
+    cells = totals[:-n_groups].nonzero()[0]
+    values, groups = np.divmod(cells, n_groups)
+    found = [values.astype(float), totals[cells].astype(float), groups]
+    if count:
+        rows = strays[:count]
+        own_weights = np.ones(count) if weights is None else weights[rows]
+        own_groups = np.zeros(count, np.intp) if codes is None else codes[rows]
+        rest = x[rows], own_weights, own_groups
+        found = [np.concatenate(pair) for pair in zip(found, rest, strict=True)]
+    return *found, totals[-n_groups:].astype(float)
+
+
+@typed
+def _slot(value: Any, size: Any) -> Any:
+    """A value's row in the table, or `size` and beyond if it has none."""
+    if isinstance(value, types.Integer):
+        return lambda value, size: np.uint64(value)
+
+    def slot(value: float, size: int) -> np.uint64:
+        whole = np.int64(value if abs(value) < _MOST_VALUES else 0.0)
+        return np.uint64(whole if whole == value else size)
+
+    return slot
+
+
+@inner
+def _count(x: np.ndarray, weights: Any, codes: Any, i: int, lane: int, table: np.ndarray) -> bool:
+    size = len(table) - 1
+    slot, column = _slot(x[i], size), lane if codes is None else np.int64(codes[i])
+    if slot < np.uint64(size):
+        table[slot, column] += weight_at(weights, i)
+    elif x[i] != x[i]:
+        table[size, column] += 1
+    else:
+        return False
+    return True
+
+
+@kernel
+def _tabulate(
+    x: np.ndarray, weights: Any, codes: Any, table: np.ndarray, strays: np.ndarray
+) -> int:
+    """Returns how many `strays` there are; -1 for too many, or for one that a double would round."""
+    count, i = 0, 0
+    while i < x.size:
+        done = _LANES
+        while done == _LANES and i + _LANES <= x.size:
+            prefetch(x, i + 256)
+            done = 0
+            for lane in range(_LANES):  # of a fixed length, so that it is unrolled
+                if not _count(x, weights, codes, np.uint64(i + lane), lane, table):
+                    break
+                done += 1
+            i += done
+        if i < x.size and not _count(x, weights, codes, np.uint64(i), np.int64(0), table):
+            if count == strays.size or abs(np.float64(x[i])) >= 2.0**53:
+                return -1
+            strays[count] = i
+            count += 1
+        i += 1
+    return count
