@@ -21,7 +21,7 @@ _ROLES = {"weights": "weights", "event": "event", "exposure": "extent", "trials"
 def fit_model(model: AnyModel, wanted: np.ndarray | None = None) -> AnyModel:
     """Fits each `wanted` group. One that cannot be fitted gets NaN and an entry in `errors`."""
     with np.errstate(all="ignore"):
-        first = model.sample.request(model.requests(), not model.one_pass)
+        first = model.sample.request(model.requests(), not model.one_pass)[0]
         model.n, model.missing, model.errors = first.n, first.missing, {}
         model.ok = first.n == first.n if wanted is None else wanted.copy()
         model.screen()
@@ -59,21 +59,27 @@ def bind(
 
 def family_for(source: Source, column: Hashable, name: str, keywords: Mapping[str, Any]) -> Family:
     """The unfitted model that a call such as `gamma(column, **keywords)` describes."""
-    for keyword in ("exposure", "trials"):
-        if keywords.get(keyword) is not None:
+    for keyword, value in keywords.items():
+        if _ROLES.get(keyword) == "extent" and value is not None:
             family = family_named(name.removeprefix(PREFIX))
             if keyword not in family.options:
                 raise MleError(f"{family.name} does not take {keyword}=.")
-    return family_on(*bind(source, column, keywords), name)
+    sample, rest = bind(source, column, keywords)
+    return family_on(sample, rest, name)
 
 
 def family_on(sample: Sample, keywords: Mapping[str, Any], name: str) -> Family:
     family = family_named(name.removeprefix(PREFIX))
     if sample.binding.event is not None and "event" not in family.options:
         raise MleError(f"{family.name} does not take event=.")
-    fixed = dict(keywords)
-    adjusted = fixed.pop("zero_adjusted", False) or name.startswith(PREFIX)
-    settings = {key: fixed.pop(key) for key in family.options if key in fixed} if fixed else {}
+    adjusted, fixed, settings = name != family.name, {}, {}
+    for keyword, value in keywords.items():
+        if keyword == "zero_adjusted":
+            adjusted = adjusted or value
+        elif keyword in family.options:
+            settings[keyword] = value
+        else:
+            fixed[keyword] = value
     if not adjusted:
         return family(sample, fixed, **settings)
     if "zero_adjusted" not in family.options:

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from mlepipe.likelihood.support import UNIT_INTERVAL
 from mlepipe.statistics import elementary
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI, remainders
+from mlepipe.statistics.compiling import kernel
+from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI, remainders_at
 from mlepipe.statistics.moments import LOG_MOMENTS, Moments
 
 
@@ -39,28 +41,24 @@ class Beta(Family):
     def statistics(self) -> Sequence[Statistic]:
         return LOG_MOMENTS, COMPLEMENT_MOMENTS
 
+    @cached_property
     def _mean_logs(self) -> np.ndarray:
-        return np.array([self.sample[statistic].mean for statistic in self.statistics()])
+        return np.array([self.sample[LOG_MOMENTS].mean, self.sample[COMPLEMENT_MOMENTS].mean])
 
     def start(self) -> Sequence[Any]:
         self.require_spread(self.sample[LOG_MOMENTS].sd)
-        logs = self._mean_logs()
-        room = -np.expm1(logs.max(axis=0)) - np.exp(logs.min(axis=0))  # 1 − both geometric means
-        return list(0.5 + np.exp(logs) / (2 * np.maximum(room, 1e-18 * np.exp(logs.min(axis=0)))))
+        logs = self._mean_logs
+        means, larger = np.exp(logs), np.maximum(logs[0], logs[1])
+        smaller = np.minimum(means[0], means[1])
+        room = -np.expm1(larger) - smaller  # 1 − both geometric means
+        start = 0.5 + means / (2 * np.maximum(room, 1e-18 * smaller))
+        return start[0], start[1]
 
     def score(self, params: np.ndarray) -> Score:
-        logs, total = self._mean_logs(), params.sum(axis=0)
-        each, both = np.stack([remainders(value) for value in params], axis=1), remainders(total)
-        # How far each mean log lies from the log of the fitted mean, or of its complement.
-        excess = logs + np.log1p(params[::-1] / params)
-        loglik = (params * excess - logs - each[0]).sum(axis=0) + both.stirling - LOG_ROOT_2PI
-        loglik += 0.5 * np.log(params[0] * (params[1] / total))
-        gradient = params * (excess + each[1] - both.gap)
-        cross = params[0] * params[1] / total
-        curve = gradient - cross + params * params * (each[2] - both.slope)
-        cross = cross - params[0] * params[1] * both.slope
-        hessian = np.array([[curve[0], cross], [cross, curve[1]]])
-        return Score(self.n * loglik, self.n * gradient, self.n * hessian)
+        groups = params.shape[1]
+        score = Score(np.empty(groups), np.empty((2, groups)), np.empty((2, 2, groups)))
+        _score(params.copy(), self._mean_logs, self.n.copy(), *score)
+        return score
 
     def cdf(self, x: Any, alpha: Any, beta: Any) -> np.ndarray:
         return special.betainc(alpha, beta, np.minimum(x, 1))
@@ -70,3 +68,30 @@ class Beta(Family):
 
     def scipy(self, stats: Any, alpha: float, beta: float) -> Any:
         return stats.beta(alpha, beta)
+
+
+@kernel
+def _score(
+    params: np.ndarray,
+    logs: np.ndarray,
+    n: np.ndarray,
+    loglik: np.ndarray,
+    gradient: np.ndarray,
+    hessian: np.ndarray,
+) -> None:
+    """Compiled, since no step reads a row: these formulas are all of a fit's work."""
+    for g in range(n.size):
+        total, product = params[0, g] + params[1, g], params[0, g] * params[1, g]
+        both_stirling, both_gap, both_slope = remainders_at(total)
+        value = 0.5 * np.log(params[0, g] * (params[1, g] / total)) + both_stirling - LOG_ROOT_2PI
+        for i in range(2):
+            own = params[i, g]
+            stirling, gap, slope = remainders_at(own)
+            # How far the mean log lies from the log of the fitted mean, or of its complement.
+            excess = logs[i, g] + np.log1p(params[1 - i, g] / own)
+            value += own * excess - logs[i, g] - stirling
+            rise = own * (excess + gap - both_gap)
+            gradient[i, g] = n[g] * rise
+            hessian[i, i, g] = n[g] * (rise - product / total + own * own * (slope - both_slope))
+            hessian[i, 1 - i, g] = n[g] * (product / total - product * both_slope)
+        loglik[g] = n[g] * value

@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 
 from mlepipe.likelihood import pivots
+from mlepipe.likelihood.bounds import least
 from mlepipe.likelihood.family import Candidacy, Family
 from mlepipe.likelihood.model import Interval
 from mlepipe.likelihood.newton import Score
@@ -36,9 +37,9 @@ class Exponential(Family):
 
     def estimate(self) -> np.ndarray:
         mean = self.sample[NON_NEGATIVE_MEAN].mean
-        if not self.fixed and np.count_nonzero(mean) < mean.size:
+        if not self.fixed and not least(mean) > 0:
             self.no_maximum(mean == 0, "it holds only zeros")
-        return self.with_fixed([self.events / self.n / mean])
+        return self.with_fixed([(self.events / self.n if self.censored else 1.0) / mean])
 
     def score(self, params: np.ndarray) -> Score:
         expected = params[0] * self.sample[NON_NEGATIVE_MEAN].mean * self.n

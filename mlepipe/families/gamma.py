@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from mlepipe.likelihood.bounds import least
 from mlepipe.likelihood.family import Candidacy, Family
 from mlepipe.likelihood.newton import Score
 from mlepipe.likelihood.parameters import Positive
@@ -11,7 +12,7 @@ from mlepipe.likelihood.support import POSITIVE
 from mlepipe.statistics import elementary
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI, log_ratio_minus, remainders
+from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI, log_ratio_minus, remainders, shape_with
 from mlepipe.statistics.means import LOG_MEAN
 from mlepipe.statistics.moments import MOMENTS
 from mlepipe.statistics.sums import SumsAt
@@ -38,13 +39,16 @@ class Gamma(Family):
         moments, logs = self.sample[MOMENTS], self.sample[LOG_MEAN]
         self.require_spread(moments.sd)
         # The log of the arithmetic over the geometric mean; for a narrow column, half its CV².
-        narrow = (moments.sd / moments.mean) ** 2 / 2
-        gap = np.where(narrow < 1e-10, narrow, np.log(moments.mean) - logs.mean)
-        poor = gap < 1e-5 * (1 + abs(logs.mean))
-        self._gap = gap = self.second_look(gap, poor, _gap_terms, moments.mean)
+        gap = np.log(moments.mean) - logs.mean
+        if not least(gap) > 1e-2:  # far above what `poor` asks, whatever the scale
+            narrow = (moments.sd / moments.mean) ** 2 / 2
+            gap = np.where(narrow < 1e-10, narrow, gap)
+            poor = gap < 1e-5 * (1 + abs(logs.mean))
+            gap = self.second_look(gap, poor, _gap_terms, moments.mean)
+        self._gap = gap
         if "scale" in self.fixed:
             return self.climb([np.exp(logs.mean) / self.fixed["scale"] + 0.5, np.nan])
-        shape = self.fixed.get("shape") or _shape_with(gap)
+        shape = self.fixed.get("shape") or shape_with(gap)
         params = [shape, moments.mean / shape]
         return self.climb(params) if self.censored else self.with_fixed(params)
 
@@ -71,15 +75,6 @@ class Gamma(Family):
 
 def _gap_terms(block: Block, mean: Any) -> list[np.ndarray]:
     return [-log_ratio_minus(block.x, mean)]
-
-
-def _shape_with(gap: np.ndarray) -> np.ndarray:
-    """Solves log k − ψ(k) = gap by Newton's method in 1/k, where it is nearly a line."""
-    shape = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
-    for _ in range(4):
-        at = remainders(shape)
-        shape = 1 / (1 / shape + (at.gap - gap) / (shape * shape * at.slope))
-    return shape
 
 
 def _observed_terms(shape: Any, scale: Any, mean: Any, mean_log: Any, gap: Any) -> np.ndarray:

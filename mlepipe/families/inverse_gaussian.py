@@ -5,6 +5,7 @@ import numpy as np
 from scipy import special
 
 from mlepipe.likelihood import pivots
+from mlepipe.likelihood.bounds import least
 from mlepipe.likelihood.family import Family
 from mlepipe.likelihood.model import Interval
 from mlepipe.likelihood.newton import Score
@@ -19,7 +20,7 @@ from mlepipe.statistics.moments import MOMENTS, Moments
 
 def _reciprocal(block: Block) -> np.ndarray:
     with np.errstate(all="ignore"):
-        return np.divide(1.0, block.x, dtype=float)
+        return np.reciprocal(block.x, dtype=float)
 
 
 RECIPROCAL_MOMENTS = Moments(_reciprocal)
@@ -47,13 +48,14 @@ class InverseGaussian(Family):
         moments = self.sample[MOMENTS]
         self.require_spread(moments.sd)
         # The arithmetic over the harmonic mean, less 1; for a narrow column, its CV².
-        narrow = (moments.sd / moments.mean) ** 2
-        gap = np.where(
-            narrow < 1e-10, narrow, moments.mean * self.sample[RECIPROCAL_MOMENTS].mean - 1
-        )
-        self._gap = self.second_look(gap, gap < 1e-5, _gap_terms, moments.mean)
-        mu = self.fixed.get("mu", moments.mean)
-        return self.with_fixed([mu, moments.mean / self._misfit(mu)])
+        gap = moments.mean * self.sample[RECIPROCAL_MOMENTS].mean - 1
+        if not least(gap) > 1e-5:
+            narrow = (moments.sd / moments.mean) ** 2
+            gap = np.where(narrow < 1e-10, narrow, gap)
+            gap = self.second_look(gap, gap < 1e-5, _gap_terms, moments.mean)
+        self._gap = gap
+        mu = self.fixed.get("mu")
+        return self.with_fixed([moments.mean, moments.mean / (self._misfit(mu) if mu else gap)])
 
     def _misfit(self, mu: Any) -> np.ndarray:
         """The mean of (x − mu)² / (mu² x), times the mean of x."""

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from mlepipe.likelihood import pivots
+from mlepipe.likelihood.bounds import least
 from mlepipe.likelihood.family import Candidacy, Family
 from mlepipe.likelihood.model import Interval
 from mlepipe.likelihood.newton import Score
 from mlepipe.likelihood.parameters import Positive
 from mlepipe.likelihood.support import POSITIVE, Support
 from mlepipe.sources.sample import Sample
-from mlepipe.statistics import elementary
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.extent import EXTENT
 from mlepipe.statistics.means import LOG_MEAN
@@ -43,14 +43,15 @@ class Pareto(Family):
 
     def _excess(self, scale: np.ndarray) -> np.ndarray:
         """The mean of log(x / scale)."""
-        return self.sample[LOG_MEAN].mean - elementary.log(scale)
+        return self.sample[LOG_MEAN].mean - np.log(scale)
 
     def estimate(self) -> np.ndarray:
-        scale = self.with_fixed([np.nan, self.sample[EXTENT].low])[1]
-        if "shape" not in self.fixed:
-            flat = (self.sample[EXTENT].high == scale) | (self._excess(scale) <= 0)
-            self.no_maximum(flat, "all its values are equal")
-        return self.with_fixed([1 / self._excess(scale), scale])
+        ends, held = self.sample[EXTENT], self.fixed.get("scale")
+        scale = ends.low if held is None else np.full(len(self.n), held)
+        excess = self._excess(scale)
+        if "shape" not in self.fixed and not least(excess) > 1e-9:  # far above its rounding
+            self.no_maximum((ends.high == scale) | (excess <= 0), "all its values are equal")
+        return self.with_fixed([1 / excess, scale])
 
     def score(self, params: np.ndarray) -> Score:
         (shape, scale), n = params, self.n

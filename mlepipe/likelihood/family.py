@@ -9,6 +9,7 @@ import numpy as np
 
 from mlepipe.errors import FitError, MleError
 from mlepipe.likelihood import screening
+from mlepipe.likelihood.bounds import least
 from mlepipe.likelihood.model import Interval, Model
 from mlepipe.likelihood.newton import Ascent, Score, ascend, invert
 from mlepipe.likelihood.parameters import Parameter
@@ -221,7 +222,7 @@ class Family(Model):
             self.fail(groups, FitError(message))
 
     def require_spread(self, spread: np.ndarray) -> None:
-        if not self.fixed and np.count_nonzero(spread) < spread.size:
+        if not self.fixed and not least(spread) > 0:
             why = "all its values are equal, so the likelihood has no maximum"
             self.no_maximum(spread == 0, why)
 
@@ -243,14 +244,8 @@ class Family(Model):
         return np.where(poor, total / self.n, rough)
 
     def _partners(self, params: np.ndarray) -> list[Any]:
-        rows = self._partner_rows
-        return [1.0 if row is None else params[row] for row in rows]
-
-    @cached_property
-    def _partner_rows(self) -> list[int | None]:
-        return [
-            self.names.index(each.partner) if each.partner else None for each in self.parameters
-        ]
+        each = self.parameters
+        return [params[self.names.index(p.partner)] if p.partner else 1.0 for p in each]
 
     def units(self, params: np.ndarray) -> np.ndarray:
         units = np.empty(params.shape)

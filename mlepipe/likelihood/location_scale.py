@@ -96,34 +96,29 @@ class LocationScale(Family):
 
     def log_jacobian(self) -> Any:
         """Σ log x over the observed rows, for a family on log x."""
-        if not self.logged:
-            return 0.0
         return self.sample[OBSERVED_LOGS][0] if self.censored else self.n * self.moments.mean
 
     def power_sums(self, params: np.ndarray) -> np.ndarray:
         return self.sample[PowerSumsAt(partial(_terms, self.standardize, self.density), params)]
 
     def score(self, params: np.ndarray) -> Score:
-        value, slope, curve, *by_shape = self.power_sums(params)
-        events = self.events
-        loglik = value[0] - events * np.log(self.spread(params)) - self.log_jacobian()
-        # Steps a and b turn z into (z − a) e^−b.
-        gradient = [-slope[0], -slope[1] - events]
-        cross = curve[1] + slope[0]
-        hessian = [[curve[0], cross], [cross, curve[2] + slope[1]]]
-        if by_shape:
-            first, mixed, second = by_shape
-            gradient.append(first[0])
-            hessian = [
-                [*hessian[0], -mixed[0]],
-                [*hessian[1], -mixed[1]],
-                [-mixed[0], -mixed[1], second[0]],
-            ]
-        return Score(
-            loglik,
-            np.array([gradient[i] for i in self.order]),
-            np.array([[hessian[i][j] for j in self.order] for i in self.order]),
-        )
+        sums, events, size = self.power_sums(params), self.events, len(self.order)
+        slope, curve = sums[1], sums[2]
+        loglik = sums[0][0] - events * np.log(self.spread(params))
+        if self.logged:
+            loglik -= self.log_jacobian()
+        gradient, hessian = np.empty((size, len(events))), np.empty((size, size, len(events)))
+        a, b = self.order.index(0), self.order.index(1)  # these steps turn z into (z − a) e^−b
+        by_z, by_log_z = slope[0], slope[1]
+        gradient[a], gradient[b] = -by_z, -(by_log_z + events)
+        hessian[a, a], hessian[b, b] = curve[0], curve[2] + by_log_z
+        hessian[a, b] = hessian[b, a] = curve[1] + by_z
+        if size == 3:
+            c, (first, mixed, second) = self.order.index(2), sums[3:]
+            gradient[c], hessian[c, c] = first[0], second[0]
+            hessian[a, c] = hessian[c, a] = -mixed[0]
+            hessian[b, c] = hessian[c, b] = -mixed[1]
+        return Score(loglik, gradient, hessian)
 
 
 class ShapeScale(LocationScale):

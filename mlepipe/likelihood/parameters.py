@@ -39,10 +39,10 @@ class Positive(Parameter):
     allowed = "above 0 and finite"
 
     def unit(self, value: np.ndarray, partner: Any) -> np.ndarray:
-        return value / partner
+        return value if self.partner is None else value / partner
 
     def moved(self, value: np.ndarray, step: np.ndarray, partner: Any) -> np.ndarray:
-        return value * np.exp(step / partner)
+        return value * np.exp(step if self.partner is None else step / partner)
 
 
 class Rate(Positive):

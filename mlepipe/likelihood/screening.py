@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mlepipe.errors import DataError
+from mlepipe.likelihood.bounds import least
 from mlepipe.likelihood.model import Model
 from mlepipe.likelihood.support import EVENTS, WEIGHTS, Support, not_a_number
 from mlepipe.sources.base import Kind
@@ -67,15 +68,14 @@ def reject_outside(model: Model, support: Support) -> None:
     reject(model, support, rule, support.advice, support.role, support.advice_on_zero)
 
 
-def require_rows(model: Model, least: int) -> None:
-    few = model.n < float(least)
-    if np.count_nonzero(few):
-        for n in np.unique(model.n[few]):
+def require_rows(model: Model, needed: int) -> None:
+    if not least(model.n) >= needed:
+        for n in np.unique(model.n[model.n < needed]):
             model.fail(
                 model.n == n,
                 DataError(
                     f"Column {model.sample.name!r} has too few values: {n:.0f} usable, and "
-                    f"{model.name} needs at least {least}."
+                    f"{model.name} needs at least {needed}."
                 ),
             )
 

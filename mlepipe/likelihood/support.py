@@ -1,12 +1,12 @@
 """The values that a family, or a column beside it, may hold."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from mlepipe.likelihood.bounds import greatest, least
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.extent import ExtentSummary
 from mlepipe.statistics.moments import MomentsSummary
@@ -26,32 +26,28 @@ class Support:
     advice_on_zero: str = ""
 
     def __call__(self, block: Block) -> np.ndarray:
-        values, (least, greatest) = getattr(block, self.role), self._ends
-        outside = ~((values >= least) & (values <= greatest))
+        values = getattr(block, self.role)
+        outside = ~self.spans(values, values)
         return outside | (np.floor(values) != values) if self.whole else outside
 
-    @cached_property
-    def _ends(self) -> tuple[np.ndarray, np.ndarray]:
-        """The outermost doubles inside. As arrays, they are not rounded to a column's dtype."""
-        ends = np.array([self.lower, self.upper], float)
-        ends = np.nan_to_num(ends) if self.closed else np.nextafter(ends, [np.inf, -np.inf])
-        return ends[:1], ends[1:]
+    def spans(self, low: Any, high: Any) -> Any:
+        if not self.closed:
+            return (low > self.lower) & (high < self.upper)
+        return (low >= self.lower) & (high <= self.upper) & (low > -np.inf) & (high < np.inf)
 
     def doubts(self, summary: Any) -> np.ndarray | None:
         """The groups in which a statistic shows a value outside; None if it shows none."""
         if isinstance(summary, MomentsSummary):
-            finite = np.isfinite(summary.mean)
-            return ~finite if np.count_nonzero(finite) < finite.size else None
+            is_finite = -np.inf < least(summary.mean) <= greatest(summary.mean) < np.inf
+            return None if is_finite else ~np.isfinite(summary.mean)
         if not isinstance(summary, ExtentSummary):
             return None
-        least, greatest = self._ends
-        outside = (summary.low < least) | (summary.high > greatest)
-        if self.whole and np.count_nonzero(summary.fractional):
-            outside |= summary.fractional > 0
-        if np.count_nonzero(outside):
-            outside &= summary.n > 0
-            return outside if outside.any() else None
-        return None
+        is_broken = self.whole and greatest(summary.fractional) > 0
+        if not is_broken and self.spans(least(summary.low), greatest(summary.high)):
+            return None
+        outside = ~self.spans(summary.low, summary.high) & (summary.n > 0)
+        outside |= (summary.fractional > 0) & self.whole
+        return outside if outside.any() else None
 
 
 def not_a_number(block: Block) -> np.ndarray:

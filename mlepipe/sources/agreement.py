@@ -13,11 +13,10 @@ from mlepipe.sources.frame import shown, unwrapped
 
 def kind_of(values: pd.Series) -> Kind | None:
     """None for a column without a value, whose dtype says nothing: readers make one up."""
-    if values.iloc[:1].isna().all() and values.isna().all():
+    array = unwrapped(values)
+    if pd.isna(array[:1]).all() and pd.isna(array).all():
         return None
-    if isinstance(values.dtype, pd.StringDtype):
-        return Kind.LABELS
-    return Column(unwrapped(values)).kind
+    return Kind.LABELS if isinstance(array.dtype, pd.StringDtype) else Column(array).kind
 
 
 def agreeing(

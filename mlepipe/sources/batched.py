@@ -13,7 +13,7 @@ from mlepipe.errors import DataError
 from mlepipe.sources import spool
 from mlepipe.sources.agreement import agreeing, blank
 from mlepipe.sources.base import Kind, Request, Source, needed_columns, unknown_column
-from mlepipe.sources.frame import FrameSource, merged
+from mlepipe.sources.frame import BatchOfRows, merged
 from mlepipe.sources.keys import GroupKeys
 from mlepipe.sources.parts import Columns, Part
 from mlepipe.sources.tables import Table
@@ -92,8 +92,7 @@ class BatchSource(Source):
             if states and size > width:
                 each = zip(requests, states, strict=True)
                 states = [statistic.widen(state, size) for (_, statistic), state in each]
-            frame = pd.DataFrame(batch.columns, copy=False)
-            latest = FrameSource(frame, batch.codes, size, batch.place).run(requests)
+            latest = BatchOfRows(batch.columns, batch.codes, size, batch.place).run(requests)
             states, width = merged(requests, states, latest) if states else latest, size
         if self._groups:
             self._groups.closed = True

@@ -18,7 +18,7 @@ from mlepipe.sources.groups import Grouping
 from mlepipe.sources.threads import map_in_order
 from mlepipe.statistics.block import Block, Predictor
 from mlepipe.statistics.compiling import read_only
-from mlepipe.statistics.gaps import blanked
+from mlepipe.statistics.gaps import exactly_blanked
 
 _BINDING = operator.itemgetter(0)
 _KEPT_ROWS = 1 << 14  # a table of so few is one block, which serves every pass
@@ -29,28 +29,20 @@ _ROWS_PER_GROUP = 64  # so that a state, one row per group, costs little beside 
 
 
 class FrameSource(Source):
-    """A DataFrame, or a Series as a table of one column.
-
-    A source that reads batches wraps each in one of these: `codes` then gives each row's group
-    among `n_groups`, and `place` names a row from its position in the batch.
-    """
+    """A DataFrame, or a Series as a table of one column. `codes` gives each row's group."""
 
     in_memory = True
     _given: Mapping[Hashable, Any] = MappingProxyType({})
     _grouping: Grouping | None = None
+    _place: Callable[[int], str] | None = None
+    _kept: Block | None = None
+    _kept_for: Binding | None = None
 
     def __init__(
-        self,
-        data: pd.DataFrame | pd.Series,
-        codes: np.ndarray | None = None,
-        n_groups: int = 1,
-        place: Callable[[int], str] | None = None,
+        self, data: pd.DataFrame | pd.Series, codes: np.ndarray | None = None, n_groups: int = 1
     ) -> None:
-        self.data = data
-        self._codes, self._n_groups, self._place = codes, n_groups, place
+        self.data, self._codes, self._n_groups = data, codes, n_groups
         self._columns: dict[Hashable, Column] = {}
-        self._kept: Block | None = None
-        self._kept_for: Binding | None = None
 
     @property
     def columns(self) -> Sequence[Hashable]:
@@ -90,8 +82,9 @@ class FrameSource(Source):
         return positions, self._grouping.index(positions)
 
     def detached(self) -> "FrameSource":
-        source = FrameSource(self.data, self._codes, self._n_groups, self._place)
-        source._given, source._grouping, source.keys = self._given, self._grouping, self.keys
+        source = FrameSource(self.data, self._codes, self._n_groups)
+        if self._given or self.keys:
+            source._given, source._grouping, source.keys = self._given, self._grouping, self.keys
         return source
 
     def with_values(self, role: str, values: Any) -> tuple["FrameSource", Hashable]:
@@ -120,15 +113,14 @@ class FrameSource(Source):
                     self._kept, self._kept_for = self._block(binding, 0, rows), binding
                 states.append(statistic.reduce(self._kept))
             return states
-        # A statistic at given parameters is dear enough to share out sooner.
-        smallest = (
-            _SMALLEST_TASK // 4 if requests and requests[0][1].__hash__ is None else _SMALLEST_TASK
-        )
-        if rows < 2 * smallest:
+        # A statistic at given parameters, or by group, is dear enough to share out sooner.
+        at_parameters = bool(requests) and requests[0][1].__hash__ is None
+        if rows < (_SMALLEST_TASK // 2 if at_parameters else 2 * _SMALLEST_TASK):
             return self._reduce(requests, (0, rows))
         reduce_rows = partial(self._reduce, requests)
         # The cuts depend on the data alone, so any number of threads gives the same bits.
-        count = max(min(rows // _SMALLEST_TASK, 4), rows // _LARGEST_TASK)
+        smallest = _SMALLEST_TASK * (1 if at_parameters or self._codes is not None else 4)
+        count = max(min(rows // smallest, 4), rows // _LARGEST_TASK)
         count = max(min(count, rows // (_ROWS_PER_GROUP * self._n_groups)), 2)
         count += count % 2
         cuts = [rows * task // count for task in range(count + 1)]
@@ -216,6 +208,22 @@ class FrameSource(Source):
         raise unknown_column(name, self.columns)
 
 
+class BatchOfRows(FrameSource):
+    """One batch or partition of a longer table. `place` names a row from its position here."""
+
+    def __init__(
+        self,
+        columns: Mapping[Hashable, pd.Series],
+        codes: np.ndarray | None,
+        n_groups: int,
+        place: Callable[[int], str],
+    ) -> None:
+        # A DataFrame of the columns would take longer to make than a short batch takes to reduce.
+        super().__init__(next(iter(columns.values())), codes, n_groups)
+        self._given = {name: unwrapped(column) for name, column in columns.items()}
+        self._place = place
+
+
 def _cited(
     columns: Mapping[Hashable, Column],
     data: pd.DataFrame | pd.Series,
@@ -256,10 +264,9 @@ def unwrapped(values: pd.Series | pd.Index) -> Any:
 
 
 def _without(block: Block, gaps: np.ndarray) -> Block:
-    x = block.x
-    if x.dtype.kind == "f" or x.itemsize < 8 or max(-int(x.min()), int(x.max())) <= 2**53:
-        return block.replace(x=read_only(blanked(x, gaps)))
-    kept = block.select(np.flatnonzero(~gaps))  # a double would round these integers
+    if (x := exactly_blanked(block.x, gaps)) is not None:
+        return block.replace(x=read_only(x))
+    kept = block.select(np.flatnonzero(~gaps))  # a double may round these integers
     kept.dropped = np.bincount(block.groups[gaps], minlength=block.n_groups)
     return kept
 

@@ -10,7 +10,7 @@ from mlepipe.statistics.extent import EXTENT
 from mlepipe.statistics.windows import HIGH, LOW, RANK, Ranked
 
 _CELLS = 1 << 16  # so that they stay in cache
-_FEW_ROWS, _MOST_ROWS, _ROWS_PER_RANK = 1 << 12, 1 << 18, 64
+_FEW_ROWS, _MOST_ROWS, _ROWS_PER_RANK = 1 << 12, 1 << 19, 64
 
 
 def observed_quantiles(
@@ -36,9 +36,9 @@ def observed_quantiles(
 
 
 def _select(sample: Sample, windows: np.ndarray, n: np.ndarray, slack: float) -> np.ndarray:
-    """The value of each rank. Picking it from rows in hand costs about eight times a pass."""
+    """The value of each rank. Picking it from rows in hand costs about three times a pass."""
     low, high, inside = windows[LOW], windows[HIGH], n
-    few = max(_FEW_ROWS, _ROWS_PER_RANK * low.size, min(n.sum() / 8, _MOST_ROWS))
+    few = max(_FEW_ROWS, _ROWS_PER_RANK * low.size, min(n.sum() / 3, _MOST_ROWS))
     while rows := np.where(low < high, inside, 0.0).sum():
         if rows <= few:
             return sample[Ranked(windows)]

@@ -1,6 +1,7 @@
 """A Dask frame. Each partition is reduced where it lies, and only statistics travel."""
 
 import operator
+import uuid
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial, reduce
 from typing import Any
@@ -10,25 +11,34 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.base import get_scheduler
+from dask.core import literal
 
 from mlepipe.errors import DataError
 from mlepipe.sources.agreement import agreeing, kind_of
 from mlepipe.sources.base import Kind, Request, Source, needed_columns, unknown_column
-from mlepipe.sources.frame import FrameSource, merged, shown
+from mlepipe.sources.columns import Column
+from mlepipe.sources.frame import BatchOfRows, merged, shown, unwrapped
 from mlepipe.sources.keys import GroupKeys
+from mlepipe.sources.spool import MEMORY_BYTES
+from mlepipe.sources.threads import map_in_order
 
 _FAN_IN = 8
 
+Reduced = tuple[list[Any], list[BatchOfRows]]
+
 
 class DaskSource(Source):
-    """Serves one call. What it has persisted on a cluster goes when it is `detached`."""
+    """Serves one call. What it holds, here or on a cluster, goes when it is `detached`."""
 
     def __init__(self, frame: dd.DataFrame, keys: Sequence[Hashable] = ()) -> None:
         self._frame, self.keys = frame, keys
         self._kinds: dict[Hashable, Kind] = {}
         self._groups: GroupKeys | None = None
         self._selected: list[Hashable] = []
-        self._partitions: list[Any] = []
+        self._graph: Any = {}
+        self._partitions: list[Any] = []  # their keys in the graph
+        self._held: list[tuple[set[Hashable], list[BatchOfRows]]] = []
+        self._room = MEMORY_BYTES // 8  # in values
         self._is_persisted = False
 
     @property
@@ -44,18 +54,18 @@ class DaskSource(Source):
         if (count := list(self.columns).count(column)) != 1:
             several = DataError(f"{count} columns are named {column!r}. Rename them.")
             raise several if count else unknown_column(column, self.columns)
-        dtype = self._frame.dtypes[column]
-        if isinstance(dtype, pd.StringDtype):
+        values = self._frame._meta[column]  # Dask's documented stand-in without rows
+        if isinstance(values.dtype, pd.StringDtype):
             return Kind.LABELS
-        if dtype.kind != "O":
-            return FrameSource(pd.Series([], dtype=dtype, name=column)).kind(column)
+        if values.dtype.kind != "O":
+            return Column(unwrapped(values)).kind
         # Objects and categories may be of any kind, so a partition has to tell.
         partitions = self._frame[column].to_delayed()
         kinds = (dask.delayed(kind_of)(partition).compute() for partition in partitions)
         return next(filter(None, kinds), Kind.NUMBERS)
 
     def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
-        dtype = self._frame.dtypes[column]
+        dtype = self._frame._meta[column].dtype
         if not isinstance(dtype, pd.CategoricalDtype):
             return None
         values = self._frame[column]
@@ -87,14 +97,25 @@ class DaskSource(Source):
     def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
         if not requests:
             return []
-        names = needed_columns(requests)
+        names, merge = needed_columns(requests), partial(merged, requests)
+        for held, batches in self._held:
+            if held >= set(names):
+                states = map_in_order(lambda batch: batch.run(requests), batches)
+                return _folded(states, lambda some: reduce(merge, some))
         kinds = {name: self.kind(name) for name in names}
         self._select([*names, *self.keys], more)
         if self.keys and self._groups is None:
             self._groups = self._gather(partial(_groups_in, self.keys), _united)
             self._groups.closed = True
-        reduce_one = partial(_states_of, requests, kinds, self._groups)
-        return self._gather(reduce_one, partial(merged, requests))
+        # Each pass through Dask costs milliseconds, and reads the files again.
+        holds = more and not self._is_persisted and Kind.LABELS not in kinds.values()
+        room = self._room // len(self._partitions) if holds else -1
+        reduce_one = partial(_states_of, requests, kinds, self._groups, room)
+        states, batches = self._gather(reduce_one, partial(_joined, merge))
+        if len(batches) == len(self._partitions):
+            self._held.append((set(names), batches))
+            self._room -= sum(len(batch.data) for batch in batches) * len(names)
+        return states
 
     def _select(self, names: list[Hashable], more: bool) -> None:
         """Selecting first lets Dask's readers skip the other columns."""
@@ -103,19 +124,34 @@ class DaskSource(Source):
         if set(names) <= set(self._selected) and (self._is_persisted or not keep):
             return
         self._selected = list(dict.fromkeys([*self._selected, *names]))
-        frame = self._frame[self._selected]
-        self._partitions = (frame.persist() if keep else frame).to_delayed()
+        is_all = len(self._selected) == len(self.columns)
+        frame = self._frame if is_all else self._frame[self._selected]
+        frame = (frame.persist() if keep else frame).optimize()
+        self._graph, self._partitions = frame.__dask_graph__(), frame.__dask_keys__()
         self._is_persisted = keep
 
     def _gather(self, work: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        """`work(partition, its number)` of each partition, merged in their order by a tree."""
+        """`work(partition, its number)` of each partition, merged in their order by a tree.
+
+        The graph is written out, since `dask.delayed` would optimise it anew at each call.
+        """
+        graph, name = dict(self._graph), f"mlepipe-{uuid.uuid4().hex}"
+
+        def added(*task: Any) -> Hashable:
+            graph[key := (name, len(graph))] = task
+            return key
+
         # As tasks of their own these are sent once, and Dask does not look inside them.
-        work, merge = dask.delayed(work, pure=False), dask.delayed(merge, pure=False)
-        call, fold = dask.delayed(operator.call), dask.delayed(reduce)
-        level = [call(work, part, number) for number, part in enumerate(self._partitions)]
-        while len(level) > 1:
-            level = [fold(merge, level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
-        return level[0].compute()
+        worker, merger = added(literal(work)), added(literal(merge))
+        leaves = [added(operator.call, worker, key, i) for i, key in enumerate(self._partitions)]
+        root = _folded(leaves, lambda some: added(reduce, merger, some))
+        return get_scheduler(collections=[self._frame])(graph, [root])[0]
+
+
+def _folded(level: list[Any], fold: Callable[[list[Any]], Any]) -> Any:
+    while len(level) > 1:
+        level = [fold(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+    return level[0]
 
 
 def _categories(values: pd.Series) -> list[Hashable]:
@@ -138,18 +174,23 @@ def _states_of(
     requests: Sequence[Request],
     kinds: dict[Hashable, Kind],
     groups: GroupKeys | None,
+    room: int,
     partition: pd.DataFrame,
     number: int,
-) -> list[Any]:
-    def place(position: int) -> str:
-        return f"row {shown(partition.index[position])} of partition {number}"
-
-    columns = {}
+) -> Reduced:
+    """The states, and the rows too if they are no more than `room` values."""
+    place, columns = partial(_place, partition.index, number), {}
     for name, kind in kinds.items():
-        values = partition[name].set_axis(pd.RangeIndex(len(partition)))
+        values = partition[name]
         columns[name] = agreeing(values, name, kind_of(values), kind, place)
-    frame = pd.DataFrame(columns, copy=False)
-    if groups is None:
-        return FrameSource(frame, place=place).run(requests)
-    codes = groups.copy().codes([partition[key] for key in groups.names])
-    return FrameSource(frame, codes, max(groups.size, 1), place).run(requests)
+    codes = groups and groups.copy().codes([partition[key] for key in groups.names])
+    batch = BatchOfRows(columns, codes, max(groups.size, 1) if groups else 1, place)
+    return batch.run(requests), [batch] * (len(partition) * len(kinds) <= room)
+
+
+def _joined(merge: Callable[[Any, Any], Any], earlier: Reduced, later: Reduced) -> Reduced:
+    return merge(earlier[0], later[0]), earlier[1] + later[1]
+
+
+def _place(index: pd.Index, number: int, position: int) -> str:
+    return f"row {shown(index[position])} of partition {number}"

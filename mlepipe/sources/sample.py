@@ -60,23 +60,23 @@ class Sample:
         if statistic.__hash__ is None:
             return statistic.finish(self.source.run([(self.binding, statistic)], True)[0])
         summary = self._finished.get(statistic)
-        return self.request([(self.binding, statistic)], True) if summary is None else summary
+        return self.request([(self.binding, statistic)], True)[0] if summary is None else summary
 
-    def request(self, requests: Sequence[Request], more: bool) -> Any:
-        """Computes in one pass whichever of these are not yet known, and returns the first."""
+    def request(self, requests: Sequence[Request], more: bool) -> list[Any]:
+        """The finished statistics. Those that are not yet known are computed in one pass."""
         known = self.known
         wanted = [request for request in requests if request not in known] if known else requests
-        if wanted:
-            for request, state in zip(wanted, self.source.run(wanted, more), strict=True):
-                known[request] = state
-        first = None
-        for request in requests:
-            if first is None or request[0] is self.binding:
-                summary = request[1].finish(known[request])
-                first = summary if first is None else first
-                if request[0] is self.binding:
-                    self._finished[request[1]] = summary
-        return first
+        states = self.source.run(wanted, more) if wanted else ()
+        for position, request in enumerate(wanted):
+            known[request] = states[position]
+        if wanted is not requests:
+            states = [known[request] for request in requests]
+        summaries = []
+        for position, (binding, statistic) in enumerate(requests):
+            summaries.append(statistic.finish(states[position]))
+            if binding is self.binding:
+                self._finished[statistic] = summaries[-1]
+        return summaries
 
     def rebound(self, **changes: Any) -> "Sample":
         """The same source and memory with other roles."""

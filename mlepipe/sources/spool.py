@@ -6,7 +6,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import IO, Any
 
 import numpy as np
@@ -31,7 +31,9 @@ class Spool:
         sizes = [piece.nbytes for piece in pieces]
         self.size += sum(sizes)
         if self.size <= MEMORY_BYTES:
-            return partial(pickle.loads, outline, buffers=[bytes(piece) for piece in pieces[1:]])
+            load = partial(pickle.loads, outline, buffers=[bytes(piece) for piece in pieces[1:]])
+            # Arrays are views of the buffers, but Python objects take far more room than a pickle.
+            return cache(load) if len(outline) < 4096 else load
         try:
             with self._lock:
                 start = self._file.seek(0, os.SEEK_END)

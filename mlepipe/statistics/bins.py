@@ -43,8 +43,8 @@ class Bins(Statistic):
         self.warp = warp
 
     def reduce(self, block: Block) -> np.ndarray:
-        state = np.empty((*self.windows.shape[:2], self.size, 4))
-        state[:] = (0, 0, np.inf, -np.inf)
+        state = np.zeros((*self.windows.shape[:2], self.size, 4))
+        state[..., 2], state[..., 3] = np.inf, -np.inf
         for piece in block.pieces(1 << 16):
             x = read_only(piece.x.astype(float, copy=False))
             with np.errstate(all="ignore"):
@@ -53,8 +53,8 @@ class Bins(Statistic):
         return state
 
     def merge(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-        state = np.empty_like(earlier)
-        for field, combine in enumerate((np.add, np.add, np.minimum, np.maximum)):
+        state = earlier + later
+        for field, combine in ((2, np.minimum), (3, np.maximum)):
             combine(earlier[..., field], later[..., field], out=state[..., field])
         return state
 
@@ -86,8 +86,8 @@ def _add(
             if (above if above < below else below) >= 0 and weight_at(weights, i) > 0:
                 place = (0.5 * position - 0.5 * start) * scale
                 b = np.uint64(np.int64(place) if (place < size) & (below > 0) else size - 1)
-                cell, value = state[g, window, b], x[i]
-                cell[0] += weight_at(weights, i)
-                cell[1] += weight_at(weights, i) * weight_at(event, i)
-                cell[2] = value if value < cell[2] else cell[2]
-                cell[3] = value if value > cell[3] else cell[3]
+                value, low, high = x[i], state[g, window, b, 2], state[g, window, b, 3]
+                state[g, window, b, 0] += weight_at(weights, i)
+                state[g, window, b, 1] += weight_at(weights, i) * weight_at(event, i)
+                state[g, window, b, 2] = value if value < low else low
+                state[g, window, b, 3] = value if value > high else high

@@ -13,8 +13,8 @@ from mlepipe.statistics.compiling import as_doubles, fused_kernel
 _LN2_HIGH = 0.693147180369123816490
 _LN2_LOW = 1.90821492927058770002e-10
 # Adding this rounds a double to a whole number, and leaves that number in its low bits.
-_ROUNDER = 1.5 * 2.0**52
-_ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
+ROUNDER = 1.5 * 2.0**52
+ROUNDER_BITS = int(np.float64(ROUNDER).view(np.int64))
 ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(2, 14))
 _ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(1, 13))
@@ -35,8 +35,8 @@ def _polynomial(x: float, c: tuple[float, ...]) -> float:
 def exp_into(values: np.ndarray, out: np.ndarray) -> None:
     for i in range(values.size):
         x = values[i]
-        rounded = x * (1 / math.log(2)) + _ROUNDER
-        exponent = rounded - _ROUNDER
+        rounded = x * (1 / math.log(2)) + ROUNDER
+        exponent = rounded - ROUNDER
         rest = (x - exponent * _LN2_HIGH) - exponent * _LN2_LOW
         series = 1.0 + (rest + rest * rest * _polynomial(rest, _EXP_SERIES))
         power = np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
@@ -54,7 +54,7 @@ def log_into(values: np.ndarray, plus_one: bool, out: np.ndarray) -> None:
         # x = 2^exponent (1 + f), with 1 + f between √½ and √2.
         exponent = (bits - ROOT_HALF_BITS) >> 52
         f = np.int64(bits - (exponent << 52)).view(np.float64) - 1.0
-        twos = np.int64(exponent + _ROUNDER_BITS).view(np.float64) - _ROUNDER
+        twos = np.int64(exponent + ROUNDER_BITS).view(np.float64) - ROUNDER
         twos -= 54.0 if subnormal else 0.0
         s = f / (2.0 + f)
         series = s * s * _polynomial(s * s, _ATANH_SERIES)

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlepipe.statistics.compiling import as_doubles, kernel
+from mlepipe.statistics.compiling import as_doubles, inner, kernel
 
 LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
+_GAP_FACTORS = tuple(1 / (2 * j + 2) for j in range(len(_BERNOULLI)))
+_STIRLING_FACTORS = tuple(1 / ((2 * j + 2) * (2 * j + 1)) for j in range(len(_BERNOULLI)))
 _LARGE = 10.0  # from here the asymptotic series (DLMF 5.11.1 and 5.11.2) are exact in doubles
 
 
@@ -46,26 +48,52 @@ def log_ratio_minus(value: Any, reference: Any) -> np.ndarray:
 @kernel
 def _remainders(values: np.ndarray, out: np.ndarray) -> None:
     for i in range(values.size):
-        k = raised = values[i]
-        product, inverses, squares = 1.0, 0.0, 0.0
-        while 0 <= raised < _LARGE:
-            inverse = 1 / raised
-            product *= raised
-            inverses += inverse
-            squares += inverse * inverse
-            raised += 1.0
+        out[0, i], out[1, i], out[2, i] = remainders_at(values[i])
+
+
+@inner
+def remainders_at(k: float) -> tuple[float, float, float]:
+    """`Remainders`, for use inside kernels."""
+    raised, product, inverses, squares = k, 1.0, 0.0, 0.0
+    while 0 <= raised < _LARGE:
         inverse = 1 / raised
-        stirling, gap, slope, power = 0.0, 0.5 * inverse, -0.5 * inverse * inverse, inverse
-        for j in range(len(_BERNOULLI)):
-            term = _BERNOULLI[j] * power
-            stirling += term / ((2 * j + 2) * (2 * j + 1))
-            gap += term * inverse / (2 * j + 2)
-            slope -= term * inverse * inverse
-            power *= inverse * inverse
-        if raised != k:
-            log_raised, log_k = math.log(raised), math.log(k)
-            stirling += (raised - 0.5) * log_raised - (k - 0.5) * log_k - (raised - k)
-            stirling -= math.log(product)
-            gap += inverses + log_k - log_raised
-            slope += 1 / k - inverse - squares
-        out[0, i], out[1, i], out[2, i] = stirling, gap, slope
+        product *= raised
+        inverses += inverse
+        squares += inverse * inverse
+        raised += 1.0
+    inverse = 1 / raised
+    stirling, gap, slope, power = 0.0, 0.5 * inverse, -0.5 * inverse * inverse, inverse
+    for j in range(len(_BERNOULLI)):
+        term = _BERNOULLI[j] * power
+        stirling += term * _STIRLING_FACTORS[j]
+        gap += term * inverse * _GAP_FACTORS[j]
+        slope -= term * inverse * inverse
+        power *= inverse * inverse
+    if raised != k:
+        log_raised, log_k = math.log(raised), math.log(k)
+        stirling += (raised - 0.5) * log_raised - (k - 0.5) * log_k - (raised - k)
+        stirling -= math.log(product)
+        gap += inverses + log_k - log_raised
+        slope += 1 / k - inverse - squares
+    return stirling, gap, slope
+
+
+def shape_with(gap: np.ndarray) -> np.ndarray:
+    """The k for which log k − ψ(k) is `gap`."""
+    shapes = gap.copy()
+    _invert_gaps(shapes)
+    return shapes
+
+
+@kernel
+def _invert_gaps(values: np.ndarray) -> None:
+    """Newton's method in 1/k, where the gap is nearly a line, from a closed approximation."""
+    for i in range(values.size):
+        gap = values[i]
+        k = (3 - gap + math.sqrt((gap - 3) * (gap - 3) + 24 * gap)) / (12 * gap)
+        for _ in range(4):
+            _, at, slope = remainders_at(k)
+            k = 1 / (1 / k + (at - gap) / (k * k * slope))
+            if abs(at - gap) < 1e-9 * gap:  # each step squares the error
+                break
+        values[i] = k

@@ -36,11 +36,11 @@ class Sums(Statistic):
                 if state is None:
                     state = np.zeros((len(terms), block.n_groups, 3))
                 z = as_doubles(z)
-                for term, sums in zip(terms, state, strict=True):
+                for row, term in enumerate(terms):
                     if piece.codes is None:
-                        _add(as_doubles(term), z, piece.weights, sums)
+                        _add(as_doubles(term), z, piece.weights, state, row)
                     else:
-                        _add_grouped(as_doubles(term), z, piece.weights, piece.codes, sums)
+                        _add_grouped(as_doubles(term), z, piece.weights, piece.codes, state, row)
         assert state is not None
         return self._kept(state.transpose(1, 0, 2))
 
@@ -77,7 +77,7 @@ class SumsAt(Sums):
 
     def _terms(self, piece: Block) -> Any:
         if piece.codes is None:
-            return self.terms(piece, *self.params[:, 0])
+            return self.terms(piece, *self.params[:, 0].flat)
         return self.terms(piece, *self.params.take(piece.codes, axis=1))
 
     def _evaluate(self, piece: Block) -> tuple[np.ndarray, Sequence[np.ndarray]]:
@@ -102,7 +102,7 @@ def _with_doubles(piece: Block) -> Block:
 
 
 @summing_kernel
-def _add(term: np.ndarray, z: np.ndarray, weights: Any, sums: np.ndarray) -> None:
+def _add(term: np.ndarray, z: np.ndarray, weights: Any, sums: np.ndarray, row: int) -> None:
     plain, first, second = 0.0, 0.0, 0.0
     for i in range(term.size):
         value = term[i] * weight_at(weights, i)
@@ -110,17 +110,17 @@ def _add(term: np.ndarray, z: np.ndarray, weights: Any, sums: np.ndarray) -> Non
         value *= z[i]
         first += value
         second += value * z[i]
-    sums[0, 0] += plain
-    sums[0, 1] += first
-    sums[0, 2] += second
+    sums[row, 0, 0] += plain
+    sums[row, 0, 1] += first
+    sums[row, 0, 2] += second
 
 
 @kernel
 def _add_grouped(
-    term: np.ndarray, z: np.ndarray, weights: Any, codes: np.ndarray, sums: np.ndarray
+    term: np.ndarray, z: np.ndarray, weights: Any, codes: np.ndarray, sums: np.ndarray, row: int
 ) -> None:
     for i in range(term.size):
         value, g = term[i] * weight_at(weights, i), codes[i]
-        sums[g, 0] += value
-        sums[g, 1] += value * z[i]
-        sums[g, 2] += value * z[i] * z[i]
+        sums[row, g, 0] += value
+        sums[row, g, 1] += value * z[i]
+        sums[row, g, 2] += value * z[i] * z[i]

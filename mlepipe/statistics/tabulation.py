@@ -23,12 +23,12 @@ def tabulate(
     if x.size < _LEAST_ROWS or size < 8:
         return None
     lanes = _LANES if codes is None else n_groups
-    table = np.zeros((size + 1, lanes), np.int64 if weights is None else float)
+    table = np.zeros((size + 1) * lanes, np.int64 if weights is None else float)
     strays = np.empty(x.size // 16, np.int32)
-    count = _tabulate(x, weights, codes, table, strays)
+    count = _tabulate(x, weights, codes, size, table, strays)
     if count < 0:
         return None
-    totals = (table if codes is not None else table @ np.ones((lanes, 1))).ravel()
+    totals = table if codes is not None else table[::4] + table[1::4] + table[2::4] + table[3::4]
     cells = totals[:-n_groups].nonzero()[0]
     values, groups = np.divmod(cells, n_groups)
     found = [values.astype(float), totals[cells].astype(float), groups]
@@ -55,13 +55,17 @@ def _slot(value: Any, size: Any) -> Any:
 
 
 @inner
-def _count(x: np.ndarray, weights: Any, codes: Any, i: int, lane: int, table: np.ndarray) -> bool:
-    size = len(table) - 1
-    slot, column = _slot(x[i], size), lane if codes is None else np.int64(codes[i])
+def _count(
+    x: np.ndarray, weights: Any, codes: Any, i: int, lane: int, shape: Any, table: np.ndarray
+) -> bool:
+    size, lanes = shape[0], np.uint64(_LANES if codes is None else shape[1])
+    if codes is not None:
+        lane = codes[i] + (shape[1] if codes[i] < 0 else 0)
+    slot = _slot(x[i], size)
     if slot < np.uint64(size):
-        table[slot, column] += weight_at(weights, i)
+        table[slot * lanes + np.uint64(lane)] += weight_at(weights, i)
     elif x[i] != x[i]:
-        table[size, column] += 1
+        table[np.uint64(size) * lanes + np.uint64(lane)] += 1
     else:
         return False
     return True
@@ -69,21 +73,21 @@ def _count(x: np.ndarray, weights: Any, codes: Any, i: int, lane: int, table: np
 
 @kernel
 def _tabulate(
-    x: np.ndarray, weights: Any, codes: Any, table: np.ndarray, strays: np.ndarray
+    x: np.ndarray, weights: Any, codes: Any, size: int, table: np.ndarray, strays: np.ndarray
 ) -> int:
     """Returns how many `strays` there are; -1 for too many, or for one that a double would round."""
-    count, i = 0, 0
+    count, i, shape = 0, 0, (size, table.size // (size + 1))
     while i < x.size:
         done = _LANES
         while done == _LANES and i + _LANES <= x.size:
             prefetch(x, i + 256)
             done = 0
             for lane in range(_LANES):  # of a fixed length, so that it is unrolled
-                if not _count(x, weights, codes, np.uint64(i + lane), lane, table):
+                if not _count(x, weights, codes, np.uint64(i + lane), lane, shape, table):
                     break
                 done += 1
             i += done
-        if i < x.size and not _count(x, weights, codes, np.uint64(i), np.int64(0), table):
+        if i < x.size and not _count(x, weights, codes, np.uint64(i), np.int64(0), shape, table):
             if count == strays.size or abs(np.float64(x[i])) >= 2.0**53:
                 return -1
             strays[count] = i

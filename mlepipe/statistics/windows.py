@@ -8,6 +8,7 @@ from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import as_doubles, kernel, weight_at
 
+_RUN = 1024
 _GROUP, _VALUE, _WEIGHT = range(3)
 RANK, LOW, HIGH = range(3)
 
@@ -41,16 +42,22 @@ class Ranked(Statistic):
 
 @kernel
 def _gather(x: np.ndarray, weights: Any, codes: Any, wanted: np.ndarray, rows: np.ndarray) -> int:
-    count = 0
-    for i in range(x.size):
-        g, inside = 0 if codes is None else codes[i], False
+    count, inside = 0, np.empty(_RUN, np.uint8)
+    for start in range(0, x.size, _RUN):
+        run = x[start : start + _RUN]
         for window in range(wanted.shape[2]):
-            low, high = wanted[LOW, g, window], wanted[HIGH, g, window]
-            inside |= (low <= x[i]) & (x[i] <= high) & (low < high)
-        if inside and weight_at(weights, i) > 0:
-            rows[count, _GROUP], rows[count, _VALUE] = g, x[i]
-            rows[count, _WEIGHT] = weight_at(weights, i)
-            count += 1
+            low, high = wanted[LOW, 0, window], wanted[HIGH, 0, window]
+            for i in range(run.size):  # without groups, this vectorises
+                if codes is not None:
+                    g = codes[start + i]
+                    low, high = wanted[LOW, g, window], wanted[HIGH, g, window]
+                is_new = (low <= run[i]) & (run[i] <= high) & (low < high)
+                inside[i] = is_new | (inside[i] if window else 0)
+        for i in range(run.size):
+            if inside[i] and weight_at(weights, start + i) > 0:
+                rows[count, _GROUP] = 0 if codes is None else codes[start + i]
+                rows[count, _VALUE], rows[count, _WEIGHT] = run[i], weight_at(weights, start + i)
+                count += 1
     return count
 
 
