@@ -4,7 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from mlepipe.statistics.compiling import inner, kernel
+from mlepipe.likelihood.steps import dot, invert_group, longest, prepare, take, times
+from mlepipe.statistics.compiling import kernel
 
 MAX_PASSES = 200
 LONGEST_STEP = 2.0
@@ -88,7 +89,7 @@ def _advance(
     gradient: np.ndarray,
     hessian: np.ndarray,
     free: np.ndarray,
-    longest: float,
+    longest_step: float,
     trial: np.ndarray,
     params: np.ndarray,
     information: np.ndarray,
@@ -107,48 +108,26 @@ def _advance(
         if figures[_STAGE, g] != _WORKING:
             continue
         definite = invert_group(hessian, -1.0, free, g, inverse)
-        gain, length = 0.0, 0.0
-        for i in range(size):
-            full[i] = 0.0
-            for j in range(size):
-                full[i] += inverse[i, j] * gradient[j, g] if free[j, g] else 0.0
-            gain += full[i] * gradient[i, g] / figures[_ROWS, g] if free[i, g] else 0.0
-            length = abs(full[i]) if abs(full[i]) > length else length
-        loglik, previous = figures[_LATEST, g], figures[_GAIN, g]
+        length = times(inverse, gradient, free, g, full)
+        gain, previous = dot(full, gradient, free, g) / figures[_ROWS, g], figures[_GAIN, g]
+        loglik = figures[_LATEST, g]
         # Close to the top, rounding hides the rise of the likelihood, but not its slope.
         higher = loglik >= figures[_BEST, g] or previous < 1e-9
-        accepted, reach = higher and abs(loglik + gain) < np.inf, 0.0
-        for i in range(size):
-            if accepted:
-                params[i, g] = trial[i, g]
-                step[i, g] = full[i] * (longest / length if length > longest else 1.0)
-                for j in range(size):
-                    information[i, j, g] = -hessian[i, j, g]
-            else:
-                step[i, g] *= 0.3
-            reach = abs(step[i, g]) if abs(step[i, g]) > reach else reach
+        accepted = higher and abs(loglik + gain) < np.inf
+        take(accepted, full, longest_step, 0.3, g, trial, params, step)
         if accepted:
             figures[_BEST, g], figures[_GAIN, g] = loglik, gain
+            for i in range(size):
+                for j in range(size):
+                    information[i, j, g] = -hessian[i, j, g]
         exact = gain < 1e-15 and length < 1e-7
         at_rounding = 0.25 * previous < gain < 1e-11 and length < 1e-3
         if accepted and definite and (exact or at_rounding):
             figures[_STAGE, g] = _ARRIVED
-        elif not reach > 1e-15:
+        elif not longest(step, g) > 1e-15:
             figures[_STAGE, g] = _STOPPED
-        goes_on = figures[_STAGE, g] == _WORKING
-        for i in range(size):
-            trial[i, g], moving[i, g] = params[i, g] if goes_on else np.nan, goes_on and free[i, g]
-        working += goes_on
+        working += prepare(figures[_STAGE, g] == _WORKING, g, params, free, trial, moving)
     return working
-
-
-def shortened(step: np.ndarray, longest: float | np.ndarray) -> np.ndarray:
-    """Each group's step in its own direction, with no coordinate beyond `longest`."""
-    return step * np.minimum(1.0, longest / np.abs(step).max(axis=0))
-
-
-def times(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    return (matrix * vector).sum(axis=1)
 
 
 def invert(information: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -172,30 +151,3 @@ def _invert(
         for i in range(len(inverse)):
             for j in range(len(inverse)):
                 matrices[i, j, g] = inverse[i, j]
-
-
-@inner
-def invert_group(
-    matrices: np.ndarray, sign: float, free: np.ndarray, g: int, out: np.ndarray
-) -> bool:
-    """Gauss-Jordan inversion of `sign` times one group's matrix, with each pivot made positive."""
-    size, definite = len(out), True
-    for i in range(size):
-        for j in range(size):
-            out[i, j] = sign * matrices[i, j, g] if free[i, g] and free[j, g] else 0.0
-    for k in range(size):
-        if not free[k, g]:
-            continue
-        pivot = out[k, k]
-        if not pivot > 0:
-            definite = False
-            pivot = 1e-12 if pivot > -1e-12 else -pivot
-        out[k, k] = 1.0
-        for j in range(size):
-            out[k, j] /= pivot
-        for i in range(size):
-            if i != k:
-                factor, out[i, k] = out[i, k], 0.0
-                for j in range(size):
-                    out[i, j] -= factor * out[k, j]
-    return definite

@@ -1,8 +1,8 @@
 """How kernels are compiled. Every numba flag is set here.
 
 A kernel calls only kernels of its own file: numba's cache does not notice a change in another.
-The exceptions are `weight_at`, `prefetch` and the building blocks of the regression kernels
-(`double_double`, `tiles`, `elementary`, `product_kernels`): after changing one, clear the cache.
+The exceptions are `weight_at`, `prefetch` and the shared building blocks (`steps`, `gamma_functions`,
+`double_double`, `tiles`, `elementary`, `product_kernels`): after changing one, clear the cache.
 """
 
 from collections.abc import Callable, Iterator

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from mlepipe.excel.sheet.looks import Look, look_of_number
@@ -21,6 +22,13 @@ _UNPRINTABLE = re.compile(
 )
 
 Value = str | float | None
+
+
+class Figure(float):
+    """A storable number. Writing its digits is slow, and the sheet needs them several times."""
+
+    __slots__ = ("text",)
+    text: str
 
 
 class Cell(NamedTuple):
@@ -114,12 +122,19 @@ def storable(value: Value) -> Value:
         text = printable(value.replace("\r\n", "\n")).strip()
         return (text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "…") or None
     if 1e-307 <= abs(value) <= 9.99e307 or value == 0:
-        return float(f"{value:.15g}") + 0.0  # adding zero turns -0.0 into 0.0
+        return _figure(value)
     if math.isnan(value):
         return None
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
     return f"{value:.15g}"  # beyond Excel's range, so as text
+
+
+@lru_cache(maxsize=1024)  # counts and shares repeat
+def _figure(value: float) -> Figure:
+    figure = Figure(text := f"{value + 0.0:.15g}")  # adding zero turns -0.0 into 0.0
+    figure.text = text
+    return figure
 
 
 def reference(sheet: str, cells: str) -> str:

@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from mlepipe.excel.sheet.grid import Figure
+
 FORMAT_VERSION = 1
 
 _STAMP = re.compile(r"Written by mlepipe\. Sheet format (\d+)(?:, charts (\d+), check (\w+)\.)?")
@@ -53,6 +55,8 @@ def _checksum(values: Values) -> str:
 
 
 def _canonical(value: object) -> str:
+    if isinstance(value, Figure):
+        return "n" + value.text
     return f"n{value:.15g}" if isinstance(value, (float, int)) else _canonical_text(str(value))
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from mlepipe.excel.sheet.grid import Chart, Grid, Series, reference
+from mlepipe.excel.sheet.grid import Chart, Figure, Grid, Series, reference
 from mlepipe.excel.sheet.looks import BLUE, GREY, NAVY, ORANGE, RULE, WHITE
 from mlepipe.excel.writing.markup import DECLARATION, Dialect, escape, escape_string
 from mlepipe.text.grid import column_letters
@@ -131,11 +131,11 @@ def _cells(series: Series, sheet: str, kind: str = "num") -> str:
     """A reference to the cells, with the copy of their values that previewers draw from."""
     letters, count = column_letters(series.column), len(series.values)
     cells = reference(sheet, f"${letters}${series.top}:${letters}${series.top + count - 1}")
-    values: list[str | float | None]
+    values: list[str | None]
     if kind == "str":
         values = [escape_string(str(value or "")) for value in series.values]
     else:
-        values = [None if isinstance(value, str) else value for value in series.values]
+        values = [value.text if isinstance(value, Figure) else None for value in series.values]
     points = "".join(
         f'<c:pt idx="{index}"><c:v>{value}</c:v></c:pt>'
         for index, value in enumerate(values)

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 from xml.parsers import expat
 
@@ -46,7 +45,6 @@ def escape(text: str) -> str:
     )
 
 
-@lru_cache(maxsize=1024)  # names and families repeat on many rows
 def escape_string(text: str) -> str:
     """For ST_Xstring, in which a bare _x0041_ would be read as the letter A."""
     return escape(_LOOKS_ESCAPED.sub("_x005F_", text) if "_x" in text else text)

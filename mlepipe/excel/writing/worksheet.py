@@ -1,6 +1,8 @@
 """The XML of a worksheet part. Strings are inline, which leaves the shared strings alone."""
 
-from mlepipe.excel.sheet.grid import Cell, Grid
+from functools import lru_cache
+
+from mlepipe.excel.sheet.grid import Cell, Figure, Grid
 from mlepipe.excel.sheet.looks import NAVY, Look
 from mlepipe.excel.writing.markup import DECLARATION, Dialect, escape, escape_string
 from mlepipe.text.grid import column_letters
@@ -68,8 +70,11 @@ def _rows(grid: Grid, styles: dict[Look, int]) -> tuple[list[str], list[str], li
 
 
 def _content(cell: Cell) -> str:
-    if cell.value is None:
-        return "/>"
-    if isinstance(cell.value, str):
-        return f' t="inlineStr"><is><t>{escape_string(cell.value)}</t></is></c>'
-    return f"><v>{cell.value:.15g}</v></c>"
+    if isinstance(cell.value, Figure):
+        return f"><v>{cell.value.text}</v></c>"
+    return "/>" if cell.value is None else _text_content(cell.value)
+
+
+@lru_cache(maxsize=1024)  # names and families repeat on many rows
+def _text_content(text: str) -> str:
+    return f' t="inlineStr"><is><t>{escape_string(text)}</t></is></c>'
