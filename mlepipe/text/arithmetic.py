@@ -10,7 +10,9 @@ import numpy as np
 
 _ROUNDING_DIGITS = 2.5  # a sum that is off by rounding counts only if this many digits agree
 _LONGEST_GROUP = 4096
-_MOST_CHILDREN = 60
+MOST_CHILDREN = 60
+_COLUMNS_SCREENED = 6
+_HIDDEN_SHARE = 0.15  # of a parent, that its children may fall short by
 
 
 class Sums:
@@ -83,12 +85,45 @@ class Sums:
             digits.append(max(0.1, np.log10(spread / min(step, self.step[column]))))
         return float(sum(digits))
 
-    def end_of_children(self, row: int) -> int | None:
-        """Where three or more rows end that add up to `row`, over them, exactly in each column."""
-        value, below = self._addends[row], self._addends[row + 1 :][:_MOST_CHILDREN]
-        agrees = (np.abs(np.cumsum(below, axis=0) - value) <= 1e-9 * np.abs(value)).all(axis=1)
-        ends = np.flatnonzero(agrees & (np.cumsum(below.any(axis=1)) >= 3))
-        return row + 2 + int(ends[0]) if len(ends) else None
+    def ends_of_children(self, start: int, stop: int) -> dict[int, int]:
+        """For rows from `start` to `stop`, where three or more end that may add up to them."""
+        columns = np.flatnonzero(self._addends.any(axis=0))[:_COLUMNS_SCREENED]
+        part = self._addends[start : stop + MOST_CHILDREN, columns]
+        rows = np.arange(stop - start)[:, None]
+        lasts = np.minimum(rows + np.arange(3, MOST_CHILDREN + 1), len(part) - 1)
+        children = np.cumsum(part.any(axis=1))
+        children = children[lasts] - children[rows]
+        agreeing = np.zeros(lasts.shape)
+        parents = _zero_for_nan(self.numbers[start:stop, columns]).T[:, :, None]
+        for sums, value, step in zip(
+            part.cumsum(axis=0).T, parents, self.step[columns], strict=True
+        ):
+            error, size = np.abs(sums[lasts] - (sums[rows] + value)), np.abs(value)
+            is_exact = error <= 1e-9 * size
+            # Exact sums outrank rounded ones, so that a small last child is not cut off.
+            agreeing += (is_exact | ((error <= 3 * step) & (size > 300 * step))) + is_exact / 100
+        agreeing[children < 3] = 0
+        found = np.flatnonzero(3 * agreeing.max(axis=1) > 2 * len(columns))
+        ends = lasts[found, agreeing[found].argmax(axis=1)] + 1
+        return dict(zip((found + start).tolist(), (ends + start).tolist(), strict=True))
+
+    def near_sums(self, start: int, stop: int) -> list[int]:
+        """Rows that divide up those from `start` to `stop`, each nearly the sum of its share."""
+        parents = []
+        while start < stop:
+            value = self._addends[start]
+            below, value = self._addends[start + 1 : stop, value != 0], value[value != 0]
+            fits = 2 * (np.cumsum(below, axis=0) <= 1.02 * value).sum(axis=1) > len(value)
+            children = below[: np.append(fits, False).argmin()]
+            if children.any(axis=1).sum() < 3:
+                return []
+            is_near = np.abs(children.sum(axis=0) - value) <= _HIDDEN_SHARE * value
+            # In a ranking, each row is nearly the sum of the next few, but not far above them.
+            if 2 * (is_near & (value > 1.5 * children.max(axis=0))).sum() <= len(value):
+                return []
+            parents.append(start)
+            start += 1 + len(children)
+        return parents
 
     def running_sums(self, start: int, stop: int, direction: int) -> Iterator[tuple[int, int, int]]:
         """Rows that may add up their neighbours since the last summary: (row, start, stop).

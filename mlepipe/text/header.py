@@ -14,6 +14,7 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|(?:in|per) .+|\S{0,8}[/%°$€£²³]\S{0,8}|[kmcµμn]?(?:[gms]|l|L|mol|Pa|Hz|[WVAJN])"
     r"|h|hrs?|min|sec|ppm|ppb|lbs?|ft|units?|years|months|days|hours|USD|EUR|GBP|mmHg|bpm|kWh"
 )
+_GROUP_NUMBER = re.compile(r" #?(?:\d+|[A-Z])$")
 # What people type where a number is due. Under a header, it is data and not a second header.
 _STATUS = re.compile(
     r"absent|unknown|pending|tb[acd]|undetermined|undetected|not? .+|n[dtrs]|bdl|lo[dq]|dn[fsq]"
@@ -52,6 +53,14 @@ def reads_as_data(grid: Grid, row: int, valued: np.ndarray, data_rows: np.ndarra
         grid.kinds[row, column] == QUANTITY or _STATUS.fullmatch(grid.text(row, column))
         for column in words[valued[words]]
     )
+
+
+def repeats_header(grid: Grid, row: int, header: int) -> bool:
+    """Whether a row is the header again, but for the number of a group: "Plot 2" for "Plot 1"."""
+    ours, theirs = grid.row_text(row), grid.row_text(header)
+    if len(ours) < 2 or ours[1:] != theirs[1:]:
+        return ours == theirs
+    return _GROUP_NUMBER.sub("", ours[0]) == _GROUP_NUMBER.sub("", theirs[0])
 
 
 def find_header(grid: Grid) -> tuple[list[int], int]:

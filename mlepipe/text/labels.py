@@ -8,6 +8,7 @@ import pandas as pd
 
 from mlepipe.text.grid import Grid
 from mlepipe.text.header import value_columns
+from mlepipe.text.places import WORLD, groups_of_countries
 from mlepipe.text.spelling import NUMBER, TEXT
 
 
@@ -45,7 +46,6 @@ _FRAME = (
     r"points possible|max(?:imum|\.)? (?:marks|points)"
     r"|(?:balance )?(?:brought|carried) forward|(?:opening|closing) balance"
 )
-_WORLD = r"world(?:wide)?|global|all countries|monde|mundo|welt"
 _PATTERNS = {
     Label.TOTAL: re.compile(rf"^(?:{_TOTAL})(?: ?\(.*\))?$"),
     Label.DERIVED: re.compile(
@@ -54,12 +54,12 @@ _PATTERNS = {
     ),
     Label.STATISTIC: re.compile(rf"^(?:\w+ )?(?:{_STATISTIC})\b.{{0,20}}$"),
     Label.NAMES_TOTAL: re.compile(rf"\b(?:{_TOTAL}|{_PERIOD_TOTAL})\b"),
-    Label.MAYBE: re.compile(rf"^(?:{_MAYBE}|{_WORLD})$|^(?:overall|all) |\btarget$"),
+    Label.MAYBE: re.compile(rf"^(?:{_MAYBE}|{WORLD})$|^(?:overall|all) |\btarget$"),
 }
 # A quick test that nearly all text fails: every pattern above needs one of these.
 _HINT = re.compile(
     rf"\b(?:{_TOTAL}|{_PERIOD_TOTAL}|{_STATISTIC}|change|confidence|margin|rse|target)"
-    rf"|^\W*(?:{_MAYBE}|{_WORLD}|{_FRAME})(?![a-z])"
+    rf"|^\W*(?:{_MAYBE}|{WORLD}|{_FRAME})(?![a-z])"
 )
 _BARE_STATISTIC = re.compile(rf"(?:overall |grand |weighted )?(?:{_STATISTIC})s?(?: ?\(.*\))?")
 _SUMMARY_HEADING = re.compile(r"summary(?: \w+)?|(?:descriptive )?stat(?:istic)?s")
@@ -86,7 +86,7 @@ def is_bare_statistic(text: str) -> bool:
 
 
 def is_world(text: str) -> bool:
-    return bool(re.fullmatch(_WORLD, bare_words(text)))
+    return bool(re.fullmatch(WORLD, bare_words(text)))
 
 
 def heads_summaries(text: str) -> bool:
@@ -109,8 +109,12 @@ def label_columns(kinds: np.ndarray) -> np.ndarray:
     return worded[worded == last + 1]
 
 
-def row_labels(grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The strongest Label of each row, and the column where it stands."""
+def row_labels(grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[int, bool]]:
+    """The strongest Label of each row, the column where it stands, and the groups of countries.
+
+    The last maps each such row to whether it surely is a summary.
+    """
+    groups: dict[int, bool] = {}
     labels, places = np.zeros(len(rows), int), np.zeros(len(rows), int)
     kinds = grid.kinds[rows]
     for column in label_columns(kinds):
@@ -119,6 +123,9 @@ def row_labels(grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # "Total" all the way down a column names a breakdown that the table does not make.
         if len(texts) == 1 and len(worded) > max(3, 0.9 * len(rows)):
             continue
+        if not groups:
+            named, is_sure = groups_of_countries(texts, codes)
+            groups = dict.fromkeys(worded[named].tolist(), is_sure)
         of_texts = np.array([read_label(str(text)) for text in texts], int)
         # A weak label on two rows running is a category, such as the N of Y and N.
         running = codes[1:][(np.diff(codes) == 0) & (np.diff(worded) == 1)]
@@ -126,4 +133,4 @@ def row_labels(grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found = of_texts[codes]
         stronger = found > labels[worded]
         labels[worded[stronger]], places[worded[stronger]] = found[stronger], column
-    return labels, places
+    return labels, places, groups

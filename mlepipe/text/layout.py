@@ -14,6 +14,7 @@ from mlepipe.text.header import (
     find_header,
     holds_value,
     reads_as_data,
+    repeats_header,
     value_columns,
 )
 from mlepipe.text.labels import heads_summaries
@@ -26,6 +27,9 @@ HEADING = "a heading or note inside the table"
 REPEATED_HEADER = "the header, repeated"
 APART = "and those after it stand apart, and may be summaries, but were counted as observations"
 MAYBE_TOTAL = "may be a total, but was counted as an observation"
+MAYBE_STRAY = "holds a lone number under the table, which was counted as an observation"
+STRAY = "a stray number below the table"
+NEXT_GROUP = "repeats the header for another group; the groups were counted together"
 FOOTER = "a page footer"
 PART = "a part of the row above"
 UNCERTAINTY = "standard errors or test statistics of the row above"
@@ -37,6 +41,7 @@ _NOTE = re.compile(
     re.IGNORECASE,
 )
 _FAR = 10  # blank rows
+_MOST_STRAYS = 3
 
 
 @dataclass(eq=False)
@@ -68,6 +73,7 @@ def lay_out(grid: Grid, header: list[int] | None = None, *, trust_rows: bool = F
             body.drop_notes_below()
         body.drop_headings()
         body.drop_summaries()
+        body.drop_strays(trust_rows=trust_rows)
     names = column_names(grid, header)
     used = grid.kinds[layout.rows].any(axis=0)
     named = grid.kinds[header[-1:]].any(axis=0)
@@ -118,6 +124,8 @@ class _Body:
         if len(rows):
             self.layout.left_out |= dict.fromkeys(map(int, rows), reason)
             self.layout.rows = self.layout.rows[~np.isin(self.layout.rows, rows)]
+            for row in self.layout.doubts.keys() & set(rows):
+                del self.layout.doubts[row]
 
     def drop_repeated_headers(self) -> None:
         cells = self.grid.cells
@@ -125,10 +133,15 @@ class _Body:
             rows = self.layout.rows
             rows = rows[~self.has_value[rows]] if self.valued.any() else rows
             columns = np.flatnonzero(self.grid.kinds[header])
-            for column in columns:
+            for column in columns[1:]:
                 rows = rows[cells[rows, column] == cells[header, column]]
-            if len(columns) > 1 or self.valued.any():
-                self.drop(rows[self.filled[rows] == len(columns)], REPEATED_HEADER)
+            if len(columns) > 1 or (len(columns) and self.valued.any()):
+                rows, first = rows[self.filled[rows] == len(columns)], columns[0]
+                is_same = cells[rows, first] == cells[header, first]
+                others = rows[~is_same].tolist() if len(columns) > 1 else []
+                others = [row for row in others if repeats_header(self.grid, row, header)]
+                self.drop([*rows[is_same], *others], REPEATED_HEADER)
+                self.layout.doubts |= dict.fromkeys(others[:1], NEXT_GROUP)
 
     def drop_asides(self) -> None:
         layout = self.layout
@@ -256,4 +269,21 @@ class _Body:
         layout.doubts |= {int(rows[place]): MAYBE_TOTAL for place in summaries.doubtful}
         layout.rows = np.delete(rows, list(summaries.found))
         layout.left_out |= {int(rows[place]): why for place, why in summaries.found.items()}
-        layout.doubts = {r: why for r, why in layout.doubts.items() if r not in layout.left_out}
+        for row in rows[list(summaries.found)].tolist():
+            layout.doubts.pop(row, None)
+
+    def drop_strays(self, *, trust_rows: bool) -> None:
+        """Lone numbers right under a table of several columns."""
+        last = self.layout.rows[-SAMPLE_ROWS:]
+        is_lone = self.filled[last] == 1
+        count = int(is_lone.sum())
+        if not 0 < count <= min(_MOST_STRAYS, len(last) - 3) or not is_lone[-count:].all():
+            return
+        before, lone = self.grid.kinds[last[:-count]], last[-count:]
+        strays = lone[(self.grid.kinds[lone] == NUMBER).any(axis=1)]
+        # Without names or dates, the columns may be samples of unequal size.
+        is_named = ((before == TEXT) | (before == DATE)).all(axis=0).any()
+        if is_named and self.usual > 2 and not trust_rows:
+            self.drop(strays, STRAY)
+        elif is_named or len(before) >= 10:
+            self.layout.doubts = dict.fromkeys(strays.tolist(), MAYBE_STRAY) | self.layout.doubts

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from mlepipe.text.grid import Grid, runs
-from mlepipe.text.header import holds_value, holds_words, reads_as_data, value_columns
+from mlepipe.text.header import (
+    holds_value,
+    holds_words,
+    reads_as_data,
+    repeats_header,
+    value_columns,
+)
 from mlepipe.text.labels import Label, read_label
 from mlepipe.text.layout import Layout, lay_out
 from mlepipe.text.number_headers import mark_number_headers, read_as_words
@@ -134,7 +140,7 @@ def _is_one_table(left: Grid, right: Grid) -> bool:
         return bool(left_filled[theirs].mean() > 0.8)
     has_labels = 2 * (right.kinds[theirs, 0] == TEXT).sum() > len(theirs)
     if has_labels or (right.kinds[theirs, 0] == DATE).any():
-        if _repeats_header(left, right, int(theirs[0])):
+        if _starts_alike(left, right, int(theirs[0])):
             return False
         # Each has its own labels, so a total of one must not take a row from the other.
         for row in {*ours[-3:], *theirs[-3:]}:
@@ -150,7 +156,7 @@ def _is_one_table(left: Grid, right: Grid) -> bool:
     )
 
 
-def _repeats_header(left: Grid, right: Grid, first: int) -> bool:
+def _starts_alike(left: Grid, right: Grid, first: int) -> bool:
     name = right.text(first - 1, 0) if first else ""
     return bool(name) and name == left.text(first - 1, 0)
 
@@ -211,8 +217,7 @@ def _opens_table(
     is_wider = bool(((kinds[row] != EMPTY) & valued & ~holds_value(earlier).any(axis=0)).any())
     if reads_as_data(grid, row, valued, np.append(above, below)) and not is_apart:
         return False
-    texts = grid.row_text(row)
-    if not is_apart and any(texts == grid.row_text(r) for r in range(top, min(top + 15, start))):
+    if not is_apart and any(repeats_header(grid, row, r) for r in range(top, min(top + 15, start))):
         return False
     names = {
         grid.text(row, column) for column in np.flatnonzero(valued & (kinds[row] == TEXT)).tolist()

@@ -12,7 +12,7 @@ from collections import Counter
 
 import numpy as np
 
-from mlepipe.text.arithmetic import Sums
+from mlepipe.text.arithmetic import MOST_CHILDREN, Sums
 from mlepipe.text.decimals import proven_mark, with_mark
 from mlepipe.text.grid import Grid, cell_text, runs
 from mlepipe.text.header import value_columns
@@ -52,7 +52,7 @@ class Summaries:
         if len(compared := numeric[:_MOST_NUMBER_COLUMNS]) < grid.width:
             numbers, flags = numbers.take(compared, axis=1), flags.take(compared, axis=1)
         self._sums = Sums(with_mark(numbers, flags, proven_mark(flags)))
-        self._labels, self._label_places = row_labels(grid, rows)
+        self._labels, self._label_places, groups = row_labels(grid, rows)
         self._labelled: list[int] = np.flatnonzero(self._labels).tolist()
         plain = kinds[self._labels == Label.NONE]
         filled = ((plain != EMPTY) & (plain != MARKER)).sum(axis=0)
@@ -62,7 +62,7 @@ class Summaries:
         self._gaps: list[int] = (np.flatnonzero(np.diff(rows) > 1) + 1).tolist()
         with np.errstate(over="ignore", invalid="ignore"):
             self._blocks_of_statistics()
-            self._block_of_regions()
+            self._regions(groups)
             self._by_label()
             self._by_arithmetic()
             self._parents()
@@ -113,8 +113,13 @@ class Summaries:
                     for row in block if self._text(block[0]) not in others else ():
                         self._drop(row)
 
-    def _block_of_regions(self) -> None:
-        """A few rows set apart from a list of countries, and opened or closed by the world."""
+    def _regions(self, groups: dict[int, bool]) -> None:
+        """Groups of countries: known by name, or set apart and opened or closed by the world."""
+        for row, is_sure in groups.items():
+            if is_sure:
+                self._drop(row, "a group of countries, in a list of countries")
+            else:
+                self.doubtful.append(row)
         worlds = [row for row in self._labelled if is_world(self._text(row))]
         if self._count > 20 * len(worlds):
             self.doubtful += worlds
@@ -228,19 +233,35 @@ class Summaries:
         """Sums over their addends anywhere among named rows, the lowest level first."""
         if self._count > _LONGEST_HIERARCHY or self._valued[0]:
             return
-        topmost = 0
-        for row in reversed(range(self._count - 3)):
-            stop = self._sums.end_of_children(row)
-            if stop and self._sums.of_sum(row, row + 1, stop) >= _PARENT_DIGITS:
+        families = {}
+        stops = self._sums.ends_of_children(0, self._count)
+        while stops:
+            row, stop = stops.popitem()
+            if self._sums.of_sum(row, row + 1, stop) >= _PARENT_DIGITS:
                 self._weigh_sum(row, row + 1, stop, ends_group=False)
-                topmost = row
+                families[row] = stop
                 # If the next rows add up to it as well, its children are their subtotals.
                 ends = [gap for gap in (*self._gaps, self._count) if gap > stop]
                 if any(self._sums.of_sum(row, stop, end) >= _PARENT_DIGITS for end in ends):
                     self.doubtful += range(row + 1, stop)
-        # The rows before the first parent may have one too, with a child that is not shown.
-        if topmost and self._sums.is_at_least_sum(0, 1, topmost):
-            self.doubtful.append(0)
+                # With this row set aside, those above may add up.
+                stops |= self._sums.ends_of_children(max(row - MOST_CHILDREN, 0), row)
+                stops = dict(sorted(stops.items()))
+        self._inexact_parents(families)
+
+    def _inexact_parents(self, families: dict[int, int]) -> None:
+        """Outside the exact families, parents with a child that is withheld or not shown."""
+        is_free = np.ones(self._count, bool)
+        is_free[list(self.found)] = False
+        for row, stop in families.items():
+            is_free[row:stop] = False
+        for start, stop in runs(is_free):
+            parents = self._sums.near_sums(start, stop)
+            if parents and len(families) > 1:
+                for row in parents:
+                    self._drop(row, "nearly the sum of the rows below, as others are exactly")
+            elif parents or (families and self._sums.is_at_least_sum(start, start + 1, stop)):
+                self.doubtful += parents or [start]
 
     def _weigh_sum(self, row: int, start: int, stop: int, *, ends_group: bool) -> float:
         """Drop the row if it is clearly the sum of those from `start` to `stop`."""

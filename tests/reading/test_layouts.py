@@ -229,3 +229,34 @@ def test_month_numbers_that_repeat_each_year_are_a_header():
     months = [float(month % 12 + 1) for month in range(24)]
     body = [[name, *(ord(name) * month % 37 for month in months)] for name in "abc"]
     assert numbers_of([["name", *months], *body])[0][1] == "B2:B4"
+
+
+def test_a_stray_number_under_named_rows_is_left_out():
+    (table,) = tables_of(f"name|x|y // {WIDE} // |0.23")
+    assert table.columns[1].values.tolist() == X
+    assert table.columns[1].notes == ["Not counted as observations: row 6."]
+    assert [(row.address, row.content) for row in table.left_out] == [("B6", "0.23")]
+
+
+def test_a_lone_number_under_unnamed_rows_counts_with_a_note():
+    rows = [[1.5 + row * 7 % 11, 2.5 + row * 5 % 13] for row in range(12)]
+    x, y = tables_of([["x", "y"], *rows, [None, 0.23]])[0].columns
+    assert (x.notes, y.values.count()) == ([], 13)
+    assert y.notes[0].startswith("Row 14 holds a lone number")
+
+
+def test_a_lone_number_is_no_stray_where_other_rows_are_like_it():
+    sheet = "name|x|y // a|4.1|11 // |5.3 // c|2.2|12 // d|6.5|15 // e|3.3|19 // |7.9"
+    assert numbers_of(sheet)[0][2] == [4.1, 5.3, 2.2, 6.5, 3.3, 7.9]
+
+
+def test_a_header_repeated_for_a_numbered_group_continues_the_table():
+    sheet = "Plot 1|x|y // a|4.1|11 // b|5.3|17 // Plot 2|x|y // c|2.2|12 // d|7.9|15"
+    (table,) = tables_of(sheet)
+    assert table.columns[1].values.tolist() == X
+    assert table.columns[1].notes[0].startswith("Row 4 repeats the header for another group")
+
+
+def test_a_header_for_another_variable_opens_another_table():
+    sheet = "height|n // 150|4 // 160|9 // 170|2 // weight|n // 50|3 // 60|8 // 70|1"
+    assert [table.range for table in tables_of(sheet)] == ["A1:B4", "A5:B8"]

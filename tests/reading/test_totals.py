@@ -201,3 +201,85 @@ def test_regions_listed_before_their_states_are_named():
         " // d|212|151|54 // e|400|200|200 // f|400|200|200"
     )
     assert tables_of(sheet)[0].columns[1].notes[0].startswith("Row 3 may be a total")
+
+
+def notes_of(rows):
+    return tables_of(rows)[0].columns[1].notes
+
+
+EXACT = [
+    "South|1964|1130|871 // d|412|301|95 // e|761|418|333 // f|791|411|443",
+    "West|1373|1512|1118 // g|258|640|217 // h|603|355|482 // i|512|517|419",
+]
+INEXACT = "North|990|870|950 // a|312|277|303 // b|295|251|288 // c|340|299|310"
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_a_parent_with_a_child_missing_is_left_out_among_exact_ones(place):
+    sheet = " // ".join(["name|x|y|z", *EXACT[:place], INEXACT, *EXACT[place:]])
+    assert sorted(numbers_of(sheet)[0][2]) == [258, 295, 312, 340, 412, 512, 603, 761, 791]
+
+
+def test_parents_that_are_all_inexact_are_named():
+    notes = notes_of(f"name|x|y|z // {INEXACT} // {EXACT[0].replace('|412|301|95', '|350|250|70')}")
+    assert [note[:20] for note in notes] == ["Row 2 may be a total", "Row 6 may be a total"]
+
+
+def test_a_parent_may_be_off_by_rounding():
+    sheet = (
+        "name|x|y|z // a|5120|770|9030 // Group|19641|11302|8719 // b|4121|3013|951"
+        " // c|7612|4184|3334 // d|7909|4104|4433 // e|580|6400|2170"
+    )
+    assert numbers_of(sheet)[0][2] == [5120, 4121, 7612, 7909, 580]
+
+
+def test_parents_of_parents_are_left_out():
+    sheet = (
+        f"name|x|y|z // j|71|905|33 // Land|3387|2702|2059 // {' // '.join(EXACT)} // k|50|60|70"
+    )
+    assert numbers_of(f"{sheet} // l|8|9|4")[0][2] == [71, 412, 761, 791, 258, 603, 512, 50, 8]
+
+
+def test_a_ranking_is_no_hierarchy():
+    rows = [[f"firm {rank}", round(9000 / rank, 1)] for rank in range(1, 41)]
+    assert notes_of([["firm", "sales"], *rows]) == []
+
+
+NAMES = ["Chile", "Kenya", "Japan", "South Africa", "American Samoa", "United States of America"]
+NAMES += [f"Land {number}" for number in range(20)]
+LANDS = [[name, 50.0 + number * 7 % 23] for number, name in enumerate(NAMES)]
+GROUPS = [["Sub-Saharan Africa", 61.2], ["East Asia & Pacific (all)", 70.4], ["Euro area", 66.1]]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [*LANDS, *GROUPS],
+        [*GROUPS, *LANDS],
+        [*LANDS[:9], ["Low income", 55.5], *LANDS[9:], ["OECD members", 71.3]],
+        [*LANDS, *GROUPS[:2], ["CEE/CIS", 64.0], GROUPS[2]],
+    ],
+    ids=["below", "above", "amid", "an unknown one"],
+)
+def test_groups_of_countries_are_known_by_name(rows):
+    assert numbers_of([["country", "rate"], *rows])[0][2] == [rate for _, rate in LANDS]
+
+
+def test_groups_of_countries_in_a_panel():
+    rows = [[name, wave, rate] for wave in ("first", "second") for name, rate in LANDS + GROUPS]
+    assert len(numbers_of([["country", "wave", "rate"], *rows])[0][2]) == 2 * len(LANDS)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [[*LANDS[:8], *GROUPS], [*LANDS, GROUPS[2]], [*LANDS, *GROUPS * 5]],
+    ids=["few countries", "one group", "records"],
+)
+def test_a_group_that_may_be_an_observation_is_named(rows):
+    (table,) = tables_of([["origin", "x"], *rows])
+    assert table.columns[1].values.count() == len(rows)
+    assert "may be a total" in table.columns[1].notes[0]
+
+
+def test_continents_without_countries_are_observations():
+    assert notes_of([["market", "x"], *LANDS[6:], *GROUPS]) == []

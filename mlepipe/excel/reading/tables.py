@@ -15,7 +15,15 @@ from mlepipe.text.dates import DAY_NUMBERS, are_day_numbers
 from mlepipe.text.decimals import proven_mark
 from mlepipe.text.grid import Grid, cell_text, column_letters
 from mlepipe.text.header import holds_value, holds_words
-from mlepipe.text.layout import ABOVE, OVERLONG, Layout, lay_out, overlong_rows
+from mlepipe.text.layout import (
+    ABOVE,
+    MAYBE_STRAY,
+    MAYBE_TOTAL,
+    OVERLONG,
+    Layout,
+    lay_out,
+    overlong_rows,
+)
 from mlepipe.text.number_headers import mark_number_headers
 from mlepipe.text.regions import find_tables
 from mlepipe.text.spelling import EMPTY, NUMBER, TEXT
@@ -113,10 +121,6 @@ def _table(sheet: Sheet, layout: Layout) -> Table:
     first, last = grid.top + int(rows[0]), grid.top + int(rows[-1])
     index = pd.Index(rows + grid.top + 1)
     mark = proven_mark(grid.flags[rows[0] : rows[-1] + 1])
-    doubts = [
-        f"Row {grid.top + row + 1} {doubt}."
-        for row, doubt in sorted(layout.doubts.items())[:_MOST_NAMED_ROWS]
-    ]
     uncounted = np.array(sorted(row for row, why in layout.left_out.items() if why != ABOVE), int)
     columns = []
     for place, name in layout.names.items():
@@ -126,7 +130,7 @@ def _table(sheet: Sheet, layout: Layout) -> Table:
         unused = np.flatnonzero(~typed.used & (kinds != EMPTY))
         reasons = {row: typed.reason(kinds[row]) for row in unused.tolist()}
         if typed.holds == "numbers":
-            typed.notes += doubts + _uncounted_note(grid, uncounted, place)
+            typed.notes += _doubts(layout, place) + _uncounted_note(grid, uncounted, place)
             if are_day_numbers(name, np.asarray(typed.values)):
                 typed.problem = DAY_NUMBERS
             if (total := closes_with_sum(np.asarray(typed.values))) is not None:
@@ -149,6 +153,15 @@ def _table(sheet: Sheet, layout: Layout) -> Table:
     whole_rows = [_whole_row(grid, row, why) for row, why in sorted(layout.left_out.items())]
     box = Box(grid.top + _first_row(layout), last + 1, left, right)
     return Table(sheet.name, str(box), columns, whole_rows)
+
+
+def _doubts(layout: Layout, column: int) -> list[str]:
+    """Name the first rows of each kind of doubt, but not one that this column has no number on."""
+    rows: dict[str, list[int]] = {}
+    for row, doubt in sorted(layout.doubts.items()):
+        if doubt not in (MAYBE_TOTAL, MAYBE_STRAY) or layout.grid.kinds[row, column] > TEXT:
+            rows.setdefault(doubt, []).append(layout.grid.top + row + 1)
+    return [f"Row {row} {doubt}." for doubt in rows for row in rows[doubt][:_MOST_NAMED_ROWS]]
 
 
 def _uncounted_note(grid: Grid, rows: np.ndarray, column: int) -> list[str]:
