@@ -24,13 +24,17 @@ def mark_number_headers(grid: Grid) -> None:
     # A header opens a run of such rows, or follows narrower ones: a dated title, settings.
     opens = np.flatnonzero(np.diff(count[data_rows], prepend=0) > 0)
     opens = np.union1d(opens[data_rows[opens] < 50], np.flatnonzero(np.diff(data_rows) > 1) + 1)
+    headers: set[tuple[str, ...]] = set()
     for place in opens[:_MOST_TABLES].tolist():
         row, below = int(data_rows[place]), data_rows[place + 1 : place + 1 + _ROWS_COMPARED]
         is_first = bool(count[data_rows[:place]].max(initial=0) < min(2, count[row]))
         is_header = len(below) and (
             _keys_columns(grid, row, below) or _is_header(grid, row, below, is_first)
         )
-        if is_header or _numbers_columns(grid, row):
+        recurs = headers and count[row] > 1 and tuple(grid.row_text(row)) in headers
+        if is_header or recurs or _numbers_columns(grid, row):
+            if (grid.kinds[row] == TEXT).any():
+                headers.add(tuple(grid.row_text(row)))
             read_as_words(grid, row)
 
 
@@ -89,7 +93,9 @@ def _is_header(grid: Grid, row: int, below: np.ndarray, is_first: bool) -> bool:
     # Words over columns of values: "id | age | 1 | 2", or "dose | 0.5 | 1 | 2".
     worded = (kinds == TEXT) & value_columns(grid.kinds[below])
     rising = bool((steps > 0).all())
-    if worded.any() and rising and not holds_words(above[:, worded]).any():
+    # Words above make this row data, unless they are just a caption over several numbers.
+    is_captioned = len(steps) > 2 and holds_words(above[:, columns]).sum() < 2
+    if worded.any() and rising and (is_captioned or not holds_words(above[:, worded]).any()):
         return bool(worded.sum() > 1 or worded[0])
     if len(steps) < 1 or not rising or (np.diff(later) > 0).all(axis=1).mean() > 0.5:
         return False

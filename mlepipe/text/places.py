@@ -46,7 +46,8 @@ def groups_of_countries(texts: np.ndarray, codes: np.ndarray) -> tuple[np.ndarra
     # Beside a few countries, "Africa" stands for those not shown. One union may act as a country.
     is_sure = is_even and (~is_group).sum() >= _FEWEST_COUNTRIES and is_group.sum() > 1
     found = np.flatnonzero(is_group[codes])
-    if is_sure and 4 * len(found) >= 3 * (found[-1] + 1 - found[0]):
+    at_edge = found[0] == 0 or found[-1] == len(codes) - 1
+    if is_sure and at_edge and 4 * len(found) >= 3 * (found[-1] + 1 - found[0]):
         found = np.arange(found[0], found[-1] + 1)  # amid groups, an unknown name is one too
     return found, bool(is_sure)
 

@@ -237,7 +237,8 @@ class Summaries:
         stops = self._sums.ends_of_children(0, self._count)
         while stops:
             row, stop = stops.popitem()
-            if self._sums.of_sum(row, row + 1, stop) >= _PARENT_DIGITS:
+            is_total = self._labels[row] and row in self.found  # it may close another breakdown
+            if not is_total and self._sums.of_sum(row, row + 1, stop) >= _PARENT_DIGITS:
                 self._weigh_sum(row, row + 1, stop, ends_group=False)
                 families[row] = stop
                 # If the next rows add up to it as well, its children are their subtotals.

@@ -260,3 +260,13 @@ def test_a_header_repeated_for_a_numbered_group_continues_the_table():
 def test_a_header_for_another_variable_opens_another_table():
     sheet = "height|n // 150|4 // 160|9 // 170|2 // weight|n // 50|3 // 60|8 // 70|1"
     assert [table.range for table in tables_of(sheet)] == ["A1:B4", "A5:B8"]
+
+
+def test_stacked_tables_with_numbers_for_headers_under_captions():
+    header = "size|0.01|0.1|1|10"
+    sheet = (
+        f"Training|Penalty // {header} // 10|4.1|3|8|2 // 20|5.3|9|1|7 // 40|2.2|4|6|3 //"
+        f" // Testing|Penalty // {header} // 10|7.9|5|2|8 // 20|1.4|3|9|4 // 40|6.6|8|5|1"
+    )
+    found = {place: numbers for _, place, numbers in numbers_of(sheet)}
+    assert (found["B3:B5"], found["B9:B11"]) == ([4.1, 5.3, 2.2], [7.9, 1.4, 6.6])
