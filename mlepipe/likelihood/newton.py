@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from mlepipe.likelihood.steps import dot, invert_group, longest, prepare, take, times
-from mlepipe.statistics.compiling import kernel
+from mlepipe.statistics.compiling import patient_kernel
 
 MAX_PASSES = 200
 LONGEST_STEP = 2.0
@@ -66,7 +66,7 @@ def ascend(
     return Ascent(params, figures[_BEST], information, converged)
 
 
-@kernel
+@patient_kernel
 def _begin(trial: np.ndarray, information: np.ndarray, figures: np.ndarray) -> int:
     size, groups = trial.shape
     working = 0
@@ -84,7 +84,7 @@ def _begin(trial: np.ndarray, information: np.ndarray, figures: np.ndarray) -> i
     return working
 
 
-@kernel
+@patient_kernel
 def _advance(
     gradient: np.ndarray,
     hessian: np.ndarray,
@@ -142,7 +142,7 @@ def invert(information: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.nd
     return matrices, definite
 
 
-@kernel
+@patient_kernel
 def _invert(
     matrices: np.ndarray, free: np.ndarray, inverse: np.ndarray, definite: np.ndarray
 ) -> None:

@@ -13,7 +13,7 @@ from scipy import special
 
 from mlepipe.likelihood.model import Interval
 from mlepipe.likelihood.steps import dot, invert_group, longest, prepare, take, times
-from mlepipe.statistics.compiling import kernel
+from mlepipe.statistics.compiling import patient_kernel
 
 if TYPE_CHECKING:
     from mlepipe.likelihood.family import Family
@@ -98,7 +98,7 @@ def _extreme(
     return params, (figures[_STAGE] == _ESCAPED) | (searched & ~is_near)
 
 
-@kernel
+@patient_kernel
 def _advance(
     gradient: np.ndarray,
     bend: np.ndarray,

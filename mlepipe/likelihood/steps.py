@@ -1,7 +1,7 @@
 """One group's step, inside the kernels of `newton` and `profile`.
 
 `g` is the group, and the last index of any array that has all groups. Coordinates that are not
-`free` count as 0, whatever they hold. After a change here, clear numba's cache.
+`free` count as 0, whatever they hold.
 """
 
 import numpy as np

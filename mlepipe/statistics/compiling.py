@@ -1,13 +1,14 @@
 """How kernels are compiled. Every numba flag is set here.
 
-A kernel calls only kernels of its own file: numba's cache does not notice a change in another.
-The exceptions are `weight_at`, `prefetch` and the shared building blocks (`steps`, `gamma_functions`,
-`double_double`, `tiles`, `elementary`, `product_kernels`): after changing one, clear the cache.
+numba's cache does not notice a change in another file. After editing a function that the kernels
+of other files call, clear the cache.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, wraps
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -16,6 +17,7 @@ from llvmlite import ir
 from numba.core import cgutils, event, types
 from numba.extending import intrinsic, overload, register_jitable
 
+_PATIENCE_SECONDS, _PATIENCE_VALUES = 0.1, 1024
 _DOUBLE = np.dtype(float)
 
 
@@ -37,6 +39,32 @@ def _compile(function: Callable[..., Any], freedoms: set[str]) -> Any:
 def kernel(function: Callable[..., Any]) -> Any:
     """Strict IEEE arithmetic, as compensated sums need."""
     return _compile(function, set())
+
+
+def patient_kernel(function: Callable[..., Any]) -> Any:
+    """A strict kernel that Python itself runs until compiling it would pay.
+
+    A solver's step takes a second to compile, and a small workbook needs it for milliseconds. It
+    may use only + − × / and √, which give the same bits either way.
+    """
+    compiled, spent = kernel(function), 0.0
+    folder, file = compiled.stats.cache_path, Path(function.__code__.co_filename).stem
+    if folder and any(Path(folder).glob(f"{file}.{function.__name__}-*.nbi")):
+        return compiled
+
+    @wraps(function)
+    def run(*arguments: Any) -> Any:
+        nonlocal spent
+        if spent > _PATIENCE_SECONDS or arguments[0].size > _PATIENCE_VALUES:
+            spent = np.inf
+            return compiled(*arguments)
+        start = time.perf_counter()
+        with np.errstate(all="ignore"):
+            result = function(*arguments)
+        spent += time.perf_counter() - start
+        return result
+
+    return run
 
 
 def fused_kernel(function: Callable[..., Any]) -> Any:

@@ -75,7 +75,7 @@ def _count(
 def _tabulate(
     x: np.ndarray, weights: Any, codes: Any, size: int, table: np.ndarray, strays: np.ndarray
 ) -> int:
-    """Returns how many `strays` there are; -1 for too many, or for one that a double would round."""
+    """Returns the number of `strays`; -1 for too many, or for one that a double would round."""
     count, i, shape = 0, 0, (size, table.size // (size + 1))
     while i < x.size:
         done = _LANES
