@@ -2,76 +2,21 @@
 
 import sys
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import duckdb
-import numba
 import numpy as np
 import pandas as pd
 import polars as pl
 from scipy import stats
 
 import mlepipe  # noqa: F401
-from benchmarks.timing import HEADER, race
-from mlepipe.sources.threads import thread_count
+from benchmarks.peers import SCIPY
+from benchmarks.timing import HEADER, race, read_once
 from tests.examples import draw, options
 
 LARGE = 20_000_000
 RANDOM = np.random.default_rng(2027)
-POOL = ThreadPoolExecutor()
-
-
-# SciPy's location is fixed where our family has none. Its discrete families have no closed forms,
-# so there the peer is the estimate and the log-likelihood written out with NumPy and SciPy.
-SCIPY = {
-    "normal": stats.norm.fit,
-    "uniform": stats.uniform.fit,
-    "exponential": partial(stats.expon.fit, floc=0),
-    "lognormal": partial(stats.lognorm.fit, floc=0),
-    "gamma": partial(stats.gamma.fit, floc=0),
-    "beta": partial(stats.beta.fit, floc=0, fscale=1),
-    "pareto": partial(stats.pareto.fit, floc=0),
-    "inverse_gaussian": partial(stats.invgauss.fit, floc=0),
-    "laplace": stats.laplace.fit,
-    "gumbel": stats.gumbel_r.fit,
-    "logistic": stats.logistic.fit,
-    "weibull": partial(stats.weibull_min.fit, floc=0),
-    "loglogistic": partial(stats.fisk.fit, floc=0),
-    "student_t": stats.t.fit,
-    "gev": stats.genextreme.fit,
-    "bernoulli": lambda x: stats.bernoulli.logpmf(x, x.mean()).sum(),
-    "binomial": lambda x: stats.binom.logpmf(x, 12, x.mean() / 12).sum(),
-    "poisson": lambda x: stats.poisson.logpmf(x, x.mean()).sum(),
-    "geometric": lambda x: stats.geom.logpmf(x + 1, 1 / (1 + x.mean())).sum(),
-    "categorical": lambda x: pd.Series(x).value_counts(normalize=True),
-    "negative_binomial": lambda x: counts_model("NegativeBinomial", x),
-    "zero_inflated_poisson": lambda x: counts_model("ZeroInflatedPoisson", x),
-}
-TARGETS = {"student_t": 100, "gev": 100, "weibull": 30}
-TARGETS |= dict.fromkeys(["gamma", "beta", "gumbel", "logistic"], 4)
-SLOW_PEERS = "weibull loglogistic student_t gev negative_binomial zero_inflated_poisson"
-PEER_NAMES = {"categorical": "pandas"} | dict.fromkeys(SLOW_PEERS.split()[4:], "statsmodels")
-
-
-def counts_model(name, x):
-    import statsmodels.api as sm
-
-    return getattr(sm, name)(x, np.ones(len(x))).fit(disp=0)
-
-
-@numba.njit(nogil=True)
-def _touch(words):
-    seen = np.uint64(0)
-    for i in range(words.size):
-        seen ^= words[i]
-    return seen
-
-
-def read_once(values):
-    parts = np.array_split(values.view(np.uint64), thread_count())
-    others = [POOL.submit(_touch, part) for part in parts[1:]]
-    return [_touch(parts[0]), *(other.result() for other in others)]
 
 
 def ours(frame, family, **keywords):
@@ -103,16 +48,14 @@ def core():
     race("normal, 1,000", ours(frame, "normal"), {"pandas": moments_peers(frame)["pandas"]}, 1)
 
 
-def families(sizes=(100, 10_000, 1_000_000, LARGE)):
-    for n in sizes:
-        for family, peer in SCIPY.items():
-            if n == LARGE and family in SLOW_PEERS.split():
-                continue  # the peer would take minutes
-            frame = pd.DataFrame({"x": draw(family, n, 1)})
-            target = 1 if n < 10**6 else TARGETS.get(family, 2) if n < LARGE else 2
-            target = 8 if (family, n) == ("gamma", LARGE) else target
-            peers = {PEER_NAMES.get(family, "SciPy"): lambda p=peer, f=frame: p(f["x"].to_numpy())}
-            race(f"{family}, {n:,}", ours(frame, family), peers, target)
+def families():
+    """Those that have a target of their own. The sweep has all."""
+    targets = {"student_t": 100, "gev": 100, "weibull": 30}
+    targets |= dict.fromkeys(["gamma", "beta", "gumbel", "logistic"], 4)
+    for family, n, target in [*((f, 10**6, t) for f, t in targets.items()), ("gamma", LARGE, 8)]:
+        frame = pd.DataFrame({"x": draw(family, n, 1)})
+        peers = {"SciPy": partial(SCIPY[family], frame["x"].to_numpy())}
+        race(f"{family}, {n:,}", ours(frame, family), peers, target)
 
 
 def variety():
@@ -133,6 +76,8 @@ def variety():
     for name, column in columns.items():
         frame = pd.DataFrame({"x": column}, copy=False)
         race(f"normal, 5M, {name}", ours(frame, "normal"), moments_peers(frame), 2)
+    read = {"one read": partial(read_once, frame["x"].to_numpy())}
+    race("normal, 5M, strided, against reading", ours(frame, "normal"), read, 1 / 1.5)
     frame = pd.DataFrame({"x": x, "w": RANDOM.integers(0, 5, n)})
     weighted = {"NumPy": lambda: np.cov(frame["x"], fweights=frame["w"])}
     race("normal, 5M, weights", ours(frame, "normal", weights="w"), weighted, 2)

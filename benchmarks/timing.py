@@ -2,10 +2,12 @@
 
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import NamedTuple
 
 
-def best_times(calls, turn=0.05, turns=8):
+def best_times(calls, turn=0.05, turns=8, budget=1.5):
     """The best time of each call. They take turns, so that a busy moment harms all alike."""
     times = {name: [] for name in calls}
     with warnings.catch_warnings():
@@ -13,7 +15,7 @@ def best_times(calls, turn=0.05, turns=8):
         for _ in range(turns):
             for name, call in calls.items():
                 until = time.perf_counter() + turn
-                while sum(times[name]) < 1.5 and (start := time.perf_counter()) < until:
+                while sum(times[name]) < budget and (start := time.perf_counter()) < until:
                     call()
                     times[name].append(time.perf_counter() - start)
     return {name: min(each) for name, each in times.items()}
@@ -60,3 +62,28 @@ def duration(seconds):
         if seconds >= 0.9995 * size:
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds * 1e6:.3g} µs"
+
+
+@cache
+def _reader():
+    import numba
+    import numpy as np
+
+    @numba.njit(nogil=True)
+    def touch(words):
+        seen = np.uint64(0)
+        for i in range(words.size):
+            seen ^= words[i]
+        return seen
+
+    return touch, ThreadPoolExecutor()
+
+
+def read_once(values):
+    """Reads an array of 8-byte values on all cores, and does nothing else."""
+    from mlepipe.sources.threads import thread_count
+
+    (touch, pool), words, count = _reader(), values.view("u8"), thread_count()
+    parts = [words[len(words) * i // count : len(words) * (i + 1) // count] for i in range(count)]
+    others = [pool.submit(touch, part) for part in parts[1:]]
+    return [touch(parts[0]), *(other.result() for other in others)]

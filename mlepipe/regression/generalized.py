@@ -204,16 +204,21 @@ class Poisson(Generalized):
     def __init__(self, sample: Sample, intercept: bool = True, degree: int = 1) -> None:
         screening.require_numbers(sample, self.name)
         super().__init__(sample, intercept, degree)
+        self._response = sample.rebound(predictors=())
 
     def requests(self) -> list[Request]:
-        binding = self.sample.binding
+        binding = self._response.binding
         return [*super().requests(), (binding, COUNT_EXTENT), (binding, _COUNT_SUMS)]
 
     def screen(self) -> None:
-        if COUNTS.doubts(self.sample[COUNT_EXTENT]) is not None:
+        counts = self._response
+        if not np.array_equal(counts[COUNT_EXTENT].missing, self.missing):  # gaps in a predictor
+            counts = self.sample
+            counts.request([(counts.binding, COUNT_EXTENT), (counts.binding, _COUNT_SUMS)], True)
+        if COUNTS.doubts(counts[COUNT_EXTENT]) is not None:
             screening.reject_outside(self, COUNTS)
         super().screen()
-        self.total, self.constant, self._exposure = self.sample[_COUNT_SUMS]
+        self.total, self.constant, self._exposure = counts[_COUNT_SUMS]
         self.no_maximum((self.total == 0) & self.intercept, "every count is 0")
 
     def starts(self) -> tuple[np.ndarray, np.ndarray]:

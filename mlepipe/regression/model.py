@@ -137,7 +137,7 @@ class Regression(Model):
         for rule in self._side_rules:
             screening.reject_outside(self, rule)
         self._reject_infinities(self.unscreened[CrossProducts(self.design, self.precise)])
-        for n in np.unique(self.n[self.n < self.n_coef]):
+        for n in set(self.n[self.n < self.n_coef].tolist()):
             columns = self.terms.named(range(1, len(self.terms.each) + 1))
             message = (
                 f"Column {self.sample.name!r} has too few values: {n:.0f} usable, and "

@@ -86,25 +86,29 @@ class Fit:
         return (*self._remarks, *self._model.notes(0))
 
     @property
+    def _labels(self) -> pd.Index:
+        return tables.labels(self._model.names)
+
+    @property
     def params(self) -> pd.Series:
-        return pd.Series(self._model.params[:, 0], self._model.names, name="estimate", copy=True)
+        return pd.Series(self._model.params[:, 0], self._labels, name="estimate", copy=True)
 
     @property
     def se(self) -> pd.Series:
         """Standard errors; NaN for a fixed parameter."""
         errors = tables.standard_errors(self._model)[:, 0]
-        return pd.Series(errors, self._model.names, name="se", copy=True)
+        return pd.Series(errors, self._labels, name="se", copy=True)
 
     @property
     def cov(self) -> pd.DataFrame:
         with self._reading():
             matrix = self._model.covariance()[:, :, 0]
-        return pd.DataFrame(matrix, self._model.names, self._model.names, copy=True)
+        return pd.DataFrame(matrix, self._labels, self._labels, copy=True)
 
     def conf_int(self, level: float = DEFAULT_LEVEL) -> pd.DataFrame:
         """Confidence intervals: exact where an exact one exists, else by profile likelihood."""
         bounds = self._default_intervals if level == DEFAULT_LEVEL else self._intervals(level)
-        return pd.DataFrame(bounds, self._model.names, ["lower", "upper"], copy=True)
+        return pd.DataFrame(bounds, self._labels, ["lower", "upper"], copy=True)
 
     @cached_property
     def _default_intervals(self) -> np.ndarray:

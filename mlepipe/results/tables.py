@@ -1,5 +1,6 @@
 """Fitted models as tables, one row for each group."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -63,13 +64,18 @@ def as_frame(columns: list[tuple[str, Any]], rows: Any, index: pd.Index) -> pd.D
             arrays.append(_texts(values.choices).take(values.codes[rows]))
         else:
             arrays.append(values[rows])
-    names = _header(*(name for name, _ in columns)).copy()
+    names = labels([name for name, _ in columns])
     # The checks of the public constructor would be a third of a small table's time.
     return pd.DataFrame._from_arrays(arrays, names, index, verify_integrity=False)
 
 
+def labels(names: Sequence[str]) -> pd.Index:
+    """pandas takes longer to make an index of text than a small fit takes."""
+    return _index_of(*names).view()
+
+
 @lru_cache(maxsize=64)
-def _header(*names: str) -> pd.Index:
+def _index_of(*names: str) -> pd.Index:
     return pd.Index(names)
 
 

@@ -45,7 +45,10 @@ class Block:
         """Each row's group, counted from 0."""
         if self.codes is None:
             return np.zeros(self.x.size, np.intp)
-        return self.codes.astype(np.intp) % self.n_groups
+        groups = self.codes.astype(np.intp)
+        if groups.min(initial=0) < 0:
+            groups[groups < 0] += self.n_groups
+        return groups
 
     def add_dropped(self, missing: np.ndarray) -> np.ndarray:
         """Completes, in place, a count of the missing values in `x`."""

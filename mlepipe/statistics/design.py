@@ -50,11 +50,14 @@ class Design:
 
     def pieces(self, block: Block, powers: Powers | None) -> Iterator[Block]:
         """The block, cut short enough that the terms which must be computed take little room."""
-        ready = block.codes is None and self.successes is None and not any(self.levels)
-        given = [block.x, *(predictor.values for predictor in block.predictors)]
-        if ready and powers is None and all(values.dtype == _DOUBLE for values in given):
+        computed = self.width(powers) + 1
+        if powers is None:
+            given = zip(block.predictors, self.levels, strict=True)
+            computed -= sum(each.values.dtype == _DOUBLE and not levels for each, levels in given)
+            computed -= block.x.dtype == _DOUBLE and self.successes is None
+        if not computed and block.codes is None:
             return iter([block])
-        return block.pieces(min(max(_PIECE_CELLS // (self.width(powers) + 1), 512), 1 << 16))
+        return block.pieces(min(max(_PIECE_CELLS // max(computed, 1), 512), 1 << 16))
 
     def terms(self, block: Block, powers: Powers | None) -> list[Values]:
         terms: list[Values] = []

@@ -112,11 +112,9 @@ def _deviations(
 
 
 @inner
-def _dot(
+def _products(
     pairs: np.ndarray, j: int, k: int, weights: np.ndarray, size: int, room: np.ndarray
-) -> Any:
-    """Adds the upper half of the products to the lower, over and over: unlike a running sum in
-    strict order, that vectorises."""
+) -> None:
     high, low = room[HIGH], room[LOW]
     for i in range(size):
         weight = weights[i] if weights[i] > 0 else 0.0
@@ -124,12 +122,18 @@ def _dot(
             dd.multiply((pairs[HIGH, j, i], pairs[LOW, j, i]), (weight, 0.0)),
             (pairs[HIGH, k, i], pairs[LOW, k, i]),
         )
+
+
+@inner
+def _fold(room: np.ndarray, size: int) -> None:
+    """Adds the upper half of the pairs to the lower, until the first is their sum: unlike a
+    running sum in strict order, that vectorises."""
+    high, low = room[HIGH], room[LOW]
     while size > 1:
         half, size = size // 2, size - size // 2
         upper_high, upper_low = high[size:], low[size:]
         for i in range(half):
             high[i], low[i] = dd.add((high[i], low[i]), (upper_high[i], upper_low[i]))
-    return high[0], low[0]
 
 
 @kernel
@@ -152,22 +156,20 @@ def add_precisely(
         _deviations(addresses, start, size, own, weights, frame, sums, pairs)
         if codes is None:
             missing[0] += incomplete
-            for j in range(width):
-                for k in range(j + 1):
-                    c, part = cell(j, k), _dot(pairs, j, k, weights, size, room)
-                    total = dd.add((sums[0, HIGH, c], sums[0, LOW, c]), part)
-                    sums[0, HIGH, c], sums[0, LOW, c] = total
         else:
-            for i in range(size):
-                g, c = codes[start + i], 0
-                missing[g] += weights[i] != weights[i]
-                for j in range(width if weights[i] > 0 else 0):
-                    weighted = dd.multiply((pairs[HIGH, j, i], pairs[LOW, j, i]), (weights[i], 0.0))
-                    for k in range(j + 1):
-                        part = dd.multiply(weighted, (pairs[HIGH, k, i], pairs[LOW, k, i]))
-                        total = dd.add((sums[g, HIGH, c], sums[g, LOW, c]), part)
-                        sums[g, HIGH, c], sums[g, LOW, c] = total
-                        c += 1
+            for i in range(size if incomplete else 0):
+                missing[codes[start + i]] += weights[i] != weights[i]
+        for j in range(width):
+            for k in range(j + 1):
+                _products(pairs, j, k, weights, size, room)
+                if codes is None:
+                    _fold(room, size)
+                c = np.uint64(cell(j, k))
+                for i in range(1 if codes is None else size):
+                    g = np.uint64(0 if codes is None else codes[np.uint64(start + i)])
+                    total = (sums[g, HIGH, c], sums[g, LOW, c])
+                    part = (room[HIGH, i], room[LOW, i])
+                    sums[g, HIGH, c], sums[g, LOW, c] = dd.add(total, part)
 
 
 @inner

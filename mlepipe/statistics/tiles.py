@@ -4,6 +4,7 @@ Kernels get the columns as a table of addresses: a tuple of arrays would be comp
 length, and a matrix would be a copy. After a change here, clear numba's cache.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from mlepipe.statistics.design import Values
 
 TILE = 3  # nine sums and their operands fill the sixteen registers of AVX2
 HIGH, LOW = 0, 1
+_DOUBLE = np.dtype(float)
 
 
 class Table:
@@ -27,14 +29,13 @@ class Table:
         self.size = block.x.size
         self.codes = None if block.codes is None else block.groups
         self._columns = [(block.weights, None), *columns]
-        self.addresses = np.array(
-            [[self._address(part) for part in column] for column in self._columns], np.uintp
-        )
+        parts = itertools.chain.from_iterable(self._columns)
+        self.addresses = np.array(list(map(self._address, parts)), np.uintp).reshape(-1, 2)
 
     def _address(self, values: np.ndarray | None) -> int:
         if values is None:
             return 0
-        assert values.dtype == np.float64 and values.size == self.size and values.flags.c_contiguous
+        assert values.dtype == _DOUBLE and values.size == self.size and values.flags.c_contiguous
         return values.ctypes.data
 
 
