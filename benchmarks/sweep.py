@@ -23,7 +23,8 @@ from tests.examples import options
 
 SIZES = (100, 10_000, 1_000_000, 20_000_000)
 LARGE = 1_000_000
-ITERATIVE = "gamma beta gumbel logistic weibull loglogistic student_t gev negative_binomial".split()
+ITERATIVE = {"gamma", "beta", "gumbel", "logistic", "weibull", "loglogistic", "student_t", "gev"}
+ITERATIVE |= {"negative_binomial"}
 PATIENCE = 1.0  # seconds; a peer that took longer is not run on more rows
 _LOOPED_GROUPS = 20
 _SCRIPT = """

@@ -22,6 +22,10 @@ FAMILIES = {
 def best_fits(columns):
     rows = []
     for name, values in columns:
+        if values.dtype.kind != "f":
+            shares = pd.Series(values).value_counts(normalize=True)
+            rows.append((name, None, "categorical", str(shares.head().to_dict())))
+            continue
         fits = []
         for family, fixed in FAMILIES.items():
             params = family.fit(values, **fixed)
@@ -32,8 +36,8 @@ def best_fits(columns):
 
 
 def with_pandas(path):
-    frame = pd.read_excel(path)
-    results = best_fits((name, frame[name].dropna().to_numpy()) for name in frame)
+    frames = pd.read_excel(path, sheet_name=None).values()
+    results = best_fits((name, f[name].dropna().to_numpy()) for f in frames for name in f)
     with pd.ExcelWriter(path, mode="a", engine="openpyxl", if_sheet_exists="replace") as writer:
         results.to_excel(writer, sheet_name="Fits")
 
@@ -41,8 +45,9 @@ def with_pandas(path):
 def with_fastexcel(path):
     import fastexcel
 
-    frame = fastexcel.read_excel(path).load_sheet(0).to_polars()
-    results = best_fits((column.name, column.drop_nulls().to_numpy()) for column in frame)
+    book = fastexcel.read_excel(path)
+    frames = (book.load_sheet(name).to_polars() for name in book.sheet_names)
+    results = best_fits((c.name, c.drop_nulls().to_numpy()) for f in frames for c in f)
     results.to_excel(path.with_suffix(".fits.xlsx"))
 
 

@@ -1,7 +1,8 @@
 """Times `mlepipe fit`, as a whole process, beside scripts that do the same job.
 
-Run as `python -m benchmarks.workbooks [large] [small] [batch] [scaling]`; the default is all, which
-takes a few minutes. It needs the `bench` extra, and `os.wait4` for the memory (not on Windows).
+Run as `python -m benchmarks.workbooks [large] [small] [batch] [shapes] [scaling]`; the default
+is all, which takes a few minutes. It needs the `bench` extra, and `os.wait4` for the memory (not on
+Windows).
 """
 
 import os
@@ -43,6 +44,28 @@ def write_book(path, rows, columns=10, sheets=1, seed=0):
             # A child's peak memory starts from this process's size, so convert row by row.
             for row, values in enumerate(table.round(4) + 0.0001, 1):
                 sheet.write_row(row, 0, values.tolist())
+    return path
+
+
+def write_text_book(path, rows):
+    """Keys, remarks and categories, beside two columns of numbers."""
+    import numpy as np
+    import xlsxwriter
+
+    random = np.random.default_rng(0)
+    words = np.array(["late", "box", "damaged", "called", "refund", "ok", "twice", "door", "rain"])
+    columns = {
+        "ticket": (f"T-{row:07d}" for row in range(rows)),
+        "email": (f"user{n}@example.org" for n in random.integers(0, rows, rows)),
+        "remark": (" ".join(random.choice(words, 6)) for _ in range(rows)),
+        **{f"tag {j}": random.choice(words[: 3 + j], rows).tolist() for j in range(5)},
+        "minutes": random.gamma(2.5, 8, rows).tolist(),
+        "cost": random.lognormal(3, 0.6, rows).tolist(),
+    }
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for place, (name, values) in enumerate(columns.items()):
+            sheet.write_column(0, place, [name, *values])
     return path
 
 
@@ -102,6 +125,13 @@ def batch(folder):
     compare("200 small files", folder / "batch", {"pandas": (1, 5)})
 
 
+def shapes(folder):
+    both = {"pandas": (1, 1), "fastexcel": (3, 1)}
+    compare("100 sheets", write_book(folder / "sheets.xlsx", 200, sheets=100), both)
+    compare("200 x 2,000", write_book(folder / "wide.xlsx", 200, columns=2000), both)
+    compare("50,000 x 10 text", write_text_book(folder / "text.xlsx", 50_000), both)
+
+
 def scaling(folder):
     base = {"rows": 2_000, "columns": 20, "sheets": 2}
     once = ours(write_book(folder / "base.xlsx", **base)).seconds
@@ -115,7 +145,7 @@ def scaling(folder):
 
 
 def main(names):
-    cases = {case.__name__: case for case in (large, small, batch, scaling)}
+    cases = {case.__name__: case for case in (large, small, batch, shapes, scaling)}
     if unknown := set(names) - set(cases):
         raise SystemExit(f"unknown: {', '.join(unknown)}; the cases are {', '.join(cases)}")
     with tempfile.TemporaryDirectory() as name:

@@ -129,8 +129,7 @@ def families() -> None:
 
     catalogue = list_families().reset_index()
     rows = [catalogue.columns, *catalogue.itertuples(index=False)]
-    cells = [[", ".join(v) if isinstance(v, tuple | list) else str(v) for v in row] for row in rows]
-    click.echo("\n".join(aligned(cells)))
+    click.echo("\n".join(aligned(rows)))
 
 
 def _reported(

@@ -1,5 +1,11 @@
 """The exceptions that mlepipe raises for bad input and failed fits."""
 
+import difflib
+from collections.abc import Hashable, Iterable
+from typing import TypeVar
+
+Name = TypeVar("Name", bound=Hashable)
+
 
 class MleError(ValueError):
     """Base of every error that mlepipe raises on purpose."""
@@ -15,3 +21,15 @@ class FitError(MleError):
 
 class WorkbookError(MleError):
     """A file could not be read, or its results could not be written safely."""
+
+
+def nearest(name: Hashable, known: Iterable[Name], most: int = 1, cutoff: float = 0) -> list[Name]:
+    """The known names that are most like a mistyped one, whatever their letter case."""
+    spelled = {str(each).strip().casefold(): each for each in known}
+    close = difflib.get_close_matches(str(name).strip().casefold(), spelled, most, cutoff)
+    return [spelled[each] for each in close]
+
+
+def unknown_column(name: Hashable, columns: Iterable[Hashable]) -> KeyError:
+    hints = [f" Did you mean {column!r}?" for column in nearest(name, columns)]
+    return KeyError(f"There is no column {name!r}.{''.join(hints)}")

@@ -10,10 +10,10 @@ from mlepipe.excel.findings import Outcome
 from mlepipe.excel.options import Options
 from mlepipe.excel.ownership import check_output, check_sheet, without_our_sheets
 from mlepipe.excel.planning import PACKAGE_SUFFIXES, Task, origin_of
-from mlepipe.excel.reading import read_tables
+from mlepipe.excel.reading import is_text, read_tables
 from mlepipe.excel.sheet.grid import SHEET_NAME
 from mlepipe.excel.sheet.results import results_grid
-from mlepipe.excel.sizes import is_large, is_text
+from mlepipe.excel.sizes import is_large
 from mlepipe.excel.writing.atomic import state_of, write_atomically
 from mlepipe.excel.writing.book import Book
 from mlepipe.excel.writing.seal import seal

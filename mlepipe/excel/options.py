@@ -1,10 +1,9 @@
 """What the user asked for, and finding the columns that it names."""
 
-import difflib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from mlepipe.errors import MleError, WorkbookError
+from mlepipe.errors import MleError, WorkbookError, nearest
 from mlepipe.excel.reading.addresses import parse_range
 
 
@@ -80,11 +79,10 @@ def _check_families(names: Iterable[str]) -> None:
 
 
 def _hint(name: str, known: Sequence[str]) -> str:
-    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    names = list(dict.fromkeys(known))
     # Under a header of several rows, people give its last row.
-    close = [key for key in by_lower_case if key.endswith(f" / {name.lower()}")]
-    close += difflib.get_close_matches(name.lower(), by_lower_case, n=1)
-    if close:
-        return f"; did you mean {by_lower_case[close[0]]!r}?"
-    shown = ", ".join(map(repr, list(by_lower_case.values())[:25]))
-    return f"; there are {shown}{', …' if len(by_lower_case) > 25 else ''}" if shown else ""
+    close = [each for each in names if each.lower().endswith(f" / {name.lower()}")]
+    if close := close or nearest(name, names, cutoff=0.6):
+        return f"; did you mean {close[0]!r}?"
+    shown = ", ".join(map(repr, names[:25]))
+    return f"; there are {shown}{', …' if len(names) > 25 else ''}" if shown else ""

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.errors import WorkbookError
-from mlepipe.excel.reading import Table
+from mlepipe.excel.reading import Table, is_text
 from mlepipe.excel.reading.sheets import Workbook
 from mlepipe.excel.sheet.grid import SHEET_NAME
 from mlepipe.excel.sheet.overview import TELLTALE
 from mlepipe.excel.sheet.stamp import FORMAT_VERSION, Stamp, read_stamp
-from mlepipe.excel.sizes import is_text
 from mlepipe.excel.writing.book import Book, Sheet
 from mlepipe.excel.writing.seal import sealed_origin
 

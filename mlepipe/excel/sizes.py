@@ -2,14 +2,11 @@
 
 from pathlib import Path
 
+from mlepipe.excel.reading import is_text
 from mlepipe.excel.reading.limits import MAX_CELLS, MAX_UNPACKED_BYTES
 from mlepipe.text.dialect import find_dialect, is_compressed, open_text
 
 SHEET_ROWS = 1_048_576
-
-
-def is_text(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".txt"))
 
 
 def is_large(path: Path) -> bool:

@@ -1,13 +1,12 @@
 """The catalogue. Each module of this package holds one family and gives it its name."""
 
-import difflib
 import importlib
 import pkgutil
 from functools import cache
 
 import pandas as pd
 
-from mlepipe.errors import MleError
+from mlepipe.errors import MleError, nearest
 from mlepipe.likelihood.family import Family
 
 NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
@@ -16,10 +15,9 @@ NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
 @cache
 def family_named(name: str) -> type[Family]:
     if name not in NAMES:
-        nearest = difflib.get_close_matches(str(name).casefold(), NAMES, n=1, cutoff=0)[0]
         raise MleError(
-            f"There is no family {name!r}. Did you mean {nearest!r}? The families are "
-            f"{', '.join(NAMES)}."
+            f"There is no family {name!r}. Did you mean {nearest(name, NAMES)[0]!r}? "
+            f"The families are {', '.join(NAMES)}."
         )
     members = vars(importlib.import_module(f"{__name__}.{name}")).values()
     return next(

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from mlepipe.errors import FitError, MleError
+from mlepipe.errors import MleError
 from mlepipe.likelihood import screening
 from mlepipe.likelihood.bounds import least
 from mlepipe.likelihood.model import Interval, Model
@@ -215,11 +215,6 @@ class Family(Model):
                 "family with fewer parameters, or hold one fixed",
             )
         return ascent.params
-
-    def no_maximum(self, groups: Any, why: str) -> None:
-        if np.count_nonzero(groups):
-            message = f"Column {self.sample.name!r} has no {self.name} fit: {why}."
-            self.fail(groups, FitError(message))
 
     def require_spread(self, spread: np.ndarray) -> None:
         if not self.fixed and not least(spread) > 0:

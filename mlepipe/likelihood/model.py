@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlepipe.errors import MleError
+from mlepipe.errors import FitError, MleError
 from mlepipe.sources.base import Request
 from mlepipe.sources.sample import Sample
 
@@ -90,6 +90,11 @@ class Model(ABC):
         if np.count_nonzero(groups):
             self.errors.update(dict.fromkeys(np.flatnonzero(groups & self.ok).tolist(), error))
             self.ok &= ~np.asarray(groups)
+
+    def no_maximum(self, groups: Any, why: str) -> None:
+        if np.count_nonzero(groups):
+            message = f"Column {self.sample.name!r} has no {self.name} fit: {why}."
+            self.fail(groups, FitError(message))
 
     def fail_one(self, group: int, error: MleError) -> None:
         if self.ok[group]:

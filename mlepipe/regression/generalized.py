@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from mlepipe.errors import FitError
 from mlepipe.families.bernoulli import Bernoulli
 from mlepipe.fitting import fit_model
 from mlepipe.likelihood import screening
@@ -107,9 +106,6 @@ class Generalized(Regression):
                 f"no maximum was found for {columns}. Look for extreme values among them, and for "
                 "near separation of the outcomes",
             )
-
-    def no_maximum(self, groups: np.ndarray, why: str) -> None:
-        self.fail(groups, FitError(f"Column {self.sample.name!r} has no {self.name} fit: {why}."))
 
     def effect_covariance(self) -> np.ndarray:
         return self._covariance

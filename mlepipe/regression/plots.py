@@ -1,85 +1,42 @@
 """A regression's picture: the data with the fitted curve and its band, and the residuals."""
 
-import functools
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mlepipe.regression.linear import Linear
 from mlepipe.regression.model import Regression
+from mlepipe.regression.points import ETA, EXPOSURE, WEIGHT, Points, X, Y
 from mlepipe.regression.prediction import linear_predictor
 from mlepipe.results.figures import new_figure
 from mlepipe.results.fit import DEFAULT_LEVEL
 from mlepipe.sources.base import Kind
-from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block, Predictor
-from mlepipe.statistics.design import level_positions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_POINTS = 3000
 _GRID = 200
-_LOT, _X, _Y, _ETA, _EXPOSURE, _WEIGHT = range(6)
 _DATA, _FIT = "#4c78a8", "#c8452f"
 
 
-@dataclass(frozen=True, eq=False)
-class _Points(Statistic):
-    """A sample of the rows that repeats from run to run, and holds both ends of x."""
-
-    model: Regression
-    __hash__ = None  # type: ignore[assignment]
-
-    def reduce(self, block: Block) -> np.ndarray:
-        pieces = block.pieces(1 << 16)
-        return functools.reduce(self.merge, (self._draw(piece.counted()) for piece in pieces))
-
-    def _draw(self, block: Block) -> np.ndarray:
-        design, points = self.model.design, np.ones((6, block.x.size))
-        if not block.x.size:
-            return points
-        first, levels = block.predictors[0], design.levels[0]
-        points[_X] = level_positions(first, levels) if levels else first.values / (first.ticks or 1)
-        points[_Y] = design.response(block).high
-        with np.errstate(all="ignore"):
-            points[_ETA] = linear_predictor(self.model, block, with_error=False)[0]
-        for row, values in ((_EXPOSURE, block.extent), (_WEIGHT, block.weights)):
-            points[row] = 1.0 if values is None else values
-        # Each batch counts its rows from 0, so the values take part in the seed.
-        seed = [int(block.rows[0]), *points[_X:_EXPOSURE, 0].view(np.uint64).tolist()]
-        points[_LOT] = np.random.default_rng(seed).random(block.x.size)
-        return _thinned(points)
-
-    def merge(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-        return _thinned(np.hstack([earlier, later]))
-
-
-def _thinned(points: np.ndarray) -> np.ndarray:
-    if points.shape[1] <= MAX_POINTS:
-        return points
-    lots = points[_LOT].copy()
-    lots[[points[_X].argmin(), points[_X].argmax()]] = -1
-    return points[:, np.argpartition(lots, MAX_POINTS)[:MAX_POINTS]]
-
-
 def regression_figure(model: Regression) -> "Figure":
-    points = model.sample[_Points(model)]
+    (points,) = model.sample[Points(model, MAX_POINTS)]
     figure, (left, right) = new_figure(2)
     response, exposure = str(model.sample.name), model.sample.binding.extent
-    fitted = model.mean(points[_ETA]) * points[_EXPOSURE]
+    fitted = model.mean(points[ETA]) * points[EXPOSURE]
     if len(model.terms.columns) == 1:
         _draw_curve(left, model, points)
         per = "" if exposure is None else f" per unit of {str(exposure).removesuffix('=')}"
         _label(left, str(model.terms.columns[0]), response + per)
     else:
-        _scatter(left, fitted, points[_Y], points)
+        _scatter(left, fitted, points[Y], points)
         ends = [fitted.min(), fitted.max()]
         left.plot(ends, ends, color=_FIT, label="fit")
         _label(left, f"fitted {response}", response)
     left.legend(frameon=False, fontsize="small")
-    residuals = (points[_Y] - fitted) / model.residual_unit(fitted)
+    residuals = (points[Y] - fitted) / model.residual_unit(fitted)
     _scatter(right, fitted, residuals, points)
     right.axhline(0, color=_FIT)
     plain = isinstance(model, Linear)
@@ -92,7 +49,7 @@ def regression_figure(model: Regression) -> "Figure":
 
 
 def _draw_curve(axes: Any, model: Regression, points: np.ndarray) -> None:
-    x, levels = points[_X], model.design.levels[0]
+    x, levels = points[X], model.design.levels[0]
     grid = np.arange(len(levels), dtype=float) if levels else np.linspace(x.min(), x.max(), _GRID)
     block = Block(np.zeros(len(grid)), predictors=(Predictor(grid, levels),))
     eta, error = linear_predictor(model, block, with_error=True)
@@ -113,14 +70,14 @@ def _draw_curve(axes: Any, model: Regression, points: np.ndarray) -> None:
             half = reach * np.hypot(error, model.noise)
             axes.plot(grid, eta - half, ":", color=_FIT, label="the same for a new value")
             axes.plot(grid, eta + half, ":", color=_FIT)
-    _scatter(axes, x, points[_Y] / points[_EXPOSURE], points)
+    _scatter(axes, x, points[Y] / points[EXPOSURE], points)
     if x.dtype.kind == "M" or (levels and sum(len(str(level)) + 2 for level in levels) > 40):
         axes.tick_params(axis="x", labelrotation=45)
 
 
 def _scatter(axes: Any, x: np.ndarray, y: np.ndarray, points: np.ndarray) -> None:
     """A point's area shows its weight."""
-    area = np.clip(14 * points[_WEIGHT] / np.median(points[_WEIGHT]), 3, 200)
+    area = np.clip(14 * points[WEIGHT] / np.median(points[WEIGHT]), 3, 200)
     alpha = 0.7 if len(x) < 300 else 0.25
     axes.scatter(x, y, area, color=_DATA, alpha=alpha, linewidths=0, zorder=0)
 

@@ -1,6 +1,6 @@
 """Fitted models as tables, one row for each group."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -123,6 +123,14 @@ def groups_of(sample: Sample, rows: np.ndarray) -> tuple[np.ndarray, pd.Index]:
         extent = Sample(sample.source, type(sample.binding)(weights))[EXTENT]
         present = extent.n + extent.missing > 0
     return sample.source.arrange(present)
+
+
+def keys_of(sample: Sample, rows: np.ndarray) -> dict[int, Hashable]:
+    """As `groups_of`, by position. Without groups there is one, whose key is None."""
+    if not sample.source.keys:
+        return {0: None}
+    positions, index = groups_of(sample, rows)
+    return dict(zip(positions.tolist(), index.tolist(), strict=True))
 
 
 def whole(counts: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What the results sheet shows beside a fit: intervals, quantiles, bars, a sentence, formulas."""
+"""What the results sheet shows beside a fit: quantiles, bars, a sentence, formulas."""
 
 import math
 from collections.abc import Mapping
@@ -42,13 +42,10 @@ def describe(
     cells: Cells | None,
 ) -> None:
     """Completes the reports of the groups that `family` was fitted to."""
-    lower, upper = family.intervals(0.95)
     if family.support is not LABELS:
         params = np.where(family.ok, family.params, np.nan)
         fitted = family.ppf(np.array(QUANTILES)[:, None], *params)
     for group, report in reports.items():
-        bounds = zip(lower[:, group].tolist(), upper[:, group].tolist(), strict=True)
-        report.intervals = dict(zip(family.names, bounds, strict=True))
         report.formulas = formulas(family, group)
         if family.support is LABELS:
             _describe_labels(family, group, report)

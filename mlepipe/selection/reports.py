@@ -5,8 +5,10 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 import numpy as np
 
 from mlepipe.likelihood.family import Family
+from mlepipe.likelihood.model import Model
 from mlepipe.likelihood.support import LABELS
 from mlepipe.results import tables
+from mlepipe.results.fit import DEFAULT_LEVEL
 from mlepipe.selection import kinds, verdict
 from mlepipe.selection.choice import Choice
 from mlepipe.selection.descriptions import Observed, describe
@@ -57,21 +59,33 @@ def _add_fits(
         own = {group: reports[group] for group in np.flatnonzero(model.ok).tolist()}
         cells = verdict.cells_around(model) if model in numeric else None
         words, gaps = verdict.verdicts(model, cells, chosen)
-        errors, figures = tables.standard_errors(model), tables.criteria(model)
-        remarks = [(np.broadcast_to(mask, model.n.shape), text) for mask, text in model.remarks()]
+        add_estimates(model, own)
         for group, report in own.items():
-            report.family, report.verdict = model.name, str(words[group])
-            report.n, report.n_missing = int(model.n[group]), int(model.missing[group])
-            report.params = dict(zip(model.names, model.params[:, group].tolist(), strict=True))
-            report.se = dict(zip(model.names, errors[:, group].tolist(), strict=True))
-            report.loglik, report.aic, report.bic = (float(v[group]) for v in figures.values())
-            report.notes += [
-                *model.sample.notes,
-                *(text for mask, text in remarks if mask[group]),
-            ]
+            report.verdict = str(words[group])
             report.notes += verdict.verdict_note(report.verdict, gaps[group])
         if detailed:
+            add_intervals(model, own)
             describe(model, own, observed, cells)
+
+
+def add_estimates(model: Model, reports: Mapping[int, ColumnReport]) -> None:
+    """`reports` are those of fitted groups, by position."""
+    errors, figures = tables.standard_errors(model), tables.criteria(model)
+    remarks = [(np.broadcast_to(mask, model.n.shape), text) for mask, text in model.remarks()]
+    for group, report in reports.items():
+        report.family = model.name
+        report.n, report.n_missing = int(model.n[group]), int(model.missing[group])
+        report.params = dict(zip(model.names, model.params[:, group].tolist(), strict=True))
+        report.se = dict(zip(model.names, errors[:, group].tolist(), strict=True))
+        report.loglik, report.aic, report.bic = (float(v[group]) for v in figures.values())
+        report.notes += [*model.sample.notes, *(text for mask, text in remarks if mask[group])]
+
+
+def add_intervals(model: Model, reports: Mapping[int, ColumnReport]) -> None:
+    lower, upper = model.intervals(DEFAULT_LEVEL)
+    for group, report in reports.items():
+        bounds = zip(lower[:, group].tolist(), upper[:, group].tolist(), strict=True)
+        report.intervals = dict(zip(model.names, bounds, strict=True))
 
 
 def _blank_reports(

@@ -142,12 +142,10 @@ class Survey:
     ) -> list[ColumnReport]:
         column, finding = sample.binding.x, diagnosis.of(0)
         forced = self.families.get(column, "auto")
-        keys: dict[int, Hashable] = {0: None}
         if grouped is not None and (finding.kind or forced != "auto") and kinds.first_pass(sample):
             sample = Sample(grouped, sample.binding, titles=self.names)
             diagnosis = kinds.diagnose_groups(sample, finding if finding.kind else kinds.TWO_VALUES)
-            positions, index = tables.groups_of(sample, diagnosis.n + diagnosis.missing)
-            keys = dict(zip(positions.tolist(), index.tolist(), strict=True))
+        keys = tables.keys_of(sample, diagnosis.n + diagnosis.missing)
         columns = dict.fromkeys(keys, column)
         if forced == "auto":
             reports = chosen_reports(choose_among(sample, diagnosis), columns, self.detailed)

@@ -1,6 +1,5 @@
 """What every source can do."""
 
-import difflib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from enum import Enum
@@ -101,10 +100,3 @@ class Source(ABC):
     def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
         """The order of a categorical column's labels, if it states one."""
         return None
-
-
-def unknown_column(name: Hashable, columns: Sequence[Hashable]) -> KeyError:
-    spelled = {str(column).strip().casefold(): column for column in columns}
-    nearest = difflib.get_close_matches(str(name).casefold(), spelled, n=1, cutoff=0)
-    hint = f" Did you mean {spelled[nearest[0]]!r}?" if nearest else ""
-    return KeyError(f"There is no column {name!r}.{hint}")

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mlepipe.errors import DataError
+from mlepipe.errors import DataError, unknown_column
 from mlepipe.sources import spool
 from mlepipe.sources.agreement import agreeing, blank
-from mlepipe.sources.base import Kind, Request, Source, needed_columns, unknown_column
+from mlepipe.sources.base import Kind, Request, Source, needed_columns
 from mlepipe.sources.frame import BatchOfRows, merged
 from mlepipe.sources.keys import GroupKeys
 from mlepipe.sources.parts import Columns, Part

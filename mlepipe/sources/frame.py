@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlepipe.errors import DataError
-from mlepipe.sources.base import Binding, Kind, Request, Source, unknown_column
+from mlepipe.errors import DataError, unknown_column
+from mlepipe.sources.base import Binding, Kind, Request, Source
 from mlepipe.sources.columns import Column
 from mlepipe.sources.groups import Grouping
 from mlepipe.sources.threads import map_in_order

@@ -13,9 +13,9 @@ import pandas as pd
 from dask.base import get_scheduler
 from dask.core import literal
 
-from mlepipe.errors import DataError
+from mlepipe.errors import DataError, unknown_column
 from mlepipe.sources.agreement import agreeing, kind_of
-from mlepipe.sources.base import Kind, Request, Source, needed_columns, unknown_column
+from mlepipe.sources.base import Kind, Request, Source, needed_columns
 from mlepipe.sources.columns import Column
 from mlepipe.sources.frame import BatchOfRows, merged, shown, unwrapped
 from mlepipe.sources.keys import GroupKeys
@@ -183,7 +183,7 @@ def _states_of(
     for name, kind in kinds.items():
         values = partition[name]
         columns[name] = agreeing(values, name, kind_of(values), kind, place)
-    codes = groups and groups.copy().codes([partition[key] for key in groups.names])
+    codes = groups.copy().codes([partition[key] for key in groups.names]) if groups else None
     batch = BatchOfRows(columns, codes, max(groups.size, 1) if groups else 1, place)
     return batch.run(requests), [batch] * (len(partition) * len(kinds) <= room)
 

@@ -91,13 +91,12 @@ class Block:
 
     def counted(self, groups: np.ndarray | None = None) -> "Block":
         """The rows that count: complete, of positive weight, and in one of the `groups`."""
-        in_all = groups is None or self.codes is None
-        if in_all and self._is_complete:
+        if self._is_complete and (groups is None or self.codes is None):
             return self
         keep = self.x == self.x
         if self.weights is not None:
             keep &= self.weights > 0
-        if groups is not None and not in_all:
+        if groups is not None and self.codes is not None:
             keep &= groups.take(self.codes)
         if np.count_nonzero(keep) < keep.size:
             return self.select(np.flatnonzero(keep))

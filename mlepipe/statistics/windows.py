@@ -23,12 +23,13 @@ class Within(Statistic):
         return [self._rows(piece) for piece in block.pieces(1 << 16)]
 
     def _rows(self, piece: Block) -> Rows:
-        x, codes, inside = piece.x.astype(float, copy=False), piece.codes, np.False_
+        x, codes = piece.x.astype(float, copy=False), piece.codes
+        inside = np.zeros(x.size, bool)
         for window in range(len(self.start)):
             start, stop = self.start[window], self.stop[window]
             if codes is not None:
                 start, stop = start.take(codes), stop.take(codes)
-            inside = inside | (start <= x) & (x <= stop)
+            inside |= (start <= x) & (x <= stop)
         rows = inside.nonzero()[0]
         groups = np.zeros(len(rows), np.intp) if codes is None else piece.select(rows).groups
         return groups, x[rows], np.ones(len(rows)) if piece.weights is None else piece.weights[rows]

@@ -5,7 +5,6 @@ records between, as cheaply as the file allows: it starts with the wanted column
 floats, and goes back to the failing batch with more care each time that proves too little.
 """
 
-import difflib
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from mlepipe.errors import DataError
+from mlepipe.errors import DataError, unknown_column
 from mlepipe.text.arithmetic import Sums
 from mlepipe.text.columns import Typed, type_column
 from mlepipe.text.conversion import BadValue, convert
@@ -111,8 +110,7 @@ class CsvFile:
 
     def _field(self, name: str) -> str:
         if name not in self.columns:
-            nearest = difflib.get_close_matches(str(name), self.columns, 1, cutoff=0)[0]
-            raise KeyError(f"{self.path} has no column {name!r}; did you mean {nearest!r}?")
+            raise unknown_column(name, self.columns)
         if self.columns.count(name) > 1:
             raise DataError(f"{self.path} has several columns named {name!r}")
         return str(self._places[self.columns.index(name)])

@@ -155,7 +155,7 @@ def test_ambiguous_and_unknown_columns(tmp_path):
     path = save(tmp_path, "name;size\n" + "a;1,234\nb;2,500\n" * 400)
     with pytest.raises(DataError, match="ambiguous"):
         read(path, "size")
-    with pytest.raises(KeyError, match="did you mean 'size'"):
+    with pytest.raises(KeyError, match="Did you mean 'size'"):
         read(path, "sise")
 
 

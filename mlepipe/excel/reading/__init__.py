@@ -9,10 +9,14 @@ from mlepipe.excel.reading.records import Column, LeftOut, Reading, Table
 from mlepipe.excel.reading.sheets import Sheet, Workbook, load_csv
 from mlepipe.excel.reading.tables import read_range, search_sheet
 
-__all__ = ["SUFFIXES", "Column", "LeftOut", "Reading", "Table", "read_tables"]
+__all__ = ["SUFFIXES", "Column", "LeftOut", "Reading", "Table", "is_text", "read_tables"]
 
 _TEXT_SUFFIXES = (".csv", ".tsv")
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", *_TEXT_SUFFIXES)
+
+
+def is_text(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith((*_TEXT_SUFFIXES, ".txt"))
 
 
 def read_tables(
@@ -34,7 +38,7 @@ def read_tables(
         raise WorkbookError(f"'{cell_range}' is not a range of cells such as A1:F200")
     reading = Reading()
     loaded: Iterable[Sheet]
-    if path.name.lower().removesuffix(".gz").endswith((*_TEXT_SUFFIXES, ".txt")):
+    if is_text(path):
         loaded = [load_csv(path)]
     else:
         workbook = Workbook(path)

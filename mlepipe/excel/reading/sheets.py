@@ -1,6 +1,5 @@
 """Load the cells of a workbook or a CSV file, one sheet at a time."""
 
-import difflib
 import io
 import itertools
 import zipfile
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from mlepipe.errors import DataError, WorkbookError
+from mlepipe.errors import DataError, WorkbookError, nearest
 from mlepipe.excel.reading.limits import (
     MAX_CELLS,
     Survey,
@@ -186,8 +185,7 @@ def _pick_sheets(wanted: Sequence[str], names: list[str]) -> list[str]:
     for name in wanted:
         found = known.get(name) or known.get(name.strip().casefold())
         if found is None:
-            nearest = difflib.get_close_matches(name, names, 8, cutoff=0)
-            listed = ", ".join(f"'{other}'" for other in nearest)
+            listed = ", ".join(f"'{other}'" for other in nearest(name, names, most=8))
             raise WorkbookError(f"it has no sheet '{name}'; its sheets include {listed}")
         chosen.append(found)
     return list(dict.fromkeys(chosen))
