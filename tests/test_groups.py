@@ -103,3 +103,14 @@ def test_an_index_level_can_be_the_key():
 def test_a_series_can_be_the_key(key):
     table = pd.DataFrame({"x": [1, 3, 5, 9]}).mle.groupby(key.rename("key")).poisson("x")
     assert (table.index.name, table["rate"].tolist()) == ("key", [7, 2])
+
+
+def test_changing_one_result_leaves_the_next_alone():
+    frame = pd.DataFrame({"x": [1.0, 2, 4, 7], "g": [0, 0, 1, 1]})
+    table, params = frame.mle.groupby("g").normal("x"), frame.mle.normal("x").params
+    before = table.copy(deep=True)
+    table.loc[0, ["family", "status", "mu"]] = "mine", "checked", 0.0
+    table.columns.name = params.index.name = "mine"
+    again = frame.mle.groupby("g").normal("x")
+    assert again.to_dict() == before.to_dict()
+    assert again.columns.name is frame.mle.normal("x").params.index.name is None

@@ -1,17 +1,30 @@
 """Threads, forks, read-only installations and imports."""
 
+import gc
+import inspect
 import multiprocessing
 import os
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.examples import draw
+from mlepipe.likelihood import newton, profile
+from mlepipe.methods import Methods
+from mlepipe.sources.frame import FrameSource
+from mlepipe.statistics.compiling import kernel
+from tests.examples import draw, fit
 
+SOLVER_STEPS = [
+    (newton, "_begin"),
+    (newton, "_advance"),
+    (newton, "_invert"),
+    (profile, "_advance"),
+]
 FRAME = pd.DataFrame({"x": draw("weibull", 700_000), "g": np.arange(700_000) % 11})
 
 
@@ -58,6 +71,33 @@ tempfile.TemporaryFile = refuse  # how numba tries each cache folder
 print(pd.Series([1.0, 3.0]).mle.uniform().b)
 """
     assert python(code) == "3.0"
+
+
+def test_a_solver_gives_the_same_bits_before_and_after_it_is_compiled(monkeypatch):
+    def results():
+        fits = [fit(family, draw(family, 40)) for family in ("weibull", "gev", "student_t")]
+        return b"".join(
+            np.r_[f.params, f.se, f.conf_int().to_numpy().ravel()].tobytes() for f in fits
+        )
+
+    found = []
+    for compile_it in (lambda function: function, kernel):
+        for module, name in SOLVER_STEPS:
+            monkeypatch.setattr(module, name, compile_it(inspect.unwrap(getattr(module, name))))
+        found.append(results())
+    assert found[0] == found[1]
+
+
+def test_a_fit_keeps_its_frame_no_longer_than_itself():
+    frame = pd.DataFrame({"x": draw("weibull", 50)})
+    alive = weakref.ref(frame["x"].to_numpy().base)
+    gc.disable()
+    try:
+        Methods(FrameSource(frame)).weibull("x")
+        del frame
+        assert alive() is None
+    finally:
+        gc.enable()
 
 
 def test_importing_loads_nothing_heavy():

@@ -109,6 +109,65 @@ def test_selected_quantiles_are_exact(rows):
         np.testing.assert_allclose(found[:, key], np.quantile(values, q), 1e-14, tolerance)
 
 
+LONG = {
+    "smooth": NOISE,
+    "ties": np.round(2 * NOISE),
+    "sorted": np.sort(NOISE),
+    "over many decades": np.exp(40 * NOISE),
+    "gaps": np.where(ROW % 3 == 0, np.nan, NOISE),
+}
+
+
+@pytest.mark.parametrize("groups", [1, 7, 2000])
+@pytest.mark.parametrize("name", LONG)
+def test_quantiles_of_more_rows_than_are_sorted_at_once(name, groups):
+    frame = pd.DataFrame({"x": LONG[name], "w": ROW % 5 % 3, "g": ROW // 11 % groups})
+    codes = None if groups == 1 else frame["g"].replace(groups - 1, -1).to_numpy()
+    sample = Sample(FrameSource(frame, codes, groups), Binding("x", "w"))
+    q = [0, 0.05, 0.5, 0.501, 1]
+    found = observed_quantiles(sample, q, np.ones(groups, bool))
+    expected = frame.loc[frame.index.repeat(frame["w"])].groupby("g")["x"].quantile(q).unstack()
+    np.testing.assert_allclose(found.T, expected, rtol=1e-12, atol=1e-15)
+
+
+@given(
+    st.lists(st.sampled_from([np.nan, -3.0, 0.5, 40.0, 5000.0, np.inf]), max_size=200),
+    st.integers(0, 3),
+    st.sampled_from([None, 1, 3, 50]),
+    st.booleans(),
+)
+def test_a_table_of_counts_holds_the_same_data(odd, spare, groups, weighted):
+    random = np.random.default_rng(len(odd))
+    x = random.permutation(np.r_[random.poisson(2, 2000 + spare), odd])
+    weights = read_only(1.0 * random.integers(0, 4, len(x))) if weighted else None
+    codes = groups and read_only(random.integers(-1, groups, len(x)).astype(np.int8))
+    block = Block(read_only(x), weights, codes=codes, n_groups=groups or 1)
+    table = block.tabulated()
+    assert len(odd) > 100 or np.inf in odd or table.x.size < len(x) / 2
+
+    def tally(block):
+        rows = pd.DataFrame({"g": block.groups, "x": block.x, "w": block.weights}).fillna({"w": 1})
+        return rows[rows["w"] > 0].groupby(["g", "x"])["w"].sum().to_dict()
+
+    assert tally(table) == tally(block)
+    missing = np.bincount(block.groups[np.isnan(x)], minlength=block.n_groups)
+    np.testing.assert_array_equal(EXTENT.finish(EXTENT.reduce(table)).missing, missing)
+
+
+def test_a_rare_long_number_among_counts_keeps_its_digits():
+    fit = pd.Series([1, 2] * 1000 + [2**60 + 1]).mle.categorical()
+    assert list(fit.params.index) == ["p[1]", "p[2]", f"p[{2**60 + 1}]"]
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "UInt64"])
+@pytest.mark.parametrize("offset", [-(2**51) - 2, -(2**51), -9, 0, 2**51 - 8, 2**51 - 2, 2**62])
+def test_integers_with_gaps_are_exact_at_any_size(dtype, offset):
+    start = abs(offset) if dtype == "UInt64" else offset
+    fit = pd.Series([start, None, start + 2, start + 4], dtype=dtype).mle.normal()
+    assert (fit.n, fit.n_missing, fit.mu) == (3, 1, float(start + 2))
+    assert fit.sigma == pytest.approx(math.sqrt(8 / 3), rel=1e-15)
+
+
 def test_elementary_functions_are_within_two_units_in_the_last_place():
     random = np.random.default_rng(0)
     small = np.concatenate([random.uniform(-700, 700, 5000), random.normal(0, 1e-3, 5000)])

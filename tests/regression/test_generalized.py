@@ -135,3 +135,10 @@ def test_skewed_predictors_and_strong_effects(seed):
         fit = getattr(frame.mle, method)(["a", "b"], y)
         score = (frame[y] - fit.predict(frame)) @ terms
         assert np.abs(score * fit.se).max() < 1e-8
+
+
+def test_a_count_beside_a_missing_predictor_is_not_looked_at():
+    frame = pd.DataFrame({"x": [0, 0, 1, 1, np.nan, np.nan], "y": [1, 3, 5, 7, -2.5, 900]})
+    fit = frame.mle.poisson_regression("x", "y")
+    np.testing.assert_allclose(fit.coef, np.log([2, 3]))
+    assert fit.loglik == pytest.approx(stats.poisson.logpmf([1, 3, 5, 7], [2, 2, 6, 6]).sum())

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -46,6 +47,27 @@ def test_categories_that_dask_does_not_know(frame):
     table = ddf.mle.groupby("label").normal("real")
     assert list(table.index[:3]) == ["blue", "green", "red"]
     assert list(table["n"]) == list(frame.groupby("label", dropna=False)["real"].count())
+
+
+def test_rows_that_fit_are_computed_once_and_give_the_same_bits(frame, monkeypatch):
+    reads = []
+
+    def read(start):
+        reads.append(start)
+        return frame[["positive"]].iloc[start::3]
+
+    ddf = dd.from_map(read, range(3), meta=frame[["positive"]].head(0))
+    held = ddf.mle.weibull("positive")
+    assert len(reads) == 3
+    monkeypatch.setattr("mlepipe.sources.partitions.MEMORY_BYTES", 64)
+    assert ddf.mle.weibull("positive").params.equals(held.params)
+    assert len(reads) > 9
+
+
+@pytest.mark.parametrize("scheduler", ["sync", "processes"])
+def test_other_local_schedulers(frame, ddf, scheduler):
+    with dask.config.set(scheduler=scheduler, num_workers=1):
+        assert_same(ddf.mle.weibull("positive"), frame.mle.weibull("positive"))
 
 
 def test_no_rows(frame):
