@@ -139,7 +139,9 @@ class Logistic(Generalized):
         screening.require_numbers(sample, self.name, labels_too=True)
         super().__init__(sample, intercept, degree)
         settings = {} if success is None else {"success": success}
-        self._outcome = fit_model(Bernoulli(sample, {}, **settings))
+        self._outcome = Bernoulli(sample, {}, **settings)
+        sample.request(self._outcome.requests(), more=True)  # or a file would be parsed twice
+        fit_model(self._outcome)
         wins = self._outcome.wins
         if wins is not None or sample.kind is Kind.LABELS:
             self.design = replace(self.design, successes=tuple(wins or ()))

@@ -100,6 +100,12 @@ def weight_at(weights: Any, row: Any) -> Any:
     return lambda weights, row: weights[row]
 
 
+@inner
+def group_at(codes: np.ndarray, row: int, n_groups: int) -> np.uint64:
+    """Unsigned, so that no index made of it is checked again for counting from the end."""
+    return np.uint64(codes[row] + (n_groups if codes[row] < 0 else 0))
+
+
 @intrinsic
 def prefetch(_: Any, array: Any, position: Any) -> Any:
     """Starts to load `array[position]` into the cache. A position past the end does no harm.

@@ -8,7 +8,15 @@ from numba.core import types
 
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.compiling import inner, kernel, prefetch, summing_kernel, typed, weight_at
+from mlepipe.statistics.compiling import (
+    group_at,
+    inner,
+    kernel,
+    prefetch,
+    summing_kernel,
+    typed,
+    weight_at,
+)
 
 _RUN = 256  # values between two requests for those that come next
 _LARGEST = 2**63 - 1
@@ -109,32 +117,34 @@ def _measure(x: np.ndarray, weights: Any, ends_only: bool, state: np.ndarray) ->
         state[0, 4], state[0, 5] = _number(low, x[0]), _number(high, x[0])
 
 
-@inner
-def _absorb(
-    state: np.ndarray, g: int, n: float, zeros: float, fractional: float, low: float, high: float
-) -> None:
-    first = state[g, 0] == 0
-    state[g, 0] += n
-    state[g, 2] += zeros
-    state[g, 3] += fractional
-    state[g, 4] = low if first or low < state[g, 4] else state[g, 4]
-    state[g, 5] = high if first or high > state[g, 5] else state[g, 5]
-
-
 @kernel
 def _measure_grouped(x: np.ndarray, weights: Any, codes: np.ndarray, state: np.ndarray) -> None:
+    for g in range(len(state)):
+        state[g, 4], state[g, 5] = np.inf, -np.inf
     for i in range(x.size):
-        value, weight = np.float64(x[i]), np.float64(weight_at(weights, i))
+        value, weight, g = np.float64(x[i]), weight_at(weights, i), group_at(codes, i, len(state))
         if value != value:
-            state[codes[i], 1] += 1
+            state[g, 1] += 1
         elif weight > 0:
-            zeros, fractional = weight * (value == 0), 1.0 * _is_fractional(x[i])
-            _absorb(state, np.int64(codes[i]), weight, zeros, fractional, value, value)
+            low, high = state[g, 4], state[g, 5]
+            state[g, 0] += weight
+            state[g, 2] += weight * (value == 0)
+            state[g, 3] += _is_fractional(x[i])
+            state[g, 4], state[g, 5] = (
+                value if value < low else low,
+                value if value > high else high,
+            )
+    for g in range(len(state)):
+        if state[g, 0] == 0:
+            state[g, 4] = state[g, 5] = 0.0
 
 
 @kernel
 def _merge(state: np.ndarray, other: np.ndarray) -> None:
-    for g in range(state.shape[0]):
-        state[g, 1] += other[g, 1]
+    for g in range(len(state)):
         if other[g, 0] > 0:
-            _absorb(state, g, other[g, 0], other[g, 2], other[g, 3], other[g, 4], other[g, 5])
+            first = state[g, 0] == 0
+            state[g, 4] = other[g, 4] if first else min(state[g, 4], other[g, 4])
+            state[g, 5] = other[g, 5] if first else max(state[g, 5], other[g, 5])
+        for count in range(4):
+            state[g, count] += other[g, count]

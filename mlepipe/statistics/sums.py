@@ -8,7 +8,7 @@ import numpy as np
 
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.compiling import as_doubles, kernel, summing_kernel, weight_at
+from mlepipe.statistics.compiling import as_doubles, group_at, kernel, summing_kernel, weight_at
 
 _PIECE = 1 << 16  # shorter pieces leave the threads queueing for the interpreter lock
 
@@ -119,8 +119,9 @@ def _add(term: np.ndarray, z: np.ndarray, weights: Any, sums: np.ndarray, row: i
 def _add_grouped(
     term: np.ndarray, z: np.ndarray, weights: Any, codes: np.ndarray, sums: np.ndarray, row: int
 ) -> None:
+    own = sums[row]
     for i in range(term.size):
-        value, g = term[i] * weight_at(weights, i), codes[i]
-        sums[row, g, 0] += value
-        sums[row, g, 1] += value * z[i]
-        sums[row, g, 2] += value * z[i] * z[i]
+        value, g = term[i] * weight_at(weights, i), group_at(codes, i, len(own))
+        own[g, 0] += value
+        own[g, 1] += value * z[i]
+        own[g, 2] += value * z[i] * z[i]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from mlepipe.statistics.compiling import inner, kernel, prefetch, typed, weight_at
+from mlepipe.statistics.compiling import group_at, inner, kernel, prefetch, typed, weight_at
 
 _LEAST_ROWS = 1024
 _MOST_VALUES = 1024
@@ -60,7 +60,7 @@ def _count(
 ) -> bool:
     size, lanes = shape[0], np.uint64(_LANES if codes is None else shape[1])
     if codes is not None:
-        lane = codes[i] + (shape[1] if codes[i] < 0 else 0)
+        lane = np.int64(group_at(codes, i, shape[1]))
     slot = _slot(x[i], size)
     if slot < np.uint64(size):
         table[slot * lanes + np.uint64(lane)] += weight_at(weights, i)
