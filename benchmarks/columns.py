@@ -83,6 +83,17 @@ def variety():
     race("normal, 5M, weights", ours(frame, "normal", weights="w"), weighted, 2)
 
 
+def labels():
+    n = 5_000_000
+    for family, words in (("bernoulli", ["no", "yes"]), ("categorical", list("abcdefgh"))):
+        text = pd.Series(words).take(RANDOM.integers(0, len(words), n)).reset_index(drop=True)
+        for dtype in ("string[pyarrow]", "object", "category"):
+            frame = pd.DataFrame({"x": text.astype(dtype)})
+            table = pl.from_pandas(frame)
+            peers = {"pandas": frame["x"].value_counts, "polars": table["x"].value_counts}
+            race(f"{family}, 5M, {dtype}", ours(frame, family), peers, 2)
+
+
 def censored():
     import lifelines
     import surpyval
@@ -118,11 +129,11 @@ def choice():
     race("fit_all, 2,000 columns of 200", wide.mle.fit_all, peers, 10)
 
 
-def grouped_peers(frame, with_polars=True):
-    peers = {"pandas": lambda: frame.groupby("key", observed=True)["x"].agg(["mean", "std"])}
+def grouped_peers(frame, with_polars=True, names="key"):
+    peers = {"pandas": lambda: frame.groupby(names, observed=True)["x"].agg(["mean", "std"])}
     if with_polars:
         table = pl.from_pandas(frame)
-        peers["polars"] = lambda: table.group_by("key").agg(m=pl.mean("x"), s=pl.std("x"))
+        peers["polars"] = lambda: table.group_by(names).agg(m=pl.mean("x"), s=pl.std("x"))
     return peers
 
 
@@ -146,8 +157,26 @@ def groups():
             race(f"normal, 20M, {count:,} {kind} keys", fit, peers, target)
 
 
+def other_keys():
+    n = 5_000_000
+    x, codes = draw("normal", n, 1), RANDOM.integers(0, 1000, n)
+    keys = {
+        "float": {"key": codes / 4},
+        "date": {"key": np.datetime64("2024-01-01", "us") + codes * np.timedelta64(1, "D")},
+        "sparse integer": {"key": codes * 1_000_003},
+        "nullable integer": {"key": pd.Series(codes, dtype="Int64").mask(codes == 7)},
+        "true/false": {"key": codes < 300},
+        "two integer": {"key": codes // 30, "other": codes % 30},
+    }
+    for kind, columns in keys.items():
+        frame, names = pd.DataFrame({"x": x, **columns}), list(columns)
+        fit = partial(lambda f, by: f.mle.groupby(by).normal("x"), frame, names)
+        race(f"normal, 5M, {kind} keys", fit, grouped_peers(frame, names=names), 2)
+
+
 def group_sizes():
-    for n, count in ((100, 5), (10_000, 100), (1_000_000, 1000), (LARGE, 1_000_000)):
+    """polars has its own copy here, and gives no pandas result. The sweep has it convert both."""
+    for n, count in ((100, 5), (10_000, 100), (LARGE, 1_000_000)):
         frame = pd.DataFrame({"x": draw("normal", n, 1), "key": RANDOM.integers(0, count, n)})
         fit = partial(lambda f: f.mle.groupby("key").normal("x"), frame)
         race(f"normal, {n:,}, {count:,} groups", fit, grouped_peers(frame), 1 if n < 10**6 else 2)
@@ -185,6 +214,8 @@ SECTIONS = [
     core,
     families,
     variety,
+    labels,
+    other_keys,
     censored,
     choice,
     groups,

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +12,8 @@ from mlepipe.excel.findings import Finding, Line, Outcome
 from mlepipe.excel.options import Options, negated
 from mlepipe.excel.reading.records import Column, LeftOut, Table
 from mlepipe.methods import Methods
+from mlepipe.records import ColumnReport
 from mlepipe.selection import Reversed, event_roles, report_columns
-from mlepipe.selection.records import ColumnReport
 from mlepipe.sources.base import Source
 from mlepipe.sources.frame import FrameSource
 from mlepipe.text.dates import DAY_NUMBERS
@@ -90,7 +89,6 @@ class Roles(NamedTuple):
             yield report, line
 
 
-@cache
 def warm_up() -> None:
     """numba sets itself up when the first kernel is called, which takes a while."""
     Methods(FrameSource(pd.DataFrame({"x": [1.0, 2.0]}))).fit("x", "normal")

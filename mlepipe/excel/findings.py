@@ -3,16 +3,13 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mlepipe.excel.reading.records import LeftOut
-
-# Importing the engine here would keep it from loading while a file is read.
-if TYPE_CHECKING:
-    from mlepipe.selection.records import ColumnReport
+from mlepipe.records import ColumnReport
 
 
 @dataclass
@@ -35,7 +32,7 @@ class Finding:
     sheet: str
     column: str
     range: str
-    report: "ColumnReport"
+    report: ColumnReport
     by: str | None = None  # the column that `report.group` is a value of
     left_out: list[LeftOut] = field(default_factory=list)
     line: Line | None = None

@@ -1,8 +1,11 @@
 """One file from start to end: read, fit, write."""
 
+import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from mlepipe.errors import MleError, WorkbookError
@@ -10,7 +13,7 @@ from mlepipe.excel.findings import Outcome
 from mlepipe.excel.options import Options
 from mlepipe.excel.ownership import check_output, check_sheet, without_our_sheets
 from mlepipe.excel.planning import PACKAGE_SUFFIXES, Task, origin_of
-from mlepipe.excel.reading import is_text, read_tables
+from mlepipe.excel.reading import Reading, is_text, read_tables
 from mlepipe.excel.sheet.grid import SHEET_NAME
 from mlepipe.excel.sheet.results import results_grid
 from mlepipe.excel.sizes import is_large
@@ -19,6 +22,7 @@ from mlepipe.excel.writing.book import Book
 from mlepipe.excel.writing.seal import seal
 
 _SLOW_TO_READ = 4 << 20  # bytes
+_ENGINE = "mlepipe.excel.analysis"
 
 
 def run_task(task: Task, options: Options) -> Outcome:
@@ -107,29 +111,32 @@ def _fit(path: Path, options: Options, outcome: Outcome, replaced: str) -> None:
     if is_text(path) and (unknown := [name for name in options.sheets if name != path.stem]):
         raise WorkbookError(f"--sheet: a text file has no sheet {unknown[0]!r}")
     ignore = [replaced] if replaced else []
-    # The engine loads while calamine parses. Any sooner, it would fight the reader for the GIL.
+    read = partial(
+        read_tables, path, sheets=options.sheets, cell_range=options.cell_range, ignore=ignore
+    )
+    reading = read() if _ENGINE in sys.modules else _read_while_loading(path, read, options)
+    outcome.notes += reading.notes
+    with _engine(options):
+        from mlepipe.excel.analysis import analyse
+
+        analyse(without_our_sheets(path, reading.tables), options, outcome)
+
+
+def _read_while_loading(path: Path, read: Callable[..., Reading], options: Options) -> Reading:
+    """The engine loads while calamine parses. Any sooner, it would fight the reader for the GIL."""
     parsing = threading.Event()
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(
-            read_tables,
-            path,
-            sheets=options.sheets,
-            cell_range=options.cell_range,
-            ignore=ignore,
-            before_parsing=parsing.set,
-        )
+        coming = pool.submit(read, before_parsing=parsing.set)
         coming.add_done_callback(lambda _: parsing.set())
         parsing.wait()
         with _engine(options):
-            from mlepipe.excel.analysis import analyse, load_kernels, warm_up
+            from mlepipe.excel.analysis import load_kernels, warm_up
 
             if not coming.done():
                 warm_up()
             if path.stat().st_size > _SLOW_TO_READ and not coming.done():
                 load_kernels()
-            reading = coming.result()
-            outcome.notes += reading.notes
-            analyse(without_our_sheets(path, reading.tables), options, outcome)
+        return coming.result()
 
 
 def _engine(options: Options) -> AbstractContextManager[None]:

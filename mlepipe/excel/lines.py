@@ -8,10 +8,10 @@ import numpy as np
 from mlepipe.errors import MleError
 from mlepipe.excel.findings import Line, brief
 from mlepipe.fitting import fit_model
+from mlepipe.records import ColumnReport
 from mlepipe.regression import Linear, sample_for
 from mlepipe.regression.points import Points, X, Y
 from mlepipe.results import tables
-from mlepipe.selection.records import ColumnReport
 from mlepipe.selection.reports import add_estimates, add_intervals
 from mlepipe.sources.base import Kind, Source
 from mlepipe.statistics.moments import MOMENTS

@@ -18,6 +18,7 @@ from mlepipe.excel.sheet.looks import Look
 from mlepipe.excel.writing.atomic import state_of, write_atomically
 from mlepipe.excel.writing.book import Book
 from mlepipe.excel.writing.seal import seal, sealed_origin
+from mlepipe.records import ColumnReport
 
 SUMMARY_SUFFIXES = (".xlsx", ".csv")
 MAX_SHEET_ROWS = 30_000
@@ -91,8 +92,6 @@ def _records(outcomes: Iterable[Outcome]) -> list[dict[str, Any]]:
 
 
 def _failure(reason: str) -> Finding:
-    from mlepipe.selection.records import ColumnReport
-
     return Finding("", "", "", ColumnReport("", "failed", reason))
 
 

@@ -11,9 +11,9 @@ from mlepipe.errors import DataError, MleError
 from mlepipe.fitting import family_on, fit_model
 from mlepipe.likelihood.family import Family
 from mlepipe.likelihood.zero_adjusted import PREFIX
+from mlepipe.records import Candidate, Status
 from mlepipe.results.tables import criteria
 from mlepipe.selection.kinds import LABEL_KINDS, TREATED_AS, Diagnosis
-from mlepipe.selection.records import Candidate, Status
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.extent import EXTENT
 

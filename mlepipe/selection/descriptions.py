@@ -9,10 +9,10 @@ import numpy as np
 
 from mlepipe.likelihood.family import Family
 from mlepipe.likelihood.support import LABELS
+from mlepipe.records import ColumnReport, Histogram, QuantilePair
 from mlepipe.results.empirical import cumulative, quantiles_of
 from mlepipe.results.histograms import MAX_BARS, Bars, count_bars, expected_in
 from mlepipe.selection.formulas import formulas
-from mlepipe.selection.records import ColumnReport, Histogram, QuantilePair
 from mlepipe.sources.order import observed_quantiles
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.bins import Cells
@@ -51,9 +51,9 @@ def describe(
             _describe_labels(family, group, report)
             continue
         assert observed is not None and cells is not None
-        own = Cells(*(field[group][cells.weight[group] > 0] for field in cells))
-        seen = observed.quantiles[:, group]
+        own, seen = None, observed.quantiles[:, group]
         if family.censored:
+            own = Cells(*(field[group][cells.weight[group] > 0] for field in cells))
             seen = quantiles_of(own, np.array(QUANTILES))
         report.quantiles = list(
             map(QuantilePair, QUANTILES, fitted[:, group].tolist(), seen.tolist())
@@ -100,10 +100,11 @@ def _describe_labels(family: Any, group: int, report: ColumnReport) -> None:
         )
 
 
-def _histogram(family: Family, group: int, bars: Bars, cells: Cells) -> Histogram:
+def _histogram(family: Family, group: int, bars: Bars, cells: Cells | None) -> Histogram:
+    """`cells` are given for censored data alone."""
     edges = bars.edges(group)
     observed, expected = bars.observed[group, : len(edges) - 1], expected_in(family, group, edges)
-    if family.censored:  # Kaplan-Meier's counts
+    if cells is not None:  # Kaplan-Meier's counts
         reached = np.append(0.0, cumulative(cells))[np.searchsorted(cells.high, edges[1:-1])]
         observed = family.n[group] * np.diff([0.0, *reached, 1.0])
     text = [

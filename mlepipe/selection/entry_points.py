@@ -9,12 +9,12 @@ import pandas as pd
 
 from mlepipe.errors import DataError, MleError
 from mlepipe.fitting import bind
+from mlepipe.records import ColumnReport
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.selection import censoring, kinds, verdict
 from mlepipe.selection.censoring import durations_among
 from mlepipe.selection.choice import choose_among
-from mlepipe.selection.records import ColumnReport
 from mlepipe.selection.survey import Survey
 from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.frame import FrameSource

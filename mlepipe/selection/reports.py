@@ -7,12 +7,12 @@ import numpy as np
 from mlepipe.likelihood.family import Family
 from mlepipe.likelihood.model import Model
 from mlepipe.likelihood.support import LABELS
+from mlepipe.records import ColumnReport
 from mlepipe.results import tables
 from mlepipe.results.fit import DEFAULT_LEVEL
 from mlepipe.selection import kinds, verdict
 from mlepipe.selection.choice import Choice
 from mlepipe.selection.descriptions import Observed, describe
-from mlepipe.selection.records import ColumnReport
 from mlepipe.sources.base import Kind
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.moments import MOMENTS

@@ -10,10 +10,10 @@ import pandas as pd
 
 from mlepipe.errors import MleError
 from mlepipe.fitting import family_on, fit_model
+from mlepipe.records import ColumnReport
 from mlepipe.results import tables
 from mlepipe.selection import censoring, kinds
 from mlepipe.selection.choice import choose_among
-from mlepipe.selection.records import ColumnReport
 from mlepipe.selection.reports import chosen_reports, forced_reports
 from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.frame import FrameSource

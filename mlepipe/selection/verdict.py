@@ -36,7 +36,7 @@ def verdicts(
     gap = np.zeros(len(family.n))
     if family.support is not LABELS:
         cells = cells or cells_around(family)
-        group, cell = np.nonzero(cells.weight)
+        group, cell = np.divmod(np.flatnonzero(cells.weight > 0), cells.weight.shape[1])
         reached, value = cumulative(cells)[group, cell], cells.high[group, cell]
         if not family.support.whole:
             # Halfway to the next value, so that mere rounding shows no gap.

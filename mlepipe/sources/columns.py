@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.sources.base import Kind
+from mlepipe.sources.factorizing import factorized
 from mlepipe.statistics.block import Predictor
 from mlepipe.statistics.gaps import blanked
 
@@ -60,7 +61,8 @@ class Column:
         if values.dtype.kind in "mM":
             self.kind = Kind.DATES
             return
-        content = pd.api.types.infer_dtype(values) if values.dtype == object else ""
+        may_be_numbers = values.dtype == object and not (len(values) and isinstance(values[0], str))
+        content = pd.api.types.infer_dtype(values) if may_be_numbers else ""
         if content in _NUMBER_OBJECTS:
             self.kind = Kind.NUMBERS
             present = values[pd.notna(values)]
@@ -70,11 +72,11 @@ class Column:
                 self.kind = Kind.OTHER
             return
         try:
-            codes, levels = pd.factorize(values)
+            levels, _, codes = factorized(values)
         except (TypeError, NotImplementedError):  # lists, dicts and the like
             self.kind = Kind.OTHER
         else:
-            self._encode(codes, pd.Index(levels, tupleize_cols=False))
+            self._encode(codes(np.append(np.arange(len(levels)), -1).astype(np.int32)), levels)
 
     def _encode(self, codes: np.ndarray, levels: pd.Index) -> None:
         self._values = codes
@@ -98,7 +100,7 @@ class Column:
         if self.kind is Kind.DATES:  # they can only be counted
             return np.zeros(len(part)), np.asarray(pd.isna(self.original[start:stop]))
         if self.levels is not None:
-            return part.astype(np.int64, copy=False), part < 0
+            return part.astype(np.int32, copy=False), part < 0
         if self._lookup is not None:
             return (self._lookup.take(part) if self._lookup.size else np.zeros(len(part))), part < 0
         values, gaps = _unmasked(part)

@@ -134,6 +134,8 @@ class FrameSource(Source):
         for binding, alike in itertools.groupby(requests, key=_BINDING):
             own, (start, stop) = list(alike), rows
             length = _CONVERTED_ROWS // (1 + len(binding.predictors) // 8)
+            if self.column(binding.x).levels is not None and not binding.predictors:
+                length *= 4  # counting labels costs far more for each block than for each row
             whole = stop - start <= length or not self._copies(binding)
             length = stop if whole else max(length, _ROWS_PER_GROUP * self._n_groups)
             total = None

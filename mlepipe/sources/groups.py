@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError
+from mlepipe.sources.factorizing import factorized
 from mlepipe.sources.threads import map_in_order
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import read_only
@@ -69,24 +70,22 @@ def _encode(key: Any, name: Hashable) -> tuple[np.ndarray, pd.Index | np.ndarray
         if high - low < room and max(-low, high) < 2**53:
             if low >= 0 and high < 2 * (high - low) + 16:
                 return key, np.arange(high + 1, dtype=key.dtype)
-            codes = np.subtract(key, low, dtype=np.int64)
-            return codes, np.arange(low, high + 1).astype(key.dtype)
+            return np.subtract(key, low, dtype=np.int64), np.arange(low, high + 1).astype(key.dtype)
     if hasattr(getattr(key.dtype, "pyarrow_dtype", None), "index_type"):  # an Arrow dictionary
         key = key.astype(pd.ArrowDtype(key.dtype.pyarrow_dtype.value_type))
     try:
-        codes, levels = pd.factorize(key)
+        index, has_missing, codes = factorized(key)
     except (TypeError, NotImplementedError) as error:
         raise DataError(f"Column {name!r} cannot be a group key: {error}.") from None
-    index = pd.Index(levels, tupleize_cols=False)
     try:
         order = index.argsort()
     except TypeError:  # numbers beside text
         order = index.map(str).argsort()
     ranks = np.full(len(order) + 1, len(order), np.int32)
     ranks[order] = np.arange(len(order))
-    if codes.min() < 0:
-        return ranks.take(codes), pd.Index(index.array.take(np.append(order, -1), allow_fill=True))
-    return ranks.take(codes), index.take(order)
+    if has_missing:
+        return codes(ranks), pd.Index(index.array.take(np.append(order, -1), allow_fill=True))
+    return codes(ranks), index.take(order)
 
 
 def _ends(key: np.ndarray) -> tuple[int, int]:

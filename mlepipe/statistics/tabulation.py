@@ -56,7 +56,7 @@ def _slot(value: Any, size: Any) -> Any:
 
 @inner
 def _count(
-    x: np.ndarray, weights: Any, codes: Any, i: int, lane: int, shape: Any, table: np.ndarray
+    x: np.ndarray, weights: Any, codes: Any, i: int, lane: Any, shape: Any, table: np.ndarray
 ) -> bool:
     size, lanes = shape[0], np.uint64(_LANES if codes is None else shape[1])
     if codes is not None:

@@ -141,7 +141,7 @@ def read_texts(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
     Texts that differ only in their digits are of one kind, so each shape is read once.
     """
-    codes, shapes = pd.factorize(np.array(_shapes(texts), object))
+    codes, shapes = shapes_of(texts)
     kinds, _, flags = (array[codes] for array in _read_each(shapes))
     numbers = np.full(len(texts), np.nan)
     is_number = kinds == NUMBER
@@ -157,13 +157,15 @@ def read_texts(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return kinds, numbers, flags
 
 
-def _shapes(texts: np.ndarray) -> list[str]:
-    """The texts with each digit turned to 1, except for a leading zero."""
+def shapes_of(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The texts with each digit turned to 1, except for a leading zero: codes, and the shapes."""
     joined = ("\0" + "\0".join(texts)).encode(errors="replace")
     for start in (b"\0", b"\0-", b"#DIV/"):
         joined = joined.replace(start + b"0", start + b"\1")
     shapes = joined.translate(_SHAPE).decode().split("\0")[1:]
-    return shapes if len(shapes) == len(texts) else [text.replace("\0", " ") for text in texts]
+    if len(shapes) != len(texts):
+        shapes = [text.replace("\0", " ") for text in texts]
+    return pd.factorize(np.array(shapes, object))
 
 
 def _read_each(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

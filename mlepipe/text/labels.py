@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 
-from mlepipe.text.grid import Grid
+from mlepipe.text.grid import Grid, shapes_of
 from mlepipe.text.header import value_columns
 from mlepipe.text.places import WORLD, groups_of_countries
 from mlepipe.text.spelling import NUMBER, TEXT
@@ -126,7 +126,8 @@ def row_labels(grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, di
         if not groups:
             named, is_sure = groups_of_countries(texts, codes)
             groups = dict.fromkeys(worded[named].tolist(), is_sure)
-        of_texts = np.array([read_label(str(text)) for text in texts], int)
+        alike, shapes = shapes_of(np.array(list(map(str, texts)), object))
+        of_texts = np.array(list(map(read_label, shapes)), int)[alike]
         # A weak label on two rows running is a category, such as the N of Y and N.
         running = codes[1:][(np.diff(codes) == 0) & (np.diff(worded) == 1)]
         of_texts[running[of_texts[running] == Label.MAYBE]] = Label.NONE

@@ -10,7 +10,7 @@ from mlepipe.excel.findings import Finding, Line, Outcome
 from mlepipe.excel.reading import LeftOut
 from mlepipe.excel.sheet.results import results_grid
 from mlepipe.excel.writing.book import Book
-from mlepipe.selection.records import Candidate, ColumnReport, Histogram, QuantilePair
+from mlepipe.records import Candidate, ColumnReport, Histogram, QuantilePair
 
 AWKWARD = [
     "=1+1",

@@ -2,16 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from mlepipe.excel.findings import Finding, Outcome, brief
 from mlepipe.excel.reading.records import LeftOut
 from mlepipe.excel.sheet.grid import Cell, Grid, number
 from mlepipe.excel.sheet.looks import Look
 from mlepipe.excel.sheet.overview import place
-
-if TYPE_CHECKING:
-    from mlepipe.selection.records import ColumnReport
+from mlepipe.records import ColumnReport
 
 MAX_PARAMETERS = 100  # of one column
 MAX_LISTED_CELLS = 100  # of one column, and of the rows that a file's tables leave out
@@ -98,7 +95,7 @@ def _lead(finding: Finding) -> tuple[Cell, Cell]:
     return Cell(finding.label), Cell(finding.report.family)
 
 
-def _estimate(report: "ColumnReport", name: str) -> tuple[Cell, ...]:
+def _estimate(report: ColumnReport, name: str) -> tuple[Cell, ...]:
     interval = report.intervals.get(name, (math.nan, math.nan))
     figures = report.params[name], report.se.get(name, math.nan), *interval
     return Cell(str(name)), *map(number, figures)

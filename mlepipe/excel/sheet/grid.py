@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from mlepipe.excel.sheet.looks import Look, look_of_number
@@ -104,7 +103,7 @@ class Grid:
 
 
 def number(value: float, look: Look | None = None) -> Cell:
-    return Cell(value, look or look_of_number(value))
+    return Cell(storable(value), look or look_of_number(value))
 
 
 def printable(text: str) -> str:
@@ -116,25 +115,20 @@ def printable(text: str) -> str:
 
 def storable(value: Value) -> Value:
     """The value as Excel and LibreOffice would save it again: 15 digits, no NaN or infinity."""
-    if value is None:
-        return None
+    if value is None or isinstance(value, Figure):
+        return value
     if isinstance(value, str):
         text = printable(value.replace("\r\n", "\n")).strip()
         return (text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "…") or None
     if 1e-307 <= abs(value) <= 9.99e307 or value == 0:
-        return _figure(value)
+        figure = Figure(text := f"{value + 0.0:.15g}")  # adding zero turns -0.0 into 0.0
+        figure.text = text
+        return figure
     if math.isnan(value):
         return None
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
     return f"{value:.15g}"  # beyond Excel's range, so as text
-
-
-@lru_cache(maxsize=1024)  # counts and shares repeat
-def _figure(value: float) -> Figure:
-    figure = Figure(text := f"{value + 0.0:.15g}")  # adding zero turns -0.0 into 0.0
-    figure.text = text
-    return figure
 
 
 def reference(sheet: str, cells: str) -> str:

@@ -1,14 +1,11 @@
 """The top of the results sheet: one row for each column."""
 
 import math
-from typing import TYPE_CHECKING
 
 from mlepipe.excel.findings import Finding, brief
 from mlepipe.excel.sheet.grid import Cell, Grid, number, reference
 from mlepipe.excel.sheet.looks import Look
-
-if TYPE_CHECKING:
-    from mlepipe.selection.records import ColumnReport
+from mlepipe.records import ColumnReport
 
 MAX_PARAMETER_LINES = 6
 TELLTALE = "Treated as, and why"  # a header by which a renamed sheet of ours is suspected
@@ -52,7 +49,7 @@ def place(sheet: str, cells: str, linked: bool) -> Cell:
     return Cell(text, Look.LINK, link=reference(sheet, cells)) if linked and cells else Cell(text)
 
 
-def _parameters(report: "ColumnReport") -> str:
+def _parameters(report: ColumnReport) -> str:
     lines = []
     for name, value in list(report.params.items())[:MAX_PARAMETER_LINES]:
         low, high = report.intervals.get(name, (math.nan, math.nan))
@@ -63,7 +60,7 @@ def _parameters(report: "ColumnReport") -> str:
     return "\n".join(lines)
 
 
-def _quantiles(report: "ColumnReport") -> str:
+def _quantiles(report: ColumnReport) -> str:
     return "\n".join(
         f"{pair.q * 100:g}%:  {brief(pair.fitted)} | {brief(pair.observed)}"
         for pair in report.quantiles

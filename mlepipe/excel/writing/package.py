@@ -161,7 +161,7 @@ class Package:
                 archive.repack(stale)
                 for key, (name, content) in changes.items():
                     name = self._entries[key].orig_filename if key in self._entries else name
-                    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 2)
+                    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
                 # On Windows zipfile turns backslashes round, in the directory only.
                 for entry in archive.infolist()[: -len(changes)]:
                     entry.filename = entry.orig_filename

@@ -1,4 +1,7 @@
-"""What the automatic choice says about one column, as plain data."""
+"""What the automatic choice says about one column, as plain data.
+
+It stands apart, so that a process which only prints these need not load the engine.
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
