@@ -1,4 +1,4 @@
-"""Files and Dask beside their peers: `python -m benchmarks.streaming [speed] [memory] [sizes]`.
+"""Files and Dask beside their peers: `python -m benchmarks.streaming [speed] [memory]`.
 
 It writes about 2 GB to the temporary folder. The peak memory is read from /proc, so on Linux.
 """
@@ -11,16 +11,13 @@ from pathlib import Path
 import dask
 import dask.dataframe as dd
 import numpy as np
-import pandas as pd
 import polars as pl
-from scipy import stats
 
 import mlepipe
 import mlepipe.dask
-from benchmarks.timing import HEADER, best_time, duration, race
+from benchmarks.timing import HEADER, race
 
 MILLION = 1_000_000
-SIZES = (100, 10_000, MILLION, 20 * MILLION)
 PEAK = """
 import re, sys, mlepipe
 mlepipe.scan(sys.argv[1]).fit("x", sys.argv[2])
@@ -79,40 +76,8 @@ def memory(folder):
         print(f"| {family} | {low:.0f} MB | {high:.0f} MB | 600 MB, and 100 MB more: {verdict} |")
 
 
-def scipy_by_group(frame):
-    return [stats.gamma.fit(x, floc=0) for _, x in frame.groupby("g")["x"]]
-
-
-WORK = {
-    "Weibull": (lambda mle: mle.weibull("x"), lambda df: stats.weibull_min.fit(df["x"], floc=0)),
-    "gamma": (lambda mle: mle.gamma("x"), lambda df: stats.gamma.fit(df["x"], floc=0)),
-    "gamma by group": (lambda mle: mle.groupby("g").gamma("x"), scipy_by_group),
-}
-
-
-def sizes(folder):
-    print("| from Parquet | rows | read, then SciPy | scan | Dask |\n|---|---|---|---|---|")
-    for rows in SIZES:
-        path = folder / f"{rows}.parquet"
-        table(rows).write_parquet(path)
-        for work in WORK:
-            theirs, *ours = three_ways(path, work)
-            cells = " | ".join(f"{duration(time)} ({theirs / time:.3g}×)" for time in ours)
-            print(f"| {work} | {rows:,} | {duration(theirs)} | {cells} |", flush=True)
-
-
-def three_ways(path, work):
-    ours, theirs = WORK[work]
-    columns = ["x", "g"] if "group" in work else ["x"]
-    return [
-        best_time(lambda: theirs(pd.read_parquet(path, columns=columns))),
-        best_time(lambda: ours(mlepipe.scan(path))),
-        best_time(lambda: ours(dd.read_parquet(path).mle)),
-    ]
-
-
 def main():
-    parts = {"speed": speed, "memory": memory, "sizes": sizes}
+    parts = {"speed": speed, "memory": memory}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Path(folder))

@@ -4,6 +4,7 @@
 with a table for each interface, and the cases that miss their target, worst first.
 """
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -27,11 +28,16 @@ ITERATIVE = {"gamma", "beta", "gumbel", "logistic", "weibull", "loglogistic", "s
 ITERATIVE |= {"negative_binomial"}
 PATIENCE = 1.0  # seconds; a peer that took longer is not run on more rows
 _LOOPED_GROUPS = 20
+# All but the fit itself of a script that reports what the results sheet does.
 _SCRIPT = """
-import sys, pandas as pd, {library}
+import sys, numpy as np, pandas as pd, {library}
 path = sys.argv[1]
 frame = pd.read_parquet(path) if path.endswith("parquet") else pd.read_excel(path)
-frame.head(1).to_excel(path + ".fits.xlsx")
+shown = {{
+    name: [*np.quantile(x, [0.05, 0.25, 0.5, 0.75, 0.95, 0.995]), *np.histogram(x, 30)[0]]
+    for name, x in frame.items()
+}}
+pd.DataFrame(shown).to_excel(path + ".fits.xlsx")
 """
 
 
@@ -112,7 +118,9 @@ class Case:
         if path.suffix == ".xlsx":
             self.frame.to_excel(path, index=False)
         choice = ":".join(map(str, [self.model, *options(self.model).values()]))
-        flags = ["--linear", "a", "x"] if self.model == "linear" else ["--family", f"x={choice}"]
+        flags = ["--family", f"x={choice}"]
+        if self.model == "linear":  # the command fits every column as well
+            flags = ["--linear", "a", "x", *(f"--family={name}=normal" for name in self.frame)]
         slower = "statsmodels" in " ".join(self.in_memory)
         script = _SCRIPT.format(library="statsmodels.api" if slower else "scipy.stats")
         reading = timed({0: partial(_python, "-c", script, path)})[0]
@@ -157,6 +165,7 @@ def _cell(row):
 
 
 def main(words):
+    compileall.compile_dir(Path(mlepipe.__file__).parent, quiet=1)
     models, interfaces, sizes = (
         [each for each in choices if str(each) in words] or choices
         for choices in (peers.MODELS, INTERFACES, SIZES)
@@ -170,7 +179,8 @@ def main(words):
                 case = Case(model, rows, Path(folder), smaller)
                 for interface in interfaces:
                     found[model, interface, rows] = row = case.row(interface)
-                    print(row or "", end="\n" if row else "", flush=True)
+                    if row:
+                        print(row, flush=True)
                 smaller = vars(case).get("in_memory", {})
     print(f"\n| model | {' | '.join(interfaces)} |\n|---|{'---|' * len(interfaces)}")
     for model in models:
