@@ -21,6 +21,7 @@ from mlepipe.statistics.extent import EXTENT
 from mlepipe.statistics.gamma_functions import remainders
 from mlepipe.statistics.levels import LEVELS
 from mlepipe.statistics.moments import MOMENTS
+from mlepipe.statistics.windows import Within
 
 N = 300_000
 NOISE = np.random.default_rng(0).normal(size=N)
@@ -128,6 +129,12 @@ def test_quantiles_of_more_rows_than_are_sorted_at_once(name, groups):
     found = observed_quantiles(sample, q, np.ones(groups, bool))
     expected = frame.loc[frame.index.repeat(frame["w"])].groupby("g")["x"].quantile(q).unstack()
     np.testing.assert_allclose(found.T, expected, rtol=1e-12, atol=1e-15)
+
+
+def test_rows_of_no_weight_are_not_held_for_a_quantile():
+    block = Block(read_only(NOISE), read_only(1.0 * (ROW < 5)))
+    held = Within(np.array([[-9.0]]), np.array([[9.0]])).reduce(block)
+    assert sum(len(values) for _, values, _ in held) == 5
 
 
 @given(

@@ -71,7 +71,8 @@ def as_frame(columns: list[tuple[str, Any]], rows: Any, index: pd.Index) -> pd.D
 
 def labels(names: Sequence[str]) -> pd.Index:
     """pandas takes longer to make an index of text than a small fit takes."""
-    return _index_of(*names).view()
+    index = _index_of(*names)
+    return index.copy(deep=True) if index.dtype == object else index.view()  # objects can be set
 
 
 @lru_cache(maxsize=64)

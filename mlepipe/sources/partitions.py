@@ -126,8 +126,14 @@ class DaskSource(Source):
         self._selected = list(dict.fromkeys([*self._selected, *names]))
         is_all = len(self._selected) == len(self.columns)
         frame = self._frame if is_all else self._frame[self._selected]
-        frame = (frame.persist() if keep else frame).optimize()
+        frame = frame.optimize()
         self._graph, self._partitions = frame.__dask_graph__(), frame.__dask_keys__()
+        if keep:  # `frame.persist()` of Dask 2026.11 loses the Parquet partitions that it fuses
+            futures = get_scheduler()(dict(self._graph), self._partitions, sync=False)
+            self._partitions = [
+                (f"mlepipe-kept-{uuid.uuid4().hex}", i) for i in range(len(futures))
+            ]
+            self._graph = dict(zip(self._partitions, futures, strict=True))
         self._is_persisted = keep
 
     def _gather(self, work: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:

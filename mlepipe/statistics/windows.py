@@ -9,7 +9,7 @@ Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # groups, values and weights
 
 
 class Within(Statistic):
-    """The rows in any of the windows `[start, stop]`, both indexed by group and window.
+    """The rows that count in any window `[start, stop]`, both indexed by group and window.
 
     The state holds each such row, so they must be few.
     """
@@ -30,7 +30,7 @@ class Within(Statistic):
             if codes is not None:
                 start, stop = start.take(codes), stop.take(codes)
             inside |= (start <= x) & (x <= stop)
-        rows = inside.nonzero()[0]
+        rows = (inside if piece.weights is None else inside & (piece.weights > 0)).nonzero()[0]
         groups = np.zeros(len(rows), np.intp) if codes is None else piece.select(rows).groups
         return groups, x[rows], np.ones(len(rows)) if piece.weights is None else piece.weights[rows]
 

@@ -14,7 +14,7 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|(?:in|per) .+|\S{0,8}[/%°$€£²³]\S{0,8}|[kmcµμn]?(?:[gms]|l|L|mol|Pa|Hz|[WVAJN])"
     r"|h|hrs?|min|sec|ppm|ppb|lbs?|ft|units?|years|months|days|hours|USD|EUR|GBP|mmHg|bpm|kWh"
 )
-_GROUP_NUMBER = re.compile(r" #?(?:\d+|[A-Z])$")
+_GROUP_NUMBER = re.compile(r" #?\d{1,3}$")
 # What people type where a number is due. Under a header, it is data and not a second header.
 _STATUS = re.compile(
     r"absent|unknown|pending|tb[acd]|undetermined|undetected|not? .+|n[dtrs]|bdl|lo[dq]|dn[fsq]"

@@ -124,8 +124,8 @@ def row_labels(grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, di
         if len(texts) == 1 and len(worded) > max(3, 0.9 * len(rows)):
             continue
         if not groups:
-            named, is_sure = groups_of_countries(texts, codes)
-            groups = dict.fromkeys(worded[named].tolist(), is_sure)
+            named = groups_of_countries(texts, codes)
+            groups = {int(worded[place]): is_sure for place, is_sure in named.items()}
         alike, shapes = shapes_of(np.array(list(map(str, texts)), object))
         of_texts = np.array(list(map(read_label, shapes)), int)[alike]
         # A weak label on two rows running is a category, such as the N of Y and N.

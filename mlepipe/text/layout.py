@@ -283,7 +283,15 @@ class _Body:
         strays = lone[(self.grid.kinds[lone] == NUMBER).any(axis=1)]
         # Without names or dates, the columns may be samples of unequal size.
         is_named = ((before == TEXT) | (before == DATE)).all(axis=0).any()
-        if is_named and self.usual > 2 and not trust_rows:
+        if is_named and self.usual > 2 and not trust_rows and not self._fit_in(strays, last):
             self.drop(strays, STRAY)
         elif is_named or len(before) >= 10:
             self.layout.doubts = dict.fromkeys(strays.tolist(), MAYBE_STRAY) | self.layout.doubts
+
+    def _fit_in(self, lone: np.ndarray, rows: np.ndarray) -> bool:
+        """Whether each lone number lies about where the others of its column do."""
+        numbers, others = self.grid.numbers[lone], self.grid.numbers[rows[~np.isin(rows, lone)]]
+        low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+        with np.errstate(over="ignore", invalid="ignore"):
+            room = (high - low) / 4
+            return bool(((numbers >= low - room) & (numbers <= high + room)).any(axis=1).all())

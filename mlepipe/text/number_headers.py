@@ -93,12 +93,18 @@ def _is_header(grid: Grid, row: int, below: np.ndarray, is_first: bool) -> bool:
     # Words over columns of values: "id | age | 1 | 2", or "dose | 0.5 | 1 | 2".
     worded = (kinds == TEXT) & value_columns(grid.kinds[below])
     rising = bool((steps > 0).all())
-    # Words above make this row data, unless they are just a caption over several numbers.
-    is_captioned = len(steps) > 2 and holds_words(above[:, columns]).sum() < 2
-    if worded.any() and rising and (is_captioned or not holds_words(above[:, worded]).any()):
+    # Words above make this row data, unless it recurs: they are then the caption of one table.
+    if worded.any() and rising and (not holds_words(above[:, worded]).any() or _recurs(grid, row)):
         return bool(worded.sum() > 1 or worded[0])
     if len(steps) < 1 or not rising or (np.diff(later) > 0).all(axis=1).mean() > 0.5:
         return False
     evenly = len(steps) >= 2 and bool(np.ptp(steps) == 0)
     has_decimals = bool((later % 1 > 0).any())
     return empty_corner or (evenly and len(steps) > 3) or ((evenly or counts_up) and has_decimals)
+
+
+def _recurs(grid: Grid, row: int) -> bool:
+    """Whether a row of four or more numbers stands again further down."""
+    later = row + 1 + np.flatnonzero((grid.kinds[row + 1 :] == grid.kinds[row]).all(axis=1))
+    is_repeated = (grid.cells[later] == grid.cells[row]).all(axis=1).any()
+    return bool(is_repeated and holds_value(grid.kinds[row]).sum() > 3)

@@ -31,14 +31,14 @@ _MOST_NAMES = 500
 _FEWEST_COUNTRIES = 20
 
 
-def groups_of_countries(texts: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, bool]:
-    """Which cells of a factorized column name such a group, and whether it surely is a summary."""
+def groups_of_countries(texts: np.ndarray, codes: np.ndarray) -> dict[int, bool]:
+    """Which cells of a factorized column name such a group, and whether each surely sums up."""
     names = [str(text).strip().lower() for text in texts] if len(texts) <= _MOST_NAMES else []
     if len(_COUNTRIES.intersection(names)) < 3:
-        return np.zeros(0, int), False
+        return {}
     is_group = np.array(list(map(_is_group, names)))
     if not 0 < 2 * is_group.sum() < len(names):
-        return np.zeros(0, int), False
+        return {}
     # In a list of records, "Europe" is an origin like any other, and turns up as often as it may.
     times = np.bincount(codes)
     is_list = np.mean(times == np.median(times)) > 0.5
@@ -47,9 +47,10 @@ def groups_of_countries(texts: np.ndarray, codes: np.ndarray) -> tuple[np.ndarra
     is_sure = is_even and (~is_group).sum() >= _FEWEST_COUNTRIES and is_group.sum() > 1
     found = np.flatnonzero(is_group[codes])
     at_edge = found[0] == 0 or found[-1] == len(codes) - 1
-    if is_sure and at_edge and 4 * len(found) >= 3 * (found[-1] + 1 - found[0]):
-        found = np.arange(found[0], found[-1] + 1)  # amid groups, an unknown name is one too
-    return found, bool(is_sure)
+    # Amid groups, an unknown name may be one too.
+    is_block = at_edge and 4 * len(found) >= 3 * (found[-1] + 1 - found[0])
+    doubted = dict.fromkeys(range(found[0], found[-1]) if is_block else (), False)
+    return doubted | dict.fromkeys(found.tolist(), bool(is_sure))
 
 
 def _is_group(name: str) -> bool:

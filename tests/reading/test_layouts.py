@@ -270,3 +270,24 @@ def test_stacked_tables_with_numbers_for_headers_under_captions():
     )
     found = {place: numbers for _, place, numbers in numbers_of(sheet)}
     assert (found["B3:B5"], found["B9:B11"]) == ([4.1, 5.3, 2.2], [7.9, 1.4, 6.6])
+
+
+def test_a_first_row_that_happens_to_rise_is_data():
+    sheet = (
+        "dose|response // control|1.2|2.5|3.1|4.7 // 1|1.5|2.3|3.7|5.1 // 2|1.6|2.9|3.8|5.3"
+        " // 4|2|3.9|4.1|5.5 // 8|2.2|3.1|4.9|6.5"
+    )
+    assert tables_of(sheet)[0].columns[1].values.tolist() == [1.2, 1.5, 1.6, 2, 2.2]
+
+
+def test_lone_numbers_like_the_rest_of_their_column_count_with_a_note():
+    sheet = "run|a|b // r1|1.5|2.5 // r2|1.7|2.1 // r3|1.2|2.9 // r4|1.1|2.2 // ||2.4 // ||2.6"
+    column = tables_of(sheet)[0].columns[2]
+    assert column.values.tolist() == [2.5, 2.1, 2.9, 2.2, 2.4, 2.6]
+    assert column.notes[0].startswith("Row 6 holds a lone number")
+
+
+@pytest.mark.parametrize("names", [("Vitamin A", "Vitamin C"), ("Sales 2023", "Sales 2024")])
+def test_a_letter_or_a_year_in_a_header_names_another_table(names):
+    sheet = "{}|mg // 1|4.1 // 2|5.3 // 3|1.9 // {}|mg // 1|22 // 2|79 // 3|45".format(*names)
+    assert [table.range for table in tables_of(sheet)] == ["A1:B4", "A5:B8"]

@@ -257,9 +257,8 @@ GROUPS = [["Sub-Saharan Africa", 61.2], ["East Asia & Pacific (all)", 70.4], ["E
         [*LANDS, *GROUPS],
         [*GROUPS, *LANDS],
         [*LANDS[:9], ["Low income", 55.5], *LANDS[9:], ["OECD members", 71.3]],
-        [*LANDS, *GROUPS[:2], ["CEE/CIS", 64.0], GROUPS[2]],
     ],
-    ids=["below", "above", "amid", "an unknown one"],
+    ids=["below", "above", "amid"],
 )
 def test_groups_of_countries_are_known_by_name(rows):
     assert numbers_of([["country", "rate"], *rows])[0][2] == [rate for _, rate in LANDS]
@@ -283,3 +282,9 @@ def test_a_group_that_may_be_an_observation_is_named(rows):
 
 def test_continents_without_countries_are_observations():
     assert notes_of([["market", "x"], *LANDS[6:], *GROUPS]) == []
+
+
+def test_an_unknown_name_amid_groups_counts_with_a_note():
+    (table,) = tables_of([["country", "x"], *LANDS, *GROUPS[:2], ["Vietnam", 64.0], GROUPS[2]])
+    assert table.columns[1].values.tolist() == [*(rate for _, rate in LANDS), 64.0]
+    assert table.columns[1].notes[0].startswith("Row 30 may be a total")

@@ -117,6 +117,14 @@ def test_on_a_cluster(frame, ddf, cluster):
     assert_same(table, frame.mle.groupby("region").gamma("positive"))
 
 
+def test_some_columns_of_parquet_files_on_a_cluster(frame, cluster, tmp_path):
+    numbers = frame.select_dtypes(float)
+    dd.from_pandas(numbers, npartitions=5).to_parquet(tmp_path)
+    with Client(cluster):
+        found = dd.read_parquet(tmp_path).mle.weibull("positive")
+    assert_same(found, frame.mle.weibull("positive"))
+
+
 def test_a_worker_killed_in_mid_fit(frame, ddf, cluster, tmp_path):
     tester, marker = os.getpid(), tmp_path / "killed"
 
