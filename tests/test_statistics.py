@@ -153,7 +153,8 @@ def test_a_table_of_counts_holds_the_same_data(odd, spare, groups, weighted):
     assert len(odd) > 100 or np.inf in odd or table.x.size < len(x) / 2
 
     def tally(block):
-        rows = pd.DataFrame({"g": block.groups, "x": block.x, "w": block.weights}).fillna({"w": 1})
+        weights = 1.0 if block.weights is None else block.weights
+        rows = pd.DataFrame({"g": block.groups, "x": block.x, "w": weights})
         return rows[rows["w"] > 0].groupby(["g", "x"])["w"].sum().to_dict()
 
     assert tally(table) == tally(block)
