@@ -231,9 +231,8 @@ class Family(Model):
         self, rough: np.ndarray, poor: np.ndarray, terms: Callable[..., Any], *params: np.ndarray
     ) -> np.ndarray:
         """`rough`, but where cancellation made it `poor`, the mean of a term from one more pass."""
-        if not (
-            np.count_nonzero(poor) and self.sample.can_reread and (poor := poor & self.ok).any()
-        ):
+        poor = poor & self.ok
+        if not (self.sample.can_reread and np.count_nonzero(poor)):
             return rough
         total = self.sample[SumsAt(terms, np.where(poor, params, np.nan))][0]
         return np.where(poor, total / self.n, rough)
@@ -279,7 +278,7 @@ class Family(Model):
 
     def _local_covariance(self) -> tuple[np.ndarray, np.ndarray]:
         units = self.units(self.params)
-        units[self._held() | np.isinf(units) if self.fixed else np.isinf(units)] = np.nan
+        units[self._held() | np.isinf(units)] = np.nan
         return units, invert(self.information(), self.free(self.params))[0]
 
     def standard_errors(self) -> np.ndarray:

@@ -16,12 +16,9 @@ from mlepipe.statistics.offenders import Offenders
 
 def side_rules(sample: Sample, extent: Support) -> list[Support]:
     """The rules for the columns that stand beside x."""
-    binding = sample.binding
-    if not binding.side_columns:
-        return []
-    rules = [rule for rule in (WEIGHTS, EVENTS, extent) if getattr(binding, rule.role) is not None]
-    for rule in rules:
-        column = getattr(binding, rule.role)
+    rules = []
+    for role, column in sample.binding.side_columns:
+        rules.append(rule := {"weights": WEIGHTS, "event": EVENTS, "extent": extent}[role])
         kind = sample.source.kind(column)
         if kind in (Kind.DATES, Kind.OTHER) or (kind is Kind.LABELS and rule is not EVENTS):
             raise DataError(

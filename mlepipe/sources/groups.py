@@ -9,7 +9,7 @@ import pandas as pd
 from mlepipe.errors import DataError
 from mlepipe.sources.factorizing import factorized
 from mlepipe.sources.threads import map_in_order
-from mlepipe.statistics.block import Block
+from mlepipe.statistics.block import Block, from_zero
 from mlepipe.statistics.compiling import read_only
 from mlepipe.statistics.extent import ENDS
 
@@ -26,7 +26,7 @@ class Grouping:
         self._level_codes = [np.arange(len(levels))]
         for key, name in zip(keys[1:], names[1:], strict=True):
             codes, levels = _encode(key, name)
-            pairs = _positive(self.codes, self.size) * len(levels) + _positive(codes, len(levels))
+            pairs = from_zero(self.codes, self.size) * len(levels) + from_zero(codes, len(levels))
             self.codes, seen = _encode(pairs, name)
             earlier, latest = np.divmod(np.asarray(seen), len(levels))
             self._levels.append(levels)
@@ -47,12 +47,6 @@ class Grouping:
             keys[0].name = self._names[0]
             return keys[0]
         return pd.MultiIndex.from_arrays(keys, names=self._names)
-
-
-def _positive(codes: np.ndarray, size: int) -> np.ndarray:
-    wide = codes.astype(np.int64)
-    wide[wide < 0] = size - 1
-    return wide
 
 
 def _encode(key: Any, name: Hashable) -> tuple[np.ndarray, pd.Index | np.ndarray]:

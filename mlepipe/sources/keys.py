@@ -10,6 +10,7 @@ import pandas as pd
 from mlepipe.errors import DataError
 from mlepipe.sources.frame import unwrapped
 from mlepipe.sources.groups import Grouping
+from mlepipe.statistics.block import from_zero
 
 
 class _Numbering:
@@ -118,6 +119,6 @@ class GroupKeys:
         positions = np.flatnonzero(present[: self.size])
         columns = map(restore, self.names, self.columns())
         grouping = Grouping([unwrapped(column) for column in columns], self.names)
-        ranks = grouping.codes[positions].astype(np.intp) % grouping.size
+        ranks = from_zero(grouping.codes[positions], grouping.size)
         order = ranks.argsort()
         return positions[order], grouping.index(ranks[order])

@@ -12,6 +12,14 @@ from mlepipe.statistics.tabulation import tabulate
 _PER_ROW = ("x", "weights", "event", "extent", "codes")
 
 
+def from_zero(codes: np.ndarray, n_groups: int) -> np.ndarray:
+    """A wide copy of the codes, in which the last group has its own number, not -1."""
+    groups = codes.astype(np.int64)
+    if groups.min(initial=0) < 0:
+        groups[groups < 0] += n_groups
+    return groups
+
+
 class Predictor(NamedTuple):
     values: np.ndarray
     levels: Sequence[Hashable] | None = None  # for labels, what the codes in `values` mean
@@ -45,10 +53,7 @@ class Block:
         """Each row's group, counted from 0."""
         if self.codes is None:
             return np.zeros(self.x.size, np.intp)
-        groups = self.codes.astype(np.intp)
-        if groups.min(initial=0) < 0:
-            groups[groups < 0] += self.n_groups
-        return groups
+        return from_zero(self.codes, self.n_groups)
 
     def add_dropped(self, missing: np.ndarray) -> np.ndarray:
         """Completes, in place, a count of the missing values in `x`."""

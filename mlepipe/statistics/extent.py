@@ -44,8 +44,7 @@ class Extent(Statistic):
             _measure(block.x, block.weights, self.ends_only, state)
         else:
             _measure_grouped(block.x, block.weights, block.codes, state)
-        if block.dropped is not None:
-            state[:, 1] += block.dropped
+        block.add_dropped(state[:, 1])
         return state
 
     def merge(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:

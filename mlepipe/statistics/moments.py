@@ -42,8 +42,7 @@ class Moments(Statistic):
         else:
             for piece in block.pieces(_PIECE):
                 _add(read_only(self.transform(piece)), piece.weights, state)
-        if block.dropped is not None:
-            state[:, 1] += block.dropped
+        block.add_dropped(state[:, 1])
         return state
 
     def merge(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:

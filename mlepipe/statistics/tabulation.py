@@ -28,7 +28,9 @@ def tabulate(
     count = _tabulate(x, weights, codes, size, table, strays)
     if count < 0:
         return None
-    totals = table if codes is not None else table[::4] + table[1::4] + table[2::4] + table[3::4]
+    totals = (
+        table if codes is not None else table.reshape(-1, _LANES) @ np.ones(_LANES, table.dtype)
+    )
     cells = totals[:-n_groups].nonzero()[0]
     values, groups = np.divmod(cells, n_groups)
     found = [values.astype(float), totals[cells].astype(float), groups]

@@ -267,10 +267,8 @@ class _Body:
         rows = layout.rows
         summaries = Summaries(self.grid, rows)
         layout.doubts |= {int(rows[place]): MAYBE_TOTAL for place in summaries.doubtful}
-        layout.rows = np.delete(rows, list(summaries.found))
-        layout.left_out |= {int(rows[place]): why for place, why in summaries.found.items()}
-        for row in rows[list(summaries.found)].tolist():
-            layout.doubts.pop(row, None)
+        for reason in dict.fromkeys(summaries.found.values()):
+            self.drop(rows[[at for at, why in summaries.found.items() if why == reason]], reason)
 
     def drop_strays(self, *, trust_rows: bool) -> None:
         """Lone numbers right under a table of several columns."""
