@@ -16,7 +16,7 @@ from mlepipe.records import ColumnReport
 from mlepipe.selection import Reversed, event_roles, report_columns
 from mlepipe.sources.base import Source
 from mlepipe.sources.frame import FrameSource
-from mlepipe.text.dates import DAY_NUMBERS
+from mlepipe.tables.dates import DAY_NUMBERS
 
 MAX_NAMED_CELLS = 5
 

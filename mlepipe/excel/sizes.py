@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mlepipe.excel.reading import is_text
 from mlepipe.excel.reading.limits import MAX_CELLS, MAX_UNPACKED_BYTES
-from mlepipe.text.dialect import find_dialect, is_compressed, open_text
+from mlepipe.tables.dialect import find_dialect, is_compressed, open_text
 
 SHEET_ROWS = 1_048_576
 

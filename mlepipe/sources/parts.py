@@ -1,4 +1,4 @@
-"""The pieces that a scanned table comes in: polars queries, Parquet files and CSV files."""
+"""The pieces that a scanned table comes in: polars queries and Parquet files."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
@@ -67,8 +67,8 @@ class Query(Part):
 
     def as_key(self, name: str, keys: pd.Series) -> pd.Series:
         if self._schema[name] == pl.Categorical:
-            return _as_text(keys).astype("category")
-        return _as_text(keys) if self._schema[name] == pl.String else keys
+            return as_text(keys).astype("category")
+        return as_text(keys) if self._schema[name] == pl.String else keys
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -86,39 +86,6 @@ class ParquetFile(Query):
 
     def place(self, row: int) -> str:
         return f"row {row} of {self.title}"
-
-
-class TextFile(Part):
-    def __init__(self, path: Path) -> None:
-        from mlepipe.text.batches import CsvFile
-
-        self.title = str(path)
-        self._file = CsvFile(path)
-        self.columns, self.notes = self._file.columns, self._file.notes
-
-    def kind(self, name: str) -> Kind | None:
-        typed = self._file.type_of(name)
-        return _TEXT_KINDS.get(typed.holds, Kind.LABELS) if typed.used.any() else None
-
-    def batches(self, names: Sequence[str]) -> Iterator[Columns]:
-        for frame in self._file.batches(names, batch_rows(names)):
-            yield {column.name: to_pandas(column) for column in frame}
-
-    def place(self, row: int) -> str:
-        return f"row {self._file.line_of(row)} of {self.title}"
-
-    def as_key(self, name: str, keys: pd.Series) -> pd.Series:
-        if keys.dtype != float:
-            return _as_text(keys) if self.kind(name) in (Kind.LABELS, Kind.DATES) else keys
-        if (keys.abs() >= 2**53).any():
-            raise DataError(
-                f"Column {name!r} of {self.title} has numbers too long to tell its groups apart. "
-                "Scan pd.read_csv(path, chunksize=..., dtype=...) instead."
-            )
-        return keys.astype("int64") if (keys % 1 == 0).all() else keys
-
-
-_TEXT_KINDS = {"numbers": Kind.NUMBERS, "dates": Kind.DATES, "true/false values": Kind.FLAGS}
 
 
 def batch_rows(names: Sequence[Hashable]) -> int:
@@ -160,5 +127,5 @@ def to_pandas(column: pl.Series) -> pd.Series:
     return pd.Series(values, copy=False)
 
 
-def _as_text(keys: pd.Series) -> pd.Series:
+def as_text(keys: pd.Series) -> pd.Series:
     return pd.Series(np.asarray(keys, object))

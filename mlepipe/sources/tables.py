@@ -16,8 +16,9 @@ import polars as pl
 from mlepipe.errors import DataError, MleError
 from mlepipe.sources.agreement import kind_of
 from mlepipe.sources.base import Kind
-from mlepipe.sources.parts import Columns, ParquetFile, Part, Query, TextFile, to_pandas
+from mlepipe.sources.parts import Columns, ParquetFile, Part, Query, to_pandas
 from mlepipe.sources.spool import Spool
+from mlepipe.sources.text_file import TextFile
 
 _OPEN_FILES = 32  # each may hold a temporary copy, and so a file handle
 

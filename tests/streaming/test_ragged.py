@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mlepipe
-from mlepipe.text import ragged
-from mlepipe.text.dialect import Dialect
-from mlepipe.text.sample import PlainCopy
+from mlepipe.tables import ragged
+from mlepipe.tables.dialect import Dialect
+from mlepipe.tables.sample import PlainCopy
 
 FORMS = {
     "plain": lambda text: text.encode(),

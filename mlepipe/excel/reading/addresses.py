@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from mlepipe.text.grid import Grid, column_letters
+from mlepipe.tables.grid import Grid, column_letters
 
 _CORNER = r"([A-Z]{1,3})?([1-9][0-9]{0,8})?"
 _RANGE = re.compile(rf"{_CORNER}(?::{_CORNER})?")

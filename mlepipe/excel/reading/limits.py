@@ -19,7 +19,7 @@ import numpy as np
 
 from mlepipe.errors import WorkbookError
 from mlepipe.excel.reading.addresses import column_number
-from mlepipe.text.grid import column_letters
+from mlepipe.tables.grid import column_letters
 
 MAX_UNPACKED_BYTES = 600_000_000
 MAX_CELLS = 12_000_000

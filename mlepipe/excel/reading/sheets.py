@@ -21,9 +21,9 @@ from mlepipe.excel.reading.limits import (
     try_loading,
 )
 from mlepipe.excel.reading.ooxml import ExcelTable, Parts
-from mlepipe.text.dialect import find_dialect, open_text, records
-from mlepipe.text.grid import Grid
-from mlepipe.text.spelling import UNCALCULATED
+from mlepipe.tables.dialect import find_dialect, open_text, records
+from mlepipe.tables.grid import Grid
+from mlepipe.tables.spelling import UNCALCULATED
 
 _ENCRYPTED = "it is encrypted; open it with its password and save a copy without one"
 

@@ -9,13 +9,13 @@ from mlepipe.excel.reading.addresses import Box, address
 from mlepipe.excel.reading.ooxml import ExcelTable
 from mlepipe.excel.reading.records import Column, LeftOut, Table
 from mlepipe.excel.reading.sheets import Sheet
-from mlepipe.text.arithmetic import closes_with_sum
-from mlepipe.text.columns import type_column
-from mlepipe.text.dates import DAY_NUMBERS, are_day_numbers
-from mlepipe.text.decimals import proven_mark
-from mlepipe.text.grid import Grid, cell_text, column_letters
-from mlepipe.text.header import holds_value, holds_words
-from mlepipe.text.layout import (
+from mlepipe.tables.arithmetic import closes_with_sum
+from mlepipe.tables.columns import type_column
+from mlepipe.tables.dates import DAY_NUMBERS, are_day_numbers
+from mlepipe.tables.decimals import proven_mark
+from mlepipe.tables.grid import Grid, cell_text, column_letters
+from mlepipe.tables.header import holds_value, holds_words
+from mlepipe.tables.layout import (
     ABOVE,
     MAYBE_STRAY,
     MAYBE_TOTAL,
@@ -24,9 +24,9 @@ from mlepipe.text.layout import (
     lay_out,
     overlong_rows,
 )
-from mlepipe.text.number_headers import mark_number_headers
-from mlepipe.text.regions import find_tables
-from mlepipe.text.spelling import EMPTY, NUMBER, TEXT
+from mlepipe.tables.number_headers import mark_number_headers
+from mlepipe.tables.regions import find_tables
+from mlepipe.tables.spelling import EMPTY, NUMBER, TEXT
 
 _LONGEST_CONTENT = 200
 _MOST_NAMED_ROWS = 5

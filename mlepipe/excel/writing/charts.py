@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from mlepipe.excel.sheet.grid import Chart, Figure, Grid, Series, reference
 from mlepipe.excel.sheet.looks import BLUE, GREY, NAVY, ORANGE, RULE, WHITE
 from mlepipe.excel.writing.markup import DECLARATION, Dialect, escape, escape_string
-from mlepipe.text.grid import column_letters
+from mlepipe.tables.grid import column_letters
 
 _EMU_PER_POINT = 12_700
 _EMU_PER_CHARACTER = 66_675  # 7 pixels, the digit width of the usual default font

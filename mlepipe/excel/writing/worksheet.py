@@ -5,7 +5,7 @@ from functools import lru_cache
 from mlepipe.excel.sheet.grid import Cell, Figure, Grid
 from mlepipe.excel.sheet.looks import NAVY, Look
 from mlepipe.excel.writing.markup import DECLARATION, Dialect, escape, escape_string
-from mlepipe.text.grid import column_letters
+from mlepipe.tables.grid import column_letters
 
 DRAWING_ID = "rId1"
 

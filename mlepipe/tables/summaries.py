@@ -12,11 +12,11 @@ from collections import Counter
 
 import numpy as np
 
-from mlepipe.text.arithmetic import MOST_CHILDREN, Sums
-from mlepipe.text.decimals import proven_mark, with_mark
-from mlepipe.text.grid import Grid, cell_text, runs
-from mlepipe.text.header import value_columns
-from mlepipe.text.labels import (
+from mlepipe.tables.arithmetic import MOST_CHILDREN, Sums
+from mlepipe.tables.decimals import proven_mark, with_mark
+from mlepipe.tables.grid import Grid, cell_text, runs
+from mlepipe.tables.header import value_columns
+from mlepipe.tables.labels import (
     Label,
     bare_words,
     is_bare_statistic,
@@ -24,7 +24,7 @@ from mlepipe.text.labels import (
     read_label,
     row_labels,
 )
-from mlepipe.text.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT, UNCALCULATED
+from mlepipe.tables.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT, UNCALCULATED
 
 _AGGREGATE = re.compile(r"\b(?:SUM|SUBTOTAL|AVERAGE|MEDIAN|STDEV\S*|MIN|MAX|COUNTA?)\(.*:", re.I)
 _MOST_NUMBER_COLUMNS = 40

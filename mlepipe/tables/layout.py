@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mlepipe.text.asides import page_footers, parts_of_rows, uncertainties
-from mlepipe.text.grid import Grid
-from mlepipe.text.header import (
+from mlepipe.tables.asides import page_footers, parts_of_rows, uncertainties
+from mlepipe.tables.grid import Grid
+from mlepipe.tables.header import (
     SAMPLE_ROWS,
     column_names,
     find_header,
@@ -17,9 +17,9 @@ from mlepipe.text.header import (
     repeats_header,
     value_columns,
 )
-from mlepipe.text.labels import heads_summaries
-from mlepipe.text.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT
-from mlepipe.text.summaries import Summaries
+from mlepipe.tables.labels import heads_summaries
+from mlepipe.tables.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT
+from mlepipe.tables.summaries import Summaries
 
 ABOVE = "a title, note or setting above the table"
 BELOW = "a note or title below the table"

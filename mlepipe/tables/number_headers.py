@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mlepipe.text.grid import Grid
-from mlepipe.text.header import holds_value, holds_words, value_columns
-from mlepipe.text.spelling import DATE, EMPTY, NUMBER, TEXT
+from mlepipe.tables.grid import Grid
+from mlepipe.tables.header import holds_value, holds_words, value_columns
+from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT
 
 _ROWS_COMPARED = 10
 _MOST_TABLES = 2000

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.reading.sheets import column_of, numbers_of, tables_of
+from tests.tables.sheets import column_of, numbers_of, tables_of
 
 BODY = "a|41.2 // b|53.7 // c|22.4 // d|79.1"
 X = [41.2, 53.7, 22.4, 79.1]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.reading.sheets import numbers_of, rows_of, tables_of
+from tests.tables.sheets import numbers_of, rows_of, tables_of
 
 BODY = "a|4.1 // b|5.3 // c|2.2 // d|7.9"
 X = [4.1, 5.3, 2.2, 7.9]

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mlepipe.text.grid import Grid, runs
-from mlepipe.text.header import (
+from mlepipe.tables.grid import Grid, runs
+from mlepipe.tables.header import (
     holds_value,
     holds_words,
     reads_as_data,
     repeats_header,
     value_columns,
 )
-from mlepipe.text.labels import Label, read_label
-from mlepipe.text.layout import Layout, lay_out
-from mlepipe.text.number_headers import mark_number_headers, read_as_words
-from mlepipe.text.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT
+from mlepipe.tables.labels import Label, read_label
+from mlepipe.tables.layout import Layout, lay_out
+from mlepipe.tables.number_headers import mark_number_headers, read_as_words
+from mlepipe.tables.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT
 
 _WIDEST_SPACER = 3
 _ROWS_COMPARED = 20

@@ -17,9 +17,9 @@ from numba.extending import intrinsic
 
 from mlepipe.errors import DataError
 from mlepipe.statistics.compiling import kernel
-from mlepipe.text.dialect import records
-from mlepipe.text.layout import OVERLONG
-from mlepipe.text.sample import PlainCopy, open_leniently
+from mlepipe.tables.dialect import records
+from mlepipe.tables.layout import OVERLONG
+from mlepipe.tables.sample import PlainCopy, open_leniently
 
 _WINDOW = 1 << 24
 _LINE_FEED, _RETURN, _QUOTE = b'\n\r"'

@@ -18,10 +18,17 @@ from typing import IO, Any
 import numpy as np
 
 from mlepipe.errors import DataError
-from mlepipe.text.dialect import Dialect, is_compressed, line_count, open_bytes, open_text, records
-from mlepipe.text.grid import Grid
-from mlepipe.text.layout import OVERLONG, Layout, overlong_rows
-from mlepipe.text.regions import find_tables
+from mlepipe.tables.dialect import (
+    Dialect,
+    is_compressed,
+    line_count,
+    open_bytes,
+    open_text,
+    records,
+)
+from mlepipe.tables.grid import Grid
+from mlepipe.tables.layout import OVERLONG, Layout, overlong_rows
+from mlepipe.tables.regions import find_tables
 
 _HEAD = 300
 _TAIL = 40

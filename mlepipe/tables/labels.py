@@ -6,10 +6,10 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 
-from mlepipe.text.grid import Grid, shapes_of
-from mlepipe.text.header import value_columns
-from mlepipe.text.places import WORLD, groups_of_countries
-from mlepipe.text.spelling import NUMBER, TEXT
+from mlepipe.tables.grid import Grid, shapes_of
+from mlepipe.tables.header import value_columns
+from mlepipe.tables.places import WORLD, groups_of_countries
+from mlepipe.tables.spelling import NUMBER, TEXT
 
 
 class Label(IntEnum):

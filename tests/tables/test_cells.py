@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlepipe.text.grid import read_texts
-from mlepipe.text.spelling import read_text
-from tests.reading.sheets import column_of, tables_of
+from mlepipe.tables.grid import read_texts
+from mlepipe.tables.spelling import read_text
+from tests.tables.sheets import column_of, tables_of
 
 
 @pytest.mark.parametrize(

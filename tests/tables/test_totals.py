@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.reading.sheets import numbers_of, tables_of
+from tests.tables.sheets import numbers_of, tables_of
 
 BODY = "a|41.2 // b|53.7 // c|22.4 // d|79.1"
 X = [41.2, 53.7, 22.4, 79.1]

@@ -10,7 +10,7 @@ import pytest
 
 from mlepipe import DataError
 from mlepipe.excel.reading import read_tables
-from mlepipe.text.batches import CsvFile
+from mlepipe.tables.batches import CsvFile
 
 SIZES = np.random.default_rng(5).gamma(4, 30, 3000).round(2).tolist()
 HEADER = "id,town,size"

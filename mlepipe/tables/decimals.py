@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mlepipe.text.grid import cell_text
-from mlepipe.text.spelling import (
+from mlepipe.tables.grid import cell_text
+from mlepipe.tables.spelling import (
     COMMA,
     CURRENCY,
     LONE_COMMA,

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from mlepipe.text.grid import Grid
-from mlepipe.text.spelling import EMPTY, MARKER, MONEY, NUMBER, QUANTITY, TEXT
+from mlepipe.tables.grid import Grid
+from mlepipe.tables.spelling import EMPTY, MARKER, MONEY, NUMBER, QUANTITY, TEXT
 
 _PAGE = r"(?:page|seite|p[aá]gina)[ :|]*"
 _PAGE_WORD = re.compile(_PAGE, re.IGNORECASE)

@@ -6,12 +6,12 @@ Fields are named by their 0-based place in the record.
 import numpy as np
 import polars as pl
 
-from mlepipe.text.columns import Typed
-from mlepipe.text.header import value_columns
-from mlepipe.text.labels import Label, label_columns, read_label
-from mlepipe.text.layout import ABOVE, BELOW, HEADING, REPEATED_HEADER
-from mlepipe.text.sample import Sample
-from mlepipe.text.spelling import COMMA, EMPTY, LONE_COMMA, MARKER, MONEY, NUMBER, PERCENT, TEXT
+from mlepipe.tables.columns import Typed
+from mlepipe.tables.header import value_columns
+from mlepipe.tables.labels import Label, label_columns, read_label
+from mlepipe.tables.layout import ABOVE, BELOW, HEADING, REPEATED_HEADER
+from mlepipe.tables.sample import Sample
+from mlepipe.tables.spelling import COMMA, EMPTY, LONE_COMMA, MARKER, MONEY, NUMBER, PERCENT, TEXT
 
 
 class Screen:

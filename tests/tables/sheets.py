@@ -5,7 +5,7 @@ import re
 
 from mlepipe.excel.reading.sheets import Sheet
 from mlepipe.excel.reading.tables import search_sheet
-from mlepipe.text.grid import Grid
+from mlepipe.tables.grid import Grid
 
 
 def cell(text):

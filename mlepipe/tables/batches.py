@@ -15,14 +15,14 @@ import numpy as np
 import polars as pl
 
 from mlepipe.errors import DataError, unknown_column
-from mlepipe.text.arithmetic import Sums
-from mlepipe.text.columns import Typed, type_column
-from mlepipe.text.conversion import BadValue, convert
-from mlepipe.text.decimals import proven_mark
-from mlepipe.text.dialect import find_dialect
-from mlepipe.text.grid import Grid, column_letters
-from mlepipe.text.sample import PlainCopy, padded, take_sample
-from mlepipe.text.screening import Screen
+from mlepipe.tables.arithmetic import Sums
+from mlepipe.tables.columns import Typed, type_column
+from mlepipe.tables.conversion import BadValue, convert
+from mlepipe.tables.decimals import proven_mark
+from mlepipe.tables.dialect import find_dialect
+from mlepipe.tables.grid import Grid, column_letters
+from mlepipe.tables.sample import PlainCopy, padded, take_sample
+from mlepipe.tables.screening import Screen
 
 _WIDER_SAMPLE = 20_000
 
@@ -187,7 +187,7 @@ class CsvFile:
         yield done, self._frame(sample.rows[sample.head :], types), self._kept[sample.head :]
 
     def _clean_records(self) -> Iterator[int]:
-        from mlepipe.text.ragged import clean_records  # a short file needs no compiler
+        from mlepipe.tables.ragged import clean_records  # a short file needs no compiler
 
         sample = self._sample
         header = [len(sample.rows[sample.layout.grid.top + row]) for row in sample.layout.header]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from mlepipe.text.dates import read_dates
-from mlepipe.text.decimals import choose_mark, mixed_scales, with_mark
-from mlepipe.text.grid import Grid, cell_text, read_texts
-from mlepipe.text.spelling import (
+from mlepipe.tables.dates import read_dates
+from mlepipe.tables.decimals import choose_mark, mixed_scales, with_mark
+from mlepipe.tables.grid import Grid, cell_text, read_texts
+from mlepipe.tables.spelling import (
     BOOLEAN,
     CODE,
     DATE,

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from mlepipe.text.spelling import (
+from mlepipe.tables.spelling import (
     BOOLEAN,
     COMMA,
     DATE,

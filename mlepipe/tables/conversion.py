@@ -5,10 +5,10 @@ import math
 import numpy as np
 import polars as pl
 
-from mlepipe.text.columns import YES_NO, Typed, label_key, tidy_label, without_unit
-from mlepipe.text.decimals import choose_mark, with_mark
-from mlepipe.text.grid import read_texts
-from mlepipe.text.spelling import EMPTY, ERROR, MARKER, NUMBER, PERCENT
+from mlepipe.tables.columns import YES_NO, Typed, label_key, tidy_label, without_unit
+from mlepipe.tables.decimals import choose_mark, with_mark
+from mlepipe.tables.grid import read_texts
+from mlepipe.tables.spelling import EMPTY, ERROR, MARKER, NUMBER, PERCENT
 
 _MISSING = (EMPTY, MARKER, ERROR)
 # Anything but single spaces between printable ASCII characters.

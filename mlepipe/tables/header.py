@@ -5,8 +5,8 @@ from collections import Counter
 
 import numpy as np
 
-from mlepipe.text.grid import Grid
-from mlepipe.text.spelling import BOOLEAN, EMPTY, MARKER, NUMBER, QUANTITY, TEXT
+from mlepipe.tables.grid import Grid
+from mlepipe.tables.spelling import BOOLEAN, EMPTY, MARKER, NUMBER, QUANTITY, TEXT
 
 SAMPLE_ROWS = 200
 _MOST_HEADER_ROWS = 12
