@@ -20,9 +20,9 @@ MAY_CHANGE = re.compile(
 )
 
 needs_libreoffice = pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
-needs_schemas = pytest.mark.skipif(
-    not os.environ.get("OOXML_SCHEMAS"), reason="OOXML_SCHEMAS names no folder of ECMA-376 schemas"
-)
+_BESIDE_CHECKOUT = Path(__file__).resolve().parents[3] / "shared/reference/ooxml-schemas"
+SCHEMAS = Path(os.environ.get("OOXML_SCHEMAS") or _BESIDE_CHECKOUT)
+needs_schemas = pytest.mark.skipif(not SCHEMAS.is_dir(), reason=f"no ECMA-376 schemas in {SCHEMAS}")
 
 
 def parts(workbook):
@@ -141,7 +141,7 @@ def schema_errors(workbook, names):
 @cache
 def _schema(namespace):
     declaration = f'targetNamespace="{namespace}"'.encode()
-    files = sorted(Path(os.environ["OOXML_SCHEMAS"]).rglob("*.xsd"))
+    files = sorted(SCHEMAS.rglob("*.xsd"))
     return etree.XMLSchema(file=str(next(f for f in files if declaration in f.read_bytes())))
 
 

@@ -3,6 +3,7 @@
 import io
 import itertools
 import posixpath
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,10 +11,10 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-import zipremove as zipfile
-
 from mlepipe.errors import WorkbookError
 from mlepipe.excel.writing.markup import DECLARATION, Document, Element
+from mlepipe.excel.writing.verification import ZIP_ERRORS, verify
+from mlepipe.excel.writing.zipping import Entry, kept_entry, new_entry, zipped
 
 CONTENT_TYPES = "[Content_Types].xml"
 PACKAGE_NAMESPACE = "http://schemas.openxmlformats.org/package/2006"
@@ -148,27 +149,24 @@ class Package:
         return kept | {key: (zlib.crc32(content), len(content)) for key, (_, content) in changed}
 
     def to_bytes(self) -> bytes:
-        """The zip file. Untouched entries are moved as they are, never compressed again."""
-        changes, buffer = self._changes(), io.BytesIO(self._content)
-        with _reporting_damage():
-            with zipfile.ZipFile(buffer, "a") as archive:
-                stale = [
-                    archive.remove(entry)
-                    for entry in list(archive.infolist())
-                    if part_key(entry.filename) in changes
-                    or part_key(entry.filename) in self._removed
-                ]
-                archive.repack(stale)
-                for key, (name, content) in changes.items():
-                    name = self._entries[key].orig_filename if key in self._entries else name
-                    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
-                # On Windows zipfile turns backslashes round, in the directory only.
-                for entry in archive.infolist()[: -len(changes)]:
-                    entry.filename = entry.orig_filename
-            with zipfile.ZipFile(buffer) as archive:
-                for entry in archive.infolist():
-                    archive.open(entry).close()  # checks its header against the directory
-        return buffer.getvalue()
+        """The zip file, verified. Untouched entries are never compressed again."""
+        changes, expected = self._changes(), []
+        entries: dict[object, Entry] = {}  # a changed part keeps its place
+        for info in sorted(self._archive.infolist(), key=lambda info: info.header_offset):
+            key = part_key(info.filename)
+            if key in changes:
+                changes[key] = info.orig_filename, changes[key][1]
+                entries[key] = Entry(info, b"")
+            elif key not in self._removed:
+                with _reporting_damage():
+                    entries[info] = kept_entry(self._content, info)
+                expected.append((info.orig_filename, info.CRC, info.file_size))
+        for key, (name, content) in changes.items():
+            entries[key] = new_entry(name, content)
+            expected.append((name, zlib.crc32(content), len(content)))
+        content = zipped(list(entries.values()), self._archive.comment)
+        verify(content, expected)
+        return content
 
     def _changes(self) -> dict[str, tuple[str, bytes]]:
         edited = {k: (d.name, d.to_bytes()) for k, d in self._documents.items() if d.edited}
@@ -194,8 +192,7 @@ class Package:
 def _reporting_damage() -> Iterator[None]:
     try:
         yield
-    # RuntimeError is how zipfile reports a password or an unknown compression method.
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+    except ZIP_ERRORS as error:
         if isinstance(error, WorkbookError):
             raise
         raise WorkbookError(f"it is damaged or encrypted ({error})") from error
