@@ -62,12 +62,14 @@ def _process(task: Task, options: Options) -> Outcome:
 
     if book is None:
         outcome.notes.append(f"{output.name} holds the results sheet alone, because {obstacle}.")
-    elif old and book.refers_to(old):
-        book.recalculate_on_opening()
-        outcome.notes.append(
-            "Your formulas refer to the results sheet, which was made anew. Check that they still "
-            "point at the figures you meant: a change of family or of columns moves them."
-        )
+    else:
+        referred_to = old is not None and book.refers_to(old)
+        book.settle_calculation(needed=referred_to)
+        if referred_to:
+            outcome.notes.append(
+                "Your formulas refer to the results sheet, which was made anew. Check that they "
+                "still point at the figures you meant: a change of family or of columns moves them."
+            )
     target = book or Book.empty()
     part = target.graft(results_grid(outcome, linked=book is not None))
     if not options.in_place:
@@ -85,9 +87,10 @@ def _open(path: Path) -> tuple[Book | None, str]:
         return None, "a sheet can be added safely only to .xlsx and .xlsm files"
     try:
         book = Book(path.read_bytes())
+        obstacle = book.obstacle
     except WorkbookError as error:
         return None, f"a sheet cannot be added to {path.name}: {error}"
-    return (None, book.obstacle) if book.obstacle else (book, "")
+    return (None, obstacle) if obstacle else (book, "")
 
 
 def _check_format(path: Path, output: Path, obstacle: str, options: Options) -> None:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from mlepipe.errors import WorkbookError
 from mlepipe.excel.reading.addresses import Box, parse_range
 from mlepipe.excel.reading.limits import Survey, survey_sheet
+from mlepipe.excel.reading.tidying import tidied
 from mlepipe.excel.writing.book import Book
-from mlepipe.excel.writing.package import ROOT, part_key
+from mlepipe.excel.writing.package import part_key
 
 
 class ExcelTable(NamedTuple):
@@ -26,20 +27,23 @@ class Parts:
         self._content = content
         self._archive = zipfile.ZipFile(io.BytesIO(content))
         self._entries = {part_key(entry.filename): entry for entry in self._archive.infolist()}
-        book = Book(content)
+        self._book = book = Book(content)
         self._package = book.package
         self._parts = {sheet.name: sheet.link.target for sheet in book.sheets}
-        main = next(k for k in self._package.relationships(ROOT) if k.kind == "officeDocument")
-        settings = self._package.document(main.target).root.find("calcPr")
-        recalculate = settings.attributes.get("fullCalcOnLoad") if settings else None
-        # Programs that write formulas but cannot calculate them leave that to Excel.
-        self._awaits_calculation = recalculate in ("1", "true")
         self._formula_book: Any = None
 
     def survey(self, sheet: str) -> Survey | None:
         """None if the sheet's part is not where the package says."""
         entry = self._entries.get(part_key(self._parts.get(sheet, "")))
         return survey_sheet(sheet, self._archive, entry) if entry else None
+
+    def tidy(self) -> bytes:
+        """The workbook without the harmless oddities of its sheets, to be read from now on."""
+        for part in self._parts.values():
+            if entry := self._entries.get(part_key(part)):
+                self._package.rewrite(part, tidied(self._archive.read(entry)))
+        self._content, self._formula_book = self._package.to_bytes(), None
+        return self._content
 
     def tables(self, sheet: str) -> list[ExcelTable]:
         found = []
@@ -54,7 +58,7 @@ class Parts:
     def suspect_formulas(self, sheet: str, survey: Survey) -> dict[tuple[int, int], str]:
         """Formulas by 0-based (row, column), if the sheet may hold some that were never run."""
         if not survey.has_formulas_without_value and not (
-            self._awaits_calculation and survey.has_formulas
+            survey.has_formulas and self._book.awaits_calculation
         ):
             return {}
         try:
@@ -95,7 +99,9 @@ class Parts:
             by_column[place[1]].append(place)
         found = []
         for places in by_column.values():
-            has_results = not self._awaits_calculation or any(cached[place] for place in places)
+            has_results = not self._book.awaits_calculation or any(
+                cached[place] for place in places
+            )
             found += [
                 place
                 for place in places

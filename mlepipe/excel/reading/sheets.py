@@ -10,7 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from mlepipe.errors import DataError, WorkbookError, nearest
 from mlepipe.excel.reading.limits import (
@@ -20,12 +27,14 @@ from mlepipe.excel.reading.limits import (
     check_size,
     try_loading,
 )
+from mlepipe.excel.reading.ods import Merge, merged_ranges
 from mlepipe.excel.reading.ooxml import ExcelTable, Parts
 from mlepipe.tables.dialect import find_dialect, open_text, records
 from mlepipe.tables.grid import Grid
 from mlepipe.tables.spelling import UNCALCULATED
 
 _ENCRYPTED = "it is encrypted; open it with its password and save a copy without one"
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # how .xls files and encrypted workbooks start
 
 
 @dataclass(eq=False)
@@ -89,7 +98,7 @@ class Workbook:
             content = path.read_bytes()
             if not content:
                 raise WorkbookError("it is empty")
-            names = _check_archive(content) if content.startswith(b"PK") else None
+            names = _check_archive(content) if _is_archive(content) else None
             self._is_ods = names is not None and "content.xml" in names
             if names is not None and (self._is_ods or "xl/workbook.bin" in names):
                 self._try_loading()
@@ -98,6 +107,7 @@ class Workbook:
             elif "EncryptedPackage".encode("utf-16-le") in content:
                 raise WorkbookError(_ENCRYPTED)
             self._book = self._open(content)
+            self._ods_merges = merged_ranges(content) if self._is_ods else {}
 
     def _open(self, content: bytes) -> CalamineWorkbook:
         """Open by content, since files get the wrong suffix; by name, to learn why that failed."""
@@ -133,12 +143,10 @@ class Workbook:
             # Merged ranges cost calamine a second pass over the sheet.
             merged = survey.has_merges if survey else not self._is_ods
             before_parsing()
-            sheet = self._book.get_sheet_by_name(name, load_merged_cells=merged)
+            sheet = self._parse(name, merged)
             check_extent(name, sheet.height, sheet.width)
             top, left = sheet.start or (0, 0)
-            merges = (
-                [(*a, b[0] + 1, b[1] + 1) for a, b in sheet.merged_cell_ranges] if merged else []
-            )
+            merges = _merges(sheet) if merged else self._ods_merges.get(name, [])
             rows: list[list[Any]] = sheet.to_python(preserve_errors=True, empty_as_none=True)
             del sheet
             stale: list[tuple[int, int]] = []
@@ -149,6 +157,31 @@ class Workbook:
                 grid.kinds[row, column] = UNCALCULATED
             grid = replace(grid, top=top, left=left, merges=np.array(merges, int).reshape(-1, 4))
             return Sheet(name, grid, self._parts.tables(name) if self._parts and survey else [])
+
+    def _parse(self, name: str, merged: bool) -> CalamineSheet:
+        try:
+            return self._book.get_sheet_by_name(name, load_merged_cells=merged)
+        except CalamineError:
+            if self._parts is None:
+                raise
+        # Tidying copies the whole workbook, so only a file that needs it pays for it.
+        self._book = CalamineWorkbook.from_filelike(io.BytesIO(self._parts.tidy()))
+        return self._book.get_sheet_by_name(name, load_merged_cells=merged)
+
+
+def _merges(sheet: CalamineSheet) -> list[Merge]:
+    """A range may name any two opposite corners."""
+    return [
+        (min(top, bottom), min(left, right), max(top, bottom) + 1, max(left, right) + 1)
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges
+    ]
+
+
+def _is_archive(content: bytes) -> bool:
+    """Other bytes may stand before a zip file, and an .xls file may have one inside."""
+    return content.startswith(b"PK") or (
+        not content.startswith(_COMPOUND_FILE) and zipfile.is_zipfile(io.BytesIO(content))
+    )
 
 
 def _check_archive(content: bytes) -> set[str]:

@@ -11,6 +11,8 @@ from mlepipe.excel.sheet.looks import Look, look_of_number
 SHEET_NAME = "MLE results"
 # Excel holds 32,767 UTF-16 units in a cell, and a character can take two.
 MAX_TEXT = 16_000
+MAX_LINE_FEEDS = 253  # in a cell
+MAX_LINKS = 65_530  # on a sheet
 MAX_ROW_HEIGHT = 409.0
 LINE_HEIGHT = 13.0
 _ALWAYS_FITS = 10  # characters, in the narrowest column
@@ -71,11 +73,16 @@ class Grid:
     frozen_rows: int = 0
     rows: list[Row] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
+    links_wanted: int = 0  # those beyond MAX_LINKS are plain text
 
     def add(self, *cells: Cell, height: float = 0, folded: bool = False) -> int:
         """Append a row, tall enough for its text, and return its number."""
         placed, column, lines = [], 0, 1
         for cell in cells:
+            if cell.link:
+                self.links_wanted += 1
+                if self.links_wanted > MAX_LINKS:
+                    cell = Cell(cell.value, span=cell.span)
             value = storable(cell.value)
             if isinstance(value, str) and (len(value) > _ALWAYS_FITS or "\n" in value):
                 lines = max(lines, _lines(value, sum(self.widths[column : column + cell.span])))
@@ -119,6 +126,9 @@ def storable(value: Value) -> Value:
         return value
     if isinstance(value, str):
         text = printable(value.replace("\r\n", "\n")).strip()
+        if text.count("\n") > MAX_LINE_FEEDS:
+            *lines, rest = text.split("\n", MAX_LINE_FEEDS)
+            text = "\n".join([*lines, rest.replace("\n", " ")])
         return (text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "…") or None
     if 1e-307 <= abs(value) <= 9.99e307 or value == 0:
         figure = Figure(text := f"{value + 0.0:.15g}")  # adding zero turns -0.0 into 0.0

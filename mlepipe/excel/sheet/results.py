@@ -2,7 +2,7 @@
 
 from mlepipe.excel.findings import Outcome
 from mlepipe.excel.sheet.details import add_details
-from mlepipe.excel.sheet.grid import SHEET_NAME, Cell, Grid
+from mlepipe.excel.sheet.grid import MAX_LINKS, SHEET_NAME, Cell, Grid
 from mlepipe.excel.sheet.looks import Look
 from mlepipe.excel.sheet.overview import HEADER, add_overview_row
 from mlepipe.excel.sheet.pictures import add_charts, reserve_charts
@@ -26,6 +26,9 @@ def results_grid(outcome: Outcome, linked: bool) -> Grid:
     grid.add(Cell("\n".join(notes), Look.ALERT if notes else Look.REMARK, across))
     slots = reserve_charts(grid, findings)
     add_details(grid, findings, outcome, linked)
+    if grid.links_wanted > MAX_LINKS:
+        text = f"Only the first {MAX_LINKS:,} of {grid.links_wanted:,} addresses are links."
+        grid.add(Cell(text, Look.ALERT, across))
     add_charts(grid, slots)
     grid.add(
         Cell("A new run replaces this sheet, unless its values were edited.", Look.REMARK, across)

@@ -5,10 +5,11 @@ import itertools
 import posixpath
 import re
 import zipfile
+from functools import cached_property
 from typing import NamedTuple
 
 from mlepipe.errors import WorkbookError
-from mlepipe.excel.sheet.grid import Grid
+from mlepipe.excel.sheet.grid import SHEET_NAME, Grid
 from mlepipe.excel.writing.charts import chart_markup, drawing_markup
 from mlepipe.excel.writing.markup import DECLARATION, STRICT, TRANSITIONAL, Document, Element
 from mlepipe.excel.writing.package import (
@@ -18,7 +19,7 @@ from mlepipe.excel.writing.package import (
     Package,
     Relationship,
 )
-from mlepipe.excel.writing.styles import add_looks
+from mlepipe.excel.writing.styles import add_looks, exhausted_list
 from mlepipe.excel.writing.worksheet import DRAWING_ID, worksheet_markup
 
 _TYPE = "application/vnd.openxmlformats-officedocument.{}+xml"
@@ -27,6 +28,8 @@ _AFTER_CALCULATION = (
     *("oleSize", "customWorkbookViews", "pivotCaches", "smartTagPr", "smartTagTypes"),
     *("webPublishing", "fileRecoveryPr", "webPublishObjects", "extLst"),
 )
+_RECALCULATE = "fullCalcOnLoad"
+_MAX_SHEET_ID = 32_767  # the most that Excel takes wherever a sheet is referred to by its id
 _FORMULA = re.compile(rb"<(?:[\w.-]+:)?f[\s/>]")
 _CODE_NAME = re.compile(rb"""<(?:[\w.-]+:)?sheetPr\s[^>]*?codeName=["']([^"'&<]+)""")
 
@@ -49,6 +52,7 @@ class Book:
             raise WorkbookError("it is not an Excel workbook: it has no list of sheets")
         self._sheet_list: Element = sheet_list
         self._dialect = STRICT if self._workbook.root.namespace == STRICT.main else TRANSITIONAL
+        self._calculation = self._workbook.root.find("calcPr")
         self._links = self.package.relationships(self._part)
         self._used_ids = {link.id for link in self._links}
         by_id = {link.id: link for link in self._links}
@@ -78,6 +82,11 @@ class Book:
             return "the workbook's structure is locked"
         if self._workbook.root.namespace != self._dialect.main:
             return "the workbook is in a draft of the Excel format that predates the standard"
+        for link in self._links:
+            if link.kind == "styles" and link.target in self.package:
+                if full := exhausted_list(self.package.document(link.target), self._dialect):
+                    return f"the sheet would take the workbook past Excel's limit of {full}"
+                break
         return ""
 
     def find(self, name: str) -> Sheet | None:
@@ -94,12 +103,31 @@ class Book:
         parts = [part for part in (self._part, *others) if part in self.package]
         return any(self.package.holds(part, *mention) for part in parts)
 
-    def recalculate_on_opening(self) -> None:
-        root = self._workbook.root
-        if calculation := root.find("calcPr"):
-            self._workbook.set(calculation, "fullCalcOnLoad", 1)
-        else:
-            self._workbook.insert(root, '<calcPr fullCalcOnLoad="1"/>', _AFTER_CALCULATION)
+    @cached_property
+    def awaits_calculation(self) -> bool:
+        """Whether a program that cannot calculate wrote the formulas, and left that to Excel.
+
+        We set the same flag when formulas refer to a sheet that we replace. Ours stands first
+        among the attributes, where openpyxl, XlsxWriter and their like put the calcId.
+        """
+        settings = self._calculation.attributes if self._calculation else {}
+        if settings.get(_RECALCULATE) not in ("1", "true"):
+            return False
+        spelled_as_ours = next(iter(settings.items())) == (_RECALCULATE, "1")
+        results = self.find(SHEET_NAME)
+        return not (spelled_as_ours and results and self.refers_to(results))
+
+    def settle_calculation(self, needed: bool) -> None:
+        """Have Excel recalculate on opening if `needed`, and keep `awaits_calculation` as it is."""
+        if self._calculation is None:
+            if needed:
+                markup = f'<calcPr {_RECALCULATE}="1"/>'
+                self._workbook.insert(self._workbook.root, markup, _AFTER_CALCULATION)
+        elif self.awaits_calculation:
+            if next(iter(self._calculation.attributes)) == _RECALCULATE:
+                self._workbook.set(self._calculation, _RECALCULATE, "true")
+        elif needed:
+            self._workbook.set(self._calculation, _RECALCULATE, 1)
 
     def graft(self, grid: Grid) -> str:
         """Add the sheet last, or in the place of its namesake, and return its part's name.
@@ -136,7 +164,10 @@ class Book:
 
     def _list_sheet(self, name: str) -> str:
         numbers = [sheet.attributes.get("sheetId", "") for sheet in self._sheet_list.children]
-        sheet_id = max((int(number) for number in numbers if number.isdecimal()), default=0) + 1
+        taken = {int(number) for number in numbers if number.isdecimal()}
+        sheet_id = max(taken, default=0) + 1
+        if sheet_id > _MAX_SHEET_ID:
+            sheet_id = next(number for number in itertools.count(1) if number not in taken)
         identifier = self._unused_id()
         self._workbook.append(
             self._sheet_list,

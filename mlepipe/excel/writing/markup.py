@@ -96,10 +96,12 @@ class Document:
         self._edits.append((element.start, end, b""))
 
     def set(self, element: Element, attribute: str, value: object) -> None:
+        """The attribute comes to stand first."""
         tag = self._start_tag(element)
-        spans = {found[1]: found.span() for found in _ATTRIBUTE.finditer(self._source, *tag.span())}
-        start, end = spans.get(attribute.encode(), (tag.end(1), tag.end(1)))
-        self._edits.append((start, end, f' {attribute}="{value}"'.encode()))
+        self._edits.append((tag.end(1), tag.end(1), f' {attribute}="{value}"'.encode()))
+        for found in _ATTRIBUTE.finditer(self._source, *tag.span()):
+            if found[1] == attribute.encode():
+                self._edits.append((*found.span(), b""))
 
     def to_bytes(self) -> bytes:
         edits = list(self._edits)

@@ -1,5 +1,7 @@
 """Adding our cell formats to a workbook's styles, after the user's and only once."""
 
+import itertools
+from collections.abc import Iterator
 from functools import cache
 
 from mlepipe.excel.sheet.looks import RULE, Font, Format, Look
@@ -21,6 +23,15 @@ _DEFAULTS = {
 }
 _BUILT_IN_NUMBERS = {"": 0, "General": 0, "#,##0": 3, "#,##0.00": 4}
 _FIRST_CUSTOM_NUMBER = 164
+# From Microsoft's "Excel specifications and limits", which gives 200 to 250 number formats by
+# language. They count distinct entries.
+_LIMITS = {
+    "numFmts": (200, "number formats"),
+    "fonts": (512, "fonts"),
+    "fills": (256, "fills"),
+    "borders": (256, "borders"),
+}
+_MAX_CELL_FORMATS = 65_430  # those of cells and of named styles together, by MS-OI29500
 
 
 class _Section:
@@ -60,8 +71,37 @@ class _Section:
 
 def add_looks(styles: Document, dialect: Dialect) -> dict[Look, int]:
     """The position of each of our formats among the workbook's cell formats."""
-    sections = {name: _Section(styles, name) for name in ("numFmts", *_DEFAULTS)}
-    numbers = _add_number_formats(styles.root, sections["numFmts"])
+    sections = _sections(styles)
+    positions = _place_looks(styles.root, sections, dialect)
+    for section in sections.values():
+        section.save(styles)
+    return positions
+
+
+def exhausted_list(styles: Document, dialect: Dialect) -> str:
+    """The limit that adding our formats would cross, such as "512 fonts", if there is one."""
+    sections = _sections(styles)
+    smallest_limit = min(limit for limit, _ in _LIMITS.values())
+    if all(len(section.existing) + len(Look) < smallest_limit for section in sections.values()):
+        return ""
+    _place_looks(styles.root, sections, dialect)
+    cells, named = sections["cellXfs"], sections["cellStyleXfs"]
+    if cells.added and len(cells.existing + named.existing) + len(cells.added) > _MAX_CELL_FORMATS:
+        return f"{_MAX_CELL_FORMATS:,} cell formats"
+    for name, (limit, what) in _LIMITS.items():
+        # A workbook that is past one of these already is none the worse for our sheet.
+        distinct = len(set(map(_meaning, sections[name].existing)))
+        if distinct <= limit < distinct + len(sections[name].added):
+            return f"{limit} {what}"
+    return ""
+
+
+def _sections(styles: Document) -> dict[str, _Section]:
+    return {name: _Section(styles, name) for name in ("numFmts", *_DEFAULTS)}
+
+
+def _place_looks(root: Element, sections: dict[str, _Section], dialect: Dialect) -> dict[Look, int]:
+    numbers = _add_number_formats(root, sections["numFmts"])
     positions = {}
     for look in Look:
         form: Format = look.value
@@ -75,8 +115,6 @@ def add_looks(styles: Document, dialect: Dialect) -> dict[Look, int]:
             f'borderId="{border}" xfId="0"{quoted} applyNumberFormat="1" applyFont="1" '
             f'applyFill="1" applyBorder="1" applyAlignment="1">{_alignment(form)}</xf>'
         )
-    for section in sections.values():
-        section.save(styles)
     return positions
 
 
@@ -86,18 +124,21 @@ def _add_number_formats(root: Element, section: _Section) -> dict[str, int]:
         for entry in section.existing
         if entry.attributes.get("numFmtId", "").isdecimal()
     } | _BUILT_IN_NUMBERS
-    highest = max(_FIRST_CUSTOM_NUMBER - 1, _highest_number_format(root))
+    taken = set(_number_format_ids(root))
+    unused = (number for number in itertools.count(_FIRST_CUSTOM_NUMBER) if number not in taken)
     for look in Look:
         if (code := look.value.number) not in identifiers:
-            identifiers[code] = highest = highest + 1
-            section.added.append(f'<numFmt numFmtId="{highest}" formatCode="{code}"/>')
+            identifiers[code] = next(unused)
+            section.added.append(f'<numFmt numFmtId="{identifiers[code]}" formatCode="{code}"/>')
     return identifiers
 
 
-def _highest_number_format(element: Element) -> int:
+def _number_format_ids(element: Element) -> Iterator[int]:
     """Conditional formats define numbers of their own, so look everywhere."""
-    own = element.attributes.get("numFmtId", "")
-    return max([int(own) if own.isdecimal() else 0, *map(_highest_number_format, element.children)])
+    if (own := element.attributes.get("numFmtId", "")).isdecimal():
+        yield int(own)
+    for child in element.children:
+        yield from _number_format_ids(child)
 
 
 def _meaning(element: Element) -> object:
