@@ -3,7 +3,8 @@
 import io
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import click
 
 from mlepipe.errors import MleError
 from mlepipe.excel.batch import run_tasks, tune_process
+from mlepipe.excel.changes import Changes
 from mlepipe.excel.findings import Outcome
 from mlepipe.excel.options import OptionError, Options
 from mlepipe.excel.planning import Task, plan
@@ -19,7 +21,17 @@ from mlepipe.excel.summary import write_summary
 from mlepipe.excel.terminal import aligned, one_line, outcome_table
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Command(click.Group):
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        """On Windows click would take book[1].xlsx for a pattern, and expand option values too."""
+        settings["windows_expand_args"] = False
+        return super().main(*arguments, **settings)
+
+
+@click.group(
+    cls=_Command,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="mlepipe")
 def main() -> None:
     """Fit distributions to the columns of workbooks, by maximum likelihood."""
@@ -100,22 +112,28 @@ def fit(
     Exit status: 0 if every file was processed, 1 if any was not, 2 for a wrong call.
     """
     tune_process()
+    untold = Changes()
     try:
         options = Options(**choices, on_compile=_explain_wait)
         tasks = plan(paths, output, summary, options)
-        outcomes = list(_reported(tasks, options, jobs, tables=not as_json))
+        outcomes = _run_and_report(tasks, options, jobs, untold, tables=not as_json)
         if as_json:
             records = [f.record(str(o.path)) for o in outcomes for f in o.findings]
             click.echo(json.dumps(records, allow_nan=False, indent=1))
         if summary and not options.dry_run:
+            untold.watch(summary)
             write_summary(summary, outcomes, options.force)
             _say(f"Wrote {summary}")
+            untold.forget(summary)
     except OptionError as error:
         raise click.UsageError(one_line(str(error))) from error
     except BrokenPipeError:
         raise  # click ends quietly when the reader of a pipe has gone
     except (MleError, OSError) as error:
         raise click.ClickException(one_line(str(error))) from error
+    finally:
+        for path in untold.found():  # after Ctrl+C, or when the reader of a pipe has gone
+            _say(f"Wrote {path}")
     failures = sum(bool(outcome.error) for outcome in outcomes)
     if len(outcomes) > 1:
         _say(f"Processed {len(outcomes) - failures} of {len(outcomes)} files.")
@@ -132,14 +150,18 @@ def families() -> None:
     click.echo("\n".join(aligned(rows)))
 
 
-def _reported(
-    tasks: Sequence[Task], options: Options, jobs: int | None, tables: bool
-) -> Iterator[Outcome]:
+def _run_and_report(
+    tasks: Sequence[Task], options: Options, jobs: int | None, untold: Changes, tables: bool
+) -> list[Outcome]:
     from tqdm import tqdm
 
     hidden = len(tasks) < 2 or not sys.stderr.isatty()
-    with tqdm(total=len(tasks), unit="file", leave=False, disable=hidden) as bar:
-        for outcome in run_tasks(tasks, options, jobs):
+    outcomes = []
+    with (
+        tqdm(total=len(tasks), unit="file", leave=False, disable=hidden) as bar,
+        closing(run_tasks(tasks, options, jobs, untold)) as running,
+    ):
+        for task, outcome in zip(tasks, running, strict=True):
             bar.clear()
             if outcome.error:
                 _say(f"Error: {outcome.path}: {outcome.error}")
@@ -149,9 +171,11 @@ def _reported(
                 _say(f"{outcome.path}: {note}")
             if outcome.output:
                 _say(f"Wrote {outcome.output}")
+            untold.forget(*task.possible_outputs)
             bar.update()
             bar.refresh()
-            yield outcome
+            outcomes.append(outcome)
+    return outcomes
 
 
 @cache  # once is enough

@@ -3,12 +3,14 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 
 from mlepipe.errors import WorkbookError
 from mlepipe.excel.batch import run_tasks
+from mlepipe.excel.changes import Changes
 from mlepipe.excel.options import Options
 from mlepipe.excel.planning import plan
 from mlepipe.excel.summary import results_frame, write_summary
@@ -59,7 +61,14 @@ def fit_workbook(
     summary_path = None if summary is None else Path(summary)
     tasks = plan(paths, None if output is None else os.fspath(output), summary_path, options)
     single = isinstance(path, str | os.PathLike) and [task.path for task in tasks] == paths
-    outcomes = list(run_tasks(tasks, options, jobs))
+    changes = Changes()
+    try:
+        with closing(run_tasks(tasks, options, jobs, changes)) as running:
+            outcomes = list(running)
+    except KeyboardInterrupt as interrupt:
+        for changed in changes.found():
+            interrupt.add_note(f"Wrote {changed}")
+        raise
     for outcome in outcomes:
         if outcome.error and single:
             raise WorkbookError(f"{outcome.path}: {outcome.error}")

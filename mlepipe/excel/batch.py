@@ -7,15 +7,19 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from functools import partial
 
+from mlepipe.excel.changes import Changes
 from mlepipe.excel.findings import Outcome
 from mlepipe.excel.job import run_task
 from mlepipe.excel.options import Options
 from mlepipe.excel.planning import Task
+from mlepipe.excel.writing.atomic import folder_of
+from mlepipe.excel.writing.temporary import clear_leftovers
 
 # A process takes about a second to start, and is worth it for about two seconds of work.
 _FILES_PER_PROCESS = 40
@@ -33,37 +37,66 @@ def tune_process() -> None:
         arrow.set_memory_pool(arrow.system_memory_pool())
 
 
-def run_tasks(tasks: Sequence[Task], options: Options, jobs: int | None) -> Iterator[Outcome]:
-    """The outcomes in the order of the tasks. Without `jobs`, the amount of work decides."""
+def run_tasks(
+    tasks: Sequence[Task], options: Options, jobs: int | None, changes: Changes
+) -> Generator[Outcome, None, None]:
+    """The outcomes in the order of the tasks. Without `jobs`, the amount of work decides.
+
+    Once this has ended or is closed, no process writes any more, and `changes` is complete.
+    """
+    if not options.dry_run:
+        for folder in {folder_of(task.output) for task in tasks if not task.error}:
+            clear_leftovers(folder)
     run = partial(run_task, options=options)
     processes = min(jobs or _worthwhile_processes(tasks), len(tasks))
     if processes <= 1:
-        yield from map(run, tasks)
+        for task in tasks:
+            changes.watch(*task.possible_outputs)
+            yield run(task)
         return
     done = 0
     while done < len(tasks):
-        for outcome in _until_a_crash(run, tasks[done:], processes):
-            done += 1
-            yield outcome
+        done += yield from _until_a_crash(run, tasks[done:], processes, changes)
         if done < len(tasks):
             # Any of the files at hand may have ended its process, so try the next one alone.
-            alone = list(_until_a_crash(run, [tasks[done]], 1))
-            error = "its process was ended, most likely for lack of memory"
-            yield alone[0] if alone else Outcome(tasks[done].path, error=error)
+            if not (yield from _until_a_crash(run, [tasks[done]], 1, changes)):
+                error = "its process was ended, most likely for lack of memory"
+                yield Outcome(tasks[done].path, error=error)
             done += 1
 
 
 def _until_a_crash(
-    run: Callable[[Task], Outcome], tasks: Sequence[Task], processes: int
-) -> Iterator[Outcome]:
+    run: Callable[[Task], Outcome], tasks: Sequence[Task], processes: int, changes: Changes
+) -> Generator[Outcome, None, int]:
+    """Returns the number of outcomes that it gave."""
     # Spawning works on every system, and is safe beside threads.
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_worker)
+    futures: list[Future[Outcome]] = []
+    given = 0
     try:
-        yield from pool.map(run, tasks)
+        for task in tasks:
+            changes.watch(*task.possible_outputs)
+            futures.append(pool.submit(run, task))
+        for future in futures:
+            yield future.result()
+            given += 1
     except BrokenProcessPool:
-        return
+        pass
     finally:
-        pool.shutdown(cancel_futures=True)
+        _wind_up(pool, futures)
+        for task, future in zip(tasks, futures, strict=False):
+            if future.cancelled():
+                changes.forget(*task.possible_outputs)
+    return given
+
+
+def _wind_up(pool: ProcessPoolExecutor, futures: Sequence[Future[Outcome]]) -> None:
+    """Drop the files that were not begun and wait for the others, even through another Ctrl+C."""
+    while True:
+        with suppress(KeyboardInterrupt):
+            wait([future for future in futures if not future.cancel()])
+            pool.shutdown(cancel_futures=True)
+            return
 
 
 def _start_worker() -> None:
@@ -80,6 +113,6 @@ def _end_with_parent() -> None:
 
 
 def _worthwhile_processes(tasks: Sequence[Task]) -> int:
-    size = sum(task.path.stat().st_size for task in tasks if task.path.is_file())
+    size = sum(task.path.stat().st_size for task in tasks if os.path.isfile(task.path))
     wanted = int(len(tasks) / _FILES_PER_PROCESS + size / _BYTES_PER_PROCESS)
     return min(wanted, os.cpu_count() or 1, _MOST_PROCESSES)

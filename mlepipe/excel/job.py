@@ -63,7 +63,7 @@ def _process(task: Task, options: Options) -> Outcome:
     if book is None:
         outcome.notes.append(f"{output.name} holds the results sheet alone, because {obstacle}.")
     else:
-        referred_to = old is not None and book.refers_to(old)
+        referred_to = old is not None and book.refers_to(old.name)
         book.settle_calculation(needed=referred_to)
         if referred_to:
             outcome.notes.append(
@@ -74,9 +74,13 @@ def _process(task: Task, options: Options) -> Outcome:
     part = target.graft(results_grid(outcome, linked=book is not None))
     if not options.in_place:
         seal(target.package, part, origin_of(path, output))
-    # The copy of a private file is as private.
-    mode = path.stat().st_mode & 0o666 | 0o600
-    write_atomically(output, target.package.to_bytes(), expected, mode)
+    other_names = path.stat().st_nlink - 1 if options.in_place else 0
+    write_atomically(output, target.package.to_bytes(), expected, source=path)
+    if other_names > 0:
+        outcome.notes.append(
+            f"It was hard-linked to {other_names:,} other name{'s' * (other_names > 1)}, where the "
+            "workbook stays as it was. Only this name has the results."
+        )
     outcome.output = output
     return outcome
 

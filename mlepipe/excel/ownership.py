@@ -1,5 +1,6 @@
 """The rules on what may be overwritten. Whatever a run cannot make again needs --force."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ _HARMLESS_OBJECTS = {"drawing", "printerSettings", "hyperlink"}
 
 def check_output(path: Path, force: bool) -> None:
     """Raise if the file is there and is not an untouched output of ours."""
-    if path.exists() and not force and sealed_origin(path) is None:
+    if os.path.exists(path) and not force and sealed_origin(path) is None:
         raise WorkbookError(
             f"{path} was edited or saved since mlepipe wrote it, or is not from mlepipe; "
             "move it, choose another name, or overwrite it with --force"

@@ -1,17 +1,19 @@
 """Which files a call means, and where the results of each go."""
 
-import glob
 import hashlib
 import itertools
 import os
+import stat
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from mlepipe.excel.folders import OnError, files_under, matching, mode_of
 from mlepipe.excel.options import OptionError, Options
 from mlepipe.excel.reading import SUFFIXES
 from mlepipe.excel.summary import SUMMARY_SUFFIXES, check_summary, is_our_summary
+from mlepipe.excel.writing.atomic import folder_of
 from mlepipe.excel.writing.seal import sealed_origin
 
 PACKAGE_SUFFIXES = (".xlsx", ".xlsm")
@@ -25,6 +27,12 @@ class Task(NamedTuple):
     output: Path = Path()
     named: bool = False
     error: str = ""
+
+    @property
+    def possible_outputs(self) -> tuple[Path, ...]:
+        if self.error:
+            return ()
+        return (self.output,) if self.named else (self.output, self.output.with_suffix(".xlsx"))
 
 
 def plan(
@@ -55,7 +63,7 @@ def plan(
 def origin_of(path: Path, output: Path) -> str:
     """A word for the input that gives away no path, and holds while both move together."""
     source = path.resolve()
-    name = source.name if source.parent == output.resolve().parent else str(source)
+    name = source.name if source.parent == folder_of(output) else str(source)
     return hashlib.sha256(os.fsencode(name)).hexdigest()[:12]
 
 
@@ -67,7 +75,7 @@ def _names_a_file(output: str, paths: Sequence[Path], inputs: int) -> bool:
         if inputs > 1:
             raise OptionError(f"-o must name a folder for {inputs} inputs, not the file {output}")
         return True
-    if target.exists() or (target.suffix and len(paths) == 1 and paths[0].is_file()):
+    if target.exists() or (target.suffix and len(paths) == 1 and os.path.isfile(paths[0])):
         raise OptionError(f"-o takes a folder or a name that ends in .xlsx or .xlsm, not {output}")
     return False
 
@@ -75,36 +83,32 @@ def _names_a_file(output: str, paths: Sequence[Path], inputs: int) -> bool:
 def _find_inputs(paths: Sequence[Path]) -> tuple[dict[Path, Path], list[Task]]:
     """Each file once, with its place inside the folder it was found in; and what was not found."""
     found: dict[object, tuple[Path, Path]] = {}
-    missing = []
+    missing: dict[Path, str] = {}
     bases = {base for path in paths for base in (path, path.parent / path.stem)}
     for path in paths:
-        # The shells of Windows leave wildcards to the program.
-        matches = (
-            [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))
-        )
-        if matches == [path] and path.is_file():
+        unreadable: list[OSError] = []
+        if os.path.isfile(path):
             # A shell's *.xlsx also brings the outputs of the last run, and lock files.
             files = [] if len(paths) > 1 and _is_by_product(path, bases) else [(path, Path())]
         else:
-            files = [pair for match in matches for pair in _search(match)]
-            if not files:
-                reason = "holds no workbooks" if matches else "no such file or folder"
-                missing.append(Task(path, error=reason))
+            matches = matching(path, unreadable.append)
+            files = [pair for match in matches for pair in _search(match, unreadable.append)]
+            if not files and not unreadable:
+                missing[path] = "holds no workbooks" if matches else "no such file or folder"
+        missing |= {Path(e.filename): f"cannot be read: {e.strerror}" for e in unreadable}
         for file, inside in files:
             found.setdefault(file.resolve(), (file, inside))
-    return dict(found.values()), missing
+    return dict(found.values()), [Task(path, error=reason) for path, reason in missing.items()]
 
 
-def _search(start: Path) -> Iterator[tuple[Path, Path]]:
-    for path in sorted(start.rglob("*")) if start.is_dir() else [start]:
-        inside = path.parent.relative_to(start) if path != start else Path()
-        hidden = any(name.startswith(".") for name in (*inside.parts, path.name))
-        if path.suffix.lower() not in INPUT_SUFFIXES or hidden or not path.is_file():
+def _search(start: Path, on_error: OnError) -> Iterator[tuple[Path, Path]]:
+    for path in files_under(start, on_error) if os.path.isdir(start) else [start]:
+        if path.suffix.lower() not in INPUT_SUFFIXES or path.name.startswith((".", "~$")):
             continue
-        if _has_output_name(path) or path.name.startswith("~$") or is_our_summary(path):
+        if _has_output_name(path) or not stat.S_ISREG(mode_of(path, on_error)):
             continue
-        if sealed_origin(path) is None:
-            yield path, inside
+        if not is_our_summary(path) and sealed_origin(path) is None:
+            yield path, path.parent.relative_to(start) if path != start else Path()
 
 
 def _is_by_product(path: Path, bases: set[Path]) -> bool:
@@ -140,7 +144,7 @@ def _derive_outputs(inputs: dict[Path, Path], folder: Path | None) -> list[Task]
 def _output_names(path: Path, folder: Path) -> Iterator[Path]:
     ending = ".mle.xlsm" if path.suffix.lower() == ".xlsm" else ".mle.xlsx"
     short, long = folder / (path.stem + ending), folder / (path.name + ending)
-    yield from (long, short) if long.exists() else (short, long)
+    yield from (long, short) if os.path.exists(long) else (short, long)
     yield from (folder / f"{path.name}-{number}{ending}" for number in itertools.count(2))
 
 

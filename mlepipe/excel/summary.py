@@ -15,9 +15,10 @@ from mlepipe.errors import WorkbookError
 from mlepipe.excel.findings import Finding, Outcome
 from mlepipe.excel.sheet.grid import MAX_TEXT, Cell, Grid, number, printable
 from mlepipe.excel.sheet.looks import Look
-from mlepipe.excel.writing.atomic import state_of, write_atomically
+from mlepipe.excel.writing.atomic import folder_of, state_of, write_atomically
 from mlepipe.excel.writing.book import Book
 from mlepipe.excel.writing.seal import seal, sealed_origin
+from mlepipe.excel.writing.temporary import clear_leftovers
 from mlepipe.records import ColumnReport
 
 SUMMARY_SUFFIXES = (".xlsx", ".csv")
@@ -80,6 +81,7 @@ def write_summary(path: Path, outcomes: Iterable[Outcome], force: bool) -> None:
         content = _csv([[_csv_field(value) for value in row] for row in rows])
     else:
         content = _workbook(rows)
+    clear_leftovers(folder_of(path))
     write_atomically(path, content, expected)
 
 

@@ -11,6 +11,7 @@ import pytest
 
 import mlepipe
 from mlepipe.excel.batch import run_tasks
+from mlepipe.excel.changes import Changes
 from mlepipe.excel.options import Options
 from mlepipe.excel.planning import Task
 from tests.command.conftest import fit, records, refused, snapshot
@@ -97,13 +98,14 @@ class Fatal(Task):
 
     @property
     def error(self):
-        assert multiprocessing.parent_process()
-        os._exit(1)
+        if multiprocessing.parent_process():
+            os._exit(1)
+        return ""
 
 
 def test_a_file_that_ends_its_process_fails_alone():
-    tasks = [Fatal(Path("a")), Task(Path("b"), error="its own reason")]
-    first, second = run_tasks(tasks, Options(), jobs=2)
+    tasks = [Fatal(Path("a"), Path("a.mle.xlsx")), Task(Path("b"), error="its own reason")]
+    first, second = run_tasks(tasks, Options(), 2, Changes())
     assert "was ended" in first.error
     assert second.error == "its own reason"
 

@@ -96,10 +96,10 @@ class Book:
     def has_formulas(self, sheet: Sheet) -> bool:
         return bool(_FORMULA.search(self.package.read(sheet.link.target)))
 
-    def refers_to(self, sheet: Sheet) -> bool:
-        """Whether formulas on other sheets, or defined names, point at the sheet."""
-        others = [s.link.target for s in self.sheets if s is not sheet]
-        mention = f"{sheet.name}'!".encode(), f"{sheet.name}&apos;!".encode()
+    def refers_to(self, name: str) -> bool:
+        """Whether formulas on other sheets, or defined names, point at a sheet of this name."""
+        others = [sheet.link.target for sheet in self.sheets if sheet.name != name]
+        mention = f"{name}'!".encode(), f"{name}&apos;!".encode()
         parts = [part for part in (self._part, *others) if part in self.package]
         return any(self.package.holds(part, *mention) for part in parts)
 
@@ -107,15 +107,11 @@ class Book:
     def awaits_calculation(self) -> bool:
         """Whether a program that cannot calculate wrote the formulas, and left that to Excel.
 
-        We set the same flag when formulas refer to a sheet that we replace. Ours stands first
-        among the attributes, where openpyxl, XlsxWriter and their like put the calcId.
+        We set the same flag, when formulas refer to a sheet that we replace.
         """
         settings = self._calculation.attributes if self._calculation else {}
-        if settings.get(_RECALCULATE) not in ("1", "true"):
-            return False
-        spelled_as_ours = next(iter(settings.items())) == (_RECALCULATE, "1")
-        results = self.find(SHEET_NAME)
-        return not (spelled_as_ours and results and self.refers_to(results))
+        flagged = settings.get(_RECALCULATE) in ("1", "true")
+        return flagged and not (self.find(SHEET_NAME) and self._flag_looks_like_ours())
 
     def settle_calculation(self, needed: bool) -> None:
         """Have Excel recalculate on opening if `needed`, and keep `awaits_calculation` as it is."""
@@ -123,11 +119,18 @@ class Book:
             if needed:
                 markup = f'<calcPr {_RECALCULATE}="1"/>'
                 self._workbook.insert(self._workbook.root, markup, _AFTER_CALCULATION)
-        elif self.awaits_calculation:
-            if next(iter(self._calculation.attributes)) == _RECALCULATE:
-                self._workbook.set(self._calculation, _RECALCULATE, "true")
-        elif needed:
-            self._workbook.set(self._calculation, _RECALCULATE, 1)
+        elif not self.awaits_calculation:
+            if needed:
+                self._workbook.set(self._calculation, _RECALCULATE, 1)
+        elif self._flag_looks_like_ours():
+            self._workbook.set(self._calculation, _RECALCULATE, "true")
+
+    def _flag_looks_like_ours(self) -> bool:
+        """Ours is spelled 1 and stands first, where openpyxl and XlsxWriter put the calcId."""
+        settings = self._calculation.attributes if self._calculation else {}
+        first, results = next(iter(settings.items()), None), self.find(SHEET_NAME)
+        name = results.name if results else SHEET_NAME
+        return first == (_RECALCULATE, "1") and self.refers_to(name)
 
     def graft(self, grid: Grid) -> str:
         """Add the sheet last, or in the place of its namesake, and return its part's name.
