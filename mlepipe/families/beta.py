@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from mlepipe.likelihood.excel_templates import bounded
 from mlepipe.likelihood.family import Candidacy, Family
 from mlepipe.likelihood.newton import Score
 from mlepipe.likelihood.parameters import Positive
@@ -35,7 +36,7 @@ class Beta(Family):
     options = ("zero_adjusted",)
     sufficient = True
     candidacy = Candidacy(("unit",), familiarity=5)
-    excel_cdf = "BETA.DIST({x},{alpha},{beta},TRUE)"
+    excel_cdf = bounded("{x}<=0", "{x}>=1", "BETA.DIST({x},{alpha},{beta},TRUE)")
     excel_ppf = "BETA.INV({q},{alpha},{beta})"
 
     def statistics(self) -> Sequence[Statistic]:

@@ -8,6 +8,7 @@ from scipy import special
 from mlepipe.errors import MleError
 from mlepipe.likelihood import pivots, screening
 from mlepipe.likelihood.counts import CountFamily, proportion_score
+from mlepipe.likelihood.excel_templates import Templates, bounded, constant
 from mlepipe.likelihood.model import Interval
 from mlepipe.likelihood.newton import Score
 from mlepipe.likelihood.parameters import Share
@@ -49,8 +50,14 @@ class Binomial(CountFamily):
     options = ("trials",)
     extent_support = TRIALS
     sufficient = True
-    excel_cdf = "BINOM.DIST(INT({x}),{trials},{p},TRUE)"
+    excel_cdf = bounded("{x}<0", "{x}>={trials}", "BINOM.DIST(INT({x}),{trials},{p},TRUE)")
     excel_ppf = "BINOM.INV({trials},{p},{q})"
+
+    @classmethod
+    def excel_templates(cls, *params: float) -> Templates:
+        if 0 < params[0] < 1:
+            return super().excel_templates(*params)
+        return constant("{trials}" if params[0] else "0")
 
     def statistics(self) -> Sequence[Statistic]:
         trials = self.settings.get("trials")

@@ -5,6 +5,7 @@ import numpy as np
 
 from mlepipe.likelihood import pivots
 from mlepipe.likelihood.bounds import least
+from mlepipe.likelihood.excel_templates import bounded
 from mlepipe.likelihood.family import Candidacy, Family
 from mlepipe.likelihood.model import Interval
 from mlepipe.likelihood.newton import Score
@@ -25,7 +26,7 @@ class Exponential(Family):
     options = ("event", "zero_adjusted")
     sufficient = True
     candidacy = Candidacy(("positive",), familiarity=1)
-    excel_cdf = "EXPON.DIST({x},{rate},TRUE)"
+    excel_cdf = bounded("{x}<=0", "{x}/40>1/{rate}", "EXPON.DIST({x},{rate},TRUE)")
     excel_ppf = "-LN(1-{q})/{rate}"
 
     @property

@@ -5,6 +5,7 @@ import numpy as np
 from scipy import special
 
 from mlepipe.likelihood.bounds import least
+from mlepipe.likelihood.excel_templates import bounded
 from mlepipe.likelihood.family import Candidacy, Family
 from mlepipe.likelihood.newton import Score
 from mlepipe.likelihood.parameters import Positive
@@ -29,7 +30,9 @@ class Gamma(Family):
     options = ("event", "zero_adjusted")
     sufficient = True
     candidacy = Candidacy(("positive",), familiarity=3)
-    excel_cdf = "GAMMA.DIST({x},{shape},{scale},TRUE)"
+    excel_cdf = bounded(
+        "{x}<=0", "{x}/(2*{shape}+100)>{scale}", "GAMMA.DIST({x},{shape},{scale},TRUE)"
+    )
     excel_ppf = "GAMMA.INV({q},{shape},{scale})"
 
     def statistics(self) -> Sequence[Statistic]:

@@ -6,6 +6,7 @@ from scipy import special
 
 from mlepipe.families.poisson import Poisson
 from mlepipe.likelihood.counts import CountFamily, proportion_score
+from mlepipe.likelihood.excel_templates import Templates, bounded
 from mlepipe.likelihood.family import Family
 from mlepipe.likelihood.model import Interval
 from mlepipe.likelihood.newton import Score
@@ -20,8 +21,13 @@ class Geometric(CountFamily):
 
     parameters = (Share("p"),)
     sufficient = True
-    excel_cdf = "1-(1-{p})^(INT({x})+1)"
-    excel_ppf = "INT(LN(1-{q})/LN(1-{p}))"
+
+    @classmethod
+    def excel_templates(cls, *params: float) -> Templates:
+        # 1-p would lose the digits of a small p.
+        log = "LN(1-{p})" if params[0] > 1e-6 else "(-{p}*(1+{p}/2))"
+        cdf = bounded("{x}<0", "{x}/40>1/{p}", f"1-EXP((INT({{x}})+1)*{log})")
+        return Templates(cdf, f"INT(LN(1-{{q}})/{log})")
 
     def estimate(self) -> np.ndarray:
         return self.with_fixed([self.n / (self.n + self.total)])

@@ -4,6 +4,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from mlepipe.families.gumbel import Gumbel
+from mlepipe.likelihood.excel_templates import Templates, within_scales
 from mlepipe.likelihood.location_scale import LocationScale
 from mlepipe.likelihood.parameters import Parameter
 from mlepipe.sources.order import observed_quantiles
@@ -34,7 +36,11 @@ class Gev(LocationScale):
 
     parameters = (*LocationScale.parameters, _Shape("shape"))
     order = (0, 1, 2)
-    excel_cdf = "EXP(-(MAX(1E-99,1+{shape}*({x}-{loc})/{scale})^(-1/{shape})))"
+    excel_cdf = within_scales(
+        "1E+300",
+        "IF({shape}*(({x}-{loc})/{scale})<=-1,IF({x}<{loc},0,1),"
+        "EXP(-EXP(MIN(700,-LN(1+{shape}*(({x}-{loc})/{scale}))/{shape}))))",
+    )
     excel_ppf = "{loc}+{scale}*((-LN({q}))^(-{shape})-1)/{shape}"
 
     @staticmethod
@@ -62,6 +68,13 @@ class Gev(LocationScale):
             (pull + by_y * ratio) * -y_z,
             by_y * y_ss - (pull + 1) * y_s,
         )
+
+    @classmethod
+    def excel_templates(cls, *params: float) -> Templates:
+        """Excel has no log1p, so near a shape of 0 the Gumbel is the more exact."""
+        if abs(params[2]) < 1e-8:
+            return Gumbel.excel_templates(*params[:2])
+        return super().excel_templates(*params)
 
     def statistics(self) -> Sequence[Statistic]:
         return MOMENTS, EXTENT

@@ -3,6 +3,7 @@ from typing import Any
 
 import numpy as np
 
+from mlepipe.likelihood.excel_templates import within_scales
 from mlepipe.likelihood.family import Candidacy
 from mlepipe.likelihood.location_scale import LocationScale
 from mlepipe.statistics import elementary
@@ -16,7 +17,7 @@ class Gumbel(LocationScale):
 
     standard_mean, standard_sd, steep_side = np.euler_gamma, np.pi / np.sqrt(6), -1
     candidacy = Candidacy(("signed",), familiarity=6, handicap=3.0)
-    excel_cdf = "EXP(-EXP(-({x}-{loc})/{scale}))"
+    excel_cdf = within_scales("700", "EXP(-EXP(({loc}-{x})/{scale}))")
     excel_ppf = "{loc}-{scale}*LN(-LN({q}))"
 
     @staticmethod

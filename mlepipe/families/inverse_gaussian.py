@@ -6,6 +6,7 @@ from scipy import special
 
 from mlepipe.likelihood import pivots
 from mlepipe.likelihood.bounds import least
+from mlepipe.likelihood.excel_templates import Templates, bounded
 from mlepipe.likelihood.family import Family
 from mlepipe.likelihood.model import Interval
 from mlepipe.likelihood.newton import Score
@@ -24,6 +25,7 @@ def _reciprocal(block: Block) -> np.ndarray:
 
 
 RECIPROCAL_MOMENTS = Moments(_reciprocal)
+_MILLS_SERIES = "{{1,-1,3,-15,105,-945}}"  # of 1/b, 1/b³, …, as an array in a template
 
 
 class InverseGaussian(Family):
@@ -36,10 +38,20 @@ class InverseGaussian(Family):
     support = POSITIVE
     options = ("zero_adjusted",)
     sufficient = True
-    excel_cdf = (
-        "NORM.S.DIST(SQRT({shape}/{x})*({x}/{mu}-1),TRUE)"
-        "+EXP(2*{shape}/{mu})*NORM.S.DIST(-SQRT({shape}/{x})*({x}/{mu}+1),TRUE)"
-    )
+
+    @classmethod
+    def excel_templates(cls, *params: float) -> Templates:
+        """The CDF is Φ(a) + exp(2 shape / mu) Φ(−b), whose factors overflow on a narrow column.
+
+        Their product is φ(a) times Mills' ratio of b. There b is over 20, so a short series serves.
+        """
+        mu, shape = params
+        a, b = (f"SQRT({{shape}}/{{x}})*({{x}}/{{mu}}{sign}1)" for sign in "-+")
+        product = f"EXP(2*{{shape}}/{{mu}})*NORM.S.DIST(-{b},TRUE)"
+        if shape > 100 * mu:
+            product = f"NORM.S.DIST({a},FALSE)*SERIESSUM({b},-1,-2,{_MILLS_SERIES})"
+        far_below, far_above = "{x}<MIN({mu}/2,{shape}/6000)", "{x}/2>{mu}*MAX(1,200*{mu}/{shape})"
+        return Templates(bounded(far_below, far_above, f"NORM.S.DIST({a},TRUE)+{product}"))
 
     def statistics(self) -> Sequence[Statistic]:
         return LOG_MEAN, MOMENTS, RECIPROCAL_MOMENTS

@@ -3,6 +3,7 @@ from typing import Any
 
 import numpy as np
 
+from mlepipe.likelihood.excel_templates import within_scales
 from mlepipe.likelihood.family import Candidacy
 from mlepipe.likelihood.location_scale import LocationScale
 from mlepipe.likelihood.newton import Score
@@ -21,7 +22,9 @@ class Laplace(LocationScale):
     """
 
     candidacy = Candidacy(("signed",), familiarity=7, handicap=3.0)
-    excel_cdf = "0.5+0.5*SIGN({x}-{loc})*(1-EXP(-ABS({x}-{loc})/{scale}))"
+    excel_cdf = within_scales(
+        "700", "IF({x}<{loc},EXP(({x}-{loc})/{scale})/2,1-EXP(({loc}-{x})/{scale})/2)"
+    )
     excel_ppf = "{loc}+{scale}*LN({q}/RAND())"
 
     def statistics(self) -> Sequence[Statistic]:

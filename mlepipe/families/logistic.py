@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from mlepipe.likelihood.excel_templates import within_scales
 from mlepipe.likelihood.location_scale import LocationScale
 from mlepipe.statistics import elementary
 
@@ -15,7 +16,7 @@ class Logistic(LocationScale):
     """
 
     standard_sd = np.pi / np.sqrt(3)
-    excel_cdf = "1/(1+EXP(-({x}-{loc})/{scale}))"
+    excel_cdf = within_scales("700", "1/(1+EXP(({loc}-{x})/{scale}))")
     excel_ppf = "{loc}+{scale}*LN(1/(1-{q})-1)"
 
     @staticmethod

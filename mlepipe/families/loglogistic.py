@@ -17,7 +17,7 @@ class Loglogistic(ShapeScale):
     standard_sd = Logistic.standard_sd
     density = staticmethod(Logistic.density)
     candidacy = Candidacy(("positive",), familiarity=6, handicap=4.0)
-    excel_cdf = "1/(1+({x}/{scale})^(-{shape}))"
+    excel_cdf = "IF({x}<=0,0,1/(1+EXP(MIN(700,{shape}*(LN({scale})-LN({x}))))))"
     excel_ppf = "{scale}*(1/(1-{q})-1)^(1/{shape})"
 
     def cdf(self, x: Any, shape: Any, scale: Any) -> np.ndarray:

@@ -19,7 +19,7 @@ class Lognormal(Normal):
     options = ("event", "ddof", "zero_adjusted")
     logged = True
     candidacy = Candidacy(("positive",), familiarity=2)
-    excel_cdf = "LOGNORM.DIST({x},{mu},{sigma},TRUE)"
+    excel_cdf = "IF({x}<=0,0,LOGNORM.DIST({x},{mu},{sigma},TRUE))"
     excel_ppf = "LOGNORM.INV({q},{mu},{sigma})"
 
     @staticmethod

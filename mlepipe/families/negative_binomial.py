@@ -6,6 +6,7 @@ from scipy import special
 
 from mlepipe.families.poisson import Poisson
 from mlepipe.likelihood.counts import CountFamily, expected_count, shortfall
+from mlepipe.likelihood.excel_templates import Templates, bounded
 from mlepipe.likelihood.family import Candidacy, Family
 from mlepipe.likelihood.model import Interval
 from mlepipe.likelihood.newton import Score
@@ -28,7 +29,6 @@ class NegativeBinomial(CountFamily):
     options = ("exposure",)
     candidacy = Candidacy(("counts",), familiarity=1)
     # NEGBINOM.DIST would truncate the size.
-    excel_cdf = "BETA.DIST({size}/({size}+{mu}),{size},INT({x})+1,TRUE)"
 
     def start(self) -> Sequence[Any]:
         mu = self.fixed.get("mu", self.total / self.exposure) + 0 * self.n
@@ -54,6 +54,17 @@ class NegativeBinomial(CountFamily):
 
     def limit(self, *params: float) -> tuple[type[Family], Sequence[float]] | None:
         return (Poisson, params[:1]) if params[1] == np.inf or params[0] == 0 else None
+
+    @classmethod
+    def excel_templates(cls, *params: float) -> Templates:
+        """NEGBINOM.DIST would truncate the size. The smaller share keeps its digits."""
+        mu, size = params
+        if size > 1e9 * mu:  # as good as a Poisson, and beyond the precision of BETA.DIST
+            return Templates(Poisson.excel_cdf.replace("{rate}", "{mu}"))
+        cdf = "BETA.DIST({size}/({size}+{mu}),{size},INT({x})+1,TRUE)"
+        if size > mu:
+            cdf = "1-BETA.DIST({mu}/({size}+{mu}),INT({x})+1,{size},TRUE)"
+        return Templates(bounded("{x}<0", "{x}/2>{mu}+50*(1+{mu}/{size})", cdf))
 
     def remarks(self) -> Iterable[tuple[Any, str]]:
         yield np.isinf(self.params[1]), "The counts are not overdispersed: size is inf, a Poisson."

@@ -30,7 +30,7 @@ class Pareto(Family):
     sufficient = True
     # A threshold at the least value flatters it in small samples.
     candidacy = Candidacy(("positive",), familiarity=7, handicap=8.0, min_n=30)
-    excel_cdf = "1-({scale}/MAX({x},{scale}))^{shape}"
+    excel_cdf = "IF({x}<={scale},0,1-EXP({shape}*(LN({scale})-LN({x}))))"
     excel_ppf = "{scale}*(1-{q})^(-1/{shape})"
 
     def __init__(self, sample: Sample, fixed: Mapping[str, Any]) -> None:

@@ -6,6 +6,7 @@ from scipy import special
 
 from mlepipe.likelihood import pivots
 from mlepipe.likelihood.counts import POISSON_SUMS, CountFamily, expected_count, shortfall
+from mlepipe.likelihood.excel_templates import Templates, bounded, constant
 from mlepipe.likelihood.family import Candidacy
 from mlepipe.likelihood.model import Interval
 from mlepipe.likelihood.newton import Score
@@ -25,7 +26,11 @@ class Poisson(CountFamily):
     options = ("exposure",)
     sufficient = True
     candidacy = Candidacy(("counts",), familiarity=0)
-    excel_cdf = "POISSON.DIST(INT({x}),{rate},TRUE)"
+    excel_cdf = bounded("{x}<0", "{x}/2>{rate}+50", "POISSON.DIST(INT({x}),{rate},TRUE)")
+
+    @classmethod
+    def excel_templates(cls, *params: float) -> Templates:
+        return super().excel_templates(*params) if params[0] else constant("0")
 
     def estimate(self) -> np.ndarray:
         rate = self.total / self.exposure

@@ -5,6 +5,7 @@ import numpy as np
 from scipy import special
 
 from mlepipe.families.normal import Normal
+from mlepipe.likelihood.excel_templates import within_scales
 from mlepipe.likelihood.family import Candidacy, Family
 from mlepipe.likelihood.location_scale import LocationScale
 from mlepipe.likelihood.parameters import Parameter, Positive
@@ -32,9 +33,13 @@ class StudentT(LocationScale):
     order = (2, 0, 1)
     _light: Any = np.False_  # during a search, the groups for which the normal is a maximum
     candidacy = Candidacy(("signed",), familiarity=5, handicap=1.0)
-    excel_cdf = (  # T.DIST would truncate df
-        "0.5+0.5*SIGN({x}-{loc})*(1-BETA.DIST({df}/({df}+(({x}-{loc})/{scale})^2),{df}/2,0.5,TRUE))"
-    )
+    excel_cdf = within_scales(
+        # T.DIST would truncate df. Each form would lose digits where the other is used.
+        "1E+150",
+        "IF(ABS({x}-{loc})<5*{scale},"
+        "0.5+SIGN({x}-{loc})*BETA.DIST(Z2/({df}+Z2),0.5,{df}/2,TRUE)/2,"
+        "ABS(IF({x}<{loc},0,1)-BETA.DIST({df}/({df}+Z2),{df}/2,0.5,TRUE)/2))",
+    ).replace("Z2", "SUMSQ(({x}-{loc})/{scale})")  # in LibreOffice, ^2 fails when it underflows
     excel_ppf = "{loc}+{scale}*NORM.S.INV({q})/SQRT(GAMMA.INV(RAND(),{df}/2,2/{df}))"
 
     @staticmethod

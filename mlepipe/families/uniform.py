@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mlepipe.likelihood import pivots
+from mlepipe.likelihood.excel_templates import bounded
 from mlepipe.likelihood.family import Candidacy, Family
 from mlepipe.likelihood.model import Interval
 from mlepipe.likelihood.parameters import Parameter
@@ -25,7 +26,7 @@ class Uniform(Family):
     sufficient = True
     # Its ends flatter it: in small samples it beats the normal on normal data.
     candidacy = Candidacy(("positive", "signed"), handicap=8.0, min_n=50)
-    excel_cdf = "MIN(1,MAX(0,({x}-{a})/({b}-{a})))"
+    excel_cdf = bounded("{x}<={a}", "{x}>={b}", "({x}-{a})/({b}-{a})")
     excel_ppf = "{a}+({b}-{a})*{q}"
 
     def __init__(self, sample: Sample, fixed: Mapping[str, Any]) -> None:

@@ -3,6 +3,7 @@ from typing import Any
 
 import numpy as np
 
+from mlepipe.likelihood.excel_templates import bounded
 from mlepipe.likelihood.family import Candidacy
 from mlepipe.likelihood.location_scale import ShapeScale
 from mlepipe.statistics import elementary
@@ -16,7 +17,9 @@ class Weibull(ShapeScale):
 
     standard_mean, standard_sd, steep_side = -np.euler_gamma, np.pi / np.sqrt(6), 1
     candidacy = Candidacy(("positive",), familiarity=4)
-    excel_cdf = "WEIBULL.DIST({x},{shape},{scale},TRUE)"
+    excel_cdf = bounded(
+        "{x}<=0", "{shape}*(LN({x})-LN({scale}))>4", "WEIBULL.DIST({x},{shape},{scale},TRUE)"
+    )
     excel_ppf = "{scale}*(-LN(1-{q}))^(1/{shape})"
 
     @staticmethod

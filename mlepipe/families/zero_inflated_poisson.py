@@ -6,6 +6,7 @@ from scipy import special
 
 from mlepipe.families.poisson import Poisson
 from mlepipe.likelihood.counts import POISSON_SUMS, CountFamily
+from mlepipe.likelihood.excel_templates import bounded
 from mlepipe.likelihood.family import Candidacy, Family
 from mlepipe.likelihood.newton import Score
 from mlepipe.likelihood.parameters import Rate, Share
@@ -21,7 +22,9 @@ class ZeroInflatedPoisson(CountFamily):
     parameters = (Share("zero"), Rate("rate"))
     sufficient = True
     candidacy = Candidacy(("counts",), familiarity=2)
-    excel_cdf = "{zero}+(1-{zero})*POISSON.DIST(INT({x}),{rate},TRUE)"
+    excel_cdf = bounded(
+        "{x}<0", "{x}/2>{rate}+50", "{zero}+(1-{zero})*POISSON.DIST(INT({x}),{rate},TRUE)"
+    )
 
     @property
     def _zeros(self) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from mlepipe.errors import MleError
 from mlepipe.likelihood import screening
 from mlepipe.likelihood.bounds import least
+from mlepipe.likelihood.excel_templates import Templates
 from mlepipe.likelihood.model import Interval, Model
 from mlepipe.likelihood.newton import Ascent, Score, ascend, invert
 from mlepipe.likelihood.parameters import Parameter
@@ -105,6 +106,11 @@ class Family(Model):
     def limit(self, *params: float) -> tuple[type["Family"], Sequence[float]] | None:
         """The simpler family that this one becomes on a boundary, with its parameters."""
         return None
+
+    @classmethod
+    def excel_templates(cls, *params: float) -> Templates:
+        """A family overrides this where some parameters need another formula."""
+        return Templates(cls.excel_cdf, cls.excel_ppf)
 
     # What follows from it.
 

@@ -42,10 +42,6 @@ class ZeroAdjusted(Family):
             NON_NEGATIVE, text=f"0, and {family.support.text}", upper=family.support.upper
         )
         self.candidacy = family.candidacy
-        self.excel_cdf = (
-            f"IF({{x}}>0,{{zero}}+(1-{{zero}})*({family.excel_cdf}),({{x}}=0)*{{zero}})"
-        )
-        self.excel_ppf = f"IF(RAND()<{{zero}},0,{family.excel_ppf})"
         super().__init__(sample, fixed)
         own = {name: value for name, value in self.fixed.items() if name != "zero"}
         self.positive = family(sample.rebound(without_zeros=True), own, **settings)
