@@ -56,6 +56,8 @@ def _process(task: Task, options: Options) -> Outcome:
         check_output(output, options.force)
     if book and old:
         check_sheet(path, book, old, options.force)
+    if book:
+        book.package.prepare_to_save()
     _fit(path, options, outcome, replaced=old.name if old else "")
     # The reader says best what is wrong with a file that cannot be opened, so this comes after.
     _check_format(path, output, obstacle, options)

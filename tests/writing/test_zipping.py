@@ -1,6 +1,7 @@
 """Every way to zip a package gives a workbook that opens."""
 
 import io
+import random
 import shutil
 import subprocess
 import zipfile
@@ -169,6 +170,21 @@ def test_a_fault_of_the_writer_is_caught_and_nothing_is_written(tmp_path, monkey
     with pytest.raises(WorkbookError, match="nothing was written"):
         mlepipe.fit_workbook(path, in_place=True)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [PLAIN]
+
+
+@pytest.mark.parametrize("damaged", ["input", "output", "neither"])
+def test_a_large_part_that_is_checked_ahead_is_checked_as_well(tmp_path, monkeypatch, damaged):
+    name, zipped, path = "xl/media/photo.bin", package.zipped, tmp_path / "book.xlsx"
+    content = rewritten(PLAIN, {name: random.Random(0).randbytes(2 << 20)})
+    path.write_bytes(flipped(content, name) if damaged == "input" else content)
+    if damaged == "output":
+        monkeypatch.setattr(package, "zipped", lambda *given: flipped(zipped(*given), name))
+    if damaged == "neither":
+        mlepipe.fit_workbook(path, in_place=True)
+        assert_intact(content, path)
+    else:
+        with pytest.raises(WorkbookError, match=name):
+            mlepipe.fit_workbook(path, in_place=True)
 
 
 def test_damage_in_a_part_that_is_only_copied_is_named():

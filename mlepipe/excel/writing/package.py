@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 
 from mlepipe.errors import WorkbookError
 from mlepipe.excel.writing.markup import DECLARATION, Document, Element
-from mlepipe.excel.writing.verification import ZIP_ERRORS, verify
+from mlepipe.excel.writing.verification import ZIP_ERRORS, Verifier
 from mlepipe.excel.writing.zipping import Entry, kept_entry, new_entry, zipped
 
 CONTENT_TYPES = "[Content_Types].xml"
@@ -43,6 +43,7 @@ class Package:
         self._documents: dict[str, Document] = {}
         self._written: dict[str, tuple[str, bytes]] = {}
         self._removed: set[str] = set()
+        self._verifier = Verifier()
 
     def __contains__(self, part: str) -> bool:
         key = part_key(part)
@@ -148,6 +149,10 @@ class Package:
         changed = self._changes().items()
         return kept | {key: (zlib.crc32(content), len(content)) for key, (_, content) in changed}
 
+    def prepare_to_save(self) -> None:
+        """Start on the slow part of `to_bytes` in the background."""
+        self._verifier.work_ahead(self._content)
+
     def to_bytes(self) -> bytes:
         """The zip file, verified. Untouched entries are never compressed again."""
         changes, expected = self._changes(), []
@@ -165,7 +170,7 @@ class Package:
             entries[key] = new_entry(name, content)
             expected.append((name, zlib.crc32(content), len(content)))
         content = zipped(list(entries.values()), self._archive.comment)
-        verify(content, expected)
+        self._verifier.verify(content, expected)
         return content
 
     def _changes(self) -> dict[str, tuple[str, bytes]]:
