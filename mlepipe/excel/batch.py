@@ -7,10 +7,10 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from mlepipe.excel.changes import Changes
@@ -72,31 +72,48 @@ def _until_a_crash(
     # Spawning works on every system, and is safe beside threads.
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_worker)
     futures: list[Future[Outcome]] = []
+    unfinished: set[Future[Outcome]] = set()
     given = 0
     try:
-        for task in tasks:
-            changes.watch(*task.possible_outputs)
-            futures.append(pool.submit(run, task))
-        for future in futures:
-            yield future.result()
-            given += 1
+        while given < len(tasks):
+            # Few are handed out ahead, so Ctrl+C has none to cancel and few to wait for.
+            for task in tasks[len(futures) : len(futures) + 2 * processes - len(unfinished)]:
+                changes.watch(*task.possible_outputs)
+                with _children_deaf_to_ctrl_c():
+                    futures.append(pool.submit(run, task))
+                unfinished.add(futures[-1])
+            unfinished = wait(unfinished, return_when=FIRST_COMPLETED).not_done
+            while given < len(futures) and futures[given].done():
+                yield futures[given].result()
+                given += 1
     except BrokenProcessPool:
         pass
     finally:
-        _wind_up(pool, futures)
-        for task, future in zip(tasks, futures, strict=False):
-            if future.cancelled():
-                changes.forget(*task.possible_outputs)
+        _wind_up(pool, unfinished)
     return given
 
 
-def _wind_up(pool: ProcessPoolExecutor, futures: Sequence[Future[Outcome]]) -> None:
-    """Drop the files that were not begun and wait for the others, even through another Ctrl+C."""
+def _wind_up(pool: ProcessPoolExecutor, unfinished: set[Future[Outcome]]) -> None:
+    """Wait for the files at hand, even through another Ctrl+C."""
     while True:
         with suppress(KeyboardInterrupt):
-            wait([future for future in futures if not future.cancel()])
-            pool.shutdown(cancel_futures=True)
+            wait(unfinished)
+            pool.shutdown()
             return
+
+
+@contextmanager
+def _children_deaf_to_ctrl_c() -> Iterator[None]:
+    """They inherit this thread's mask, which covers their imports, before `_start_worker` runs."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start_worker() -> None:
