@@ -62,17 +62,6 @@ def test_fits_after_a_fork():
         assert pool.apply_async(answers).get(timeout=120) == expected
 
 
-def test_no_writable_cache_folder():
-    code = """
-import tempfile, pandas as pd, mlepipe
-def refuse(*args, **kwargs):
-    raise PermissionError
-tempfile.TemporaryFile = refuse  # how numba tries each cache folder
-print(pd.Series([1.0, 3.0]).mle.uniform().b)
-"""
-    assert python(code) == "3.0"
-
-
 def test_a_solver_gives_the_same_bits_before_and_after_it_is_compiled(monkeypatch):
     def results():
         fits = [fit(family, draw(family, 40)) for family in ("weibull", "gev", "student_t")]

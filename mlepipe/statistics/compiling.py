@@ -1,14 +1,9 @@
-"""How kernels are compiled. Every numba flag is set here.
-
-numba's cache does not notice a change in another file. After editing a function that the kernels
-of other files call, clear the cache.
-"""
+"""How kernels are compiled. Every numba flag is set here."""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial, wraps
-from pathlib import Path
+from functools import wraps
 from typing import Any
 
 import numba
@@ -17,23 +12,23 @@ from llvmlite import ir
 from numba.core import cgutils, event, types
 from numba.extending import intrinsic, overload, register_jitable
 
+from mlepipe.statistics.kernel_cache import KernelCache
+
 _PATIENCE_SECONDS, _PATIENCE_VALUES = 0.1, 1024
 _DOUBLE = np.dtype(float)
 
 
 def _compile(function: Callable[..., Any], freedoms: set[str]) -> Any:
     # Threads come from our own pool: `parallel=True` is unsafe from two threads and after fork.
-    jit = partial(
-        numba.njit,
+    compiled = numba.njit(
+        function,
         nogil=True,
         error_model="numpy",
         fastmath=freedoms or False,
         no_cfunc_wrapper=True,
     )
-    try:
-        return jit(cache=True)(function)
-    except RuntimeError:  # no cache folder is writable
-        return jit()(function)
+    compiled._cache = KernelCache(function)  # what `cache=True` sets; numba has no public way
+    return compiled
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -48,8 +43,7 @@ def patient_kernel(function: Callable[..., Any]) -> Any:
     may use only + − × / and √, which give the same bits either way.
     """
     compiled, spent = kernel(function), 0.0
-    folder, file = compiled.stats.cache_path, Path(function.__code__.co_filename).stem
-    if folder and any(Path(folder).glob(f"{file}.{function.__name__}-*.nbi")):
+    if KernelCache(function).has_entries():
         return compiled
 
     @wraps(function)
