@@ -1,5 +1,7 @@
 """Small inputs that are easy to get wrong, and the boundaries of each family."""
 
+import statistics
+
 import mpmath
 import numpy as np
 import pandas as pd
@@ -104,6 +106,22 @@ def test_a_constant_is_a_point_mass(family):
     assert fit.quantile(0.9).iloc[0].tolist() == approx([0.1] * 3)
     assert not fit.conf_int().isna().any(axis=None)
     assert fit.params.get("sigma", 0) == 0
+
+
+@pytest.mark.parametrize("value", [0.1, -1 / 3, 0.0, 1e8 + 0.7, 1e200])
+def test_a_point_mass_has_no_spread_in_scipy_either(value):
+    dist = mle([value] * 3).normal().dist
+    assert (dist.mean(), dist.var(), dist.ppf(0.9), dist.rvs()) == (value, 0, value, value)
+    assert (dist.cdf(value - abs(value) - 1), dist.cdf(value), dist.pmf(value)) == (0, 1, 1)
+
+
+@pytest.mark.parametrize("labels", [[0.1], [1e9, 1e9 + 1], [1e6 + 0.1, 1e6 + 0.2], [-2, 1, 5]])
+def test_the_variance_of_close_categories(labels):
+    values = [*labels, *labels, labels[0]]
+    fit = mle(values).categorical()
+    assert fit.variance == pytest.approx(statistics.pvariance(values), rel=1e-12, abs=0)
+    assert fit.dist.pmf(labels[0]) == approx(3 / len(values))
+    assert fit.dist.ppf(1) == labels[-1]
 
 
 @pytest.mark.parametrize(

@@ -113,4 +113,6 @@ class Categorical(Family):
         return self._values[passed] + 0 * shares[0]
 
     def scipy(self, stats: Any, *shares: float) -> Any:
-        return stats.rv_discrete(values=(self._values, shares))()
+        from mlepipe.likelihood.distributions import finite
+
+        return finite(self._values, shares)

@@ -3,7 +3,21 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
+
+_NARROW = 0.01  # a range, as a share of the values
+
+
+def finite(values: ArrayLike, shares: ArrayLike) -> Any:
+    """The frozen distribution that gives each value its share.
+
+    SciPy's variance is the mean square less the squared mean, which for close values leaves only
+    the processor's rounding. Those are given as offsets from the first, which are then exact.
+    """
+    distinct, positions = np.unique(values, return_inverse=True)  # doubles round long labels
+    origin = distinct[0] if np.ptp(distinct) < _NARROW * abs(distinct[0]) else 0
+    return stats.rv_discrete(values=(distinct - origin, np.bincount(positions, shares)))(loc=origin)
 
 
 class _ZeroInflatedPoisson(stats.rv_discrete):

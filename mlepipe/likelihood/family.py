@@ -129,9 +129,11 @@ class Family(Model):
         """The SciPy distribution; on a boundary, the limiting one."""
         from scipy import stats
 
+        from mlepipe.likelihood.distributions import finite
+
         family, values = self.limit(*params) or (type(self), params)
         if self.is_point_mass(*params):
-            return stats.rv_discrete(values=([float(self.ppf(0.5, *params))], [1.0]))()
+            return finite([float(self.ppf(0.5, *params))], [1.0])
         return family.scipy(self, stats, *values)
 
     def mean_and_variance(self, *params: float) -> tuple[float, float]:
