@@ -53,8 +53,8 @@ class PredictorLevels(Statistic):
 
     def reduce(self, block: Block) -> LevelCounts:
         counted = block.counted()
-        values, levels, _ = counted.predictors[self.position]
-        return LEVELS.reduce(Block(values, levels=levels))
+        values, levels, _, exact = counted.predictors[self.position]
+        return LEVELS.reduce(Block(values, levels=levels, exact=exact))
 
     def merge(self, earlier: LevelCounts, later: LevelCounts) -> LevelCounts:
         return LEVELS.merge(earlier, later)

@@ -13,6 +13,7 @@ from mlepipe.sources.base import Kind
 from mlepipe.sources.factorizing import factorized
 from mlepipe.statistics.block import Predictor
 from mlepipe.statistics.gaps import blanked
+from mlepipe.statistics.levels import EXACT_BELOW
 
 # Each further dtype costs a compilation, so the rarer ones are converted.
 _NATIVE = frozenset(map(np.dtype, ["float64", "float32", "int64", "uint64", "int32", "uint8"]))
@@ -66,8 +67,15 @@ class Column:
         if content in _NUMBER_OBJECTS:
             self.kind = Kind.NUMBERS
             present = values[pd.notna(values)]
-            largest = max(map(abs, present), default=0) if content == "integer" else np.inf
-            self._values = pd.array(values, dtype="Int64" if largest < 2**63 else object)
+            may_be_long = content in ("integer", "decimal")
+            largest = max(map(abs, present), default=0) if may_be_long else np.inf
+            is_int64 = largest < 2**63 and (
+                content == "integer"
+                or (largest >= EXACT_BELOW and all(value == int(value) for value in present))
+            )
+            if is_int64 and content == "decimal":
+                values = [None if pd.isna(value) else int(value) for value in values]
+            self._values = pd.array(values, dtype="Int64" if is_int64 else object)
             if content == "integer" and largest > sys.float_info.max:
                 self.kind = Kind.OTHER
             return
@@ -114,11 +122,25 @@ class Column:
             return blanked(values, gaps), None
         return values, gaps
 
+    def exact(self, start: int, numbers: np.ndarray) -> np.ndarray | None:
+        """What `read` gave as `numbers`, with those that it rounded to doubles as they were.
+
+        Decimals, Python's integers and categories can be longer than any type of a kernel.
+        """
+        if self.original.dtype.kind != "O" or numbers.dtype.kind != "f":
+            return None
+        long = np.flatnonzero(abs(numbers) >= EXACT_BELOW)
+        if not long.size:
+            return None
+        exact = numbers.astype(object)
+        exact[long] = list(map(_plain, self.original[start + long].astype(object)))
+        return exact
+
     def read_predictor(self, start: int, stop: int) -> tuple[Predictor, np.ndarray | None]:
         """As `read`, but dates and durations too: as whole ticks, dates since 1970 in UTC."""
         if self.kind is not Kind.DATES:
             values, gaps = self.read(start, stop)
-            return Predictor(values, self.levels), gaps
+            return Predictor(values, self.levels, exact=self.exact(start, values)), gaps
         part = self.original[start:stop]
         if not hasattr(part, "asi8") or part.dtype.kind not in "mM":
             index = pd.Index(part)
@@ -138,6 +160,12 @@ class Column:
             flags = [flag_of(label) for label in self.levels]
             values = np.array([-1 if flag is None else flag for flag in flags], float).take(values)
         return values.astype(float, copy=False) if gaps is None else blanked(values, gaps)
+
+
+def _plain(number: object) -> object:
+    if isinstance(number, Decimal) and number.is_finite() and number == int(number):
+        return int(number)
+    return number
 
 
 def _unmasked(part: Any) -> tuple[np.ndarray, np.ndarray | None]:
@@ -167,4 +195,5 @@ def sorted_labels(labels: Iterable[Any], order: Sequence[Hashable] | None) -> li
     """In the order of a categorical column, or else sorted, with numbers before text."""
     if order is not None:
         return sorted(labels, key={label: i for i, label in enumerate(order)}.__getitem__)
-    return sorted(labels, key=lambda x: (0, x, "") if isinstance(x, Real) else (1, 0, str(x)))
+    number = Real | Decimal
+    return sorted(labels, key=lambda x: (0, x, "") if isinstance(x, number) else (1, 0, str(x)))

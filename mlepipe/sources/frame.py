@@ -161,6 +161,7 @@ class FrameSource(Source):
         x, gaps = column.read(start, stop)
         block = Block(read_only(x))
         block.levels, block.rows = column.levels, range(start, stop)
+        block.exact = column.exact(start, x)
         block.cite = partial(_cited, self._columns, self.data, self._place, binding)
         if self._codes is not None:
             block.codes = read_only(np.ascontiguousarray(self._codes[start:stop]))

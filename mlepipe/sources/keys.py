@@ -11,6 +11,7 @@ from mlepipe.errors import DataError
 from mlepipe.sources.frame import unwrapped
 from mlepipe.sources.groups import Grouping
 from mlepipe.statistics.block import from_zero
+from mlepipe.statistics.levels import EXACT_BELOW
 
 
 class _Numbering:
@@ -26,7 +27,10 @@ class _Numbering:
         if (new := found < 0).any():
             codes, fresh = values[new].factorize()
             found[new] = len(self.known) + codes
-            self.known = self.known.append(fresh)
+            if self.known.dtype == object:  # `append` would make floats of mixed numbers
+                self.known = pd.Index(np.append(self.known, fresh.astype(object)), dtype=object)
+            else:
+                self.known = self.known.append(fresh)
         return found
 
 
@@ -45,6 +49,9 @@ class _Key(_Numbering):
         values = values[given]
         if isinstance(values, pd.CategoricalIndex):
             values = values.categories.take(values.codes)
+        is_mixed = len(values) and values.dtype.kind != self.known.dtype.kind
+        if is_mixed and len(self.known) and (_has_long(values) or _has_long(self.known)):
+            self.known, values = self.known.astype(object), values.astype(object)
         codes[given] = 1 + self.numbers(values)
         return codes
 
@@ -54,8 +61,18 @@ class _Key(_Numbering):
             known = known.astype(self._dtypes[0])
         elif known.dtype.kind in "iub":
             nullable = [d for d in self._dtypes if d.kind in "iub" and not isinstance(d, np.dtype)]
-            known = known.astype(nullable[0]) if nullable else known
+            if _has_long(known) and (nullable or not codes.all()):  # a gap would make floats
+                known = known.astype("UInt64" if known.dtype.kind == "u" else "Int64")
+            elif nullable:
+                known = known.astype(nullable[0])
         return pd.Series(known).reindex(codes - 1)
+
+
+def _has_long(keys: pd.Index) -> bool:
+    """Whether there are integers that would not survive being compared as doubles."""
+    if keys.dtype.kind not in "iu" or keys.empty:
+        return False
+    return max(-int(keys.min()), int(keys.max())) >= EXACT_BELOW
 
 
 def _same_dtype(a: Any, b: Any) -> bool:

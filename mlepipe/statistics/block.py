@@ -9,7 +9,7 @@ import numpy as np
 from mlepipe.statistics.compiling import read_only
 from mlepipe.statistics.tabulation import tabulate
 
-_PER_ROW = ("x", "weights", "event", "extent", "codes")
+_PER_ROW = ("x", "weights", "event", "extent", "codes", "exact")
 
 
 def from_zero(codes: np.ndarray, n_groups: int) -> np.ndarray:
@@ -24,6 +24,11 @@ class Predictor(NamedTuple):
     values: np.ndarray
     levels: Sequence[Hashable] | None = None  # for labels, what the codes in `values` mean
     ticks: int = 0  # for dates and durations, how many of `values` make a second
+    exact: np.ndarray | None = None  # as `Block.exact`
+
+    def select(self, rows: slice | np.ndarray) -> "Predictor":
+        exact = None if self.exact is None else self.exact[rows]
+        return Predictor(self.values[rows], self.levels, self.ticks, exact)
 
 
 @dataclass(slots=True)
@@ -44,6 +49,7 @@ class Block:
     rows: Any = None  # each row's position in the source
     cite: Any = None  # (role, position) -> "2.5 at row 7"
     predictors: tuple[Predictor, ...] = ()  # these keep their dtype too
+    exact: np.ndarray | None = None  # x as objects, if doubles may run its values together
     # Kept, since a short column's block serves every pass of a fit.
     _table: "Block | None" = field(default=None, repr=False)
     _is_complete: bool = field(default=False, repr=False)
@@ -64,7 +70,7 @@ class Block:
     def replace(self, **changes: Any) -> "Block":
         copy = Block(
             self.x, self.weights, self.event, self.extent, self.codes, self.n_groups,
-            self.levels, self.dropped, self.rows, self.cite, self.predictors,
+            self.levels, self.dropped, self.rows, self.cite, self.predictors, self.exact,
         )  # fmt: skip
         for name, value in changes.items():
             setattr(copy, name, value)
@@ -77,7 +83,7 @@ class Block:
             if (values := getattr(self, name)) is not None:
                 setattr(part, name, read_only(values[rows]))
         if self.predictors:
-            part.predictors = tuple(Predictor(p.values[rows], *p[1:]) for p in self.predictors)
+            part.predictors = tuple(predictor.select(rows) for predictor in self.predictors)
         if isinstance(self.rows, range) and not isinstance(rows, slice):
             part.rows = rows + self.rows.start
         elif self.rows is not None:

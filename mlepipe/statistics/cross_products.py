@@ -1,5 +1,6 @@
 """Sums of products of a regression's columns: a constant 1, the terms, and the response."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,6 +37,13 @@ class Products(NamedTuple):
     def squares(self) -> np.ndarray:
         """The diagonal, by group and column."""
         return self.sums[:, HIGH, np.arange(1, self.frame.shape[2] + 1).cumsum() - 1]
+
+    def reordered(self, terms: Sequence[int]) -> "Products":
+        """With the terms, counted from 0, in this order."""
+        order = np.array([0, *(term + 1 for term in terms), len(terms) + 1])
+        pairs = zip(*(order[side] for side in np.tril_indices(len(order))), strict=True)
+        cells = [kernels.cell(j, k) for j, k in pairs]
+        return Products(self.missing, self.frame.take(order, axis=2), self.sums.take(cells, axis=2))
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ class Design:
         return terms
 
     def response(self, block: Block) -> Values:
-        column = Predictor(block.x, block.levels)
+        column = Predictor(block.x, block.levels, exact=block.exact)
         if self.successes is None:
             return _numbers(column)
         won = level_positions(column, self.successes) >= 0
@@ -89,7 +89,9 @@ def level_positions(predictor: Predictor, levels: Sequence[Hashable]) -> np.ndar
     """Each row's place among `levels`, or -1."""
     places = {label: place for place, label in enumerate(levels)}
     if predictor.levels is None:
-        codes, labels = pd.factorize(predictor.values)
+        numbers = predictor.values if predictor.exact is None else predictor.exact
+        codes, distinct = pd.factorize(numbers)
+        labels = distinct.tolist()  # a Decimal cannot be compared with NumPy's integers
     else:
         codes, labels = np.fmax(predictor.values, -1).astype(np.intp), predictor.levels
     return np.array([places.get(label, -1) for label in labels] + [-1]).take(codes)
@@ -103,7 +105,7 @@ def _indicators(predictor: Predictor, levels: Sequence[Hashable]) -> list[Values
 
 
 def _numbers(predictor: Predictor) -> Values:
-    values, _, ticks = predictor
+    values, ticks = predictor.values, predictor.ticks
     if values.dtype.kind == "f" or values.itemsize < 8:
         return Values(np.ascontiguousarray(values, float))
     high, low = np.empty((2, values.size))

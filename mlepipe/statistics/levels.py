@@ -11,6 +11,7 @@ from mlepipe.statistics.base import Statistic, padded
 from mlepipe.statistics.block import Block
 
 MAX_CELLS = 50_000_000  # levels times groups
+EXACT_BELOW = 2**53  # from here on, a double stands for several whole numbers
 
 
 class LevelCounts(NamedTuple):
@@ -34,7 +35,7 @@ class Levels(Statistic):
         block = block.counted()
         groups = block.groups
         n = np.bincount(groups, block.weights, size).astype(float)
-        codes, values = pd.factorize(block.x)
+        codes, values = pd.factorize(block.x if block.exact is None else block.exact)
         if not self._fits(len(values), size):
             return LevelCounts(n, missing, None)
         table = np.bincount(codes * size + groups, block.weights, len(values) * size).astype(float)
@@ -67,4 +68,5 @@ def _label(value: float, block: Block) -> Hashable:
     if block.levels is not None:
         return block.levels[int(value)]
     # A column with gaps holds floats; its labels should read as those of one without.
-    return int(value) if float(value).is_integer() and abs(value) < 2**63 else value
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**63
+    return int(value) if is_whole else value
