@@ -1,12 +1,14 @@
 """Somewhere to keep columns between passes: a little memory, and then a temporary file."""
 
+import itertools
+import mmap
 import os
 import pickle
 import tempfile
 import threading
 import weakref
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import IO, Any
 
 import numpy as np
@@ -22,6 +24,7 @@ class Spool:
     def __init__(self) -> None:
         self.size = 0
         self._lock = threading.Lock()
+        self._files: dict[int, IO[bytes]] = {}  # by process: a fork shares the position in each
 
     def keep(self, value: Any) -> Callable[[], Any]:
         """Stores `value` as it is now. Calling the result gives it back."""
@@ -36,26 +39,28 @@ class Spool:
             return cache(load) if len(outline) < 4096 else load
         try:
             with self._lock:
-                start = self._file.seek(0, os.SEEK_END)
-                self._file.writelines(pieces)
-                self._file.flush()
+                file = self._own_file()
+                start = file.seek(0, os.SEEK_END)
+                file.writelines(pieces)
+                file.flush()
         except OSError as error:
             raise MleError(
                 f"The rows cannot be kept in {tempfile.gettempdir()} between passes: "
                 f"{error.strerror}. Set TMPDIR to a folder with more room."
             ) from error
-        return partial(self._load, start, sizes)
+        return partial(self._load, file, start, sizes)
 
-    @cached_property
-    def _file(self) -> IO[bytes]:
-        file = tempfile.TemporaryFile(prefix="mlepipe-")  # noqa: SIM115
-        weakref.finalize(self, file.close)
-        return file
+    def _own_file(self) -> IO[bytes]:
+        if (process := os.getpid()) not in self._files:
+            self._files[process] = tempfile.TemporaryFile(prefix="mlepipe-")  # noqa: SIM115
+            weakref.finalize(self, self._files[process].close)
+        return self._files[process]
 
-    def _load(self, start: int, sizes: list[int]) -> Any:
-        pieces = [np.empty(size, np.uint8).data for size in sizes]
-        with self._lock:
-            self._file.seek(start)
-            for piece in pieces:
-                self._file.readinto(piece)  # type: ignore[attr-defined]
+    def _load(self, file: IO[bytes], start: int, sizes: list[int]) -> Any:
+        """Through a map, which leaves the file's position alone."""
+        skipped = start % mmap.ALLOCATIONGRANULARITY
+        bounds = itertools.pairwise(itertools.accumulate(sizes, initial=skipped))
+        length, offset = skipped + sum(sizes), start - skipped
+        with mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ, offset=offset) as mapped:
+            pieces = [np.frombuffer(mapped, np.uint8)[a:b].copy().data for a, b in bounds]
         return pickle.loads(pieces[0], buffers=pieces[1:])
