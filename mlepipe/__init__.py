@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from mlepipe import accessor as accessor
+from mlepipe import forking as forking  # notes which process this is
 from mlepipe.errors import DataError, FitError, MleError, WorkbookError
 
 if TYPE_CHECKING:

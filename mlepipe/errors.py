@@ -19,6 +19,10 @@ class FitError(MleError):
     """The likelihood has no finite maximum, or the solver did not reach it."""
 
 
+class ForkError(MleError):
+    """The rows cannot be read in this process, because it was forked."""
+
+
 class WorkbookError(MleError):
     """A file could not be read, or its results could not be written safely."""
 

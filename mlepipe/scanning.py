@@ -5,14 +5,14 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-import nanoarrow
 import pandas as pd
 import polars as pl
 
 from mlepipe.methods import Methods
 from mlepipe.sources.batched import BatchSource
+from mlepipe.sources.chunks import ArrowStream, Chunks
 from mlepipe.sources.frame import FrameSource
-from mlepipe.sources.tables import Chunks, Files, PolarsTable, Table
+from mlepipe.sources.tables import Files, PolarsTable, Table
 
 
 def scan(source: Any) -> Methods:
@@ -37,7 +37,7 @@ def _table(source: Any) -> Table:
     if hasattr(source, "__dask_graph__"):
         raise TypeError("For a Dask frame, import mlepipe.dask and use its .mle.")
     if hasattr(source, "__arrow_c_stream__"):
-        return Chunks(nanoarrow.c_array_stream(source))
+        return ArrowStream(source)
     if not isinstance(source, Iterable):
         raise TypeError(
             "scan takes paths, polars frames, Arrow streams and iterables of DataFrames, not "

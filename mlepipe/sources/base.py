@@ -57,6 +57,10 @@ def needed_columns(requests: Sequence[Request]) -> list[Hashable]:
     return list(dict.fromkeys(name for binding, _ in requests for name in binding.columns))
 
 
+def is_arrow(data: object) -> bool:
+    return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+
+
 class Source(ABC):
     """A table, perhaps split into groups."""
 

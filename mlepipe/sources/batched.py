@@ -1,7 +1,5 @@
 """Rows that are read a batch at a time, in memory that does not grow with their number."""
 
-import sys
-import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -16,9 +14,8 @@ from mlepipe.sources.base import Kind, Request, Source, needed_columns
 from mlepipe.sources.frame import BatchOfRows, merged
 from mlepipe.sources.keys import GroupKeys
 from mlepipe.sources.parts import Columns, Part
+from mlepipe.sources.progress import Progress
 from mlepipe.sources.tables import Table
-
-_QUIET_SECONDS = 1.0
 
 
 class _Batch(NamedTuple):
@@ -44,8 +41,7 @@ class BatchSource(Source):
         self._spooled: list[list[_Spooled]] = []
         self._notes: dict[str, None] = {}
         self._version: Any = None
-        self._passes, self._rows = 0, 0
-        self._started = time.monotonic()
+        self._progress = Progress()
 
     @cached_property
     def columns(self) -> Sequence[Hashable]:
@@ -86,8 +82,7 @@ class BatchSource(Source):
         names = needed_columns(requests)
         states: list[Any] = []
         width = 0
-        batches = self._batches(names, more)
-        for batch in self._with_progress(batches) if _is_watched() else batches:
+        for batch in self._progress.shown(self._batches(names, more), _rows_in):
             size = max(self._groups.size, 1) if self._groups else 1
             if states and size > width:
                 each = zip(requests, states, strict=True)
@@ -167,29 +162,9 @@ class BatchSource(Source):
             codes = np.zeros(0, np.int32) if self._groups else None
             yield _Batch({name: blank(kinds[name], 0) for name in names}, codes, str)
 
-    def _with_progress(self, batches: Iterator[_Batch]) -> Iterator[_Batch]:
-        from tqdm import tqdm
 
-        self._passes += 1
-        rows = 0
-        with tqdm(
-            desc=f"mlepipe: pass {self._passes}",
-            total=self._rows or None,
-            unit=" rows",
-            unit_scale=True,
-            leave=False,
-            delay=max(self._started + _QUIET_SECONDS - time.monotonic(), 0),
-        ) as bar:
-            for batch in batches:
-                yield batch
-                length = len(next(iter(batch.columns.values())))
-                rows += length
-                bar.update(length)
-        self._rows = rows
-
-
-def _is_watched() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+def _rows_in(batch: _Batch) -> int:
+    return len(next(iter(batch.columns.values())))
 
 
 def _place(part: Part, start: int, position: int) -> str:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from mlepipe.errors import DataError
 from mlepipe.sources.base import Kind
+from mlepipe.sources.queries import all_batches, reading
+from mlepipe.statistics.levels import EXACT_BELOW
 
 BATCH_ROWS = 1 << 20
 _BATCH_CELLS = 1 << 22
+_MOST_DIGITS = 38  # polars names a longer decimal in a file's schema, but cannot read it
 
 Columns = dict[Hashable, pd.Series]
 
@@ -48,7 +50,7 @@ class Part(ABC):
 class Query(Part):
     def __init__(self, query: pl.LazyFrame) -> None:
         self._query = query
-        with self._reading():
+        with reading(self.title):
             self._schema = query.collect_schema()
         self.columns = self._schema.names()
 
@@ -56,26 +58,31 @@ class Query(Part):
         return kind_of_dtype(self._schema[name])
 
     def batches(self, names: Sequence[str]) -> Iterator[Columns]:
-        with self._reading():
-            query = self._query.select(pl.nth(self.columns.index(name)) for name in names)
-            for frame in query.collect_batches(chunk_size=batch_rows(names)):
+        with reading(self.title):
+            for frame in self._frames(names):
                 yield {column.name: to_pandas(column) for column in frame}
 
+    def _frames(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        query = self._query.select(pl.nth(self.columns.index(name)) for name in names)
+        return all_batches(query, batch_rows(names))
+
     def level_order(self, name: str) -> Sequence[Hashable] | None:
-        dtype = self._schema[name]
-        return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None
+        return categories_of(self._schema[name])
 
     def as_key(self, name: str, keys: pd.Series) -> pd.Series:
-        if self._schema[name] == pl.Categorical:
-            return as_text(keys).astype("category")
-        return as_text(keys) if self._schema[name] == pl.String else keys
+        return keys_as(self._schema[name], keys)
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise DataError(f"Cannot read {self.title}: {error}") from error
+
+class PolarsFrame(Query):
+    """Rows in memory, which are sliced where they lie."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        super().__init__(frame.lazy())
+        self._frame = frame
+
+    def _frames(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        needed = pl.DataFrame([self._frame.get_column(name) for name in names])
+        return needed.iter_slices(batch_rows(names))
 
 
 class ParquetFile(Query):
@@ -93,6 +100,8 @@ def batch_rows(names: Sequence[Hashable]) -> int:
 
 
 def kind_of_dtype(dtype: pl.DataType) -> Kind | None:
+    if isinstance(dtype, pl.Decimal) and dtype.precision > _MOST_DIGITS:
+        return Kind.OTHER
     if dtype.is_numeric():
         return Kind.NUMBERS
     if dtype.is_temporal():
@@ -100,6 +109,17 @@ def kind_of_dtype(dtype: pl.DataType) -> Kind | None:
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         return Kind.LABELS
     return None if dtype == pl.Null else Kind.FLAGS if dtype == pl.Boolean else Kind.OTHER
+
+
+def categories_of(dtype: pl.DataType) -> Sequence[Hashable] | None:
+    return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None
+
+
+def keys_as(dtype: pl.DataType, keys: pd.Series) -> pd.Series:
+    """As `Part.as_key`, for a column of this type."""
+    if dtype == pl.Categorical:
+        return as_text(keys).astype("category")
+    return as_text(keys) if dtype == pl.String else keys
 
 
 def to_pandas(column: pl.Series) -> pd.Series:
@@ -115,16 +135,37 @@ def to_pandas(column: pl.Series) -> pd.Series:
         values = pd.Categorical.from_codes(codes, labels, ordered=dtype == pl.Enum, validate=False)
     elif kind is Kind.OTHER:
         return pd.Series(column.to_list(), dtype=object)
-    elif kind is None or dtype.is_decimal() or dtype in (pl.Int128, pl.UInt128):
+    elif dtype.is_decimal() or dtype in (pl.Int128, pl.UInt128):
+        return _wide_numbers(column)
+    elif kind is None:
         values = column.cast(pl.Float64).to_numpy()
     elif column.has_nulls() and (dtype.is_integer() or kind is Kind.FLAGS):
         masked = pd.arrays.BooleanArray if kind is Kind.FLAGS else pd.arrays.IntegerArray
         values = masked(column.fill_null(strategy="zero").to_numpy(), column.is_null().to_numpy())
     elif zone := getattr(dtype, "time_zone", None):
-        values = pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(zone)
+        values = pd.DatetimeIndex(column.to_numpy(), tz="UTC")
+        with suppress(KeyError):  # in a zone that is unknown here, they are the same instants
+            values = values.tz_convert(zone)
     else:
         values = column.to_numpy()
     return pd.Series(values, copy=False)
+
+
+def _wide_numbers(column: pl.Series) -> pd.Series:
+    """128-bit integers and decimals. Those that doubles would run together may be keys."""
+    if column.dtype.is_decimal():
+        digits = column.to_physical()
+        unit = pl.Series([10 ** getattr(column.dtype, "scale", 0)], dtype=pl.Int128)
+        if all((some % unit == 0).all() for some in (digits.head(), digits)):
+            column = digits // unit if unit.item() > 1 else digits
+    if column.dtype.is_integer():
+        narrow = column.cast(pl.Int64, strict=False)
+        if narrow.null_count() == column.null_count():
+            return to_pandas(narrow)
+    doubles = column.cast(pl.Float64).to_numpy()
+    if (abs(doubles) >= EXACT_BELOW).any():
+        return pd.Series(column.to_list(), dtype=object)
+    return pd.Series(doubles, copy=False)
 
 
 def as_text(keys: pd.Series) -> pd.Series:

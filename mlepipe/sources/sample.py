@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlepipe.errors import MleError
+from mlepipe.errors import ForkError, MleError
 from mlepipe.sources.base import Binding, Request, Source
 from mlepipe.statistics.base import Statistic
 
@@ -107,6 +107,8 @@ class Sample:
         known = dict(self.known)
         try:
             same = all(map(_same, source.run(list(known), more=True), known.values()))
+        except ForkError:
+            raise
         except (KeyError, TypeError, MleError):
             same = False
         if not same:

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import mlepipe
 from mlepipe import DataError, MleError
-from mlepipe.sources import batched, parts
+from mlepipe.sources import progress, text_file
 from tests.streaming.data import assert_same, chunks
 
 pytestmark = pytest.mark.usefixtures("small_batches")
@@ -193,8 +193,8 @@ def test_an_arrow_stream_serves_many_calls():
 
 def test_a_csv_file_is_parsed_once_and_only_in_the_needed_column(tmp_path, monkeypatch):
     numbers().to_csv(tmp_path / "a.csv", index=False)
-    asked, read = [], parts.TextFile.batches
-    monkeypatch.setattr(parts.TextFile, "batches", lambda s, n: asked.append(n) or read(s, n))
+    asked, read = [], text_file.TextFile.batches
+    monkeypatch.setattr(text_file.TextFile, "batches", lambda s, n: asked.append(n) or read(s, n))
     scan = mlepipe.scan(tmp_path / "a.csv")
     for family in ("normal", "weibull", "laplace"):
         scan.fit("x", family)
@@ -235,7 +235,7 @@ def test_a_file_that_changes_in_mid_fit(tmp_path):
 
 @pytest.mark.parametrize("terminal", [True, False])
 def test_progress_shows_only_on_a_terminal(capsys, monkeypatch, terminal):
-    monkeypatch.setattr(batched, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     mlepipe.scan([numbers()]).weibull("x")
     assert ("pass 2" in capsys.readouterr().err) == terminal
