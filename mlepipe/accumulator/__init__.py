@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mlepipe.accumulator import storage
-from mlepipe.accumulator.batches import read_batch, united
+from mlepipe.accumulator.batches import arranged_like, read_batch, united
 from mlepipe.accumulator.ledger import LINEAR, Ledger, StoredSource, needs_rows
 from mlepipe.errors import DataError
 from mlepipe.fitting import fit_model
@@ -68,7 +68,7 @@ class Accumulator:
     def __add__(self, other: "Accumulator") -> "Accumulator":
         if not isinstance(other, Accumulator):
             return NotImplemented
-        total, later = copy.copy(self), other._ledger
+        total, later = copy.copy(self), arranged_like(self._ledger, other._ledger)
         if later.states:
             total._keep(united(self._ledger, later).extended(StoredSource(later)))
         else:

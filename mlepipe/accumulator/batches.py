@@ -10,7 +10,7 @@ import pandas as pd
 from mlepipe.accumulator.ledger import LINEAR, VALUES, Ledger
 from mlepipe.errors import DataError, MleError
 from mlepipe.sources.agreement import kind_of
-from mlepipe.sources.base import Kind
+from mlepipe.sources.base import Kind, is_arrow
 from mlepipe.sources.frame import FrameSource
 
 
@@ -21,23 +21,25 @@ def read_batch(
     if (y is None) == (held.family == LINEAR):
         call = "update(x, y)" if held.family == LINEAR else "update(values), with the rest by name"
         raise TypeError(f"For {held.family}, call {call}.")
+    arguments = {"values": x if y is None else y, **roles}
+    # Two pandas objects are paired by their labels, and all others by position.
+    by_label = [role for role, given in arguments.items() if _is_pandas(x) and _is_pandas(given)]
+    arguments = {role: _in_pandas(given) for role, given in arguments.items()}
     if held.family == LINEAR:
-        table, values = _predictors(x, held.predictors), y
+        table = _predictors(_in_pandas(x), held.predictors)
     else:
-        values = _series(x)
-        table = pd.DataFrame(index=values.index)
+        arguments["values"] = _series(arguments["values"])
+        table = pd.DataFrame(index=arguments["values"].index)
     source = FrameSource(table)
-    for role, given in {"values": values, **roles}.items():
+    for role, given in arguments.items():
         column = _series([given] * len(table) if np.ndim(given) == 0 else given)
-        # Two pandas objects are paired by their labels, and all others by position.
-        by_label = isinstance(x, pd.Series | pd.DataFrame) and isinstance(given, pd.Series)
-        source, _ = source.with_values(role, column if by_label else column.array)
+        source, _ = source.with_values(role, column if role in by_label else column.array)
     kinds = {
         name: kind
         for name in (VALUES, *table.columns)
         if (kind := kind_of(pd.Series(source.column(name).original, copy=False)))
     }
-    name, order = getattr(values, "name", None), source.level_order(VALUES)
+    name, order = getattr(arguments["values"], "name", None), source.level_order(VALUES)
     described = Ledger(
         held.family,
         held.options,
@@ -48,6 +50,21 @@ def read_batch(
         None if order is None else tuple(order),
     )
     return described, source
+
+
+def _is_pandas(data: object) -> bool:
+    return isinstance(data, pd.Series | pd.DataFrame)
+
+
+def _in_pandas(data: Any) -> Any:
+    """Records, polars and Arrow data with their names, which a plain array would lose."""
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return pd.DataFrame(data)
+    if _is_pandas(data) or not is_arrow(data):
+        return data
+    from mlepipe.sources.arrow import as_pandas
+
+    return as_pandas(data)
 
 
 def _series(values: Any) -> pd.Series:
@@ -76,6 +93,15 @@ def _predictors(x: Any, known: tuple[str, ...]) -> pd.DataFrame:
                 "advance. Give a 1/0 column for each, or use mlepipe.scan."
             )
     return table
+
+
+def arranged_like(held: Ledger, other: Ledger) -> Ledger:
+    """`other`, with its predictors in the order of `held` if they are the same ones."""
+    if not held.predictors or sorted(held.predictors) != sorted(other.predictors):
+        return other
+    order = [other.predictors.index(name) for name in held.predictors]
+    states = {name: products.reordered(order) for name, products in other.states.items()}
+    return replace(other, predictors=held.predictors, states=states)
 
 
 def united(held: Ledger, latest: Ledger) -> Ledger:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,6 +64,37 @@ def test_linear(frame, x, options):
     expected = frame.mle.linear(x, "real", weights="weight", **options)
     assert_same(fit, expected)
     pd.testing.assert_series_equal(fit.predict(frame), expected.predict(frame))
+
+
+TABLES = {
+    "pandas": lambda frame: frame,
+    "polars": pl.from_pandas,
+    "arrow": lambda frame: pa.table(frame.reset_index(drop=True)),
+    "arrow batch": lambda frame: pa.record_batch(frame.reset_index(drop=True)),
+    "records": lambda frame: frame.to_records(index=False),
+}
+
+
+@given(st.lists(st.tuples(st.sampled_from(list(TABLES)), st.permutations("abc")), min_size=2))
+def test_predictors_are_matched_by_name(batches):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal([0, 50, -3, 1], [1, 9, 0.1, 2], (8 * len(batches), 4)))
+    rows.columns = list("abcy")
+    updated, added = Accumulator("linear"), Accumulator("linear")
+    for (kind, order), part in zip(batches, chunks(rows, 8), strict=True):
+        updated.update(TABLES[kind](part[order]), part["y"])
+        added += Accumulator("linear").update(TABLES[kind](part[order]), part["y"])
+    expected = np.linalg.lstsq(rows.assign(y=1.0), rows["y"], rcond=None)[0][:3]
+    for total in (updated, added):
+        assert total.fit().coef[list("abc")].tolist() == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_predictors_of_other_names_are_refused(kind):
+    table = pd.DataFrame({"a": [1.0, 2, 4], "b": [0.0, 1, 0]})
+    line = Accumulator("linear").update(TABLES[kind](table), [1, 2, 3])
+    with pytest.raises(DataError, match=r"\['a', 'b'\] so far, and now \['a', 'c'\]"):
+        line.update(TABLES[kind](table.rename(columns={"b": "c"})), [1, 2, 3])
 
 
 def test_how_rows_and_predictors_are_paired():
