@@ -77,7 +77,16 @@ def _pairs(
     help="Files at a time. [default: by the amount of work]",
 )
 @click.option("--sheet", "sheets", metavar="NAME", multiple=True, help="Read only this sheet.")
-@click.option("--range", "cell_range", metavar="A1:F200", help="Read only these cells.")
+@click.option(
+    "--range",
+    "cell_range",
+    metavar="A1:F200",
+    help="Read only these cells. Commas join several runs of rows.",
+)
+@click.option("--encoding", metavar="NAME", help="The encoding of CSV files, such as cp1252.")
+@click.option(
+    "--decimal", metavar="MARK", help="The decimal mark, '.' or ',', where 1.234 leaves it open."
+)
 @click.option(
     "--family",
     "families",

@@ -27,6 +27,10 @@ class WorkbookError(MleError):
     """A file could not be read, or its results could not be written safely."""
 
 
+class Reread(Exception):
+    """The rows that a file has just given out were not its observations. It now knows better."""
+
+
 def nearest(name: Hashable, known: Iterable[Name], most: int = 1, cutoff: float = 0) -> list[Name]:
     """The known names that are most like a mistyped one, whatever their letter case."""
     spelled = {str(each).strip().casefold(): each for each in known}

@@ -8,28 +8,41 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
+from mlepipe.errors import MleError
 from mlepipe.methods import Methods
 from mlepipe.sources.batched import BatchSource
 from mlepipe.sources.chunks import ArrowStream, Chunks
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.tables import Files, PolarsTable, Table
+from mlepipe.tables.settings import Settings
 
 
-def scan(source: Any) -> Methods:
+def scan(
+    source: Any,
+    *,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    cell_range: str | None = None,
+) -> Methods:
     """Every method of `df.mle`, read in batches: `scan("events/*.parquet").gamma("latency")`.
 
     `source` is the path of a Parquet or CSV file, a glob or a list of those; a polars frame, lazy
     or not; anything that offers an Arrow stream, such as a DuckDB relation; or an iterable of
     DataFrames, such as `pd.read_sql(..., chunksize=...)`. No row is read until a method is called.
+
+    `encoding`, `decimal` and `cell_range` settle what a CSV file leaves open, as the command's
+    `--encoding`, `--decimal` and `--range` do.
     """
-    if isinstance(source, pd.DataFrame | pd.Series):
-        return Methods(FrameSource(source))
-    return Methods(BatchSource(_table(source)))
+    settings = Settings(cell_range, encoding, decimal)
+    table = None if isinstance(source, pd.DataFrame | pd.Series) else _table(source, settings)
+    if settings != Settings() and not isinstance(table, Files):
+        raise MleError("encoding, decimal and cell_range apply only to CSV files.")
+    return Methods(BatchSource(table) if table else FrameSource(source))
 
 
-def _table(source: Any) -> Table:
+def _table(source: Any, settings: Settings) -> Table:
     if isinstance(source, str | os.PathLike):
-        return Files([source])
+        return Files([source], settings)
     if isinstance(source, pl.Series):
         return PolarsTable(source.to_frame())
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
@@ -46,4 +59,5 @@ def _table(source: Any) -> Table:
     items = iter(source)
     first = list(itertools.islice(items, 1))
     is_paths = first and isinstance(first[0], str | os.PathLike)
-    return (Files if is_paths else Chunks)(itertools.chain(first, items))
+    items = itertools.chain(first, items)
+    return Files(items, settings) if is_paths else Chunks(items)

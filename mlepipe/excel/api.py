@@ -29,6 +29,8 @@ def fit_workbook(
     jobs: int = 1,
     sheets: str | Sequence[str] = (),
     cell_range: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
     families: Mapping[str, str] | None = None,
     events: Mapping[str, str] | None = None,
     by: str | None = None,
@@ -49,6 +51,8 @@ def fit_workbook(
     options = Options(
         sheets=[sheets] if isinstance(sheets, str) else list(sheets),
         cell_range=cell_range,
+        encoding=encoding,
+        decimal=decimal,
         families=dict(families or {}),
         events=dict(events or {}),
         by=by,

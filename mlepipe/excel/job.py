@@ -111,17 +111,17 @@ def _fit(path: Path, options: Options, outcome: Outcome, replaced: str) -> None:
     """`replaced` names the sheet, if any, that the results will take the place of."""
     if replaced and replaced.casefold() in map(str.casefold, options.sheets):
         raise WorkbookError(f"--sheet: {replaced!r} is for the results, and is never fitted")
-    if is_large(path):
+    if is_text(path) and (unknown := [name for name in options.sheets if name != path.stem]):
+        raise WorkbookError(f"--sheet: a text file has no sheet {unknown[0]!r}")
+    if is_large(path, options.encoding):
         from mlepipe.excel.large import analyse_large
 
         with _engine(options):
             analyse_large(path, options, outcome)
         return
-    if is_text(path) and (unknown := [name for name in options.sheets if name != path.stem]):
-        raise WorkbookError(f"--sheet: a text file has no sheet {unknown[0]!r}")
     ignore = [replaced] if replaced else []
     read = partial(
-        read_tables, path, sheets=options.sheets, cell_range=options.cell_range, ignore=ignore
+        read_tables, path, sheets=options.sheets, settings=options.settings, ignore=ignore
     )
     reading = read() if _ENGINE in sys.modules else _read_while_loading(path, read, options)
     outcome.notes += reading.notes

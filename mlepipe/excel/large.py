@@ -1,28 +1,56 @@
-"""Files that no sheet could hold, fitted in batches through `mlepipe.scan`."""
+"""Files that no sheet could hold, fitted in batches as `mlepipe.scan` does."""
 
 from pathlib import Path
+
+import numpy as np
 
 from mlepipe.errors import WorkbookError
 from mlepipe.excel.analysis import Roles
 from mlepipe.excel.findings import Finding, Outcome
 from mlepipe.excel.options import Options
-from mlepipe.scanning import scan
+from mlepipe.excel.reading.tables import whole_row
+from mlepipe.excel.sheet.details import MAX_LISTED_CELLS
+from mlepipe.sources.batched import BatchSource
+from mlepipe.sources.tables import Files
+from mlepipe.sources.text_file import TextFile
+from mlepipe.tables.csv.file import CsvFile
+from mlepipe.tables.csv.sheet import read_rows
 
 
 def analyse_large(path: Path, options: Options, outcome: Outcome) -> None:
     """Add the file's findings to the outcome."""
-    if options.sheets or options.cell_range:
-        raise WorkbookError("it is read in batches, so --sheet and --range do not apply to it")
-    source = scan(path).source
+    table = Files([path], options.settings)
+    source, part = BatchSource(table), next(table.parts())
+    if options.sheets and not isinstance(part, TextFile):
+        raise WorkbookError("it is a Parquet file, so --sheet does not apply to it")
     names = {column: str(column) for column in source.columns}
     options.check_columns([list(names.values())])
+    ranges = _survey(part.file, outcome) if isinstance(part, TextFile) else {}
     roles = Roles.of(names, options, "it")
-    outcome.findings += [
-        Finding(path.stem, names[report.column], "", report, roles.by_name)
-        for report in roles.reports(source)
-    ]
-    for x, y in roles.lines:
-        outcome.findings += [
-            Finding(path.stem, names[y], "", report, roles.by_name, line=line)
-            for report, line in roles.line_reports(source, x, y)
-        ]
+    found = [(report.column, report, None) for report in roles.reports(source)]
+    lines = [(y, *each) for x, y in roles.lines for each in roles.line_reports(source, x, y)]
+    for column, report, line in (*found, *lines):
+        where = path.stem, names[column], ranges.get(names[column], "")
+        outcome.findings.append(Finding(*where, report, roles.by_name, line=line))
+
+
+def _survey(file: CsvFile, outcome: Outcome) -> dict[str, str]:
+    """Lists the rows that are left out, and returns the range of each column."""
+    table = file.table
+    table.settle()
+    left_out = table.verdicts.left_out
+    listed = left_out.listed(MAX_LISTED_CELLS)
+    grid = read_rows(file.reader, np.array(list(listed), int))
+    for place, (row, reason) in enumerate(listed.items()):
+        if grid.kinds[place].any():
+            outcome.left_out_rows.append((file.path.stem, whole_row(grid, place, reason, row)))
+    if len(left_out.rows) > len(listed):
+        outcome.notes.append(
+            f"{len(left_out.rows):,} rows were left out, of which the first {len(listed)} are listed."
+        )
+    box = table.box._replace(top=table.first_row)
+    columns = (table.left + place for place in table.names)
+    return {
+        name: str(box._replace(left=column, right=column + 1))
+        for name, column in zip(file.columns, columns, strict=True)
+    }

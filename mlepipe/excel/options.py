@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mlepipe.errors import MleError, WorkbookError, nearest
-from mlepipe.excel.reading.addresses import parse_range
+from mlepipe.tables.settings import Settings
 
 
 class OptionError(MleError):
@@ -15,6 +15,8 @@ class OptionError(MleError):
 class Options:
     sheets: Sequence[str] = ()
     cell_range: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
     families: Mapping[str, str] = field(default_factory=dict)
     events: Mapping[str, str] = field(default_factory=dict)
     by: str | None = None
@@ -26,8 +28,10 @@ class Options:
     on_compile: Callable[[], object] | None = None
 
     def __post_init__(self) -> None:
-        if self.cell_range is not None and parse_range(self.cell_range) is None:
-            raise OptionError(f"--range takes cells such as A1:F200, not {self.cell_range!r}")
+        try:
+            self.settings  # noqa: B018
+        except MleError as error:
+            raise OptionError(str(error)) from None
         if self.families:
             _check_families(self.families.values())
         for option, (first, second) in self._pairs():
@@ -36,6 +40,10 @@ class Options:
         for option, name in self._named_columns():
             if name == self.by and option != "--by":
                 raise OptionError(f"{name!r} is the column of --by, so {option} cannot name it")
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(self.cell_range, self.encoding, self.decimal)
 
     def check_columns(self, tables: Sequence[Sequence[str]]) -> None:
         """Raise unless every option finds its columns among these tables' headers."""

@@ -4,21 +4,23 @@ from pathlib import Path
 
 from mlepipe.excel.reading import is_text
 from mlepipe.excel.reading.limits import MAX_CELLS, MAX_UNPACKED_BYTES
-from mlepipe.tables.dialect import find_dialect, is_compressed, open_text
+from mlepipe.tables.csv.dialect import find_dialect
+from mlepipe.tables.csv.text import is_compressed, pieces
 
 SHEET_ROWS = 1_048_576
 
 
-def is_large(path: Path) -> bool:
+def is_large(path: Path, encoding: str | None) -> bool:
+    """Going by its lines and separators, which are at least as many as its records and fields."""
     if not is_text(path):
         return path.suffix.lower() == ".parquet"
     size = path.stat().st_size
     if size <= SHEET_ROWS and not is_compressed(path):
         return False
-    dialect, rows, separators = find_dialect(path, whole_file=False), 0, 0
-    with open_text(path, dialect.encoding) as text:
-        while block := text.read(1 << 20):
-            rows, separators = rows + block.count("\n"), separators + block.count(dialect.separator)
-            if rows > SHEET_ROWS or rows + separators > MAX_CELLS:
-                return True
+    separator, rows, separators = find_dialect(path, encoding).separator.encode(), 0, 0
+    for text in pieces(path, encoding):
+        rows += text.count(b"\n") or text.count(b"\r")
+        separators += text.count(separator)
+        if rows > SHEET_ROWS or rows + separators > MAX_CELLS:
+            return True
     return size > MAX_UNPACKED_BYTES

@@ -73,6 +73,9 @@ class Survey:
                 continue
             for report in found[column]:
                 report.notes.append(f"This is {advice}." if plain else advice)
+        for column in columns:
+            for report in found[column]:
+                report.notes = list(dict.fromkeys(self.source.notes_on([column]) + report.notes))
         return [report for column in columns for report in found[column]]
 
     def _samples(

@@ -65,7 +65,6 @@ class Source(ABC):
     """A table, perhaps split into groups."""
 
     keys: Sequence[Hashable] = ()
-    notes: Sequence[str] = ()  # what a user should know about how the rows were read
     in_memory = False
     can_reread = True
 
@@ -100,6 +99,10 @@ class Source(ABC):
     def with_values(self, role: str, values: Any) -> tuple["Source", Hashable]:
         """A source with `values` as one more column, and that column's name."""
         raise DataError(f"Give {role}= as the name of a column.")
+
+    def notes_on(self, columns: Sequence[Hashable]) -> list[str]:
+        """What a user should know about how these columns were read."""
+        return []
 
     def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
         """The order of a categorical column's labels, if it states one."""

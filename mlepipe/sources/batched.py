@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mlepipe.errors import DataError, unknown_column
+from mlepipe.errors import DataError, Reread, unknown_column
 from mlepipe.sources import spool
 from mlepipe.sources.agreement import agreeing, blank
 from mlepipe.sources.base import Kind, Request, Source, needed_columns
@@ -39,7 +39,7 @@ class BatchSource(Source):
         self._models: dict[Hashable, Part] = {}
         self._spool, self._outgrown = spool.Spool(), False
         self._spooled: list[list[_Spooled]] = []
-        self._notes: dict[str, None] = {}
+        self._notes: dict[Hashable, list[str]] = {}
         self._version: Any = None
         self._progress = Progress()
 
@@ -47,9 +47,9 @@ class BatchSource(Source):
     def columns(self) -> Sequence[Hashable]:
         return next(self._table.parts()).columns
 
-    @property
-    def notes(self) -> Sequence[str]:  # type: ignore[override]
-        return tuple(self._notes)
+    def notes_on(self, columns: Sequence[Hashable]) -> list[str]:
+        notes = (note for name in (*columns, *self.keys) for note in self._notes.get(name, ()))
+        return list(dict.fromkeys(notes))
 
     def kind(self, column: Hashable) -> Kind:
         return self._model(column).kind(column) or Kind.NUMBERS
@@ -79,6 +79,15 @@ class BatchSource(Source):
     def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
         if not requests:
             return []
+        try:
+            return self._run(requests, more)
+        except Reread:
+            self._table.needs_settling = True
+            if self._groups and not self._groups.closed:
+                self._groups = GroupKeys(self.keys)
+            return self._run(requests, more)
+
+    def _run(self, requests: Sequence[Request], more: bool) -> list[Any]:
         names = needed_columns(requests)
         states: list[Any] = []
         width = 0
@@ -141,9 +150,10 @@ class BatchSource(Source):
         """At least one batch, though it may have no rows."""
         kinds = {name: self.kind(name) for name in [*names, *self.keys]}
         self._version = self._version or self._table.version()
-        is_empty = True
+        is_empty, notes = True, {name: list[str]() for name in kinds}
         for part in self._parts(list(kinds)):
-            self._notes.update(dict.fromkeys(part.notes))
+            if self._table.needs_settling:
+                part.settle(list(kinds))
             found, start = {name: part.kind(name) for name in kinds}, 0
             for columns in part.batches(list(kinds)):
                 place = partial(_place, part, start)
@@ -156,6 +166,9 @@ class BatchSource(Source):
                     codes = self._groups.codes(keys) if self._groups else None
                     yield _Batch({name: agreed[name] for name in names}, codes, place)
                     start, is_empty = start + rows, False
+            for name in kinds:
+                notes[name] += part.notes_on(name)
+        self._notes |= notes
         if self._table.version() != self._version:
             raise DataError("A file changed while it was being fitted. Fit it again.")
         if is_empty:

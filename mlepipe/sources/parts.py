@@ -26,7 +26,6 @@ class Part(ABC):
 
     title = "the data"
     columns: Sequence[Hashable]
-    notes: Sequence[str] = ()
 
     @abstractmethod
     def kind(self, name: Any) -> Kind | None:
@@ -35,6 +34,12 @@ class Part(ABC):
     @abstractmethod
     def batches(self, names: Sequence[Any]) -> Iterator[Columns]:
         """Cut at the same rows every time, so that a pass repeats to the last bit."""
+
+    def settle(self, names: Sequence[Any]) -> None:  # noqa: B027
+        """Read ahead, so that `batches` of these columns does not end in `Reread`."""
+
+    def notes_on(self, name: Any) -> Sequence[str]:
+        return ()
 
     def place(self, row: int) -> str:
         return f"row {row}"

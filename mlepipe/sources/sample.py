@@ -45,7 +45,7 @@ class Sample:
     @property
     def notes(self) -> list[str]:
         """What a user should know about how the rows were read."""
-        notes, marker = list(self.source.notes), self.binding.event
+        notes, marker = self.source.notes_on(self.binding.columns), self.binding.event
         if marker is None or self.binding.event_reversed:
             return notes
         if "censor" in str(title := self.title(marker)).casefold():

@@ -11,15 +11,15 @@ from typing import Any
 import polars as pl
 
 from mlepipe.errors import DataError, MleError
-from mlepipe.forking import require_working_polars
 from mlepipe.sources.parts import ParquetFile, Part, PolarsFrame, Query
-from mlepipe.sources.text_file import TextFile
+from mlepipe.tables.settings import Settings
 
-_OPEN_FILES = 32  # each may hold a temporary copy, and so a file handle
+_OPEN_FILES = 256  # each CSV file holds its first rows, and what was learnt of the rest
 
 
 class Table(ABC):
     rereads_cheaply = False
+    needs_settling = False  # a part has asked to be read again, so others may too
 
     @abstractmethod
     def parts(self) -> Iterator[Part]:
@@ -43,21 +43,30 @@ class PolarsTable(Table):
 class Files(Table):
     """Parquet and CSV files, told apart by their first bytes."""
 
-    def __init__(self, patterns: Iterable[str | os.PathLike[str]]) -> None:
+    def __init__(self, patterns: Iterable[str | os.PathLike[str]], settings: Settings) -> None:
         self._paths = [path for pattern in patterns for path in _matches(pattern)]
+        self._settings = settings
         self._opened: dict[Path, tuple[Any, Part]] = {}
         self.rereads_cheaply = _is_parquet(self._paths[0])
 
     def parts(self) -> Iterator[Part]:
-        require_working_polars()  # for CSV files; every other part asks for itself
         for path in self._paths:
             stamp = _stamp(path)
             opened_at, part = self._opened.get(path, (None, None))
             if part is None or opened_at != stamp:
-                part = ParquetFile(path) if _is_parquet(path) else TextFile(path)
+                part = self._open(path)
                 if path in self._opened or len(self._opened) < _OPEN_FILES:
                     self._opened[path] = stamp, part
             yield part
+
+    def _open(self, path: Path) -> Part:
+        if _is_parquet(path):
+            if self._settings.cell_range:
+                raise MleError(f"{path.name} is a Parquet file, so --range does not apply to it")
+            return ParquetFile(path)
+        from mlepipe.sources.text_file import TextFile
+
+        return TextFile(path, self._settings)
 
     def version(self) -> Any:
         return [_stamp(path) for path in self._paths]

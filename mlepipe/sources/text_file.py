@@ -7,37 +7,49 @@ import pandas as pd
 
 from mlepipe.errors import DataError
 from mlepipe.sources.base import Kind
-from mlepipe.sources.parts import Columns, Part, as_text, batch_rows, to_pandas
+from mlepipe.sources.parts import Columns, Part, as_text
+from mlepipe.sources.threads import thread_count
+from mlepipe.statistics.levels import EXACT_BELOW
+from mlepipe.tables.columns import Holds
+from mlepipe.tables.csv.file import CsvFile
+from mlepipe.tables.settings import Settings
+
+_KINDS = {
+    Holds.NOTHING: None,
+    Holds.NUMBERS: Kind.NUMBERS,
+    Holds.DATES: Kind.DATES,
+    Holds.FLAGS: Kind.FLAGS,
+}
 
 
 class TextFile(Part):
-    def __init__(self, path: Path) -> None:
-        from mlepipe.tables.batches import CsvFile
-
+    def __init__(self, path: Path, settings: Settings) -> None:
         self.title = str(path)
-        self._file = CsvFile(path)
-        self.columns, self.notes = self._file.columns, self._file.notes
+        self.file = CsvFile(path, settings, thread_count())
+        self.columns = self.file.columns
 
     def kind(self, name: str) -> Kind | None:
-        typed = self._file.type_of(name)
-        return _TEXT_KINDS.get(typed.holds, Kind.LABELS) if typed.used.any() else None
+        return _KINDS.get(self.file.type_of(name).holds, Kind.LABELS)
+
+    def settle(self, names: Sequence[str]) -> None:
+        self.file.settle(names)
 
     def batches(self, names: Sequence[str]) -> Iterator[Columns]:
-        for frame in self._file.batches(names, batch_rows(names)):
-            yield {column.name: to_pandas(column) for column in frame}
+        for batch in self.file.batches(names):
+            yield {name: pd.Series(values, copy=False) for name, values in batch.items()}
+
+    def notes_on(self, name: str) -> Sequence[str]:
+        return self.file.notes_on(name)
 
     def place(self, row: int) -> str:
-        return f"row {self._file.line_of(row)} of {self.title}"
+        return f"row {self.file.line_of(row)} of {self.title}"
 
     def as_key(self, name: str, keys: pd.Series) -> pd.Series:
         if keys.dtype != float:
             return as_text(keys) if self.kind(name) in (Kind.LABELS, Kind.DATES) else keys
-        if (keys.abs() >= 2**53).any():
+        if (keys.abs() >= EXACT_BELOW).any():
             raise DataError(
                 f"Column {name!r} of {self.title} has numbers too long to tell its groups apart. "
                 "Scan pd.read_csv(path, chunksize=..., dtype=...) instead."
             )
         return keys.astype("int64") if (keys % 1 == 0).all() else keys
-
-
-_TEXT_KINDS = {"numbers": Kind.NUMBERS, "dates": Kind.DATES, "true/false values": Kind.FLAGS}

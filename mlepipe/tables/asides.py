@@ -1,96 +1,81 @@
-"""Rows whose numbers are no observations of their own: page footers, standard errors, parts."""
+"""Detectors that need one row and the row before it: headers again, headings, standard errors."""
 
 import re
 
 import numpy as np
-import pandas as pd
 
-from mlepipe.tables.grid import Grid
-from mlepipe.tables.spelling import EMPTY, MARKER, MONEY, NUMBER, QUANTITY, TEXT
+from mlepipe.tables.grid import Block
+from mlepipe.tables.header import without_group_number
+from mlepipe.tables.profile import Profile
+from mlepipe.tables.spelling import BRACKETS, EMPTY, MARKER, MONEY, NUMBER, TEXT, read_text
+from mlepipe.tables.words import Label, is_word, read_label
 
-_PAGE = r"(?:page|seite|p[aá]gina)[ :|]*"
-_PAGE_WORD = re.compile(_PAGE, re.IGNORECASE)
-_FOOTER = re.compile(rf"{_PAGE}(?P<page>\d{{1,4}})(?P<of> (?:of|von|de|sur|/) \d+)?", re.IGNORECASE)
-_PART = re.compile(r"\W*(?:of which|o/w|thereof|davon|darunter|di cui|waarvan)\b", re.IGNORECASE)
 _BRACKETED = re.compile(r"[(\[] ?[-−]?\d*[.,]?\d+ ?[)\]]\**")
-_UNCERTAINTY = re.compile(
-    r"\W*(?:s\.?[ed]|(?:robust )?(?:std|standard)[. ]*err(?:ors?)?"
-    r"|[tzp](?:[- ](?:stat(?:istic)?|value|ratio)s?)?)\W*",
-    re.IGNORECASE,
-)
-# Tables of estimates and reports with parts are written to be read, so they are short.
-_LONGEST_REPORT = 2000
 
 
-def page_footers(grid: Grid, rows: np.ndarray, usual: float) -> list[int]:
-    """Rows such as "Page | 1". `usual` is how many cells an observation fills."""
-    kinds = grid.kinds[rows]
-    worded = np.flatnonzero((kinds == TEXT).any(axis=1) & (np.count_nonzero(kinds, axis=1) <= 4))
-    short = rows[worded]
-    first = grid.cells[short, (kinds[worded] == TEXT).argmax(axis=1)]
-    words = [text for text in pd.unique(first) if _PAGE_WORD.fullmatch(str(text).strip())]
-    found = {
-        row: match
-        for row in short[pd.Index(first).isin(words)].tolist()
-        if (match := _FOOTER.fullmatch(" ".join(grid.row_text(row))))
-    }
-    pages = [int(match["page"]) for match in found.values()]
-    if rows[-1] in found and pages == list(range(1, len(pages) + 1)):
-        return list(found)
-    # Page is a surname too, so the row must differ from an observation in some other way.
-    return [
-        row
-        for row, match in found.items()
-        if match["of"] or len(grid.row_text(row)) < usual or not grid.kinds[row - 1].any()
-    ]
+def repeated_headers(
+    block: Block, profile: Profile, header: list[str], lacks_value: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that repeat a row of the header, and which do so for another numbered group."""
+    named = [column for column, name in enumerate(header) if name]
+    kind, number, _ = read_text(header[named[-1]])
+    if kind == NUMBER:
+        rows = np.flatnonzero(block.read(named[-1]).numbers == number)
+    elif profile.valued.any() and kind <= TEXT:
+        rows = np.flatnonzero(lacks_value)
+    else:
+        rows = np.arange(block.height * (len(named) > 1))
+    rows = rows[block.present[:, rows].sum(axis=0) == len(named)]
+    is_same = np.ones(len(rows), bool)
+    for column in reversed(named if len(rows) else ()):
+        codes, texts = block.texts(column, rows)
+        is_same = fits = (texts == header[column])[codes]
+        if column == named[0] and len(named) > 1:
+            stems = np.array(list(map(without_group_number, texts)), object)
+            fits = (stems == without_group_number(header[column]))[codes]
+        rows, is_same = rows[fits], is_same[fits]
+    return rows[is_same], rows[~is_same]
 
 
-def parts_of_rows(grid: Grid, rows: np.ndarray) -> list[int]:
-    """Rows such as "of which: diesel", whose numbers the row above them already holds."""
-    if len(rows) > _LONGEST_REPORT:
-        return []
-    places = (grid.kinds[rows] != EMPTY).argmax(axis=1)
-    parts = [
-        int(row)
-        for row, place in zip(rows[1:], places[1:], strict=True)
-        if _PART.match(grid.text(row, place))
-    ]
-    # Under a single whole, the parts are the table.
-    return parts if len(rows) - len(parts) > 1 else []
+def headings(
+    block: Block, profile: Profile, rows: np.ndarray, follows_blank: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which of these rows without values are headings, and which of those announce summaries."""
+    present = block.present[:, rows]
+    filled, usual = present.sum(axis=0), profile.cells_a_row
+    is_short = (filled == 1) | (follows_blank[rows] & (2 * filled < usual))
+    rows, columns = rows[is_short], present[:, is_short].argmax(axis=0)
+    is_heading, announces = np.zeros((2, len(rows)), bool)
+    for column in np.unique(columns).tolist():
+        chosen = np.flatnonzero(columns == column)
+        chosen = chosen[block.read(column, rows[chosen]).kinds != MARKER]
+        # With one label and one value to a row, a lone label is an observation that lacks its value.
+        is_plain = follows_blank[rows[chosen]] | profile.valued[column] | (usual > 2)
+        is_heading[chosen] = is_plain & profile.has_headings
+        chosen = chosen[is_heading[chosen] | block.may_be_label(column)[rows[chosen]]]
+        codes, texts = block.texts(column, rows[chosen])
+        labels = np.array(list(map(read_label, texts)), int)
+        if len(profile.numeric):
+            is_heading[chosen] |= np.isin(labels, (Label.TOTAL, Label.PAGE))[codes]
+        named = np.array([is_word(text, "summary_heading") for text in texts], bool)
+        announces[chosen] = (named | np.isin(labels, (Label.STATISTIC, Label.DERIVED)))[codes]
+    return rows[is_heading], announces[is_heading]
 
 
-def uncertainties(grid: Grid, rows: np.ndarray) -> tuple[list[int], list[int]]:
-    """Rows of standard errors or t values under their estimates: the sure and the possible.
+def uncertainties(
+    block: Block, profile: Profile, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which of these rows may be standard errors or t values, and which are typed in brackets.
 
     Excel turns a typed (0.12) into -0.12, so plain negative numbers are possible ones too.
     """
-    if len(rows) > _LONGEST_REPORT:
-        return [], []
-    pairs = rows[1:][(np.diff(rows) == 1) & ~(grid.numbers[rows[1:], 1:] > 0).any(axis=1)]
-    under = [row for row in pairs.tolist() if _may_qualify_row_above(grid, row)]
-    named = [row for row in under if _UNCERTAINTY.fullmatch(grid.text(row, 0))]
-    unnamed = [row for row in under if not grid.kinds[row, 0] and grid.kinds[row - 1, 0]]
-    typed = [row for row in unnamed if all(map(_BRACKETED.fullmatch, grid.row_text(row)))]
-    # Accounts bracket their losses on labelled rows as well, and often in whole amounts.
-    others = np.setdiff1d(rows, named + typed)
-    negatives = grid.cells[others][grid.numbers[others] < 0]
-    is_account = any(str(cell).lstrip().startswith("(") for cell in negatives)
-    has_decimals = (grid.numbers[typed] % 1 > 0).any()
-    is_pattern = (grid.kinds[typed] != EMPTY).sum() > 1
-    if is_pattern and has_decimals and not is_account:
-        return sorted(named + typed), []
-    return named, unnamed if len(unnamed) > 1 and 4 * len(unnamed) >= len(rows) else []
-
-
-def _may_qualify_row_above(grid: Grid, row: int) -> bool:
-    """Whether each value of a row is negative or in brackets, and stands under a number."""
-    columns = np.flatnonzero(~np.isin(grid.kinds[row, 1:], (EMPTY, MARKER))) + 1
-    return bool(
-        len(columns)
-        and np.isin(grid.kinds[row - 1, columns], (NUMBER, QUANTITY)).all()
-        and not (grid.flags[row] & MONEY).any()
-        and all(
-            grid.numbers[row, column] < 0 or _BRACKETED.fullmatch(grid.text(row, column))
-            for column in columns.tolist()
-        )
-    )
+    is_bracketed = np.ones(len(rows), bool)
+    for column in profile.numeric.tolist() if len(rows) else ():
+        kinds, numbers, flags = block.read(column, rows)
+        codes, texts = block.texts(column, rows[kinds == TEXT])
+        in_brackets = (flags & BRACKETS > 0) | np.isin(kinds, (EMPTY, MARKER))
+        in_brackets[kinds == TEXT] = np.array([bool(_BRACKETED.fullmatch(t)) for t in texts])[codes]
+        fits = (in_brackets | (numbers < 0)) & (flags & MONEY == 0)
+        rows, is_bracketed = rows[fits], (is_bracketed & in_brackets)[fits]
+    has_cells = block.present[profile.numeric][:, rows].any(axis=0)
+    return rows[has_cells], is_bracketed[has_cells]

@@ -1,14 +1,15 @@
-"""Give the cells of one column a type, and say which of them do not belong to it."""
+"""Decide the type of a column from its cells, or from a census of them, and read cells by it."""
 
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mlepipe.tables.dates import read_dates
-from mlepipe.tables.decimals import choose_mark, mixed_scales, with_mark
-from mlepipe.tables.grid import Grid, cell_text, read_texts
+from mlepipe.tables.decimals import Problem, choose_mark, mixed_scales, with_mark
+from mlepipe.tables.grid import Block, Cells, Grid, cell_text, read_texts
 from mlepipe.tables.spelling import (
     BOOLEAN,
     CODE,
@@ -22,8 +23,10 @@ from mlepipe.tables.spelling import (
     UNCALCULATED,
     split_unit,
 )
+from mlepipe.tables.thresholds import DATE_SHARE, FEW_DISTINCT, MOST_CATEGORIES
+from mlepipe.tables.words import is_word
 
-YES_NO = {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"}
+MISSING = (EMPTY, MARKER, ERROR, UNCALCULATED)
 _REASONS = {
     TEXT: "text among {}",
     QUANTITY: "a limit, or a number with text attached",
@@ -35,195 +38,223 @@ _REASONS = {
     UNCALCULATED: "a formula that was never calculated",
 }
 _MISSING_CODES = (-99, -999, -9999, -99.9, -99.99, -999.9, -99999)
-_MOST_CATEGORIES = 50
 
 
-@dataclass
-class Typed:
-    """The values of a column. `used` is False for each cell that gave no value."""
+class Holds(StrEnum):
+    NOTHING = "empty cells"
+    NUMBERS = "numbers"
+    DATES = "dates"
+    FLAGS = "true/false values"
+    ANSWERS = "yes/no answers"
+    LABELS = "labels"
 
-    holds: str  # "numbers", "dates", "true/false values", "yes/no answers" or "labels"
-    values: np.ndarray | pd.api.extensions.ExtensionArray
-    used: np.ndarray
-    notes: list[str] = field(default_factory=list)
-    problem: str = ""
-    mark: str = ""  # of numbers: the decimal mark, if known
-    unit: str = ""  # of numbers: the unit typed after each
-    spellings: dict[str, str] = field(default_factory=dict)  # of categories, by `label_key`
+
+@dataclass(frozen=True)
+class ColumnType:
+    """Two that are equal read every cell alike."""
+
+    holds: Holds
+    mark: str = "."
+    unit: str = ""  # typed after each number
+    respelled: dict[str, str] = field(default_factory=dict)  # labels, each with its usual spelling
+    notes: list[str] = field(default_factory=list, compare=False)
+    problem: Problem = field(default=Problem(), compare=False)
 
     def reason(self, kind: int) -> str:
         """Why a cell of this kind gave no value."""
-        if kind == DATE and self.holds == "dates":
+        if kind == DATE and self.holds == Holds.DATES:
             return "not a valid date"
         return _REASONS[kind].format(self.holds)
 
 
-def type_column(grid: Grid, rows: np.ndarray, column: int, nearby_mark: str = "") -> Typed:
-    """Type the given rows of a column. `nearby_mark` is the decimal mark of its table."""
-    cells, kinds, numbers, flags = (
-        array[:, column][rows] for array in (grid.cells, grid.kinds, grid.numbers, grid.flags)
-    )
-    typed = _by_majority(cells, kinds, numbers, flags, nearby_mark)
-    if (kinds == UNCALCULATED).any():
-        typed.problem = (
+class _Seen(NamedTuple):
+    """The cells that a type is decided from. Each stands for `times` of its like."""
+
+    cells: np.ndarray
+    kinds: np.ndarray
+    numbers: np.ndarray
+    flags: np.ndarray
+    times: np.ndarray
+
+
+def decide_type(
+    grid: Grid, column: int, rows: np.ndarray, nearby_mark: str, times: np.ndarray | None = None
+) -> ColumnType:
+    """The type of most of these cells. With `times`, each stands for that many."""
+    times = np.ones(len(rows)) if times is None else times
+    seen = _Seen(grid.cells[:, column][rows], *grid.read(column, rows), times)
+    count = np.bincount(seen.kinds, times, UNCALCULATED + 1)
+    found = _by_majority(seen, count, nearby_mark)
+    if count[UNCALCULATED]:
+        why = (
             "its formulas were never calculated; open the file in Excel or LibreOffice, "
             "recalculate and save it"
         )
-    return typed
+        return replace(found, problem=Problem(why))
+    return found
 
 
-def _by_majority(
-    cells: np.ndarray, kinds: np.ndarray, numbers: np.ndarray, flags: np.ndarray, nearby_mark: str
-) -> Typed:
-    count = np.bincount(kinds, minlength=UNCALCULATED + 1)
-    numeric = count[NUMBER] + count[QUANTITY]
+def _by_majority(seen: _Seen, count: np.ndarray, nearby_mark: str) -> ColumnType:
+    cells, kinds, numbers, flags, _ = seen
+    numeric, words = count[NUMBER] + count[QUANTITY], count[TEXT] + count[BOOLEAN]
     # A date that lost its format is a number, so a large minority of dates decides.
-    if count[DATE] > count[TEXT] and 3 * count[DATE] > numeric:
-        moments = read_dates(cells, kinds == DATE)
-        return Typed("dates", moments, ~np.isnat(moments))
-    if count[BOOLEAN] > count[TEXT] + numeric and (answers := _answers(cells, kinds)):
+    if count[DATE] > max(count[TEXT], DATE_SHARE * (numeric + count[DATE])):
+        return ColumnType(Holds.DATES)
+    if words and (answers := _answers(seen, count)):
         return answers
     if count[QUANTITY] > max(count[NUMBER], count[TEXT]):
-        return _quantities(cells, kinds, nearby_mark)
-    if count[NUMBER] and not _are_keys(numbers[kinds == NUMBER], flags):
-        words = count[TEXT] + count[BOOLEAN]
-        # Many cells may hold the same word or two, such as "Undetermined".
-        if numeric > words or (
-            len(set(cells[kinds == TEXT])) <= 2 and len(set(numbers[kinds == NUMBER])) > 5
-        ):
-            return _numbers(cells, kinds, numbers, flags, nearby_mark)
-    if not count[[TEXT, QUANTITY, MARKER, NUMBER, DATE, BOOLEAN]].any():
-        return Typed("numbers", np.full(len(cells), np.nan), np.zeros(len(cells), bool))
-    typed = _answers(cells, kinds) or _labels(cells, kinds)
-    if typed.holds == "labels" and 5 * count[NUMBER] > count[TEXT] > 0:
-        typed.notes.append(f"Read as labels: {count[NUMBER]} numbers stand among more text.")
-    return typed
+        return _quantities(seen, nearby_mark)
+    given = numbers[kinds == NUMBER]
+    are_keys = (flags & CODE).any() and ((given % 1 == 0) & (given >= 0)).all()
+    # Many cells may hold the same word or two, such as "Undetermined".
+    if (
+        count[NUMBER]
+        and not are_keys
+        and (
+            numeric > words
+            or (len(set(cells[kinds == TEXT])) <= 2 and len(set(given)) > FEW_DISTINCT)
+        )
+    ):
+        return _numbers(seen, nearby_mark)
+    if not (numeric + words + count[MARKER] + count[DATE]):
+        return ColumnType(Holds.NOTHING)
+    found = _labels(seen)
+    if count[TEXT] and count[NUMBER] > DATE_SHARE * count[TEXT]:
+        found.notes.append(f"Read as labels: {count[NUMBER]:.0f} numbers stand among more text.")
+    return found
 
 
-def _are_keys(numbers: np.ndarray, flags: np.ndarray) -> bool:
-    return bool((flags & CODE).any() and ((numbers % 1 == 0) & (numbers >= 0)).all())
-
-
-def _numbers(
-    cells: np.ndarray, kinds: np.ndarray, numbers: np.ndarray, flags: np.ndarray, nearby_mark: str
-) -> Typed:
-    used = kinds == NUMBER
-    typed = Typed("numbers", np.where(used, numbers, np.nan), used, mark=nearby_mark)
+def _numbers(seen: _Seen, nearby_mark: str) -> ColumnType:
+    cells, kinds, numbers, flags, times = seen
+    used, mark, notes, problem = kinds == NUMBER, ".", [], Problem()
     if flags.any():
         spelled = cells[used], numbers[used], flags[used]
-        typed.mark, typed.notes, typed.problem = choose_mark(*spelled, nearby_mark)
-        typed.problem = typed.problem or mixed_scales(*spelled)
-        typed.values = with_mark(np.asarray(typed.values), flags, typed.mark)
+        mark, notes, problem = choose_mark(*spelled, nearby_mark)
+        problem = problem if problem.why else mixed_scales(*spelled)
     if len(odd := cells[kinds == QUANTITY]):
-        typed.notes.append(
-            f"{len(odd)} of the values, such as '{cell_text(odd[0])}', are not plain numbers and "
-            "were left out, which can bias the fit."
+        notes.append(
+            f"{times[kinds == QUANTITY].sum():.0f} of the values, such as '{cell_text(odd[0])}', "
+            "are not plain numbers and were left out, which can bias the fit."
         )
     if not (numbers >= 0).any() and all(str(cell).lstrip().startswith("(") for cell in cells[used]):
-        typed.notes.append(
+        notes.append(
             "Every value is in brackets and was read as negative, which standard errors are not."
         )
     lowest = np.fmin.reduce(numbers)
     if lowest in _MISSING_CODES and not (numbers[numbers > lowest] < lowest / 2).any():
-        typed.notes.append(f"{lowest:g} was read as a number; clear it if it means 'missing'.")
-    return typed
+        notes.append(f"{lowest:g} was read as a number; clear it if it means 'missing'.")
+    return ColumnType(Holds.NUMBERS, mark, notes=notes, problem=problem)
 
 
-def without_unit(cells: np.ndarray, unit: str) -> np.ndarray:
-    """The texts with `unit` taken off those that are a number in that unit."""
-    parts = map(split_unit, cells)
-    return np.array(
-        [part[0] if part and part[1] == unit else c for c, part in zip(cells, parts, strict=True)],
-        object,
-    )
+def _without_unit(read: Cells, quantities: np.ndarray, unit: str) -> Cells:
+    """The cells, with those of the `quantities` that are in this unit as numbers."""
+    parts = (split_unit(text) or ("", "") for text in quantities)
+    texts = [n if u == unit else text for text, (n, u) in zip(quantities, parts, strict=True)]
+    found = Cells(*(array.copy() for array in read))
+    for array, values in zip(found, read_texts(np.array(texts, object)), strict=True):
+        array[read.kinds == QUANTITY] = values
+    return found
 
 
-def _quantities(cells: np.ndarray, kinds: np.ndarray, nearby_mark: str) -> Typed:
+def _quantities(seen: _Seen, nearby_mark: str) -> ColumnType:
     """Type a column where most cells are like "12 kg" or "<0.5"."""
-    chosen = kinds == QUANTITY
-    distinct = set(cells[chosen])
-    units = sorted({part[1] for part in map(split_unit, distinct) if part})
-    has_numbers = (kinds == NUMBER).any()
+    texts = seen.cells[seen.kinds == QUANTITY]
+    units = {part[1]: text for text in set(texts) if (part := split_unit(text))}
     if len(units) == 1:
-        cells = cells.copy()
-        cells[chosen] = without_unit(cells[chosen], units[0])
-        chosen |= kinds == NUMBER
-        kinds, numbers, flags = kinds.copy(), np.full(len(cells), np.nan), np.zeros_like(kinds)
-        texts = np.array([cell_text(cell) for cell in cells[chosen]], object)
-        kinds[chosen], numbers[chosen], flags[chosen] = read_texts(texts)
-        if (kinds == NUMBER).any():
-            typed = _numbers(cells, kinds, numbers, flags, nearby_mark)
-            typed.unit = units[0]
-            also = ", also those typed without it" if has_numbers else ""
-            typed.notes.append(f"The values were read as numbers in the unit '{units[0]}'{also}.")
-            return typed
-    typed = _labels(cells, kinds)
-    if len(units) > 1 and 2 * len(distinct) > chosen.sum():
-        typed.problem = f"values in different units ({', '.join(units[:5])}); convert them to one"
-    elif len(set(cells[kinds == NUMBER])) > 3:
-        example = cell_text(cells[kinds == QUANTITY][0])
-        typed.problem = f"most values are not plain numbers, such as '{example}'"
-    return typed
+        (unit,) = units
+        read = _without_unit(Cells(*seen[1:-1]), texts, unit)
+        if (read.kinds == NUMBER).any():
+            found = _numbers(_Seen(seen.cells, *read, seen.times), nearby_mark)
+            also = ", also those typed without it" if (seen.kinds == NUMBER).any() else ""
+            found.notes.append(f"The values were read as numbers in the unit '{unit}'{also}.")
+            return replace(found, unit=unit)
+    if len(units) > 1 and 2 * len(set(texts)) > len(texts):
+        why = f"values in different units ({', '.join(sorted(units)[:5])}); convert them to one"
+    elif len(set(seen.cells[seen.kinds == NUMBER])) >= FEW_DISTINCT:
+        why = f"most values are not plain numbers, such as '{cell_text(texts[0])}'"
+    else:
+        return _labels(seen)
+    return replace(_labels(seen), problem=Problem(why, texts[-1]))
 
 
-def _spellings(cells: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """A code for each used cell, and the tidied text of each code."""
-    texts = cells[used]
-    # Without this, TRUE and 1.0 would share a code.
-    if pd.api.types.infer_dtype(texts) != "string":
-        texts = np.array([cell_text(cell) for cell in texts], object)
-    codes, distinct = pd.factorize(texts)
-    return codes, list(map(tidy_label, distinct))
+def _tidy(text: str) -> str:
+    """One spelling for labels that differ only in how accents are encoded."""
+    return unicodedata.normalize("NFC", text.replace("\0", ""))
 
 
-def tidy_label(text: str) -> str:
-    """One spelling for labels that differ only in spaces, or in how accents are encoded."""
-    return unicodedata.normalize("NFC", " ".join(text.replace("\0", "").split()))
+def _answer(text: str) -> str:
+    if text in ("1", "0") or text.removesuffix(".").isalpha():
+        return (
+            "yes"
+            if text == "1" or is_word(text, "yes")
+            else "no" * (text == "0" or is_word(text, "no"))
+        )
+    return ""
 
 
-def _spread(labels: list[str], codes: np.ndarray, used: np.ndarray) -> np.ndarray:
-    values = np.full(len(used), None, object)
-    values[used] = np.array(labels, object)[codes]
-    return values
-
-
-def _answers(cells: np.ndarray, kinds: np.ndarray) -> Typed | None:
-    """Type a column of yes/no or TRUE/FALSE; None if it holds anything else."""
-    used = ~np.isin(kinds, (EMPTY, MARKER, ERROR, UNCALCULATED))
-    if not used.any() or cell_text(cells[used.argmax()]).lower() not in YES_NO:
+def _answers(seen: _Seen, count: np.ndarray) -> ColumnType | None:
+    """Type a column of yes/no or TRUE/FALSE, with or without 1/0; None if it holds anything else."""
+    cells = seen.cells[~np.isin(seen.kinds, MISSING)]
+    if not _answer(cell_text(cells[0])):
         return None
-    codes, spellings = _spellings(cells, used)
-    answers = [YES_NO.get(text.lower().removesuffix("."), "") for text in spellings]
+    spellings = set(map(cell_text, set(cells)))
     # A lone N may as well be North.
-    if not all(answers) or spellings in (["N"], ["Y"]):
+    if not all(map(_answer, spellings)) or spellings - {"0", "1"} in ({"N"}, {"Y"}):
         return None
-    values = _spread(answers, codes, used)
-    if (kinds[used] == BOOLEAN).all():
-        return Typed("true/false values", pd.arrays.BooleanArray(values == "yes", ~used), used)
-    return Typed("yes/no answers", values, used)
+    return ColumnType(Holds.ANSWERS if count[TEXT] else Holds.FLAGS)
 
 
-def _labels(cells: np.ndarray, kinds: np.ndarray) -> Typed:
-    used = (kinds != EMPTY) & (kinds < ERROR)
-    codes, labels = _spellings(cells, used)
-    typed = Typed("labels", np.empty(0), used)
+def _labels(seen: _Seen) -> ColumnType:
+    used = (seen.kinds != EMPTY) & (seen.kinds < ERROR)
+    codes, distinct = pd.factorize(seen.cells[used])
+    found = ColumnType(Holds.LABELS)
     # Among many labels, such as keys, two that differ in case are different things.
-    if len(labels) <= _MOST_CATEGORIES and len(labels) < len(codes):
-        for code in np.argsort(-np.bincount(codes), kind="stable"):
-            typed.spellings.setdefault(label_key(labels[code]), labels[code])
-        merged = {label: typed.spellings[label_key(label)] for label in labels}
-        if changes := [f"'{old}' as '{new}'" for old, new in merged.items() if old != new]:
-            typed.notes.append(f"Other spellings of a label were counted: {', '.join(changes)}.")
-        labels = [merged[label] for label in labels]
-        if len(set(map(str.casefold, labels))) < len(set(labels)):
-            typed.notes.append("Short labels that differ only in case were kept apart.")
-    typed.values = _spread(labels, codes, used)
-    return typed
+    if len(distinct) <= MOST_CATEGORIES and len(distinct) < seen.times[used].sum():
+        labels = [_tidy(cell_text(cell)) for cell in distinct]
+        usual: dict[str, str] = {}
+        for code in np.argsort(-np.bincount(codes, seen.times[used]), kind="stable"):
+            usual.setdefault(_label_key(labels[code]), labels[code])
+        found.respelled.update({a: b for a in labels if (b := usual[_label_key(a)]) != a})
+        if changes := [f"'{old}' as '{new}'" for old, new in found.respelled.items()]:
+            found.notes.append(f"Other spellings of a label were counted: {', '.join(changes)}.")
+        if len(set(map(str.casefold, usual.values()))) < len(usual):
+            found.notes.append("Short labels that differ only in case were kept apart.")
+    return found
 
 
-def label_key(label: str) -> str:
+def _label_key(label: str) -> str:
     """What the spellings of a category share: "North", "NORTH" and "north." have one key."""
     key = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
     # In short codes and in genotypes (Aa, AaBB), case carries meaning.
-    is_code = (len(key) < 3 and key != "no") or key[::2] == key[1::2]
+    is_code = (len(key) <= 2 and key != "no") or key[::2] == key[1::2]
     return label if is_code else key
+
+
+Values = np.ndarray | pd.Categorical | pd.arrays.BooleanArray
+
+
+def read_values(block: Block, column: int, rows: np.ndarray | None, typed: ColumnType) -> Values:
+    """The values of these cells, missing where a cell is not of the type. Dates stay text."""
+    read = block.read(column, rows)
+    if typed.holds in (Holds.NUMBERS, Holds.NOTHING) and not typed.unit:
+        return with_mark(read.numbers, read.flags, typed.mark)
+    rows = np.arange(block.height) if rows is None else rows
+    if typed.unit:
+        codes, texts = block.texts(column, rows[read.kinds == QUANTITY])
+        return with_mark(*_without_unit(read, texts[codes], typed.unit)[1:], typed.mark)
+    if typed.holds == Holds.LABELS:
+        used = (read.kinds != EMPTY) & (read.kinds < ERROR)
+    else:
+        used = read.kinds == DATE if typed.holds == Holds.DATES else ~np.isin(read.kinds, MISSING)
+    codes, texts = block.texts(column, rows[used])
+    if typed.holds in (Holds.FLAGS, Holds.ANSWERS):
+        texts = np.array([_answer(text) or None for text in texts], object)
+    elif typed.respelled or not "".join(texts).isascii():
+        texts = np.array([typed.respelled.get(t, t) for t in map(_tidy, texts)], object)
+    merged, labels = pd.factorize(texts)
+    spread = np.full(len(rows), -1, np.int32)
+    spread[used] = merged[codes]
+    if typed.holds == Holds.FLAGS:
+        flags = np.append(labels == "yes", False)[spread]
+        return pd.arrays.BooleanArray(flags, spread < 0) if (spread < 0).any() else flags
+    return pd.Categorical.from_codes(spread, pd.Index(labels, object), validate=False)

@@ -1,8 +1,10 @@
 """The numbers of one column: its decimal mark, and the ways it can be ambiguous."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from mlepipe.tables.grid import cell_text
+from mlepipe.tables.grid import Cells, Grid, cell_text
 from mlepipe.tables.spelling import (
     COMMA,
     CURRENCY,
@@ -12,14 +14,30 @@ from mlepipe.tables.spelling import (
     PERCENT,
     POINT,
 )
+from mlepipe.tables.thresholds import PERCENT_RATIO, SLIP_RATIO
 
 _LONE = LONE_POINT | LONE_COMMA
+UNSETTLED = "?"
+# Commas separate fields only where they are no decimal marks. Semicolons are used with either.
+_MARK_OF_SEPARATOR = {",": ".", ";": UNSETTLED}
 
 
-def proven_mark(flags: np.ndarray) -> str:
+class Problem(NamedTuple):
+    """Why a column must not be fitted, and a cell that shows it."""
+
+    why: str = ""
+    cell: str = ""
+
+
+def _proven_mark(flags: np.ndarray) -> str:
     """The decimal mark that these cells prove, or "" if they prove none or both."""
     seen = int(np.bitwise_or.reduce(flags, axis=None)) & (POINT | COMMA)
     return {POINT: ".", COMMA: ","}.get(seen, "")
+
+
+def nearby_mark(head: Grid) -> str:
+    """What a table's first rows, or else its separator, say of the decimal mark."""
+    return _proven_mark(head.flags) or _MARK_OF_SEPARATOR.get(head.separator, "")
 
 
 def with_mark(numbers: np.ndarray, flags: np.ndarray, mark: str) -> np.ndarray:
@@ -33,66 +51,79 @@ def with_mark(numbers: np.ndarray, flags: np.ndarray, mark: str) -> np.ndarray:
     return numbers
 
 
+def settle_mark(cells: Cells | Grid, mark: str | None) -> None:
+    """Read 1.234 and 1,234 by the mark that the user has named, so that they are in no doubt."""
+    if mark:
+        cells.numbers[...] = with_mark(cells.numbers, cells.flags, mark)
+        is_lone = cells.flags & _LONE != 0
+        cells.flags[is_lone] = cells.flags[is_lone] & (255 - _LONE) | (
+            POINT if mark == "." else COMMA
+        )
+
+
 def choose_mark(
-    cells: np.ndarray, numbers: np.ndarray, flags: np.ndarray, nearby_mark: str
-) -> tuple[str, list[str], str]:
-    """Return the decimal mark of a column's number cells, notes, and a problem or "".
+    cells: np.ndarray, numbers: np.ndarray, flags: np.ndarray, nearby: str
+) -> tuple[str, list[str], Problem]:
+    """Return the decimal mark of a column's number cells, notes, and a problem.
 
-    `nearby_mark` is the mark that the rest of the table proves.
+    The mark is a point wherever it makes no difference.
     """
-    seen = int(np.bitwise_or.reduce(flags))
-    own = proven_mark(flags)
-    mixed = bool(seen & POINT and seen & COMMA)
-    if own or not seen & _LONE:
-        notes = ["Both points and commas were read as decimal marks."] if mixed else []
-        odd = flags & (LONE_COMMA if own == "." else LONE_POINT) != 0
-        # One 1,234 typed among values near 1.2 is more likely a slip than a thousand.
-        if odd.any():
-            sizes = np.abs(with_mark(numbers, flags, own))
-            if sizes[odd].min() > 100 * sizes[~odd].max():
-                return own, notes, _ambiguous(cells[odd][0])
-        return own or nearby_mark, notes, ""
-    lone = flags & _LONE != 0
-    example = cell_text(cells[lone][0])
-    if mixed or seen & _LONE == _LONE:
-        return "", [], _ambiguous(example)
-    typed = "," if seen & LONE_COMMA else "."
-    others = np.abs(numbers[~lone])
+    seen, own, lone = int(np.bitwise_or.reduce(flags)), _proven_mark(flags), flags & _LONE != 0
+    is_mixed = bool(seen & POINT and seen & COMMA)
+    if not lone.any():
+        return ".", ["Both points and commas were read as decimal marks."] * is_mixed, Problem()
+    typed, first = "," if flags[lone][0] & LONE_COMMA else ".", cell_text(cells[lone][0])
+    grouped = flags & (LONE_POINT if (own or typed) == "," else LONE_COMMA) != 0
+    if is_mixed or (seen & _LONE == _LONE and not own):
+        return ".", [], _ambiguous(cells[grouped if grouped.any() else lone][0])
+    if own:
+        # One 1,234 among values near 1.2, or among others with three decimals, may be a slip.
+        sizes = np.abs(with_mark(numbers, flags, own))
+        is_far = grouped.any() and sizes[grouped].min() > SLIP_RATIO * sizes[~grouped].max()
+        is_slip = is_far or seen & _LONE == _LONE
+        return own, [], _ambiguous(cells[grouped][0]) if is_slip else Problem()
     # 987 beside 1,234: only the values of a thousand or more carry the mark.
-    grouped = bool(((others >= 100) & (others < 1000)).any())
-    if nearby_mark:
-        if nearby_mark == typed == ".":
-            return ".", [], ""
-        if not (nearby_mark == typed and grouped):
-            meaning = "the decimal mark" if nearby_mark == typed else "a thousands mark"
-            note = f"{example} is ambiguous alone; as in the other columns, '{typed}' is {meaning}."
-            return nearby_mark, [note], ""
-    elif typed == ".":
-        if not (grouped and np.abs(numbers[lone]).min() < 10):
-            return ".", [], ""
-    elif grouped and others.max() < 1000 and lone.sum() >= 3 and (others % 1 == 0).all():
-        return ".", [f"{example} is ambiguous alone; the comma was read as a thousands mark."], ""
-    return "", [], _ambiguous(example)
+    has_hundreds = 100 <= np.abs(numbers[~lone]).max(initial=0) < 1000
+    if nearby == typed == ".":
+        return ".", [], Problem()
+    if nearby in (".", ",") and not (nearby == typed and has_hundreds):
+        meaning = "the decimal mark" if nearby == typed else "a thousands mark"
+        note = f"{first} is ambiguous alone; going by the rest of the file, '{typed}' is {meaning}."
+        return nearby, [note], Problem()
+    if not nearby and typed == "." and not (has_hundreds and np.abs(numbers[lone]).min() < 10):
+        return ".", [], Problem()
+    if not nearby and typed == "," and has_hundreds and (numbers % 1 == 0).all():
+        return (
+            ".",
+            [f"{first} is ambiguous alone; the comma was read as a thousands mark."],
+            Problem(),
+        )
+    return ".", [], _ambiguous(first)
 
 
-def _ambiguous(cell: object) -> str:
-    return (
+def _ambiguous(cell: object) -> Problem:
+    return Problem(
         f"ambiguous numbers: the mark in {cell_text(cell)} may be a decimal mark or a thousands "
-        "mark; store them as numbers, or write them without thousands marks"
+        "mark; name the decimal mark with --decimal",
+        cell_text(cell),
     )
 
 
-def mixed_scales(cells: np.ndarray, numbers: np.ndarray, flags: np.ndarray) -> str:
-    """Why these numbers are not on one scale, or ""."""
+def mixed_scales(cells: np.ndarray, numbers: np.ndarray, flags: np.ndarray) -> Problem:
+    """Why these numbers are not on one scale, if they are not."""
     percent = flags & PERCENT != 0
     if percent.any() and not percent.all():
-        bare = np.abs(numbers[~percent])
-        if bare.max() > max(1, 10 * np.abs(numbers[percent]).max()):
-            return (
+        bare, largest = np.abs(numbers[~percent]), np.abs(numbers[percent]).max()
+        if bare.max() > PERCENT_RATIO * largest or bare.max() > 1 >= largest:
+            cell = cell_text(cells[~percent][bare.argmax()])
+            return Problem(
                 f"ambiguous numbers: {cell_text(cells[percent][0])} has a percent sign and "
-                f"{cell_text(cells[~percent][bare.argmax()])} has none; write them all one way"
+                f"{cell} has none; write them all one way",
+                cell,
             )
-    currencies = sorted(set(CURRENCY.findall("\n".join(cells[flags & MONEY != 0]))))
+    amounts = cells[flags & MONEY != 0]
+    currencies = list(dict.fromkeys(CURRENCY.findall("\n".join(amounts))))
     if len(currencies) > 1:
-        return f"amounts in different currencies ({', '.join(currencies)}); convert them to one"
-    return ""
+        why = f"amounts in different currencies ({', '.join(sorted(currencies))}); convert them to one"
+        return Problem(why, next(cell for cell in amounts if currencies[1] in cell))
+    return Problem()

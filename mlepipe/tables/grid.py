@@ -6,7 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from mlepipe.tables.spelling import (
     EMPTY,
     ERROR,
     NUMBER,
+    QUANTITY,
     TEXT,
     read_text,
 )
@@ -29,9 +31,46 @@ _KIND_OF_TYPE: dict[type, int] = defaultdict(
 _KIND_OF_TYPE.update(
     dict.fromkeys((datetime.date, datetime.datetime, datetime.time, datetime.timedelta), DATE)
 )
-_SHAPE = bytes.maketrans(b"0123456789\1", b"11111111110")
+SHAPE = bytes.maketrans(b"0123456789\1", b"11111111110")
 _PLAIN = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
 _BLOCK = 100_000
+MAX_CELLS = 12_000_000
+
+
+class Cells(NamedTuple):
+    """Of one column."""
+
+    kinds: np.ndarray
+    numbers: np.ndarray
+    flags: np.ndarray
+
+
+class Block(Protocol):
+    """Consecutive rows of a table: a `Grid`, or records that are read only as far as asked."""
+
+    @property
+    def top(self) -> int: ...
+
+    @property
+    def height(self) -> int: ...
+
+    @property
+    def lengths(self) -> np.ndarray | None:
+        """Of a CSV file: how many fields each record has, from the block's first column on."""
+
+    @property
+    def present(self) -> np.ndarray:
+        """By column and row: whether the cell is filled."""
+
+    def read(self, column: int, rows: np.ndarray | None = None) -> Cells: ...
+
+    def texts(self, column: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A code for each of these cells, and the `cell_text` of each code."""
+
+    def may_be_label(self, column: int) -> np.ndarray:
+        """True at least for each cell to which `read_label` gives a label."""
+
+    def take(self, rows: np.ndarray) -> "Grid": ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +88,8 @@ class Grid:
     merges: np.ndarray
     top: int = 0
     left: int = 0
+    lengths: np.ndarray | None = None
+    separator: str = ""  # of a CSV file
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[Any]]) -> Self:
@@ -96,7 +137,52 @@ class Grid:
             flags=self.flags[window],
             top=self.top + top,
             left=self.left + left,
+            lengths=None if self.lengths is None else self.lengths[top:bottom] - left,
         )
+
+    def take(self, rows: np.ndarray) -> "Grid":
+        """A copy of some rows, without their place on the sheet."""
+        arrays = self.cells[rows], self.kinds[rows], self.numbers[rows], self.flags[rows]
+        return Grid(
+            *arrays, self.merges[:0], lengths=None if self.lengths is None else self.lengths[rows]
+        )
+
+    @classmethod
+    def stacked(cls, grids: Sequence["Grid"]) -> Self:
+        """Grids one under the other, as wide as the widest."""
+        shape = sum(grid.height for grid in grids), max(grid.width for grid in grids)
+        kinds, flags = np.zeros((2, *shape), np.uint8)
+        whole = cls(
+            np.empty(shape, object), kinds, np.full(shape, np.nan), flags, grids[0].merges[:0]
+        )
+        top = 0
+        for grid in grids:
+            for name in ("cells", "kinds", "numbers", "flags"):
+                getattr(whole, name)[top : top + grid.height, : grid.width] = getattr(grid, name)
+            top += grid.height
+        lengths = [grid.lengths for grid in grids if grid.lengths is not None]
+        return replace(whole, lengths=np.concatenate(lengths) if lengths else None)
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        return np.ascontiguousarray(self.kinds.T) != EMPTY
+
+    def read(self, column: int, rows: np.ndarray | None = None) -> Cells:
+        chosen = slice(None) if rows is None else rows
+        return Cells(
+            *(array[:, column][chosen] for array in (self.kinds, self.numbers, self.flags))
+        )
+
+    def texts(self, column: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        cells = self.cells[:, column][rows]
+        # Without this, TRUE and 1.0 would share a code.
+        if len(cells) and pd.api.types.infer_dtype(cells, skipna=False) != "string":
+            cells = np.array(["" if cell is None else cell_text(cell) for cell in cells], object)
+        codes, distinct = pd.factorize(cells)
+        return codes, np.array(list(map(cell_text, distinct)), object)
+
+    def may_be_label(self, column: int) -> np.ndarray:
+        return np.isin(self.kinds[:, column], (TEXT, QUANTITY))
 
     def trimmed(self) -> Self:
         """The view without empty rows and columns at the edges."""
@@ -162,7 +248,7 @@ def shapes_of(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     joined = ("\0" + "\0".join(texts)).encode(errors="replace")
     for start in (b"\0", b"\0-", b"#DIV/"):
         joined = joined.replace(start + b"0", start + b"\1")
-    shapes = joined.translate(_SHAPE).decode().split("\0")[1:]
+    shapes = joined.translate(SHAPE).decode().split("\0")[1:]
     if len(shapes) != len(texts):
         shapes = [text.replace("\0", " ") for text in texts]
     return pd.factorize(np.array(shapes, object))
@@ -171,6 +257,10 @@ def shapes_of(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _read_each(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     table = np.array(list(map(read_text, texts)), float).reshape(-1, 3)
     return table[:, 0].astype(np.uint8), table[:, 1], table[:, 2].astype(np.uint8)
+
+
+def most(mask: np.ndarray | list[bool]) -> bool:
+    return 2 * np.count_nonzero(mask) > np.size(mask)
 
 
 def runs(mask: np.ndarray) -> list[tuple[int, int]]:

@@ -5,22 +5,15 @@ from collections import Counter
 
 import numpy as np
 
-from mlepipe.tables.grid import Grid
+from mlepipe.tables.grid import Grid, most
 from mlepipe.tables.spelling import BOOLEAN, EMPTY, MARKER, NUMBER, QUANTITY, TEXT
+from mlepipe.tables.thresholds import FEWEST_ROWS, MOST_HEADER_ROWS, SAMPLE_ROWS, TALL_HEADER
+from mlepipe.tables.words import is_word, starts_with
 
-SAMPLE_ROWS = 200
-_MOST_HEADER_ROWS = 12
 _UNIT = re.compile(
     r"[(\[].*[)\]]|(?:in|per) .+|\S{0,8}[/%°$€£²³]\S{0,8}|[kmcµμn]?(?:[gms]|l|L|mol|Pa|Hz|[WVAJN])"
-    r"|h|hrs?|min|sec|ppm|ppb|lbs?|ft|units?|years|months|days|hours|USD|EUR|GBP|mmHg|bpm|kWh"
 )
 _GROUP_NUMBER = re.compile(r" #?\d{1,3}$")
-# What people type where a number is due. Under a header, it is data and not a second header.
-_STATUS = re.compile(
-    r"absent|unknown|pending|tb[acd]|undetermined|undetected|not? .+|n[dtrs]|bdl|lo[dq]|dn[fsq]"
-    r"|refused|lost|failed|invalid|trace|suppressed|see .+|insufficient.*",
-    re.IGNORECASE,
-)
 
 
 def holds_value(kinds: np.ndarray) -> np.ndarray:
@@ -39,6 +32,11 @@ def value_columns(kinds: np.ndarray) -> np.ndarray:
     return (values > 0) & (values >= (kinds == TEXT).sum(axis=0))
 
 
+def is_status(text: str) -> bool:
+    """What people type where a number is due. Under a header it is data, not a second header."""
+    return is_word(text, "status") or (" " in text and starts_with(text, "status_start"))
+
+
 def reads_as_data(grid: Grid, row: int, valued: np.ndarray, data_rows: np.ndarray) -> bool:
     """Whether a row with words in the value columns is an observation like `data_rows`."""
     words = np.flatnonzero(holds_words(grid.kinds[row]))
@@ -47,28 +45,24 @@ def reads_as_data(grid: Grid, row: int, valued: np.ndarray, data_rows: np.ndarra
         if grid.cells[row, column] in grid.cells[worded, column].tolist():
             return True
     labelled = ~valued & (grid.kinds[data_rows] != EMPTY).all(axis=0)
-    if not grid.kinds[row, labelled].all():
-        return False
-    return all(
-        grid.kinds[row, column] == QUANTITY or _STATUS.fullmatch(grid.text(row, column))
+    return bool(grid.kinds[row, labelled].all()) and all(
+        grid.kinds[row, column] == QUANTITY or is_status(grid.text(row, column))
         for column in words[valued[words]]
     )
 
 
-def repeats_header(grid: Grid, row: int, header: int) -> bool:
-    """Whether a row is the header again, but for the number of a group: "Plot 2" for "Plot 1"."""
-    ours, theirs = grid.row_text(row), grid.row_text(header)
-    if len(ours) < 2 or ours[1:] != theirs[1:]:
-        return ours == theirs
-    return _GROUP_NUMBER.sub("", ours[0]) == _GROUP_NUMBER.sub("", theirs[0])
+def without_group_number(text: str) -> str:
+    """What "Plot 1" and "Plot 2" share."""
+    return _GROUP_NUMBER.sub("", text)
 
 
 def find_header(grid: Grid) -> tuple[list[int], int]:
     """Return the header rows, which may be none, and the first row that can hold data."""
-    data_rows = np.flatnonzero(holds_value(grid.kinds).any(axis=1))[:SAMPLE_ROWS]
+    data_rows = np.flatnonzero(holds_value(grid.kinds).any(axis=1))
     first = int(data_rows[0]) if len(data_rows) else grid.height
+    data_rows = data_rows[data_rows < first + SAMPLE_ROWS]
     valued = value_columns(grid.kinds[data_rows])
-    if len(data_rows) < 3:
+    if len(data_rows) < FEWEST_ROWS:
         # A stray number or date among many words makes no column of values.
         valued &= value_columns(grid.kinds[first : first + SAMPLE_ROWS])
     lowest = _row_over_values(grid, first, valued, data_rows) if valued.any() else _first_full(grid)
@@ -77,7 +71,7 @@ def find_header(grid: Grid) -> tuple[list[int], int]:
     header = [lowest]
     while header[-1] + 1 < first and _continues_below(grid, header, valued, data_rows):
         header.append(header[-1] + 1)
-    while header[0] > 0 and len(header) < _MOST_HEADER_ROWS:
+    while header[0] > 0 and len(header) < MOST_HEADER_ROWS:
         if _continues_above(grid, header):
             header.insert(0, header[0] - 1)
         elif not grid.kinds[header[0] - 1].any() and _tells_apart(grid, header[0] - 2, header):
@@ -92,22 +86,20 @@ def _row_over_values(
 ) -> int | None:
     """The lowest row above the data that names most of the value columns."""
     kinds = grid.kinds[:first]
-    cover = holds_words(kinds[:, valued]).sum(axis=1)
-    if valued.sum() > 2:
-        cover[(kinds != EMPTY).sum(axis=1) == 1] = 0
+    cover, filled = holds_words(kinds[:, valued]).sum(axis=1), (kinds != EMPTY).sum(axis=1)
+    cover[(filled == 1) & (valued.sum() > 2)] = 0  # a title
     if not cover.any():
         # "Missing" and "None" can be names, and so can the words over label columns alone.
         named = first and (kinds[-1] == TEXT).any() and (kinds[-1, valued] == MARKER).all()
         return first - 1 if named and grid.text(first - 1, int(valued.argmax())).isalpha() else None
     candidates = np.flatnonzero(2 * cover > cover.max())[:SAMPLE_ROWS]
-    filled = (kinds != EMPTY).sum(axis=1)
     for place in range(len(candidates) - 1, 0, -1):
         row, above = int(candidates[place]), candidates[:place]
-        names_it_all = above[(cover[above] >= cover[row]) & (filled[above] >= filled[row])]
+        names_it_all = ((cover[above] >= cover[row]) & (filled[above] >= filled[row])).any()
         is_repeat = grid.row_text(row) == grid.row_text(int(above[-1]))
-        is_far = row - above[-1] > _MOST_HEADER_ROWS and filled[above[-1]] > 1
-        if not len(names_it_all) or not (
-            is_repeat or is_far or reads_as_data(grid, row, valued, data_rows)
+        is_far = row - above[-1] > MOST_HEADER_ROWS and filled[above[-1]] > 1
+        if not (
+            names_it_all and (is_repeat or is_far or reads_as_data(grid, row, valued, data_rows))
         ):
             return row
     return int(candidates[0])
@@ -117,33 +109,26 @@ def _first_full(grid: Grid) -> int | None:
     """The header of a table of words: its first full row, unless that recurs as data."""
     kinds = grid.kinds[:SAMPLE_ROWS]
     filled = (kinds != EMPTY).sum(axis=1)
-    usual = np.median(filled[filled > 0][-max(1, len(kinds) // 2) :])
-    full = filled >= max(min(usual, 2), 0.6 * usual)
-    # A title is followed by a blank or a wider row.
+    full = 2 * filled > np.median(filled[filled > 0][-max(1, len(kinds) // 2) :])
+    # A title is followed by a blank row, or by one that is twice as wide.
     full[:-1] &= (filled[1:] > 0) | (filled[:-1] > 1)
-    full[:-1] &= filled[1:] <= 1.5 * filled[:-1] + (kinds[:-1, 0] == EMPTY)
+    full[:-1] &= filled[1:] < 2 * filled[:-1] + (kinds[:-1, 0] == EMPTY)
     row = int(full.argmax())
     columns = np.flatnonzero(kinds[row])
     below = grid.cells[row + 1 : row + SAMPLE_ROWS]
-    recurring = sum(grid.cells[row, column] in below[:, column].tolist() for column in columns)
+    recurs = all(grid.cells[row, column] in below[:, column].tolist() for column in columns)
     is_repeated_whole = len(columns) > 1 and (below == grid.cells[row]).all(axis=1).sum() == 1
-    return None if recurring == len(columns) and not is_repeated_whole else row
+    return None if recurs and not is_repeated_whole else row
 
 
 def _start_without_header(grid: Grid, first: int) -> int:
-    filled = (grid.kinds[: first + 1] != EMPTY).sum(axis=1)
-    while (
-        first
-        and filled[first - 1]
-        and (filled[first - 1] > 1 or not (grid.kinds[first - 1] == TEXT).any())
-    ):
-        first -= 1
-    return first
+    filled, worded = grid.part(bottom=first).filled, (grid.kinds[:first] == TEXT).any(axis=1)
+    return int(np.flatnonzero(filled <= worded * 1).max(initial=-1)) + 1
 
 
 def _are_units(grid: Grid, row: int) -> bool:
     texts = grid.row_text(row)
-    return 2 * sum(bool(_UNIT.fullmatch(text)) for text in texts) >= max(len(texts), 1)
+    return bool(texts) and not most([not (_UNIT.fullmatch(t) or is_word(t, "unit")) for t in texts])
 
 
 def _continues_below(
@@ -158,19 +143,17 @@ def _continues_below(
             return False
         return _are_units(grid, row) or (not valued.all() and not words[~valued].any())
     # In a cross-table, the label columns are named on a row of their own.
-    unnamed = words & ~grid.kinds[header].any(axis=0)
-    return bool(unnamed.sum() >= 2 and 2 * unnamed.sum() > words.sum())
+    unnamed = ~grid.kinds[header].any(axis=0)[words]
+    return bool(unnamed.sum() > 1 and most(unnamed))
 
 
 def _continues_above(grid: Grid, header: list[int]) -> bool:
     """Whether the row above the header groups its columns or begins their names."""
     row = header[0] - 1
     filled = grid.kinds[row] != EMPTY
-    if not filled.any() or holds_value(grid.kinds[row]).any():
-        return False
     named = grid.kinds[header].any(axis=0)
     used = grid.kinds[header[0] : header[0] + SAMPLE_ROWS].any(axis=0)
-    if (filled & ~used).sum() > (filled & used).sum():
+    if not filled.any() or holds_value(grid.kinds[row]).any() or most(~used[filled]):
         return False
     if _are_units(grid, header[0]) and 2 * filled.sum() > named.sum():
         return True
@@ -181,11 +164,8 @@ def _continues_above(grid: Grid, header: list[int]) -> bool:
     if _tells_apart(grid, row, header):
         return True
     merges = grid.merges_within()
-    merged = np.zeros(grid.width, bool)
-    merged[merges[merges[:, 0] == row, 1]] = True
-    if filled[used.argmax()]:
-        return bool(merged[filled].all())
-    return bool(merged.any() or filled.sum() > 1)
+    merged = np.isin(np.arange(grid.width), merges[merges[:, 0] == row, 1])
+    return bool(merged[filled].all() if filled[used.argmax()] else merged.any() or filled.sum() > 1)
 
 
 def _tells_apart(grid: Grid, row: int, header: list[int]) -> bool:
@@ -199,8 +179,7 @@ def _tells_apart(grid: Grid, row: int, header: list[int]) -> bool:
 
 def column_names(grid: Grid, header: list[int]) -> list[str]:
     """The header rows of each column, joined by " / "; "" for a column without a name."""
-    if len(header) > 4:
-        # Of a tall block of descriptions, the first and the last rows may tell the columns apart.
+    if len(header) > TALL_HEADER:
         names = column_names(grid, [header[0], header[-1]])
         if all(times == 1 for name, times in Counter(names).items() if name):
             return names
@@ -212,17 +191,13 @@ def column_names(grid: Grid, header: list[int]) -> list[str]:
         for _, left, _, right in spans.tolist():
             texts[left:right] = [texts[left]] * len(texts[left:right])
         if not len(spans) and level + 1 < len(header):
-            _spread_groups(texts, table[level + 1 :])
+            # A group's name extends to the right, over the names that repeat from group to group.
+            lower = list(zip(*table[level + 1 :], strict=True))
+            times = Counter(lower)
+            for column in range(1, len(texts)):
+                if not texts[column] and any(lower[column]) and times[lower[column]] > 1:
+                    texts[column] = texts[column - 1]
     return [
         " / ".join(dict.fromkeys(texts[column] for texts in table if texts[column]))
         for column in range(grid.width)
     ]
-
-
-def _spread_groups(texts: list[str], lower: list[list[str]]) -> None:
-    """Extend each group name to the right, over the names that repeat from group to group."""
-    names = list(zip(*lower, strict=True))
-    times = Counter(names)
-    for column in range(1, len(texts)):
-        if not texts[column] and any(names[column]) and times[names[column]] > 1:
-            texts[column] = texts[column - 1]

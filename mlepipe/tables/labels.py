@@ -1,137 +1,193 @@
-"""What the words of a row say about it: an observation, a total, a statistic."""
+"""The detector of rows whose label says that they sum up others.
 
-import re
-from enum import IntEnum
+A label alone can mislead: a firm called Total, a pupil called Max, the rating Average. It is weighed
+with the row's place, its size, the cells that it lacks, and what the other rows of its kind are.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from mlepipe.tables.grid import Grid, shapes_of
-from mlepipe.tables.header import value_columns
-from mlepipe.tables.places import WORLD, groups_of_countries
-from mlepipe.tables.spelling import NUMBER, TEXT
-
-
-class Label(IntEnum):
-    """What the words of a row suggest, from the weakest hint to the strongest."""
-
-    NONE = 0
-    MAYBE = 1  # Max, All, Target
-    NAMES_TOTAL = 2  # Total Recall, North total
-    STATISTIC = 3  # Mean, Std dev
-    DERIVED = 4  # Percent change, Closing balance
-    TOTAL = 5
-
-
-_TOTAL = (
-    r"(?:grand |sub[- ]?)?tota(?:ls?|le|li|al|ux|lt|is)|sous-total|total g[eé]n[eé]ral|sum|suma"
-    r"|(?:gesamt|zwischen|end)?summe|gesamt(?:ergebnis)?|insgesamt|somme|somma|soma|summa|razem"
-    r"|ogółem|celkem|összesen|yhteensä|i alt|toplam|jumlah"
-    r"|итого|всего|[合总總小][计計]|総計|[합소]계"
+from mlepipe.tables.chains import Chains
+from mlepipe.tables.evidence import Evidence, Role
+from mlepipe.tables.grid import most
+from mlepipe.tables.sums import ASIDE, CLOSES, LACKS, OPENS, Sums
+from mlepipe.tables.thresholds import (
+    DOUBT,
+    KNOWN_COUNTRIES,
+    SHORTEST_LIST,
+    SIGN,
+    SUMMARY_SHARE,
+    SURE,
 )
-_STATISTIC = (
-    r"mean|average|avg|median|(?:st|std|standard)[. ]*(?:dev(?:iation)?|err(?:or)?)(?:\.[sp])?"
-    r"|skewness|kurtosis|percentile|quartile"
-    r"|variance|minimum|maximum|mittelwert|durchschnitt|moyenne|promedio|média|gemiddelde|平均"
-)
-_MAYBE = (
-    r"min|max|n|count|s\.?[de]|std|sem|cv|var|mode|range|media|iqr|change|difference|balance|net"
-    r"|combined|overall|all|highest|lowest|ave|rsd|x̄|σ"
-)
-_PERIOD_TOTAL = (
-    r"(?:year|quarter|month)[- ]to[- ]date|[yqm]td|(?:latest|trailing) \w+ (?:week|month|quarter)s"
-)
-# Rows that frame the data: the top of a mark sheet, the ends of a ledger.
-_FRAME = (
-    r"points possible|max(?:imum|\.)? (?:marks|points)"
-    r"|(?:balance )?(?:brought|carried) forward|(?:opening|closing) balance"
-)
-_PATTERNS = {
-    Label.TOTAL: re.compile(rf"^(?:{_TOTAL})(?: ?\(.*\))?$"),
-    Label.DERIVED: re.compile(
-        r"(?:percent(?:age)?|%) (?:change|of total)|confidence interval|margin of error|\brse\b"
-        rf"|^(?:{_FRAME})$"
-    ),
-    Label.STATISTIC: re.compile(rf"^(?:\w+ )?(?:{_STATISTIC})\b.{{0,20}}$"),
-    Label.NAMES_TOTAL: re.compile(rf"\b(?:{_TOTAL}|{_PERIOD_TOTAL})\b"),
-    Label.MAYBE: re.compile(rf"^(?:{_MAYBE}|{WORLD})$|^(?:overall|all) |\btarget$"),
+from mlepipe.tables.words import Label, is_region
+
+SUMMARY = "a total or another summary of other rows"
+_REASONS = {
+    Label.PART: "a part of the row above",
+    Label.PAGE: "a page footer",
+    Label.TRAILER: "a trailer that counts the records",
+    Label.REGION: "a group of countries, in a list of countries",
 }
-# A quick test that nearly all text fails: every pattern above needs one of these.
-_HINT = re.compile(
-    rf"\b(?:{_TOTAL}|{_PERIOD_TOTAL}|{_STATISTIC}|change|confidence|margin|rse|target)"
-    rf"|^\W*(?:{_MAYBE}|{WORLD}|{_FRAME})(?![a-z])"
-)
-_BARE_STATISTIC = re.compile(rf"(?:overall |grand |weighted )?(?:{_STATISTIC})s?(?: ?\(.*\))?")
-_SUMMARY_HEADING = re.compile(r"summary(?: \w+)?|(?:descriptive )?stat(?:istic)?s")
-_DECORATION = re.compile(r"(?:(?<=[a-z)])\d\d?(?:, ?\d\d?)*)?[ .:=*_†#-]*$|^[ .:=*_-]+")
-_LABEL_COLUMNS = 4
+_TOTALS = (Label.TOTAL, Label.ENDS_IN_TOTAL, Label.NAMES_TOTAL)
+_STATISTICS = (Label.STATISTIC, Label.NAMES_STATISTIC, Label.WEAK)
 
 
-def bare_words(text: str) -> str:
-    """In lower case, without dot leaders, colons and footnote numbers."""
-    return _DECORATION.sub("", " ".join(text.lower().split()))
+class LabelledRows:
+    """Arrays have a place for each labelled row. `count` is that of all the rows with values."""
 
+    def __init__(
+        self,
+        found: tuple[np.ndarray, np.ndarray, np.ndarray],
+        sums: Sums,
+        count: int,
+        countries: Counter[str],
+    ) -> None:
+        self.rows, labels, texts = found
+        self._names, names = pd.factorize(np.array([text.lower() for text in texts], object))
+        self._times = np.bincount(self._names)[self._names]
+        is_repeated, self._countries = self._times > 1, countries
+        if len(countries) >= KNOWN_COUNTRIES:  # "OECD total" is then a group like the others
+            in_list = np.array(list(map(is_region, names)))[self._names] & (labels != Label.WORLD)
+            labels = np.where(in_list, Label.REGION, labels)
+        # "Cholesterol total", over and over, is the name of a measure.
+        self.labels = np.where(is_repeated & (labels == Label.ENDS_IN_TOTAL), _TOTALS[-1], labels)
+        self._count, marks = count, sums.marks
+        self._marks = at = np.searchsorted(marks.rows, self.rows)
+        self._places, self._traits = marks.places[at], marks.traits[at]
+        self._values, self._excess = marks.values[:, at], marks.excess[at]
+        # Amid labelled rows there is nothing to compare with, so those of the same name stand in.
+        known = np.isfinite(self._excess)
+        usual = np.bincount(self._names, np.where(known, self._excess, 0)) / np.maximum(
+            np.bincount(self._names, known), 1
+        )
+        self._excess = np.where(known, self._excess, usual[self._names])
+        self._is_extreme = marks.is_extreme[at]
+        known = np.union1d(self._places, marks.places[marks.traits & ASIDE > 0])
+        self._closes = count - self._places == len(known) - np.searchsorted(known, self._places)
+        self._at_gap = self._traits & (OPENS | CLOSES) > 0
+        self._at_edge = self._closes | self._at_gap | (self._places == 0)
+        self._has_gaps = sums.has_gaps
 
-def read_label(text: str) -> Label:
-    if not _HINT.search(text[:60].lower()):
-        return Label.NONE
-    text = bare_words(text)
-    found = (label for label, pattern in _PATTERNS.items() if pattern.search(text))
-    return next(found, Label.NONE) if len(text) <= 60 else Label.NONE
+    def evidence(
+        self,
+        chains: Chains,
+        means: np.ndarray,
+        lacking: float,
+        is_described: bool,
+    ) -> Iterator[Evidence]:
+        """`lacking` is the weight of lacking cells. With `is_described`, a full row has a date or
+        several labels, as a total seldom does."""
+        labels, lacks = self.labels, self._traits & LACKS > 0
+        of_sum = np.zeros(len(labels))
+        has_claim = np.isin(self.rows, chains.rows)
+        claims = np.searchsorted(chains.rows, self.rows[has_claim])
+        of_sum[has_claim] = chains.weights[claims]
+        is_sum = np.isin(self.rows, chains.rows[chains.is_tied])
+        # Any row may be near the mean, so that counts where the label or the place calls for one.
+        is_mean = np.isin(labels, _STATISTICS[:2])
+        of_mean = (means[self._marks] + SIGN * is_mean) * (means[self._marks] > 0)
+        of_mean *= is_mean | self._closes | (self._places == 0)
 
+        described = is_described & ~lacks
+        excess = np.clip(self._excess, np.where(self._at_edge & ~described, 0, -SIGN), DOUBT)
+        standing = SIGN * self._at_edge + excess - SIGN * described
+        is_bare = np.isin(labels, (Label.TOTAL, Label.STATISTIC)) & (self._times == 1)
+        weights = np.where(is_bare, DOUBT, lacking) * lacks + np.select(
+            [
+                np.isin(labels, _TOTALS[:2]),
+                labels == Label.NAMES_TOTAL,
+                labels == Label.STATISTIC,
+                labels == Label.WEAK,
+            ],
+            [
+                DOUBT + standing,
+                SIGN / 2 + standing,
+                np.where(self._closes & (self._times == 1), SURE, SIGN),
+                SIGN * self._closes * lacks,
+            ],
+        )
+        # The rows of one name are of one kind, as far as the arithmetic does not tell them apart.
+        weights = (np.bincount(self._names, weights) / np.bincount(self._names))[self._names]
+        is_shown = is_sum | (of_mean > 0) | (lacks & (lacking >= DOUBT))
+        for label in np.unique(labels):
+            kind = labels == label
+            if label in (*_TOTALS, *_STATISTICS):
+                weights[kind] = self._by_kind(kind, weights[kind], is_shown[kind])
+                weights[kind] += of_mean[kind] * (self._times[kind] == 1) + SIGN * is_sum[kind]
+            else:
+                weights[kind] = self._by_name(Label(label), kind)
+        weights = np.maximum(weights, 0)
+        weights[self._in_company(weights + of_sum >= SURE)] += SURE
+        for label in np.unique(labels):
+            kind, reason = labels == label, _REASONS.get(label, SUMMARY)
+            role = Role.NOTE if label in (Label.PAGE, Label.TRAILER) else Role.SUMMARY
+            yield Evidence(self.rows[kind], role, weights[kind], reason)
 
-def is_bare_statistic(text: str) -> bool:
-    """Whether the text is a statistic's name and no more: "Mean", but not "Mean Girls"."""
-    return bool(_BARE_STATISTIC.fullmatch(bare_words(text)))
+    def _by_kind(self, kind: np.ndarray, weights: np.ndarray, is_shown: np.ndarray) -> np.ndarray:
+        """Where most rows with one kind of label bear it out, so do the rest."""
+        label, is_repeated, places = self.labels[kind][0], self._times[kind] > 1, self._places[kind]
+        is_shown = is_shown | (is_repeated & self._at_gap[kind] & (label != Label.WEAK))
+        if len(weights) > 1 and most(is_shown) and self._count > len(weights):
+            return weights + SURE * (is_repeated | (label in _TOTALS)) * (label != Label.WEAK)
+        weights = weights - np.log10(len(set(self._names[kind][~is_shown])) or 1)
+        if label == Label.TOTAL and is_repeated.any():
+            gaps = np.diff(places[is_repeated])
+            lengths = np.diff(np.flatnonzero(np.concatenate([[True], gaps > 1, [True]])))
+            if np.ptp(lengths) and not most(lengths > 2):
+                weights[is_repeated] = 0  # scattered as a category is, such as a kind of surgery
+            elif (gaps == gaps[0]).all() and gaps[0] > 2:
+                weights[is_repeated] = SURE
+            else:
+                weights[is_repeated] = np.maximum(weights[is_repeated], DOUBT)
+        return weights
 
+    def _by_name(self, label: Label, kind: np.ndarray) -> np.ndarray | float:
+        countries = self._countries
+        count, others = int(kind.sum()), self._count - int(kind.sum())
+        if label in (Label.DERIVED, Label.PART):
+            # Under a single whole, the parts are the table.
+            return SURE * (others >= (count if label == Label.DERIVED else 2))
+        if label == Label.TRAILER:
+            # It counts the records, perhaps with the header and itself.
+            counts = (np.abs(self._values[:, kind] - self._places[kind] - 1) <= 1).any(axis=0)
+            return SURE * (counts & self._closes[kind])
+        if label == Label.PAGE:
+            # Page is a surname too, so the row must differ from an observation in some other way.
+            pages = self._values[:, kind].max(axis=0) == np.arange(count) + 1
+            is_apart = self._traits[kind] & (OPENS | LACKS) > 0
+            return SURE * (is_apart | (pages.all() and self._closes[kind][-1]))
+        if len(countries) >= KNOWN_COUNTRIES:
+            groups = np.isin(self.labels, (Label.REGION, Label.WORLD))
+            # In a list of records, "Europe" is an origin like any other, as often as it may be.
+            usual = np.median(list(countries.values()))
+            if not most([times == usual for times in countries.values()]):
+                return SIGN
+            if np.median(self._times[groups]) > 2 * usual:
+                return SIGN
+            # Beside a few countries, "Africa" stands for those not shown. One union may act as one.
+            is_list = (
+                len(set(self._names[groups])) > 1 and groups.sum() < SUMMARY_SHARE * self._count
+            )
+            return SURE if is_list or label == Label.WORLD else DOUBT
+        if label == Label.REGION or self._count < SHORTEST_LIST * count:
+            return 0
+        standing = SIGN * self._at_edge[kind] * (1 + self._has_gaps)
+        return np.asarray(SIGN + standing + np.clip(self._excess[kind], 0, DOUBT))
 
-def is_world(text: str) -> bool:
-    return bool(re.fullmatch(WORLD, bare_words(text)))
-
-
-def heads_summaries(text: str) -> bool:
-    """Whether a heading announces rows that are computed from the data."""
-    is_named = bool(_SUMMARY_HEADING.fullmatch(bare_words(text)))
-    return is_named or is_bare_statistic(text) or read_label(text) == Label.DERIVED
-
-
-def label_columns(kinds: np.ndarray) -> np.ndarray:
-    """The columns where a row's label may stand: the first with text, not right of all numbers."""
-    numbers = (kinds == NUMBER).sum(axis=0) * value_columns(kinds)
-    worded = np.flatnonzero((kinds == TEXT).any(axis=0))
-    if not numbers.any():
-        return worded[:0]
-    # A "Mean" with its own number, to the right of the data, says nothing of the row it is on.
-    last = np.flatnonzero(numbers > 0.6 * numbers.max())[-1]
-    left = worded[worded < last]
-    if len(left) or numbers[last + 1 :].any():
-        return left[:_LABEL_COLUMNS]
-    return worded[worded == last + 1]
-
-
-def row_labels(grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[int, bool]]:
-    """The strongest Label of each row, the column where it stands, and the groups of countries.
-
-    The last maps each such row to whether it surely is a summary.
-    """
-    groups: dict[int, bool] = {}
-    labels, places = np.zeros(len(rows), int), np.zeros(len(rows), int)
-    kinds = grid.kinds[rows]
-    for column in label_columns(kinds):
-        worded = np.flatnonzero(kinds[:, column] == TEXT)
-        codes, texts = pd.factorize(grid.cells[rows[worded], column])
-        # "Total" all the way down a column names a breakdown that the table does not make.
-        if len(texts) == 1 and len(worded) > max(3, 0.9 * len(rows)):
-            continue
-        if not groups:
-            named = groups_of_countries(texts, codes)
-            groups = {int(worded[place]): is_sure for place, is_sure in named.items()}
-        alike, shapes = shapes_of(np.array(list(map(str, texts)), object))
-        of_texts = np.array(list(map(read_label, shapes)), int)[alike]
-        # A weak label on two rows running is a category, such as the N of Y and N.
-        running = codes[1:][(np.diff(codes) == 0) & (np.diff(worded) == 1)]
-        of_texts[running[of_texts[running] == Label.MAYBE]] = Label.NONE
-        found = of_texts[codes]
-        stronger = found > labels[worded]
-        labels[worded[stronger]], places[worded[stronger]] = found[stronger], column
-    return labels, places, groups
+    def _in_company(self, is_sure: np.ndarray) -> np.ndarray:
+        """Labels that stand together with a statistic, or after a total at the end."""
+        labels = self.labels
+        block = np.cumsum(np.diff(self._places, prepend=-2) > 1)
+        is_statistic = np.isin(labels, _STATISTICS)
+        is_single = self._times == 1
+        bare = is_single & (
+            (labels == Label.STATISTIC) | (self._is_extreme & (labels == Label.WEAK))
+        )
+        has_statistic = np.bincount(block, (is_sure & is_statistic) + bare / 2)[block] >= 1
+        follows_total = self._closes & (np.cumsum(is_sure & self._closes) > 0) & is_single
+        return np.asarray(
+            (has_statistic | follows_total) & is_statistic & (len(labels) < self._count)
+        )

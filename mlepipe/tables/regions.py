@@ -4,22 +4,29 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mlepipe.tables.grid import Grid, runs
+from mlepipe.tables.addresses import Box, Selection
+from mlepipe.tables.grid import Grid, most, runs
 from mlepipe.tables.header import (
     holds_value,
     holds_words,
     reads_as_data,
-    repeats_header,
     value_columns,
+    without_group_number,
 )
-from mlepipe.tables.labels import Label, read_label
 from mlepipe.tables.layout import Layout, lay_out
 from mlepipe.tables.number_headers import mark_number_headers, read_as_words
 from mlepipe.tables.spelling import DATE, EMPTY, MARKER, NUMBER, TEXT
-
-_WIDEST_SPACER = 3
-_ROWS_COMPARED = 20
-_DEEPEST = 6
+from mlepipe.tables.thresholds import (
+    ALIGNED_SHARE,
+    DEEPEST_SPLIT,
+    FEWEST_ROWS,
+    LONGEST_SETTINGS,
+    NEIGHBOURS,
+    RAGGED_SHARE,
+    SAMPLE_ROWS,
+    WIDEST_SPACER,
+)
+from mlepipe.tables.words import Label, read_label
 
 
 def find_tables(grid: Grid, *, has_main: bool = False) -> tuple[list[Layout], list[Grid]]:
@@ -27,16 +34,25 @@ def find_tables(grid: Grid, *, has_main: bool = False) -> tuple[list[Layout], li
 
     `has_main` says that the sheet's main table is known, and is not in `grid`.
     """
-    layouts = [lay_out(region) for region in _regions(grid, _DEEPEST)]
-    largest = max(layouts, key=lambda layout: len(layout.rows), default=None)
-    tables, others = [], []
-    for layout in layouts:
-        is_main = layout is largest and not has_main
-        if _is_table(layout, is_main=is_main, is_alone=is_main and len(layouts) == 1):
-            tables.append(layout)
-        else:
-            others.append(layout.grid)
-    return tables, others
+    layouts = [lay_out(region) for region in _regions(grid, DEEPEST_SPLIT)]
+    main = None if has_main else max(layouts, key=lambda layout: len(layout.rows), default=None)
+    tables = [each for each in layouts if _is_table(each, each is main, len(layouts) == 1)]
+    return tables, [each.grid for each in layouts if each not in tables]
+
+
+def table_in(sheet: Grid, selection: Selection) -> Layout | None:
+    """The cells that the user named, as one table."""
+    grid = selection.box.within(sheet).trimmed()
+    if not grid.height:
+        return None
+    mark_number_headers(grid)
+    layout = lay_out(grid, areas=selection.areas)
+    if not layout.header and grid.top > sheet.top:
+        # A range of data cells alone takes its names from the row above.
+        above = Box(grid.top - 1, grid.top, grid.left, grid.left + grid.width).within(sheet)
+        named = holds_words(above.kinds[0])
+        layout.names = {c: above.text(0, c) if named[c] else "" for c in layout.names}
+    return layout if len(layout.rows) else None
 
 
 def _regions(grid: Grid, depth: int) -> Iterator[Grid]:
@@ -45,8 +61,10 @@ def _regions(grid: Grid, depth: int) -> Iterator[Grid]:
         return
     parts = _side_by_side(grid)
     if len(parts) == 1:
-        mark_number_headers(grid)
-        parts = _stacked(grid)
+        cuts = table_starts(grid)
+        parts = [
+            grid.part(top, bottom) for top, bottom in zip([0, *cuts], [*cuts, None], strict=True)
+        ]
     if len(parts) == 1 or not depth:
         yield grid
     else:
@@ -54,30 +72,30 @@ def _regions(grid: Grid, depth: int) -> Iterator[Grid]:
             yield from _regions(part, depth - 1)
 
 
-def _is_table(layout: Layout, *, is_main: bool, is_alone: bool) -> bool:
-    if not len(layout.rows):
-        return False
-    grid, columns = layout.grid, list(layout.names)
-    kinds = grid.kinds[layout.rows[:200]][:, columns]
-    if is_alone:
-        return bool((kinds > TEXT).any() or len(kinds) > 2 or (layout.header and len(columns) > 1))
-    if len(kinds) < 3 and not (layout.header and len(columns) > 1 and (kinds == NUMBER).any()):
+def _is_table(layout: Layout, is_main: bool, is_alone: bool) -> bool:
+    columns = list(layout.names)
+    sample = layout.grid.take(layout.rows[:SAMPLE_ROWS])
+    kinds, is_headed = sample.kinds[:, columns], bool(layout.header) and len(columns) > 1
+    is_long = len(kinds) >= FEWEST_ROWS
+    if is_main and is_alone:
+        return bool((kinds > TEXT).any() or is_long or (is_headed and len(kinds)))
+    if not is_long and not (is_headed and (kinds == NUMBER).any()):
         return False
     if not (kinds > TEXT).any():
-        cells = grid.cells[layout.rows[:200]][:, columns]
-        labels = (column[filled] for column, filled in zip(cells.T, kinds.T > 0, strict=True))
+        labels = (sample.cells[sample.kinds[:, column] > 0, column] for column in columns)
         return is_main or any(len(set(column)) < len(column) for column in labels)
     if len(columns) == 2 and (kinds[:, 0] == TEXT).all():
         # Names, each with a value of its own kind, are settings.
         values = kinds[:, 1][(kinds[:, 1] != EMPTY) & (kinds[:, 1] != MARKER)]
-        is_uniform = np.bincount(values, minlength=1).max() >= 0.7 * len(values)
-        if not is_uniform or (values == TEXT).all():
+        if np.bincount(values, minlength=1)[TEXT + 1 :].max(initial=0) < ALIGNED_SHARE * len(
+            values
+        ):
             return False
-        if is_main or len(kinds) >= 30:
+        if is_main or len(kinds) >= LONGEST_SETTINGS:
             return True
-        if not layout.header or len(kinds) < 3:
+        if not layout.header or not is_long:
             return False
-        top = layout.header[0]
+        top, grid = layout.header[0], layout.grid
         follows_settings = top > 0 and grid.kinds[top - 1, columns].all()
         return not (follows_settings or grid.text(top, columns[0]).endswith((":", "=")))
     return True
@@ -86,45 +104,33 @@ def _is_table(layout: Layout, *, is_main: bool, is_alone: bool) -> bool:
 def _side_by_side(grid: Grid) -> list[Grid]:
     """Cut at the blank columns that part two tables; others are spacers within one."""
     filled = grid.kinds != EMPTY
-    used = filled.any(axis=0)
     strips: list[tuple[int, int]] = []
-    for left, right in runs(used):
-        is_near = strips and left - strips[-1][1] <= _WIDEST_SPACER
-        if is_near and _is_one_table(
-            grid.part(left=strips[-1][0], right=min(strips[-1][1], strips[-1][0] + 50)),
-            grid.part(left=left, right=right),
-        ):
-            strips[-1] = (strips[-1][0], right)
-        else:
-            strips.append((left, right))
-    if len(strips) == 1 and (bridge := _bridged_spacer(grid, filled)):
-        strips = [(0, bridge), (bridge, grid.width)]
+    for left, right in runs(filled.any(axis=0)):
+        start, stop = strips[-1] if strips else (0, -WIDEST_SPACER - 1)
+        ours = grid.part(left=start, right=min(stop, start + NEIGHBOURS))
+        if left - stop <= WIDEST_SPACER and _is_one_table(ours, grid.part(left=left, right=right)):
+            left = strips.pop()[0]
+        strips.append((left, right))
+    if len(strips) == 1:
+        # A stray remark may bridge the blank column between two tables.
+        nearly_blank = (filled.sum(axis=0) < FEWEST_ROWS) & ~holds_value(grid.kinds).any(axis=0)
+        for column in (np.flatnonzero(nearly_blank[1:-1])[:NEIGHBOURS] + 1).tolist():
+            if filled[:, column].any() and not filled[:, column - 1 : column + 2].all(axis=1).any():
+                sides = grid.part(right=column), grid.part(left=column + 1)
+                if all(map(_has_data, sides)) and not _is_one_table(*sides):
+                    return [sides[0], grid.part(left=column)]
     return [grid.part(left=left, right=right) for left, right in strips]
 
 
-def _bridged_spacer(grid: Grid, filled: np.ndarray) -> int:
-    """A column between two tables that is blank but for a stray remark; 0 if there is none."""
-    nearly_blank = (filled.sum(axis=0) <= 2) & ~holds_value(grid.kinds).any(axis=0)
-    for column in np.flatnonzero(nearly_blank[1:-1])[:10] + 1:
-        rows = np.flatnonzero(filled[:, column])
-        if len(rows) and not (filled[rows, column - 1] & filled[rows, column + 1]).any():
-            left, right = grid.part(right=column), grid.part(left=column + 1)
-            if all(map(_has_data, (left, right))) and not _is_one_table(left, right):
-                return int(column)
-    return 0
-
-
 def _has_data(grid: Grid) -> bool:
-    return bool(holds_value(grid.kinds).any(axis=1).sum() > 2)
-
-
-def _data_rows(grid: Grid) -> np.ndarray:
-    rows = np.flatnonzero((grid.kinds > TEXT).any(axis=1))
-    return rows if _has_data(grid) else np.flatnonzero(grid.kinds.any(axis=1))
+    return bool(holds_value(grid.kinds).any(axis=1).sum() >= FEWEST_ROWS)
 
 
 def _is_one_table(left: Grid, right: Grid) -> bool:
-    ours, theirs = _data_rows(left), _data_rows(right)
+    ours, theirs = (
+        np.flatnonzero((side.kinds > (TEXT if _has_data(side) else EMPTY)).any(axis=1))
+        for side in (left, right)
+    )
     left_filled = left.filled > 0
     top = int(right.kinds.any(axis=1).argmax())
     starts_in_our_data = top > 0 and holds_value(left.kinds[top - 1 : top + 1]).any(axis=1).all()
@@ -132,113 +138,99 @@ def _is_one_table(left: Grid, right: Grid) -> bool:
         return False
     if not _has_data(right):
         # A column of words, or one that is nearly empty, belongs if it is named with the others.
-        is_named = left_filled[top] and (not _has_data(left) or ours[0] - 2 <= top < ours[0])
+        is_named = left_filled[top] and (not _has_data(left) or 0 < ours[0] - top < FEWEST_ROWS)
         is_labelled = holds_value(right.kinds).any() and right.width > 1
         is_long = 2 * len(theirs) > len(ours)
         return bool(is_named and theirs[-1] <= ours[-1] and is_long and not is_labelled)
+    is_aligned = bool(left_filled[theirs].mean() > ALIGNED_SHARE)
     if not _has_data(left):
-        return bool(left_filled[theirs].mean() > 0.8)
-    has_labels = 2 * (right.kinds[theirs, 0] == TEXT).sum() > len(theirs)
+        return is_aligned
+    has_labels = most(right.kinds[theirs, 0] == TEXT)
     if has_labels or (right.kinds[theirs, 0] == DATE).any():
-        if _starts_alike(left, right, int(theirs[0])):
+        name = right.text(int(theirs[0]) - 1, 0) if theirs[0] else ""
+        if name and name == left.text(int(theirs[0]) - 1, 0):
             return False
         # Each has its own labels, so a total of one must not take a row from the other.
-        for row in {*ours[-3:], *theirs[-3:]}:
+        for row in {*ours[-FEWEST_ROWS:], *theirs[-FEWEST_ROWS:]}:
             one, other = _is_summary(left, row), _is_summary(right, row)
             if one != other and (right if one else left).kinds[row, 0] == TEXT:
                 return False
-    extra = [row for row in ours[ours > theirs[-1]][:50] if not _is_summary(left, row)]
+    extra = [row for row in ours[ours > theirs[-1]][:SAMPLE_ROWS] if not _is_summary(left, row)]
     # Numbers without labels of their own lean on those to their left.
-    leans = (left.kinds[theirs] == TEXT).any(axis=1).mean() > 0.8 and len(theirs) > 5
-    slack = 0 if has_labels else min(max(len(ours) // 10, 3 * leans), 20)
-    return bool(
-        len(extra) <= slack and left_filled[theirs].mean() > 0.8 and left_filled[theirs[-1]]
-    )
-
-
-def _starts_alike(left: Grid, right: Grid, first: int) -> bool:
-    name = right.text(first - 1, 0) if first else ""
-    return bool(name) and name == left.text(first - 1, 0)
+    leans = most((left.kinds[theirs] == TEXT).any(axis=1)) and len(theirs) >= 2 * FEWEST_ROWS
+    slack = 0 if has_labels else min(max(RAGGED_SHARE * len(ours), FEWEST_ROWS * leans), NEIGHBOURS)
+    return is_aligned and len(extra) <= slack and bool(left_filled[theirs[-1]])
 
 
 def _is_summary(grid: Grid, row: int) -> bool:
     words = np.flatnonzero(grid.kinds[row] == TEXT)
-    return bool(len(words)) and read_label(grid.text(row, words[0])) > Label.MAYBE
+    label = read_label(grid.text(row, words[0])) if len(words) else Label.NONE
+    return label >= Label.NAMES_STATISTIC and label not in (Label.REGION, Label.WORLD)
 
 
-def _stacked(grid: Grid) -> list[Grid]:
-    """Cut above each header that follows data."""
-    has_value = holds_value(grid.kinds).any(axis=1)
-    data_rows = np.flatnonzero(has_value)
+def table_starts(grid: Grid) -> list[int]:
+    """Where further tables start: above each header that follows data."""
+    mark_number_headers(grid)
+    data_rows = np.flatnonzero(holds_value(grid.kinds).any(axis=1))
     words = holds_words(grid.kinds)
     worded_so_far = np.cumsum(words.any(axis=1))
     cuts, first = [0], 0
-    for place in np.flatnonzero(np.diff(data_rows) > 1).tolist():
+    is_worded = worded_so_far[data_rows[1:] - 1] > worded_so_far[data_rows[:-1]]
+    for place in np.flatnonzero(is_worded).tolist():
         start, stop = int(data_rows[place]) + 1, int(data_rows[place + 1])
-        if worded_so_far[stop - 1] == worded_so_far[start - 1]:
-            continue
-        above = data_rows[max(first, place + 1 - _ROWS_COMPARED) : place + 1]
-        below = data_rows[place + 1 : place + 1 + _ROWS_COMPARED]
-        valued = value_columns(grid.kinds[below[: max(1, (below - stop < 5).sum())]])
+        above = data_rows[max(first, place + 1 - NEIGHBOURS) : place + 1]
+        below = data_rows[place + 1 : place + 1 + NEIGHBOURS]
+        valued = value_columns(grid.kinds[below[below - stop <= FEWEST_ROWS]])
         cover = (words[start:stop] & valued).sum(axis=1)
         row = stop - 1 - int(cover[::-1].argmax())
         if not (2 * cover.max() > valued.sum() or cover.max() > 2):
             continue
-        if not _opens_table(grid, row, start, valued, above, below, cuts[-1]):
+        if not _opens_table(grid, range(start, row + 1), valued, above, below, cuts[-1]):
             continue
         blanks = np.flatnonzero(~grid.kinds[start:row].any(axis=1))
-        if row == start and place - first < 10 and _describes_columns(grid, above, below, valued):
+        is_short = row == start and 2 * len(above) <= NEIGHBOURS
+        if is_short and _describes_columns(grid, above, below, valued):
             read_as_words(grid, slice(int(above[0]), row))
         else:
             # A lone value numbers or dates a title, and a blank row under it may lie in the header.
             ends_table = len(blanks) and holds_value(grid.kinds[above]).sum() > 1
             cuts.append(start + int(blanks[-1]) if ends_table else start)
         first = place + 1
-    return [grid.part(top, bottom) for top, bottom in zip(cuts, [*cuts[1:], None], strict=True)]
+    return cuts[1:]
 
 
 def _opens_table(
-    grid: Grid,
-    row: int,
-    start: int,
-    valued: np.ndarray,
-    above: np.ndarray,
-    below: np.ndarray,
-    top: int,
+    grid: Grid, rows: range, valued: np.ndarray, above: np.ndarray, below: np.ndarray, top: int
 ) -> bool:
-    """Whether `row`, with words over the values below it, is a header and not an observation.
+    """Whether the last of `rows`, with words over the values below it, is a header.
 
-    The rows from `start` hold no values; `above` are data rows of the table that began at `top`.
+    Those rows hold no values; `above` are data rows of the table that began at `top`.
     """
-    kinds = grid.kinds
-    filled = (kinds[start : row + 1] != EMPTY).sum(axis=1)
-    is_apart = bool((2 * filled[:-1] <= filled[-1]).any())
-    earlier = kinds[top : above[-1] + 1][-200:]
-    is_wider = bool(((kinds[row] != EMPTY) & valued & ~holds_value(earlier).any(axis=0)).any())
-    if reads_as_data(grid, row, valued, np.append(above, below)) and not is_apart:
-        return False
-    if not is_apart and any(repeats_header(grid, row, r) for r in range(top, min(top + 15, start))):
-        return False
-    names = {
-        grid.text(row, column) for column in np.flatnonzero(valued & (kinds[row] == TEXT)).tolist()
-    }
-    if is_apart:
+    kinds, row = grid.kinds, rows[-1]
+    filled = (kinds[rows] != EMPTY).sum(axis=1)
+    names = {grid.text(row, c) for c in np.flatnonzero(valued & (kinds[row] == TEXT)).tolist()}
+    if (2 * filled[:-1] <= filled[-1]).any():  # set apart by a blank row or a title
         return len(names) > 1 or not reads_as_data(grid, row, valued, np.append(above, below[:1]))
+    texts = [grid.row_text(r) for r in (row, *range(top, min(top + NEIGHBOURS, rows.start)))]
+    ours, *headers = (
+        [*map(without_group_number, t[: len(t) > 1]), *t[len(t) > 1 :]] for t in texts
+    )
+    if ours in headers or reads_as_data(grid, row, valued, np.append(above, below)):
+        return False
+    earlier = kinds[max(top, above[0] - NEIGHBOURS) : above[-1] + 1]
+    is_wider = ((kinds[row] != EMPTY) & valued & ~holds_value(earlier).any(axis=0)).any()
     changes_kind = not (kinds[above][:, valued] == kinds[below[0], valued]).any()
-    is_setting = len(above) < _ROWS_COMPARED and grid.text(int(above[-1]), 0).endswith((":", "="))
+    is_setting = len(above) < NEIGHBOURS and grid.text(int(above[-1]), 0).endswith((":", "="))
     # Without a header of their own, a few names with one value each are settings.
     is_setting |= bool(
         len(above) < len(below)
         and not holds_words(earlier[:, valued]).any()
         and (earlier[-1, 0] == TEXT and (earlier[-1] != EMPTY).sum() == 2)
     )
-    all_named = len(names) > 1 and len(names) >= 0.6 * valued.sum()
-    return is_wider or changes_kind or is_setting or (all_named and _are_names(names))
-
-
-def _are_names(texts: set[str]) -> bool:
-    """Whether these can name columns; codes for a withheld value, such as S and (X), cannot."""
-    return texts <= set("xyztXYZ") or any(len(text.strip("()[]")) > 1 for text in texts)
+    # Codes for a withheld value, such as S and (X), cannot name columns.
+    can_name = names <= set("xyztXYZ") or any(len(name.strip("()[]")) > 1 for name in names)
+    all_named = can_name and len(names) > 1 and 2 * len(names) > valued.sum()
+    return bool(is_wider or changes_kind or is_setting or all_named)
 
 
 def _describes_columns(
@@ -246,8 +238,6 @@ def _describes_columns(
 ) -> bool:
     """Whether the values above a header are facts about each column: its start date, its count."""
     kinds = grid.kinds[above][:, valued]
-    if valued.sum() < 3 or not (kinds != EMPTY).all():
-        return False
     is_mixed = (kinds == DATE).any(axis=0) & (kinds == NUMBER).any(axis=0)
     is_labelled = (grid.kinds[above, 0] == TEXT).all() and grid.kinds[below[0], 0] != TEXT
-    return bool(is_labelled or 2 * is_mixed.sum() > valued.sum())
+    return bool(valued.sum() > 2 and kinds.all() and (is_labelled or most(is_mixed)))

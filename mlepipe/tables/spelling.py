@@ -9,7 +9,7 @@ EMPTY, TEXT, QUANTITY, MARKER, NUMBER, DATE, BOOLEAN, ERROR, UNCALCULATED = rang
 
 # How a number was typed, as bit flags. POINT and COMMA prove the decimal mark. The two LONE
 # flags stand for 1.234 and 1,234, whose meaning depends on it.
-POINT, COMMA, LONE_POINT, LONE_COMMA, CODE, PERCENT, MONEY = (1 << bit for bit in range(7))
+POINT, COMMA, LONE_POINT, LONE_COMMA, CODE, PERCENT, MONEY, BRACKETS = (1 << i for i in range(8))
 
 CURRENCY = re.compile(
     r"(?:US|AU?|CA?|NZ|HK|R)?\$|[£€¥₹₩₽₺₪₫฿₱₦]|zł|Kč|kr\.?"
@@ -27,7 +27,7 @@ _WITH_POINT = re.compile(rf"(?:[0-9]*|{_GROUPED.format(',', _INDIAN)})(?:\.[0-9]
 _WITH_COMMA = re.compile(rf"(?:[0-9]*|{_GROUPED.format('.', '')})(?:,[0-9]+)?")
 _NOT_DIGIT_OR = {mark: re.compile(rf"[^0-9{mark}]") for mark in ".,"}
 _SIGNS = str.maketrans({"−": "-", "–": "-", "—": "-", "’": "'", "\u200b": "", "\ufeff": ""})
-_EXACT_DIGITS = 15
+EXACT_DIGITS = 15
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -106,7 +106,7 @@ def _read_number(text: str) -> tuple[float, int] | None:
             with_point = None if match["exponent"] and "," in digits else with_point
             flags = POINT if with_point else COMMA
     else:
-        is_key = (digits[0] == "0" and len(digits) > 1) or len(digits) > _EXACT_DIGITS
+        is_key = (digits[0] == "0" and len(digits) > 1) or len(digits) > EXACT_DIGITS
         flags = CODE if is_key and digits == text else 0
     mark = "." if with_point else ","
     value = float(_NOT_DIGIT_OR[mark].sub("", digits).replace(",", ".") + (match["exponent"] or ""))
@@ -114,6 +114,7 @@ def _read_number(text: str) -> tuple[float, int] | None:
         value, flags = value / 100, flags | PERCENT
     if match["before"] or match["after"]:
         flags |= MONEY
+    flags |= BRACKETS * (signs == "()")
     return (-value if signs in ("-", "()") else value, flags) if math.isfinite(value) else None
 
 

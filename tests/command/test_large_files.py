@@ -43,7 +43,7 @@ def test_the_size_of_a_csv_file_does_not_change_its_results(frame, monkeypatch):
     as_sheet = records("data.csv", *OPTIONS)
     monkeypatch.setattr(sizes, "SHEET_ROWS", 1000)
     scanned = records("data.csv", *OPTIONS)
-    assert (as_sheet[0]["range"], scanned[0]["range"]) == ("B2:B1201", "")
+    assert (as_sheet[0]["range"], scanned[0]["range"]) == ("B2:B1201", "B2:B1201")
     assert_same(scanned, as_sheet)
 
 

@@ -51,13 +51,13 @@ def test_after_a_scan_a_worker_names_the_remedy(tmp_path):
     fit = mlepipe.scan(parquet).weibull("x")
     for call in (
         lambda: mlepipe.scan(parquet).normal("x").n,
-        lambda: mlepipe.scan(csv).normal("x").n,
         lambda: mlepipe.scan(pl.LazyFrame({"x": [1, 2]})).fit_all(),
         lambda: mlepipe.scan(pa.table(FRAME)).normal("x").n,
         lambda: fit.loglik_at(shape=1.0),
         lambda: mlepipe.fit_workbook(parquet, dry_run=True),
     ):
         assert REMEDY in in_forks(call)[0]
+    assert [mlepipe.scan(csv).normal("x").n] == in_forks(lambda: mlepipe.scan(csv).normal("x").n)
 
 
 def test_an_accumulator_takes_polars_and_arrow_in_a_worker():

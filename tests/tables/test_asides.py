@@ -43,10 +43,9 @@ def test_losses_and_surnames_are_kept(rows, numbers):
     assert numbers_of(f"name|x // {rows}")[0][2] == numbers
 
 
-def test_negatives_that_may_be_standard_errors_get_a_note():
+def test_negatives_that_may_be_standard_errors_withhold_the_fit():
     (table,) = tables_of("term|x // a|41.2 // |-1.3 // b|53.7 // |-0.8 // c|22.4 // |-2.6")
-    assert table.columns[1].values.count() == 6
-    assert "may be standard errors" in table.columns[1].notes[0]
+    assert table.columns[1].problem.startswith("rows 3, 5, 7 may be standard errors")
 
 
 def test_a_column_all_in_brackets_gets_a_note():

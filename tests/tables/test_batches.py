@@ -1,16 +1,17 @@
 """A large CSV file is read in batches exactly as the command reads it whole."""
 
-import gc
 import gzip
-import tempfile
 
 import numpy as np
-import polars as pl
+import pandas as pd
 import pytest
 
 from mlepipe import DataError
 from mlepipe.excel.reading import read_tables
-from mlepipe.tables.batches import CsvFile
+from mlepipe.tables.csv.file import CsvFile
+from mlepipe.tables.settings import Settings
+
+pytestmark = pytest.mark.usefixtures("small_pieces")
 
 SIZES = np.random.default_rng(5).gamma(4, 30, 3000).round(2).tolist()
 HEADER = "id,town,size"
@@ -74,17 +75,23 @@ def save(tmp_path, content):
     return path
 
 
-def read(path, *names, rows=700):
-    batches = list(CsvFile(path).batches(names, rows))
-    assert all(0 < batch.height <= rows for batch in batches)
-    return pl.concat(batches)
+def opened(path, **settings):
+    return CsvFile(path, Settings(**settings), threads=2)
+
+
+def read(path, *names, **settings):
+    file = opened(path, **settings)
+    file.settle(names)
+    parts = (pd.DataFrame(batch).astype(object) for batch in file.batches(names))
+    frame = pd.concat(parts, ignore_index=True)
+    return frame.where(frame.notna(), None)
 
 
 @pytest.mark.parametrize("count", [100, 3000])
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_clean_result(tmp_path, form, count):
     path = save(tmp_path, FORMS[form](lines(count)))
-    assert CsvFile(path).columns == ["id", "town", "size"]
+    assert opened(path).columns == ["id", "town", "size"]
     assert read(path, "size")["size"].to_list() == SIZES[:count]
     towns = read(path, "town", "size")["town"].to_list()
     assert towns == [line.split(",")[1] for line in lines(count)]
@@ -92,7 +99,7 @@ def test_every_form_gives_the_clean_result(tmp_path, form, count):
     assert table.columns[2].values.tolist() == SIZES[:count]
 
 
-@pytest.mark.parametrize("count", [1, 299, 300, 339, 340, 341, 342, 1299, 1300, 1339, 2300])
+@pytest.mark.parametrize("count", [1, 199, 200, 201, 278, 279, 280, 281, 1119, 1120, 2300])
 def test_no_row_is_lost_where_the_sample_ends(tmp_path, count):
     assert read(save(tmp_path, clean(lines(count))), "size")["size"].to_list() == SIZES[:count]
 
@@ -116,12 +123,12 @@ def test_a_bad_value_names_file_row_and_column(tmp_path, place, value):
         DataError, match=rf"data \[1\].csv, row {place + 5}, column 'size': .*{value}"
     ):
         read(path, "size")
-    assert read(path, "id").height == 3000
+    assert read(path, "id").shape == (3000, 1)
 
 
 def test_line_of_passes_over_rows_that_are_not_observations(tmp_path):
-    file = CsvFile(save(tmp_path, "Title\n" + inserted("")(lines())))
-    assert sum(batch.height for batch in file.batches(["size"], 500)) == 3000
+    file = opened(save(tmp_path, "Title\n" + inserted("")(lines())))
+    assert sum(len(batch["size"]) for batch in file.batches(["size"])) == 3000
     assert [file.line_of(row) for row in (0, 1499, 1500, 2999)] == [3, 1502, 1504, 3003]
 
 
@@ -134,21 +141,21 @@ def test_a_fraction_may_follow_many_whole_numbers(tmp_path):
 def test_a_column_that_is_empty_at_both_ends_gets_its_type(tmp_path):
     rows = [row + ("," if abs(i - 1500) > 1 else f",late {i}") for i, row in enumerate(lines())]
     path = save(tmp_path, "\n".join([HEADER + ",remark", *rows]))
-    assert read(path, "remark")["remark"].drop_nulls().to_list()[0] == "late 1499"
+    assert read(path, "remark")["remark"].dropna().to_list()[0] == "late 1499"
 
 
 def test_stray_quotes_and_a_late_accent(tmp_path):
     rows = [f"{i},plain plain plain plain,{i % 7}" for i in range(20_000)]
     rows[500], rows[15_000] = '500,5" disk,3', "15000,Müller Straße,6"
-    frame = read(save(tmp_path, clean(rows).encode("cp1252")), "town", "size", rows=5000)
-    assert frame["town"].gather([500, 15_000]).to_list() == ['5" disk', "Müller Straße"]
+    frame = read(save(tmp_path, clean(rows).encode("cp1252")), "town", "size")
+    assert frame["town"][[500, 15_000]].to_list() == ['5" disk', "Müller Straße"]
     assert frame["size"].to_list() == [i % 7 for i in range(20_000)]
 
 
 def test_answers_and_keys(tmp_path):
     path = save(tmp_path, "ok,flag,zip\n" + "Yes,TRUE,01234\n no ,false,99501\nn/a,,02134\n" * 400)
     expected = [("yes", True, "01234"), ("no", False, "99501"), (None, None, "02134")]
-    assert read(path, "ok", "flag", "zip").rows() == expected * 400
+    assert read(path, "ok", "flag", "zip").values.tolist() == list(map(list, expected)) * 400
 
 
 def test_ambiguous_and_unknown_columns(tmp_path):
@@ -157,14 +164,3 @@ def test_ambiguous_and_unknown_columns(tmp_path):
         read(path, "size")
     with pytest.raises(KeyError, match="Did you mean 'size'"):
         read(path, "sise")
-
-
-def test_the_unpacked_copy_is_removed(tmp_path, monkeypatch):
-    scratch = tmp_path / "scratch"
-    scratch.mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    file = CsvFile(save(tmp_path, FORMS["gzip"](lines())))
-    assert sum(len(batch) for batch in file.batches(["size"], 1000)) == 3000
-    del file
-    gc.collect()
-    assert not list(scratch.iterdir())

@@ -9,8 +9,9 @@ import openpyxl
 import pytest
 import xlsxwriter
 
-from mlepipe import WorkbookError
+from mlepipe import MleError, WorkbookError
 from mlepipe.excel.reading import SUFFIXES, limits, read_tables
+from mlepipe.tables.settings import Settings
 
 X = [4.1, 5.3, 2.2, 7.9]
 ROWS = [["name", "x"], *zip("abcd", X, strict=True)]
@@ -90,14 +91,14 @@ def test_hidden_sheets_are_named_and_hidden_rows_count(path):
     [("A1:B4", "B2:B4", X[:3]), ("$b$3:$b$5", "B3:B5", X[1:]), ("B:B", "B2:B5", X)],
 )
 def test_a_range_overrides_the_search(path, cell_range, cells, values):
-    column = read_tables(write(path), cell_range=cell_range).tables[0].columns[-1]
+    column = read_tables(write(path), settings=Settings(cell_range)).tables[0].columns[-1]
     assert (column.range, column.values.tolist()) == (cells, values)
 
 
 def test_a_range_that_is_wrong_or_empty(path):
-    with pytest.raises(WorkbookError, match="not a range"):
-        read_tables(write(path), cell_range="the left part")
-    assert "No table was found in K1:L9" in read_tables(path, cell_range="K1:L9").notes[0]
+    with pytest.raises(MleError, match="not a range"):
+        read_tables(write(path), settings=Settings("the left part"))
+    assert "No table was found in K1:L9" in read_tables(path, settings=Settings("K1:L9")).notes[0]
 
 
 def test_merged_headers_and_labels(path):

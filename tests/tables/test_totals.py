@@ -186,21 +186,21 @@ def test_the_world_amid_a_long_list_is_named():
     assert table.columns[1].notes == ["Row 22 may be a total, but was counted as an observation."]
 
 
-def test_a_parent_with_a_child_missing_is_named():
+def test_a_parent_with_a_child_missing_is_ambiguous():
     sheet = (
         "name|x|y|z // North|990|870|950 // a|312|277|303 // b|295|251|288 // c|340|299|310"
         " // South|1964|1130|871 // d|412|301|95 // e|761|418|333 // f|791|411|443 // g|58|640|217"
     )
-    assert tables_of(sheet)[0].columns[1].notes[0].startswith("Row 2 may be a total")
+    assert tables_of(sheet)[0].columns[1].problem.startswith("row 2 may be nearly the sum")
 
 
-def test_regions_listed_before_their_states_are_named():
+def test_regions_listed_before_their_states_are_ambiguous():
     sheet = (
         "name|x|y|z // Land|1964|1130|871 // North|412|301|95 // East|761|418|333"
         " // South|791|411|443 // a|200|150|41 // b|361|218|133 // c|391|211|243"
         " // d|212|151|54 // e|400|200|200 // f|400|200|200"
     )
-    assert tables_of(sheet)[0].columns[1].notes[0].startswith("Row 3 may be a total")
+    assert tables_of(sheet)[0].columns[1].problem.startswith("rows 3, 4, 5 may be a subtotal")
 
 
 def notes_of(rows):
@@ -220,9 +220,11 @@ def test_a_parent_with_a_child_missing_is_left_out_among_exact_ones(place):
     assert sorted(numbers_of(sheet)[0][2]) == [258, 295, 312, 340, 412, 512, 603, 761, 791]
 
 
-def test_parents_that_are_all_inexact_are_named():
-    notes = notes_of(f"name|x|y|z // {INEXACT} // {EXACT[0].replace('|412|301|95', '|350|250|70')}")
-    assert [note[:20] for note in notes] == ["Row 2 may be a total", "Row 6 may be a total"]
+def test_parents_that_are_all_inexact_are_ambiguous():
+    (table,) = tables_of(
+        f"name|x|y|z // {INEXACT} // {EXACT[0].replace('|412|301|95', '|350|250|70')}"
+    )
+    assert table.columns[1].problem.startswith("rows 2, 6 may be nearly the sum")
 
 
 def test_a_parent_may_be_off_by_rounding():
@@ -271,20 +273,26 @@ def test_groups_of_countries_in_a_panel():
 
 @pytest.mark.parametrize(
     "rows",
-    [[*LANDS[:8], *GROUPS], [*LANDS, GROUPS[2]], [*LANDS, *GROUPS * 5]],
-    ids=["few countries", "one group", "records"],
+    [[*LANDS[:8], *GROUPS], [*LANDS, GROUPS[2]]],
+    ids=["few countries", "one group"],
 )
-def test_a_group_that_may_be_an_observation_is_named(rows):
+def test_a_group_that_may_be_an_observation_is_ambiguous(rows):
     (table,) = tables_of([["origin", "x"], *rows])
     assert table.columns[1].values.count() == len(rows)
-    assert "may be a total" in table.columns[1].notes[0]
+    assert "may be a group of countries" in table.columns[1].problem
+
+
+def test_in_a_list_of_records_a_continent_is_an_origin():
+    column = tables_of([["origin", "x"], *LANDS, *GROUPS * 5])[0].columns[1]
+    assert (column.values.count(), column.problem) == (len(LANDS) + 15, "")
+    assert "may be a total" in column.notes[0]
 
 
 def test_continents_without_countries_are_observations():
     assert notes_of([["market", "x"], *LANDS[6:], *GROUPS]) == []
 
 
-def test_an_unknown_name_amid_groups_counts_with_a_note():
+def test_an_unknown_name_amid_groups_is_ambiguous():
     (table,) = tables_of([["country", "x"], *LANDS, *GROUPS[:2], ["Vietnam", 64.0], GROUPS[2]])
     assert table.columns[1].values.tolist() == [*(rate for _, rate in LANDS), 64.0]
-    assert table.columns[1].notes[0].startswith("Row 30 may be a total")
+    assert table.columns[1].problem.startswith("row 30 may be one of the closing")

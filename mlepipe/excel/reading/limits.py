@@ -18,11 +18,10 @@ from typing import IO
 import numpy as np
 
 from mlepipe.errors import WorkbookError
-from mlepipe.excel.reading.addresses import column_number
-from mlepipe.tables.grid import column_letters
+from mlepipe.tables.addresses import column_number
+from mlepipe.tables.grid import MAX_CELLS, column_letters
 
 MAX_UNPACKED_BYTES = 600_000_000
-MAX_CELLS = 12_000_000
 # Measured peaks, with room for the engine, which loads meanwhile.
 _BYTES_PER_PLACE, _BYTES_PER_FILLED_CELL = 64, 96
 _XML_BYTES_PER_CELL = 25

@@ -7,11 +7,11 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from mlepipe.errors import WorkbookError
-from mlepipe.excel.reading.addresses import Box, parse_range
 from mlepipe.excel.reading.limits import Survey, survey_sheet
 from mlepipe.excel.reading.tidying import tidied
 from mlepipe.excel.writing.book import Book
 from mlepipe.excel.writing.package import part_key
+from mlepipe.tables.addresses import Box, parse_range
 
 
 class ExcelTable(NamedTuple):

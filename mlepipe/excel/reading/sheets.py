@@ -1,7 +1,6 @@
 """Load the cells of a workbook or a CSV file, one sheet at a time."""
 
 import io
-import itertools
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,7 +20,6 @@ from python_calamine import (
 
 from mlepipe.errors import DataError, WorkbookError, nearest
 from mlepipe.excel.reading.limits import (
-    MAX_CELLS,
     Survey,
     check_extent,
     check_size,
@@ -29,7 +27,6 @@ from mlepipe.excel.reading.limits import (
 )
 from mlepipe.excel.reading.ods import Merge, merged_ranges
 from mlepipe.excel.reading.ooxml import ExcelTable, Parts
-from mlepipe.tables.dialect import find_dialect, open_text, records
 from mlepipe.tables.grid import Grid
 from mlepipe.tables.spelling import UNCALCULATED
 
@@ -42,7 +39,6 @@ class Sheet:
     name: str
     grid: Grid
     tables: list[ExcelTable] = field(default_factory=list)
-    is_csv: bool = False
 
 
 @contextmanager
@@ -66,23 +62,17 @@ def _explained() -> Iterator[None]:
         raise WorkbookError(f"it is damaged, or not a workbook ({detail})") from error
 
 
-def load_csv(path: Path) -> Sheet:
+def load_csv(path: Path, encoding: str | None) -> Sheet:
+    from mlepipe.tables.csv.dialect import find_dialect
+    from mlepipe.tables.csv.records import Reader
+    from mlepipe.tables.csv.sheet import read_sheet
+
     with _explained():
         size = path.stat().st_size
         check_size(size)
         if not size:
             raise WorkbookError("it is empty")
-        dialect = find_dialect(path)
-        rows: list[list[str]] = []
-        width = 0
-        with open_text(path, dialect.encoding) as text:
-            reader = records(text, dialect)
-            while block := list(itertools.islice(reader, 1000)):
-                rows += block
-                width = max(width, *map(len, block))
-                if len(rows) * width > MAX_CELLS:
-                    raise WorkbookError(f"it is too large: the limit is {MAX_CELLS:,} cells")
-        return Sheet(path.stem, Grid.from_rows(rows), is_csv=True)
+        return Sheet(path.stem, read_sheet(Reader(path, find_dialect(path, encoding))))
 
 
 class Workbook:

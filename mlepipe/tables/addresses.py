@@ -3,11 +3,13 @@
 import re
 from typing import NamedTuple
 
+import numpy as np
+
 from mlepipe.tables.grid import Grid, column_letters
 
-_CORNER = r"([A-Z]{1,3})?([1-9][0-9]{0,8})?"
+_CORNER = r"([A-Z]{1,3})?([1-9][0-9]{0,14})?"
 _RANGE = re.compile(rf"{_CORNER}(?::{_CORNER})?")
-_UNBOUNDED = 1 << 31
+UNBOUNDED = 1 << 62
 
 
 class Box(NamedTuple):
@@ -45,6 +47,25 @@ def parse_range(text: str) -> Box | None:
     first, last = match.group(1, 2), match.group(3, 4) if ":" in text else match.group(1, 2)
     if not any(first) or not any(last) or (":" not in text and not all(first)):
         return None
-    top, bottom = sorted((int(first[1] or 1), int(last[1] or _UNBOUNDED)))
+    top, bottom = sorted((int(first[1] or 1), int(last[1] or UNBOUNDED)))
     left, right = sorted((column_number(first[0] or "A"), column_number(last[0] or "ZZZZZZ")))
     return Box(top - 1, bottom, left - 1, right)
+
+
+class Selection(NamedTuple):
+    """The cells that a user has named: a box, and the runs of its rows as starts and stops in turn."""
+
+    box: Box
+    areas: np.ndarray
+
+
+def parse_selection(text: str) -> Selection | None:
+    """Read a range, or several over the same columns with commas between: A1:F20,A22:F200."""
+    parsed = [parse_range(part) for part in text.split(",")]
+    boxes = sorted(box for box in parsed if box)
+    if len(boxes) < len(parsed) or len({(box.left, box.right) for box in boxes}) > 1:
+        return None
+    areas = np.array([(box.top, box.bottom) for box in boxes]).ravel()
+    if (np.diff(areas) < 0).any():
+        return None
+    return Selection(boxes[0]._replace(bottom=boxes[-1].bottom), areas)

@@ -1,0 +1,61 @@
+"""What to tell the user about the rows of a table that are not plain observations."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mlepipe.tables.addresses import Box
+from mlepipe.tables.evidence import Role, Verdicts
+from mlepipe.tables.survey import NEXT_GROUP
+
+_MOST_NAMED = 5
+_MAY_BE = {Role.SUMMARY: "may be a total", Role.NOTE: "holds a lone number under the table"}
+RowNumber = Callable[[int], int]
+
+
+def row_on_sheet(row: int) -> int:
+    return row + 1
+
+
+def _named(rows: np.ndarray, number: RowNumber) -> str:
+    named = ", ".join(str(number(row)) for row in rows[:_MOST_NAMED].tolist())
+    more = f" and {rest:,} more" if (rest := len(rows) - _MOST_NAMED) > 0 else ""
+    return f"row{'s' * (len(rows) > 1)} {named}{more}"
+
+
+def notes_on(
+    verdicts: Verdicts, matters: np.ndarray, number: RowNumber = row_on_sheet
+) -> list[str]:
+    """`matters` says which of the rows hold a value of the column that the notes are for."""
+    remarked, left_out = verdicts.where(matters).remarked, verdicts.where(matters).left_out
+    notes = [
+        f"Row {number(row)} repeats the header for another group; the groups were counted together."
+        for row in verdicts.rows[verdicts.reasons == NEXT_GROUP][:1].tolist()
+    ]
+    notes += [
+        f"Row {number(row)} {_MAY_BE[role]}, but was counted as an observation."
+        for row, role in zip(remarked.rows[:_MOST_NAMED].tolist(), remarked.roles, strict=False)
+    ]
+    if len(rows := left_out.rows[left_out.roles > Role.TITLE]):
+        notes.append(f"Not counted as observations: {_named(rows, number)}.")
+    return notes
+
+
+def why_withheld(
+    ambiguous: Verdicts, table: Box, option: Callable[[str], str], number: RowNumber = row_on_sheet
+) -> str:
+    """`option` gives what the user must type to read a range."""
+    rows = ambiguous.rows
+    them = "them" if len(rows) > 1 else "it"
+    what = f"{_named(rows, number)} may be {ambiguous.reasons[0]}, or data"
+    advice = f"count {them} with {option(str(table))}"
+    if len(rows) > _MOST_NAMED:
+        return f"{what}; {advice}, or delete them, or name ranges around them with commas between"
+    return f"{what}; {advice}, or leave {them} out with {option(_without(table, rows.tolist()))}"
+
+
+def _without(table: Box, rows: Sequence[int]) -> str:
+    runs = zip([table.top, *(row + 1 for row in rows)], [*rows, table.bottom], strict=True)
+    return ",".join(
+        str(table._replace(top=top, bottom=bottom)) for top, bottom in runs if top < bottom
+    )

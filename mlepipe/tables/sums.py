@@ -1,0 +1,232 @@
+"""A table's numbers, taken a block at a time, and the sums that are found among them.
+
+Short spans are found within a window. For long ones, notable rows are kept as *marks*, with the sum
+of the rows between them, and are searched in the same way at the end. A row's *rank* counts the
+rows before it that add anything, so that blank rows and known summaries have no width.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from mlepipe.tables.matching import EXACT, find_spans, follow_running_sum, weigh_spans
+from mlepipe.tables.profile import Profile
+from mlepipe.tables.thresholds import (
+    FAR_REACH,
+    GLANCED_COLUMNS,
+    HIDDEN_SHARE,
+    MARKED_AT_ENDS,
+    NEIGHBOURS,
+    REACH,
+    SIGN,
+)
+
+# What is known of a row before its numbers are looked at, as bit flags.
+ASIDE, LABELLED, LACKS, OPENS, CLOSES = (1 << bit for bit in range(5))
+_WINDOW = 1 << 12  # rows that are worth a search
+CLAIM = np.dtype(
+    [
+        *((name, int) for name in ("row", "start", "stop")),  # the ranks take in the row itself
+        *((name, bool) for name in ("is_parent", "is_loose")),
+        *((name, float) for name in ("digits", "amount")),
+        ("traits", np.uint8),
+    ]
+)
+
+
+class Effort(NamedTuple):
+    """How closely a table is looked at. What one pass finds can make the next look closer."""
+
+    columns: tuple[int, ...]  # the places, among the numeric columns, of those that are summed
+    is_thorough: bool  # every row is tried in every way
+    constants: frozenset[tuple[int, str]]  # labels that fill their column, and so say nothing
+
+
+class Marks(NamedTuple):
+    """Notable rows. `sums` and `counts` are of the addends between each and the one before it."""
+
+    rows: np.ndarray
+    places: np.ndarray  # among the rows with values
+    ranks: np.ndarray
+    traits: np.ndarray
+    values: np.ndarray
+    sums: np.ndarray
+    counts: np.ndarray
+    excess: np.ndarray  # of a labelled row: log2 of its size over its largest neighbour's
+    is_extreme: np.ndarray  # and whether it is the least or the greatest among them
+
+
+class Sums:
+    """After `finish`, it has `claims`, `marks` and `edges`: the ranks where groups may end."""
+
+    def __init__(self, profile: Profile, effort: Effort) -> None:
+        self._profile, self._effort, columns = profile, effort, list(effort.columns)
+        self.scales = profile.scales.take(columns)
+        self._marked = (
+            LABELLED | ASIDE | (0 if profile.lacks(profile.head)[profile.sample].any() else LACKS)
+        )
+        self._margin = (
+            np.full(REACH, -1),
+            np.zeros(REACH, np.uint8),
+            np.full((len(columns), REACH), np.nan),
+        )
+        self._waiting = [self._margin]
+        self._running = np.zeros((len(columns), 2))
+        self._since_mark = np.zeros((2, len(columns)))
+        self._claims, self._edges, self._marks = [np.empty(0, CLAIM)], [np.zeros(1, int)], []
+        self.length = self._place = 0
+        self.has_gaps = False
+
+    def take(self, rows: np.ndarray, traits: np.ndarray, values: np.ndarray) -> None:
+        """The last rows wait for those after them, so that no result depends on the cuts."""
+        self._waiting.append((rows, traits, values))
+        if sum(len(each[0]) for each in self._waiting) > _WINDOW:
+            self._search(is_last=False)
+
+    def finish(self) -> None:
+        self._waiting.append(self._margin)
+        self._search(is_last=True)
+        self.marks = Marks(
+            *(np.concatenate(each, axis=-1) for each in zip(*self._marks, strict=True))
+        )
+        self.edges = np.unique(np.concatenate([*self._edges, [self.length]]))
+        self.claims = np.concatenate([*self._claims, self._far_claims()])
+
+    def _search(self, *, is_last: bool) -> None:
+        window = [np.concatenate(each, axis=-1) for each in zip(*self._waiting, strict=True)]
+        self._waiting = [tuple(array[..., -2 * REACH :].copy() for array in window)]
+        rows, traits, values = window
+        own = slice(REACH, len(rows) - REACH)
+        traits[:-1] |= (traits[1:] & OPENS) * np.uint8(CLOSES // OPENS)
+        is_given = values == values
+        addends = values = np.where(is_given, values, 0)
+        if (is_aside := traits & ASIDE > 0).any():
+            addends, is_given = values * ~is_aside, is_given & ~is_aside
+        idle = np.flatnonzero(~(addends != 0).any(axis=0))
+        first = self.length - REACH + np.searchsorted(idle, REACH)
+
+        def rank(places: np.ndarray) -> np.ndarray:
+            return np.asarray(first + places - np.searchsorted(idle, places))
+
+        is_hinted = (traits & (LABELLED | LACKS | ASIDE) > 0) | self._effort.is_thorough
+        spans, outlying = find_spans(addends, values, is_hinted, self.scales, REACH)
+        searches = [(spans, EXACT)]
+        if self._effort.is_thorough and not self._profile.valued[0]:
+            few = slice(GLANCED_COLUMNS)
+            loose = addends[few], values[few], np.zeros_like(is_hinted), self.scales.take(few)
+            searches.append((find_spans(*loose, REACH, HIDDEN_SHARE)[0], HIDDEN_SHARE))
+        for spans, slack in searches:
+            digits = weigh_spans(addends, values, None, spans, self.scales, slack)
+            digits[(digits < SIGN) & ~is_hinted[spans[0]]] = np.nan
+            self._claims.append(_claims(spans, digits, rank, rows, traits, values))
+            self._claims[-1]["is_loose"] = slack != EXACT
+
+        is_mark = traits & self._marked > 0
+        is_mark[outlying] = True
+        is_mark[own][: max(MARKED_AT_ENDS - self._place, 0)] = True
+        is_mark[own][-MARKED_AT_ENDS:] |= is_last
+        for column in np.flatnonzero(self.scales.is_signed):
+            lane = addends[column, own], self.scales.steps[column], REACH, self._running[column]
+            follow_running_sum(*lane, is_mark[own])
+        marked = np.flatnonzero(is_mark[own]) + REACH
+        self._marks.append(
+            (
+                rows[marked],
+                self._place + marked - REACH,
+                rank(marked),
+                traits[marked],
+                values[:, marked],
+                *self._between(marked - REACH, addends[:, own], is_given[:, own]),
+                *_among_neighbours(marked, values, is_given & (traits & LABELLED == 0), traits),
+            )
+        )
+        self.has_gaps |= bool((traits & OPENS).any())
+        self._edges.append(rank(np.flatnonzero(traits[own] & (OPENS | ASIDE) > 0) + REACH))
+        self.length, self._place = int(rank(np.array(own.stop))), self._place + own.stop - REACH
+
+    def _between(self, marked: np.ndarray, addends: np.ndarray, is_given: np.ndarray) -> np.ndarray:
+        """The sums and the counts between marks. Those after the last one are carried on."""
+        starts, stops = np.append(0, marked + 1), np.append(marked, addends.shape[1])
+        bounds = np.column_stack([starts, stops]).ravel()
+        is_run, totals = starts < stops, np.zeros((2, len(addends), len(starts)))
+        bounds = bounds[np.repeat(is_run, 2) & (bounds < addends.shape[1])]
+        totals[0][:, is_run] = np.add.reduceat(addends, bounds, axis=1)[:, ::2]
+        totals[1] = stops - starts
+        for column in np.flatnonzero(~is_given.all(axis=1)):
+            gaps = np.flatnonzero(~is_given[column])
+            totals[1, column] -= np.searchsorted(gaps, stops) - np.searchsorted(gaps, starts)
+        totals[..., 0] += self._since_mark
+        self._since_mark = totals[..., -1]
+        return totals[..., :-1]
+
+    def _far_claims(self) -> np.ndarray:
+        marks = self.marks
+        if self._place <= REACH:
+            return np.empty(0, CLAIM)
+
+        def interleaved(runs: np.ndarray | int, own: np.ndarray) -> np.ndarray:
+            both = np.stack(np.broadcast_arrays(runs, own), axis=-1).reshape(*own.shape[:-1], -1)
+            return np.pad(both, [(0, 0)] * (both.ndim - 1) + [(FAR_REACH, FAR_REACH)])
+
+        adds = marks.values * (marks.traits & ASIDE == 0)
+        addends, values = interleaved(marks.sums, adds), interleaved(0, marks.values)
+        widths = (adds != 0).any(axis=0).astype(int)
+        ranks = np.cumsum(
+            interleaved(marks.ranks - np.append(0, marks.ranks + widths)[:-1], widths)
+        )
+        lengths = interleaved(np.diff(marks.places, prepend=-1) - 1, np.ones_like(widths))
+        spans, _ = find_spans(addends, values, lengths > 0, self.scales, FAR_REACH)
+        # However many marks lie between, a row may sum up all before it or all after it.
+        through, places = addends.cumsum(axis=1), np.arange(len(lengths))
+        allowed = EXACT * np.abs(values) + self.scales.steps[:, None] * np.sqrt(self._place)
+        for rest, ends in (
+            (through - addends, (0 * places, places)),
+            (through[:, -1:] - through, (places + 1, 0 * places + len(places))),
+        ):
+            matches = ((np.abs(rest - values) <= allowed) & (values != 0)).any(axis=0)
+            nearest = np.flatnonzero(matches)[
+                np.argsort(-np.abs(values).max(axis=0)[matches])[:REACH]
+            ]
+            spans = np.append(spans, np.array([places, *ends])[:, nearest], axis=1)
+        covered = np.append(0, lengths.cumsum())
+        spans = np.unique(spans[:, covered[spans[2]] - covered[spans[1]] > REACH], axis=1)
+        digits = weigh_spans(addends, values, lengths, spans, self.scales)
+        described = interleaved(0, marks.rows), interleaved(0, marks.traits), values
+        return _claims(spans, digits, np.append(0, ranks).__getitem__, *described)
+
+
+def _claims(
+    spans: np.ndarray,
+    digits: np.ndarray,
+    rank: Callable[[np.ndarray], np.ndarray],
+    rows: np.ndarray,
+    traits: np.ndarray,
+    values: np.ndarray,
+) -> np.ndarray:
+    (places, starts, stops), digits = spans[:, digits >= 0], digits[digits >= 0]
+    claims = np.zeros(len(digits), CLAIM)
+    claims["row"], claims["traits"], claims["digits"] = rows[places], traits[places], digits
+    claims["start"] = rank(np.minimum(starts, places))
+    claims["stop"] = rank(np.maximum(stops, places + 1))
+    claims["is_parent"], claims["amount"] = places < starts, values[:, places].sum(axis=0)
+    return claims
+
+
+def _among_neighbours(
+    marked: np.ndarray, values: np.ndarray, is_plain: np.ndarray, traits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    excess, is_extreme = np.full(len(marked), np.nan), np.zeros(len(marked), bool)
+    if (chosen := traits[marked] & LABELLED > 0).any():
+        own, plain = values[:, marked[chosen]], np.where(is_plain, values, np.nan)
+        high = low = np.full_like(own, np.nan)
+        for offset in range(-NEIGHBOURS, NEIGHBOURS + 1):
+            neighbours = plain[:, marked[chosen] + offset]
+            high, low = np.fmax(high, neighbours), np.fmin(low, neighbours)
+        is_compared = (own != 0) & (low <= high)
+        ratios = np.where(is_compared, np.log2(np.abs(own) / np.maximum(high, -low)), 0)
+        # Years and rates do not grow in a total, so one column that stands out speaks for all.
+        largest, mean = ratios.max(axis=0), ratios.sum(axis=0) / is_compared.sum(axis=0)
+        excess[chosen] = np.where(largest > SIGN, largest, mean)
+        is_extreme[chosen] = ((own >= high) | (own <= low) | (own == 0)).all(axis=0)
+    return excess, is_extreme
