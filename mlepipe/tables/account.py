@@ -27,6 +27,8 @@ def notes_on(
     verdicts: Verdicts, matters: np.ndarray, number: RowNumber = row_on_sheet
 ) -> list[str]:
     """`matters` says which of the rows hold a value of the column that the notes are for."""
+    if not len(verdicts.rows):
+        return []
     remarked, left_out = verdicts.where(matters).remarked, verdicts.where(matters).left_out
     notes = [
         f"Row {number(row)} repeats the header for another group; the groups were counted together."

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from mlepipe.tables.evidence import Evidence, Role, first_of_each
-from mlepipe.tables.matching import EXACT, step_of
-from mlepipe.tables.sums import ASIDE, LABELLED, Sums
+from mlepipe.tables.odds import EXACT, step_of
+from mlepipe.tables.sums import ASIDE, LABELLED, LACKS, Sums
 from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, SIGN, SURE
 
 
@@ -24,9 +24,15 @@ class Chains:
         claims = sums.claims[~sums.claims["is_loose"]]
         scores, ends = _link(claims, sums.edges, -np.log10(max(sums.length, 1)))
         # A strong chain vouches for a weak link only as far as the link is tied into it.
+        own, tied = prior(claims["traits"]), np.array([0, SIGN, SURE])[ends]
         weights = np.minimum(
-            scores + prior(claims["traits"]), claims["digits"] + np.array([0, SIGN, SURE])[ends]
+            scores + own, claims["digits"] + np.maximum(tied, own * (claims["digits"] > 0))
         )
+        # Alone, and with nothing else to show for it, the sum of two rows is as often a chance.
+        is_pair = (claims["stop"] - claims["start"] <= FEWEST_ROWS) & (
+            claims["traits"] & (ASIDE | LABELLED | LACKS) == 0
+        )
+        weights -= SIGN * (is_pair & (scores <= claims["digits"]) & (len(sums.edges) == 2))
         self._sure = claims[(weights >= SURE) & (ends == 2)]
         # An addend of a sure sum can be a running subtotal. Any other claim of it is a coincidence.
         inner = np.diff(np.searchsorted(sums.edges, [claims["start"] + 1, claims["stop"]]), axis=0)[
@@ -103,10 +109,7 @@ def _link(claims: np.ndarray, edges: np.ndarray, loose_end: float) -> tuple[np.n
     is_new = np.zeros(len(claims), bool)
     is_new[np.unique(claims["amount"] * np.where(claims["is_parent"], 1, -1), True)[1]] = True
     before = np.where(opens, -np.log10(max(len(edges) - 1, 1)), loose_end)
-    is_pair = (
-        claims["stop"] - claims["start"] <= FEWEST_ROWS
-    )  # far more often a chance than a total
-    after = np.where(closes, choice - SIGN * is_pair, 0 if loose_end > -np.inf else loose_end)
+    after = np.where(closes, choice, 0 if loose_end > -np.inf else loose_end)
     lent = np.where(is_new, gains, np.minimum(gains, 0))  # a cycle of values says it only once
     linked = np.flatnonzero(np.isin(starts, stops) | np.isin(stops, starts))
     ends = np.array([opens, closes])

@@ -81,8 +81,8 @@ def decide_type(
     grid: Grid, column: int, rows: np.ndarray, nearby_mark: str, times: np.ndarray | None = None
 ) -> ColumnType:
     """The type of most of these cells. With `times`, each stands for that many."""
-    times = np.ones(len(rows)) if times is None else times
-    seen = _Seen(grid.cells[:, column][rows], *grid.read(column, rows), times)
+    each = np.broadcast_to(1, len(rows)) if times is None else times
+    seen = _Seen(grid.cells[:, column][rows], *grid.read(column, rows), each)
     count = np.bincount(seen.kinds, times, UNCALCULATED + 1)
     found = _by_majority(seen, count, nearby_mark)
     if count[UNCALCULATED]:

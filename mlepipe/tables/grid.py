@@ -70,6 +70,9 @@ class Block(Protocol):
     def may_be_label(self, column: int) -> np.ndarray:
         """True at least for each cell to which `read_label` gives a label."""
 
+    def may_be_words(self, column: int) -> np.ndarray:
+        """True at least for each cell of text that starts or ends with a letter."""
+
     def take(self, rows: np.ndarray) -> "Grid": ...
 
 
@@ -183,6 +186,8 @@ class Grid:
 
     def may_be_label(self, column: int) -> np.ndarray:
         return np.isin(self.kinds[:, column], (TEXT, QUANTITY))
+
+    may_be_words = may_be_label
 
     def trimmed(self) -> Self:
         """The view without empty rows and columns at the edges."""

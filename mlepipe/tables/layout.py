@@ -12,7 +12,12 @@ from mlepipe.tables.labels import SUMMARY
 from mlepipe.tables.profile import Profile
 from mlepipe.tables.sums import Effort
 from mlepipe.tables.survey import Survey
-from mlepipe.tables.thresholds import DOUBT, GLANCED_COLUMNS, MOST_PASSES, SAMPLE_ROWS, SURE
+from mlepipe.tables.thresholds import (
+    DOUBT,
+    MOST_PASSES,
+    SAMPLE_ROWS,
+    SURE,
+)
 
 _BLOCK_CELLS = 1 << 18
 
@@ -69,9 +74,7 @@ def first_survey(profile: Profile, areas: np.ndarray | None, *, is_whole: bool) 
     if is_whole:
         return survey
     survey.take(profile.head)
-    amounts = np.flatnonzero(~profile.is_serial).tolist() or list(every)
-    spread = np.linspace(0, len(amounts) - 1, min(len(amounts), GLANCED_COLUMNS)).astype(int)
-    glance = Effort(tuple(amounts[place] for place in spread), False, profile.constants)
+    glance = Effort(profile.glanced, False, profile.constants)
     return Survey(profile, survey.closer_look(survey.finish(), glance), None, areas)
 
 

@@ -6,11 +6,17 @@ import numpy as np
 
 from mlepipe.tables.decimals import nearby_mark, with_mark
 from mlepipe.tables.evidence import first_of_each
-from mlepipe.tables.grid import Block, Grid, most
+from mlepipe.tables.grid import Block, Grid, most, shapes_of
 from mlepipe.tables.header import holds_value, value_columns
-from mlepipe.tables.matching import Scales
+from mlepipe.tables.odds import Scales
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT
-from mlepipe.tables.thresholds import LABEL_COLUMNS, SAMPLE_ROWS, SUMMARY_SHARE, SUMMED_COLUMNS
+from mlepipe.tables.thresholds import (
+    LABEL_COLUMNS,
+    ROUNDED_STEPS,
+    SAMPLE_ROWS,
+    SUMMARY_SHARE,
+    SUMMED_COLUMNS,
+)
 from mlepipe.tables.words import Label, read_label
 
 
@@ -45,8 +51,9 @@ class Profile:
 
         self.numeric = np.flatnonzero(self.valued & (kinds == NUMBER).any(axis=0))[:SUMMED_COLUMNS]
         self.label_columns = self._label_columns(kinds)
+        self.named_columns = [c for c in self.label_columns if not (c and self.valued[c])]
         self._categories = self.constants = frozenset[tuple[int, str]]()
-        for column in self.label_columns:
+        for column in self.named_columns:
             self._find_categories(column)
         labelled = self.labels(head, filled, self.constants)
         plain = np.setdiff1d(self.sample, labelled.rows[labelled.labels > Label.COUNTRY])
@@ -62,6 +69,10 @@ class Profile:
 
         self.scales = Scales.of(numbers)
         self.is_serial = (np.diff(numbers, n=2) == 0).all(axis=1)
+        # Counters are never summed, and small whole numbers are sums by chance too often to tell much.
+        rank = ~self.is_serial * (1 + (self.scales.spreads > ROUNDED_STEPS * self.scales.steps))
+        best = np.flatnonzero(rank == rank.max(initial=0)).tolist()
+        self.glanced = tuple(dict.fromkeys(best[:1] + best[-1:]))  # summed until something is found
         self.has_positives = most((numbers > 0).any(axis=1))
         self.has_headings = 2 * len(self.sample) >= filled.sum() and self.cells_a_row > 1
 
@@ -97,10 +108,15 @@ class Profile:
             [Labels(*np.empty((3, 0), int), np.empty(0, object))],
             self._categories | constants,
         )
+        # Among dates or numbers, but for the first column, a label stands only on a row with gaps.
+        with_gaps = among & ~block.present.all(axis=0)
         for column in self.label_columns:
-            if len(rows := np.flatnonzero(block.may_be_label(column) & among)):
+            chosen = among if column in self.named_columns else with_gaps
+            if chosen.any() and len(rows := np.flatnonzero(block.may_be_label(column) & chosen)):
                 codes, texts = block.texts(column, rows)
-                labels = np.array([0 if (column, t) in ignored else read_label(t) for t in texts])
+                alike, shapes = shapes_of(texts)
+                labels = np.array(list(map(read_label, shapes)))[alike]
+                labels[np.isin(texts, [text for place, text in ignored if place == column])] = 0
                 rows, codes = rows[labels[codes] > 0], codes[labels[codes] > 0]
                 found.append(Labels(rows, labels[codes], np.full(len(rows), column), texts[codes]))
         every = Labels(*map(np.concatenate, zip(*found, strict=True)))
@@ -111,7 +127,7 @@ class Profile:
         """Which rows hold anything but words where a value is due."""
         if not self.valued.any():
             return np.asarray(2 * block.present.sum(axis=0) > self.cells_a_row)
-        columns = [*self.numeric[::-1], *np.setdiff1d(np.flatnonzero(self.valued), self.numeric)]
+        columns = [*self.numeric[list(self.glanced)], *np.flatnonzero(self.valued)]
         found = block.read(columns[0]).kinds > TEXT
         for column in columns[1:] if not found.all() else ():
             rows = np.flatnonzero(~found & block.present[column])
@@ -122,7 +138,8 @@ class Profile:
         """Which rows lack what describes an observation, or most of its cells."""
         lacking = ~block.present[self.describing].all(axis=0)
         for column in np.flatnonzero(self.describing & self.valued)[:1]:
-            lacking |= block.read(column).kinds == TEXT
+            rows = np.flatnonzero(block.may_be_words(column))
+            lacking[rows] |= block.read(column, rows).kinds == TEXT
         if not (usual := block.present[self.usual]).all():
             lacking |= 2 * usual.sum(axis=0, dtype=np.int32) < len(usual)
         return np.asarray(lacking)

@@ -10,16 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlepipe.tables.matching import EXACT, find_spans, follow_running_sum, weigh_spans
+from mlepipe.tables.matching import find_spans, follow_running_sum
+from mlepipe.tables.odds import EXACT, weigh_far, weigh_near
 from mlepipe.tables.profile import Profile
 from mlepipe.tables.thresholds import (
     FAR_REACH,
-    GLANCED_COLUMNS,
     HIDDEN_SHARE,
+    LOOSELY_SUMMED,
     MARKED_AT_ENDS,
     NEIGHBOURS,
     REACH,
     SIGN,
+    SURE,
 )
 
 # What is known of a row before its numbers are looked at, as bit flags.
@@ -100,7 +102,7 @@ class Sums:
         own = slice(REACH, len(rows) - REACH)
         traits[:-1] |= (traits[1:] & OPENS) * np.uint8(CLOSES // OPENS)
         is_given = values == values
-        addends = values = np.where(is_given, values, 0)
+        addends = values = values if is_given.all() else np.where(is_given, values, 0)
         if (is_aside := traits & ASIDE > 0).any():
             addends, is_given = values * ~is_aside, is_given & ~is_aside
         idle = np.flatnonzero(~(addends != 0).any(axis=0))
@@ -113,14 +115,14 @@ class Sums:
         spans, outlying = find_spans(addends, values, is_hinted, self.scales, REACH)
         searches = [(spans, EXACT)]
         if self._effort.is_thorough and not self._profile.valued[0]:
-            few = slice(GLANCED_COLUMNS)
+            few = slice(LOOSELY_SUMMED)
             loose = addends[few], values[few], np.zeros_like(is_hinted), self.scales.take(few)
             searches.append((find_spans(*loose, REACH, HIDDEN_SHARE)[0], HIDDEN_SHARE))
-        for spans, slack in searches:
-            digits = weigh_spans(addends, values, None, spans, self.scales, slack)
-            digits[(digits < SIGN) & ~is_hinted[spans[0]]] = np.nan
-            self._claims.append(_claims(spans, digits, rank, rows, traits, values))
-            self._claims[-1]["is_loose"] = slack != EXACT
+        for spans, slack in (search for search in searches if search[0].size):
+            spans, digits = weigh_near(addends, values, spans, self.scales, slack)
+            claims = _claims(spans, digits, rank, rows, traits, values)
+            claims["is_loose"] = slack != EXACT
+            self._claims.append(claims[(digits >= SIGN) | is_hinted[spans[0]]])
 
         is_mark = traits & self._marked > 0
         is_mark[outlying] = True
@@ -165,9 +167,11 @@ class Sums:
         if self._place <= REACH:
             return np.empty(0, CLAIM)
 
+        reach = min(2 * len(marks.rows) + 4, FAR_REACH)
+
         def interleaved(runs: np.ndarray | int, own: np.ndarray) -> np.ndarray:
             both = np.stack(np.broadcast_arrays(runs, own), axis=-1).reshape(*own.shape[:-1], -1)
-            return np.pad(both, [(0, 0)] * (both.ndim - 1) + [(FAR_REACH, FAR_REACH)])
+            return np.pad(both, [(0, 0)] * (both.ndim - 1) + [(reach, reach)])
 
         adds = marks.values * (marks.traits & ASIDE == 0)
         addends, values = interleaved(marks.sums, adds), interleaved(0, marks.values)
@@ -176,24 +180,26 @@ class Sums:
             interleaved(marks.ranks - np.append(0, marks.ranks + widths)[:-1], widths)
         )
         lengths = interleaved(np.diff(marks.places, prepend=-1) - 1, np.ones_like(widths))
-        spans, _ = find_spans(addends, values, lengths > 0, self.scales, FAR_REACH)
+        near = np.concatenate(self._claims)
+        is_found = np.isin(marks.rows, near["row"][(near["digits"] > 2 * SURE) & ~near["is_loose"]])
+        values[:, reach + 1 : -reach : 2][:, is_found] = 0
+        spans, _ = find_spans(addends, values, lengths > 0, self.scales, reach)
         # However many marks lie between, a row may sum up all before it or all after it.
-        through, places = addends.cumsum(axis=1), np.arange(len(lengths))
-        allowed = EXACT * np.abs(values) + self.scales.steps[:, None] * np.sqrt(self._place)
-        for rest, ends in (
-            (through - addends, (0 * places, places)),
-            (through[:, -1:] - through, (places + 1, 0 * places + len(places))),
-        ):
-            matches = ((np.abs(rest - values) <= allowed) & (values != 0)).any(axis=0)
-            nearest = np.flatnonzero(matches)[
-                np.argsort(-np.abs(values).max(axis=0)[matches])[:REACH]
+        own = np.flatnonzero(values.any(axis=0))
+        whole = [own, 0 * own, own], [own, own + 1, 0 * own + len(lengths)]
+        spans = np.concatenate([spans, *whole], axis=1)
+        terms, total = (
+            np.diff(np.insert(array.cumsum(axis=-1), 0, 0, axis=-1)[..., spans[1:]], axis=-2)[
+                ..., 0, :
             ]
-            spans = np.append(spans, np.array([places, *ends])[:, nearest], axis=1)
-        covered = np.append(0, lengths.cumsum())
-        spans = np.unique(spans[:, covered[spans[2]] - covered[spans[1]] > REACH], axis=1)
-        digits = weigh_spans(addends, values, lengths, spans, self.scales)
+            for array in (lengths, addends)
+        )
+        digits = weigh_far(values[:, spans[0]], total, terms, self.scales)
+        is_far = (terms > REACH) & (digits >= SIGN)
         described = interleaved(0, marks.rows), interleaved(0, marks.traits), values
-        return _claims(spans, digits, np.append(0, ranks).__getitem__, *described)
+        return _claims(
+            spans[:, is_far], digits[is_far], np.append(0, ranks).__getitem__, *described
+        )
 
 
 def _claims(
@@ -204,7 +210,7 @@ def _claims(
     traits: np.ndarray,
     values: np.ndarray,
 ) -> np.ndarray:
-    (places, starts, stops), digits = spans[:, digits >= 0], digits[digits >= 0]
+    places, starts, stops = spans
     claims = np.zeros(len(digits), CLAIM)
     claims["row"], claims["traits"], claims["digits"] = rows[places], traits[places], digits
     claims["start"] = rank(np.minimum(starts, places))

@@ -142,7 +142,8 @@ class Survey:
         self._labelled.append(found._replace(rows=labelled + top))
         summed = profile.numeric[list(self.effort.columns)]
         self._tally["unseen"] += (lacks & ~block.present[summed].any(axis=0)).any()
-        values = np.array([with_mark(*block.read(c)[1:], profile.mark) for c in summed.tolist()])
+        lanes = [with_mark(*block.read(c)[1:], profile.mark) for c in summed.tolist()]
+        values = np.array(lanes) if len(lanes) > 1 else lanes[0][None]
         chosen = slice(None) if has_value.all() else has_value
         self._sums.take(
             np.arange(top, top + block.height)[chosen], traits[chosen], values[:, chosen]

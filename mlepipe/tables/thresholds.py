@@ -52,6 +52,6 @@ MARKED_AT_ENDS = 3
 MATCHES_A_ROW = 4
 LABEL_COLUMNS = 4
 SUMMED_COLUMNS = 40
-GLANCED_COLUMNS = 3  # summed in a long table, until something is found
+LOOSELY_SUMMED = 3  # columns in which inexact parents are looked for
 MOST_PASSES = 8  # each finds one more level of a hierarchy
 DEEPEST_SPLIT = 6  # of a sheet into regions, across and down in turn

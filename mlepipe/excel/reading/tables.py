@@ -17,7 +17,7 @@ from mlepipe.tables.evidence import Evidence, Role, resolve
 from mlepipe.tables.grid import Grid, cell_text, column_letters
 from mlepipe.tables.header import holds_value, holds_words
 from mlepipe.tables.layout import Layout, lay_out
-from mlepipe.tables.matching import ClosingSum
+from mlepipe.tables.odds import ClosingSum
 from mlepipe.tables.regions import find_tables, table_in
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT
 from mlepipe.tables.survey import OVERLONG

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from mlepipe.statistics.compiling import kernel
+from mlepipe.statistics.compiling import inner, kernel
 from mlepipe.statistics.double_double import exact_sum, multiply
 from mlepipe.tables.spelling import (
     COMMA,
@@ -21,6 +21,8 @@ from mlepipe.tables.spelling import (
 _ZERO, _NINE, _MINUS, _PLUS, _POINT, _COMMA, _E, _A, _Z = b"09-+.,eaz"
 _LOWER_CASE = 32
 _MOST_DIGITS, _MOST_EXPONENT = 19, 250
+_TENS = 10 ** np.arange(9, dtype=np.uint64)
+HAS_CUE = 2
 CUE_SLOTS, CUE_FACTOR = 1 << 16, 1021
 
 
@@ -30,6 +32,18 @@ def powers_of_ten() -> np.ndarray:
     exponents = [*range(_MOST_EXPONENT + 1), *range(-_MOST_EXPONENT, 0)]
     exact = [Fraction(10) ** exponent for exponent in exponents]
     return np.array([(float(power), float(power - Fraction(float(power)))) for power in exact])
+
+
+@inner
+def _eight_digits(word: np.uint64, count: np.uint64) -> int:
+    """The number in the last `count` of eight bytes, or -1. Neighbours merge to 2, 4, 8 digits."""
+    skipped = np.uint64(64) - np.uint64(8) * count
+    word = (word ^ np.uint64(0x3030303030303030)) >> skipped << skipped
+    if (word | word + np.uint64(0x7676767676767676)) & np.uint64(0x8080808080808080):
+        return -1
+    word = (word * np.uint64(10) + (word >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
+    word = (word * np.uint64(100) + (word >> np.uint64(16))) & np.uint64(0x0000FFFF0000FFFF)
+    return np.int64((word * np.uint64(10_000) + (word >> np.uint64(32))) & np.uint64(0xFFFFFFFF))
 
 
 @kernel
@@ -61,6 +75,15 @@ def read_plain_numbers(
         is_padded = text[first] == _ZERO
         if at < stop and (mark == _POINT or mark == _COMMA):
             fraction = at = at + one
+            while 8 <= at < stop:
+                count = min(stop - at, np.uint64(8))
+                base, word = at + count - np.uint64(8), np.uint64(0)
+                for place in range(8):
+                    word |= np.uint64(text[base + np.uint64(place)]) << np.uint64(8 * place)
+                eight = _eight_digits(word, count)
+                if eight < 0:
+                    break
+                digits, at = digits * _TENS[count] + np.uint64(eight), at + count
             while text[at] - zero < ten:
                 digits, at = digits * ten + (text[at] - zero), at + one
             decimals, flag = np.int64(at - fraction), POINT if mark == _POINT else COMMA
@@ -83,8 +106,9 @@ def read_plain_numbers(
         exponent -= decimals * (flag != LONE_COMMA)
         if at != stop or length > _MOST_DIGITS or abs(exponent) > _MOST_EXPONENT:
             continue
-        value = np.float64(np.int64(digits))
-        if decimals or exponent:
+        if length < EXACT_DIGITS and -22 <= exponent <= 0:  # both are exact, so one rounding
+            value = np.int64(digits) / powers[np.uint64(-exponent), 0]
+        else:
             upper, lower = (
                 np.int64(digits >> np.uint64(32)),
                 np.int64(digits & np.uint64(2**32 - 1)),
@@ -133,7 +157,7 @@ def number_distinct(
 
 @kernel
 def find_cues(text: np.ndarray, spans: np.ndarray, cues: np.ndarray, found: np.ndarray) -> None:
-    """Finds the fields with letters beyond ASCII, or with a word whose hash is set in `cues`."""
+    """Sets 1 for a field that may be words, and HAS_CUE if one is in `cues` or is beyond ASCII."""
     one = np.uint64(1)
     for row in range(len(spans)):
         start, stop = np.uint64(spans[row, 0]), np.uint64(spans[row, 1])
@@ -149,4 +173,4 @@ def find_cues(text: np.ndarray, spans: np.ndarray, cues: np.ndarray, found: np.n
                     % np.uint64(CUE_SLOTS)
                     * np.uint64(is_letter)
                 )
-        found[row] = seen
+            found[row] = HAS_CUE if seen else 1

@@ -20,7 +20,7 @@ from mlepipe.tables.csv.dialect import find_dialect
 from mlepipe.tables.csv.records import Reader, Records
 from mlepipe.tables.csv.table import StreamedTable
 from mlepipe.tables.grid import column_letters
-from mlepipe.tables.matching import ClosingSum
+from mlepipe.tables.odds import ClosingSum
 from mlepipe.tables.settings import Settings
 from mlepipe.tables.thresholds import SAMPLE_ROWS
 

@@ -28,8 +28,18 @@ class Records:
 
     def __init__(self, text: bytes, dialect: Dialect) -> None:
         self._text, self._bytes, self._dialect = text, np.frombuffer(text, np.uint8), dialect
-        ends, firsts = np.empty((2, len(text) + 2), np.int32)
-        count, self.inner_lines = tokenizer.split(self._bytes, ord(dialect.separator), ends, firsts)
+        separator = ord(dialect.separator)
+        self._is_full, self._is_wordy = tokenizer.glance(self._bytes, separator)
+        for bytes_a_field in (
+            5,
+            1,
+        ):  # fresh memory is slow, so room for the worst case comes second
+            ends, firsts = (
+                np.empty(len(text) // bytes_a_field + 2 * tokenizer.STRETCH, np.int32) for _ in "ef"
+            )
+            count, self.inner_lines = tokenizer.split(self._bytes, separator, ends, firsts)
+            if count >= 0:
+                break
         self._ends, self._firsts = ends[: firsts[count] + 1], firsts[: count + 1]
         self.rest = text[self._ends[-1] + 1 :]  # a record whose quote is still open
         self.top = self._left = self.width = 0
@@ -61,8 +71,12 @@ class Records:
 
     @cached_property
     def present(self) -> np.ndarray:
+        if self._is_full and self.lengths.min(initial=self.width) >= self.width:
+            return np.ones((self.width, self.height), bool)
         spans = (self._span(column) for column in range(self.width))
-        return np.array([span[:, 0] != span[:, 1] for span in spans]).reshape(-1, self.height)
+        return np.array([span[:, 0] != span[:, 1] for span in spans]).reshape(
+            self.width, self.height
+        )
 
     def filled_beyond(self, width: int) -> np.ndarray:
         """The rows that hold anything after their first `width` fields."""
@@ -124,9 +138,16 @@ class Records:
         return self._distinct(self._span(column)[rows], _AS_IS)
 
     def may_be_label(self, column: int) -> np.ndarray:
+        return self._wording(column) == fields.HAS_CUE
+
+    def may_be_words(self, column: int) -> np.ndarray:
+        return self._wording(column) > 0
+
+    def _wording(self, column: int) -> np.ndarray:
         if column not in self._labels:
-            found = self._labels[column] = np.empty(self.height, bool)
-            fields.find_cues(self._bytes, self._span(column), _cue_table(), found)
+            found = self._labels[column] = np.zeros(self.height, np.uint8)
+            if self._is_wordy:
+                fields.find_cues(self._bytes, self._span(column), _cue_table(), found)
         return self._labels[column]
 
     def take(self, rows: np.ndarray) -> Grid:

@@ -101,7 +101,7 @@ class StreamedTable:
             summed = self.profile.numeric[list(survey.effort.columns)].tolist() if survey else []
             for column in (*columns, *summed):
                 block.read(column)
-            for column in self.profile.label_columns if survey else ():
+            for column in self.profile.named_columns if survey else ():
                 block.may_be_label(column)
 
         for block in self._reader.blocks(prepare):

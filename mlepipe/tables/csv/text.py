@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mlepipe.errors import DataError
 
-PIECE_BYTES, _FIRST_BYTES = 1 << 21, 1 << 16
+PIECE_BYTES, _FIRST_BYTES = 1 << 22, 1 << 16
 LONGEST_RECORD_BYTES = 1 << 25
 # What spreadsheets save. Among all code pages, a few accented letters match too many.
 _ENCODINGS = (
@@ -28,14 +28,13 @@ def pieces(path: Path, encoding: str | None) -> Iterator[bytes]:
     """Only the last piece may lack its line end. They start small, for whoever needs few lines."""
     rest, start = b"", codecs.BOM_UTF8
     for text in _as_utf8(path, encoding):
-        text, start = (rest + text).removeprefix(start), b""
+        text, start = text.removeprefix(start), b""
         # A carriage return at the very end may be the first half of a line end.
-        cut = text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1
-        text, rest = text[:cut], text[cut:]
+        if cut := text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1:
+            yield b"".join((rest, memoryview(text)[:cut]))
+        rest = text[cut:] if cut else rest + text
         if len(rest) > LONGEST_RECORD_BYTES:
             raise DataError(f"{path.name} has a line of more than {LONGEST_RECORD_BYTES >> 20} MB")
-        if text:
-            yield text
     if rest:
         yield rest
 
