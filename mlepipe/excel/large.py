@@ -46,7 +46,7 @@ def _survey(file: CsvFile, outcome: Outcome) -> dict[str, str]:
             outcome.left_out_rows.append((file.path.stem, whole_row(grid, place, reason, row)))
     if len(left_out.rows) > len(listed):
         outcome.notes.append(
-            f"{len(left_out.rows):,} rows were left out, of which the first {len(listed)} are listed."
+            f"{len(left_out.rows):,} rows were left out; the first {len(listed)} are listed."
         )
     box = table.box._replace(top=table.first_row)
     columns = (table.left + place for place in table.names)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mlepipe.tables.addresses import Box
+from mlepipe.tables.asides import NEXT_GROUP
 from mlepipe.tables.evidence import Role, Verdicts
-from mlepipe.tables.survey import NEXT_GROUP
 
 _MOST_NAMED = 5
 _MAY_BE = {Role.SUMMARY: "may be a total", Role.NOTE: "holds a lone number under the table"}

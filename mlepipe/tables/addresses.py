@@ -53,7 +53,7 @@ def parse_range(text: str) -> Box | None:
 
 
 class Selection(NamedTuple):
-    """The cells that a user has named: a box, and the runs of its rows as starts and stops in turn."""
+    """The cells that a user names: a box, and its runs of rows as starts and stops in turn."""
 
     box: Box
     areas: np.ndarray

@@ -1,8 +1,8 @@
 """Detectors of rows that the arithmetic shows to be sums or means, whatever their label.
 
 In a long table some rows are sums by chance. A claim is therefore weighed against the number of
-places where one could have stood, and with the claims that it forms a chain with: subtotals divide a
-table up, so that each starts where the one before it ends.
+places where one could have stood, and with the claims that it forms a chain with: subtotals divide
+a table up, so that each starts where the one before it ends.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,30 +20,27 @@ class Chains:
 
     def __init__(self, sums: Sums, prior: Callable[[np.ndarray], np.ndarray]) -> None:
         """`prior` gives the weight of a row's traits."""
-        self._sums = sums
-        claims = sums.claims[~sums.claims["is_loose"]]
+        self._sums, claims = sums, sums.claims[~sums.claims["is_loose"]]
+        starts, stops, digits, own = (
+            claims["start"],
+            claims["stop"],
+            claims["digits"],
+            prior(claims["traits"]),
+        )
         scores, ends = _link(claims, sums.edges, -np.log10(max(sums.length, 1)))
         # A strong chain vouches for a weak link only as far as the link is tied into it.
-        own, tied = prior(claims["traits"]), np.array([0, SIGN, SURE])[ends]
-        weights = np.minimum(
-            scores + own, claims["digits"] + np.maximum(tied, own * (claims["digits"] > 0))
-        )
+        vouched = np.array([0, SIGN, SURE])[ends] + np.maximum(own, 0) * (digits > 0)
+        weights = np.minimum(scores + own, digits + vouched)
         # Alone, and with nothing else to show for it, the sum of two rows is as often a chance.
-        is_pair = (claims["stop"] - claims["start"] <= FEWEST_ROWS) & (
-            claims["traits"] & (ASIDE | LABELLED | LACKS) == 0
-        )
-        weights -= SIGN * (is_pair & (scores <= claims["digits"]) & (len(sums.edges) == 2))
-        self._sure = claims[(weights >= SURE) & (ends == 2)]
+        is_bare = (claims["traits"] & (ASIDE | LABELLED | LACKS) == 0) & (len(sums.edges) == 2)
+        weights -= SIGN * (is_bare & (stops - starts <= FEWEST_ROWS) & (scores <= digits))
         # An addend of a sure sum can be a running subtotal. Any other claim of it is a coincidence.
-        inner = np.diff(np.searchsorted(sums.edges, [claims["start"] + 1, claims["stop"]]), axis=0)[
-            0
-        ]
-        is_chance = (
-            (claims["digits"] < SURE) | (inner > 0) | self.covers(claims["start"], claims["stop"])
-        )
+        is_sure = (weights >= SURE) & ((ends == 2) | claims["is_parent"])
+        self._sure = claims[is_sure & (ends == 2)]
+        crosses = np.searchsorted(sums.edges, starts + 1) < np.searchsorted(sums.edges, stops)
+        is_chance = (digits < SURE) | crosses | self.covers(starts, stops)
         stands = ~(self._are_addends(claims) & is_chance)
-        self._parents = claims[(weights >= SURE) & claims["is_parent"] & stands]
-        self._sure = np.append(claims[(weights >= SURE) & (ends == 2) & stands], self._parents)
+        self._sure = claims[is_sure & stands]
         order = np.flatnonzero(stands)[np.lexsort((-weights[stands], claims["row"][stands]))]
         best = order[first_of_each(claims["row"][order])]
         self.rows, self.weights = claims["row"][best], np.maximum(weights[best], 0)
@@ -51,14 +48,12 @@ class Chains:
 
     def covers(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """Which of these ranges of ranks lie among the addends of a sure sum."""
-        sure = self._sure
-        width = sure["traits"] & ASIDE == 0
-        firsts = sure["start"] + (width & sure["is_parent"])
-        order = np.argsort(firsts, kind="stable")
-        lasts = np.maximum.accumulate((sure["stop"] - (width & ~sure["is_parent"]))[order])
-        return np.asarray(
-            np.append(-1, lasts)[np.searchsorted(firsts[order], starts, "right")] >= stops
-        )
+        sure, has_width = self._sure, self._sure["traits"] & ASIDE == 0
+        firsts = sure["start"] + (has_width & sure["is_parent"])
+        order = np.argsort(firsts)
+        lasts = np.maximum.accumulate((sure["stop"] - (has_width & ~sure["is_parent"]))[order])
+        reached = np.append(-1, lasts)[np.searchsorted(firsts[order], starts, "right")]
+        return np.asarray(reached >= stops)
 
     def _are_addends(self, claims: np.ndarray) -> np.ndarray:
         ranks = np.where(claims["is_parent"], claims["start"], claims["stop"] - 1)
@@ -68,32 +63,29 @@ class Chains:
         for side, chosen in (("above", ~self._is_parent), ("below", self._is_parent)):
             reason = f"the sum of the rows {side}"
             yield Evidence(self.rows[chosen], Role.SUMMARY, self.weights[chosen], reason)
-        yield self._inexact_parents()
-        yield from self._second_breakdowns()
+        parents = self._sure[self._sure["is_parent"]]
+        yield self._inexact_parents(parents)
+        for top in parents[(parents["start"] == 0) & (parents["traits"] & ASIDE > 0)][:1]:
+            yield self._first_breakdown(int(top["row"]), int(top["stop"]))
 
-    def _inexact_parents(self) -> Evidence:
-        """Parents with a child that is withheld or not shown, between others or the table's ends."""
-        exact, loose = self._parents, self._sums.claims
-        loose = loose[loose["is_loose"] & ~np.isin(loose["row"], exact["row"])]
-        loose = loose[~self._are_addends(loose)]
-        edges = np.concatenate([self._sums.edges, exact["start"], exact["stop"]])
-        scores, _ = _link(loose, np.unique(edges), -np.inf)
+    def _inexact_parents(self, exact: np.ndarray) -> Evidence:
+        """Parents with a child that is not shown, between other parents or the table's ends."""
+        loose = self._sums.claims[self._sums.claims["is_loose"]]
+        loose = loose[~np.isin(loose["row"], exact["row"]) & ~self._are_addends(loose)]
+        edges = np.unique(np.concatenate([self._sums.edges, exact["start"], exact["stop"]]))
+        scores, _ = _link(loose, edges, -np.inf)
         rows = np.unique(loose["row"][scores > (-np.inf if len(exact) else SURE)])
-        weight = SURE if len(set(exact["row"])) > 1 else DOUBT if len(exact) + len(rows) > 1 else 0
+        weight = SURE if len(set(exact["row"])) > 1 else DOUBT * (len(exact) + len(rows) > 1)
         return Evidence(rows, Role.SUMMARY, weight, "nearly the sum of the rows below")
 
-    def _second_breakdowns(self) -> Iterator[Evidence]:
+    def _first_breakdown(self, row: int, children: int) -> Evidence:
         """If the rows after a parent's children add up to it too, the children sum those up."""
-        marks, parents = self._sums.marks, self._parents
-        through = (marks.sums + marks.values * (marks.traits & ASIDE == 0)).cumsum(axis=1)
-        for parent in parents[(parents["start"] == 0) & (parents["traits"] & ASIDE > 0)][:1]:
-            mark = np.searchsorted(marks.rows, parent["row"])
-            value, rest = marks.values[:, mark], through[:, -1] - through[:, mark]
-            if np.allclose(
-                rest, 2 * value, EXACT, self._sums.scales.steps * np.sqrt(self._sums.length)
-            ):
-                rows = parent["row"] + 1 + np.arange(parent["stop"])
-                yield Evidence(rows, Role.SUMMARY, DOUBT, "a subtotal of the rows further down")
+        marks, rounding = self._sums.marks, self._sums.scales.steps * np.sqrt(self._sums.length)
+        own = np.searchsorted(marks.rows, row)
+        rest = (marks.sums + marks.values * (marks.traits & ASIDE == 0))[:, own + 1 :].sum(axis=1)
+        is_twice = np.allclose(rest, 2 * marks.values[:, own], EXACT, rounding)
+        rows = row + 1 + np.arange(children * is_twice)
+        return Evidence(rows, Role.SUMMARY, DOUBT, "a subtotal of the rows further down")
 
 
 def _link(claims: np.ndarray, edges: np.ndarray, loose_end: float) -> tuple[np.ndarray, np.ndarray]:
@@ -126,23 +118,19 @@ def _link(claims: np.ndarray, edges: np.ndarray, loose_end: float) -> tuple[np.n
 
 def mean_digits(sums: Sums) -> np.ndarray:
     """For each mark, the evidence that it is the mean of its group, or of all on one side of it."""
-    marks = sums.marks
-    is_plain = (marks.traits & (ASIDE | LABELLED) == 0) & (marks.values != 0)
+    marks, spreads = sums.marks, sums.scales.spreads[:, None]
+    is_named = marks.traits & (ASIDE | LABELLED) > 0
+    is_plain = ~is_named & (marks.values != 0)
+    # Each of these holds a sum and a count.
     own = np.array([marks.values * is_plain, is_plain])
-    through = np.pad(
-        (np.array([marks.sums, marks.counts]) + own).cumsum(axis=2), ((0, 0),) * 2 + ((1, 0),)
-    )
-    places, before = np.arange(len(marks.rows)), through[..., 1:] - own
-    previous = np.maximum.accumulate(np.where(marks.traits & (ASIDE | LABELLED) > 0, places + 1, 0))
-    group = before - through[..., np.append(0, previous[:-1])]
+    through = (np.array([marks.sums, marks.counts]) + own).cumsum(axis=2)
+    before, after = through - own, through[..., -1:] - through
+    previous = np.maximum.accumulate(np.where(is_named, np.arange(len(is_named)), -1))
+    previous = np.append(-1, previous[:-1])
+    in_group = before - through[..., previous] * (previous >= 0)
     step = np.minimum(step_of(marks.values[..., None]), sums.scales.steps[:, None])
-    is_compared = (marks.values != 0) & (sums.scales.spreads[:, None] > 0)
-    digits = np.where(
-        is_compared, np.log10(np.maximum(sums.scales.spreads[:, None] / step, 1)), 0
-    ).sum(axis=0)
-    found = np.zeros(len(places))
-    for total, count in (group, before, through[..., -1:] - through[..., 1:]):
-        error = np.abs(total / count - marks.values)
-        agrees = (count > 1) & (error <= step / 2 + EXACT * np.abs(marks.values))
-        found = np.where((agrees | ~is_compared).all(axis=0), digits, found)
-    return found
+    is_compared, is_mean = (marks.values != 0) & (spreads > 0), False
+    for total, count in (in_group, before, after):
+        agrees = np.abs(total / count - marks.values) <= step / 2 + EXACT * np.abs(marks.values)
+        is_mean = is_mean | ((agrees & (count > 1)) | ~is_compared).all(axis=0)
+    return np.asarray(is_mean * np.log10(np.maximum(is_compared * spreads / step, 1)).sum(axis=0))

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mlepipe.tables.evidence import Evidence, Role, Verdicts
+from mlepipe.tables.evidence import SUMMARY, Evidence, Role, Verdicts
 from mlepipe.tables.grid import Grid, cell_text, most
 from mlepipe.tables.header import holds_value, is_status, reads_as_data
-from mlepipe.tables.profile import Profile
+from mlepipe.tables.profile import Labels, Profile
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT, UNCALCULATED
+from mlepipe.tables.sums import LABELLED, OPENS, Sums
 from mlepipe.tables.thresholds import (
     DOUBT,
     FAR_BELOW,
@@ -19,7 +20,7 @@ from mlepipe.tables.thresholds import (
     STRAY_ROOM,
     SURE,
 )
-from mlepipe.tables.words import starts_with
+from mlepipe.tables.words import Label, starts_with
 
 _REMARK = re.compile(r"[*†‡©#]|\(\w\) |.*[:=]$|\(?\d+ (?:rows?|records?)\b", re.IGNORECASE)
 _OPENING = re.compile(r"[\w.]+ ?[:.-]")
@@ -32,7 +33,7 @@ def _is_remark(text: str) -> bool:
 
 
 class Tail:
-    """The last filled rows of a table, and their numbers on the sheet. It has `count` with values."""
+    """The last filled rows, and their numbers on the sheet, of a table with `count` rows."""
 
     def __init__(self, grid: Grid, rows: np.ndarray, profile: Profile, count: int) -> None:
         self._grid, self.rows, self._profile, self._count = grid, rows, profile, count
@@ -41,7 +42,7 @@ class Tail:
         self._blanks = np.diff(rows, prepend=rows[0] - 1) - 1 - profile.is_spaced
         self._is_thin = 2 * self._filled <= self._usual
 
-    def evidence(self, *, trust_rows: bool) -> Iterator[Evidence]:
+    def evidence(self, trust_rows: bool) -> Iterator[Evidence]:
         end = len(self.rows) if trust_rows else self._end()
         yield Evidence(self.rows[end:], Role.NOTE, SURE, "a note or title below the table")
         yield self._strays(np.flatnonzero(self.has_value[:end]))
@@ -121,7 +122,7 @@ class Tail:
                 return not any(map(_is_remark, others))
         if not is_short:
             return False
-        texts = (self._grid.text(row, c) for c in np.flatnonzero(valued & (kinds == TEXT)))
+        texts = (self._grid.text(row, c) for c in np.flatnonzero(valued & (kinds == TEXT)).tolist())
         is_sentence = self._blanks[row] > 0 and any(text.count(" ") > 1 for text in texts)
         is_rare = 2 * (head == kinds).sum(axis=0) <= holds_value(head).sum(axis=0)
         return is_sentence or bool((valued & is_rare & np.isin(kinds, (NUMBER, DATE))).any())
@@ -148,15 +149,35 @@ class Tail:
         lone = lone[(self._grid.kinds[lone] == NUMBER).any(axis=1)]
         return Evidence(self.rows[lone], Role.NOTE, weight, "a stray number below the table")
 
-    def among_summaries(self, verdicts: Verdicts, is_addend: bool) -> Iterator[Evidence]:
-        """Rows without a label of their own, amid the summaries at the end."""
-        out = verdicts.left_out
+    def unlabelled_mean(self, sums: Sums, weights: np.ndarray) -> Evidence:
+        """Any row may be near the mean, so without a label only the last is taken for it."""
+        marks = sums.marks
+        chosen = (marks.ranks >= sums.length - 1) & (marks.traits & LABELLED == 0) & (weights > 0)
+        weights = np.maximum(weights + np.where(marks.traits & OPENS, SIGN, -DOUBT), 0)
+        return Evidence(
+            marks.rows[chosen], Role.SUMMARY, weights[chosen], "the mean of the rows above"
+        )
+
+    def beside_summaries(
+        self, verdicts: Verdicts, labels: Labels, ends_in_addend: bool
+    ) -> Iterator[Evidence]:
+        """Rows without a label of their own, in a block of summaries at either end of the table."""
+        out, profile = verdicts.left_out, self._profile
         rows = self.rows[self.has_value & ~np.isin(self.rows, out.rows[out.roles != Role.SUMMARY])]
-        is_sure = np.isin(rows, out.rows)
-        lacks = np.isin(rows, self.rows[self._profile.lacks(self._grid)])
-        for place in range(len(rows) - 1, 0, -1):
-            if not is_sure[place]:
-                if not is_sure[place - 1] or not (lacks[place] or (is_sure[-1] and not is_addend)):
-                    return
-                weight = SURE if lacks[place] else DOUBT
-                yield Evidence(rows[[place]], Role.SUMMARY, weight, "one of the closing summaries")
+        # The few rows beyond the table's only gap, if a statistic or the world leads or ends them.
+        leading = labels.rows[np.isin(labels.labels, (Label.WORLD, Label.STATISTIC))]
+        for side, end in enumerate((profile.sample + profile.head.top, rows)):
+            blocks = np.split(end, np.flatnonzero(np.diff(end) > 1) + 1)
+            is_few = len(blocks) == 2 and 2 * len(blocks[side]) < self._count
+            if is_few and np.isin(blocks[side][[0, -1]], np.intersect1d(leading, out.rows)).any():
+                yield Evidence(blocks[side], Role.SUMMARY, SURE, SUMMARY)
+        is_sure, lacks = (
+            np.isin(rows, out.rows),
+            np.isin(rows, self.rows[profile.lacks(self._grid)]),
+        )
+        for place in np.flatnonzero(~is_sure)[::-1].tolist():
+            is_between = is_sure[-1] and not ends_in_addend
+            if not (place and is_sure[place - 1] and (lacks[place] or is_between)):
+                return
+            weight = SURE if lacks[place] else DOUBT
+            yield Evidence(rows[[place]], Role.SUMMARY, weight, "one of the closing summaries")

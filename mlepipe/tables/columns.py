@@ -3,7 +3,7 @@
 import unicodedata
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -126,7 +126,7 @@ def _by_majority(seen: _Seen, count: np.ndarray, nearby_mark: str) -> ColumnType
 
 def _numbers(seen: _Seen, nearby_mark: str) -> ColumnType:
     cells, kinds, numbers, flags, times = seen
-    used, mark, notes, problem = kinds == NUMBER, ".", [], Problem()
+    used, mark, notes, problem = kinds == NUMBER, ".", list[str](), Problem()
     if flags.any():
         spelled = cells[used], numbers[used], flags[used]
         mark, notes, problem = choose_mark(*spelled, nearby_mark)
@@ -193,7 +193,7 @@ def _answer(text: str) -> str:
 
 
 def _answers(seen: _Seen, count: np.ndarray) -> ColumnType | None:
-    """Type a column of yes/no or TRUE/FALSE, with or without 1/0; None if it holds anything else."""
+    """Type a column of yes/no or TRUE/FALSE, also among 1/0; None if it holds anything else."""
     cells = seen.cells[~np.isin(seen.kinds, MISSING)]
     if not _answer(cell_text(cells[0])):
         return None
@@ -230,7 +230,7 @@ def _label_key(label: str) -> str:
     return label if is_code else key
 
 
-Values = np.ndarray | pd.Categorical | pd.arrays.BooleanArray
+Values: TypeAlias = np.ndarray | pd.Categorical | pd.arrays.BooleanArray
 
 
 def read_values(block: Block, column: int, rows: np.ndarray | None, typed: ColumnType) -> Values:

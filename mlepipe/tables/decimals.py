@@ -124,6 +124,7 @@ def mixed_scales(cells: np.ndarray, numbers: np.ndarray, flags: np.ndarray) -> P
     amounts = cells[flags & MONEY != 0]
     currencies = list(dict.fromkeys(CURRENCY.findall("\n".join(amounts))))
     if len(currencies) > 1:
-        why = f"amounts in different currencies ({', '.join(sorted(currencies))}); convert them to one"
+        named = ", ".join(sorted(currencies))
+        why = f"amounts in different currencies ({named}); convert them to one"
         return Problem(why, next(cell for cell in amounts if currencies[1] in cell))
     return Problem()

@@ -9,6 +9,8 @@ import numpy as np
 
 from mlepipe.tables.thresholds import DOUBT, SIGN, SURE
 
+SUMMARY = "a total or another summary of other rows"
+
 
 class Role(IntEnum):
     """Of several that are sure, the first in this order counts."""

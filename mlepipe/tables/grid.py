@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mlepipe.tables.spelling import (
     BOOLEAN,
@@ -264,8 +265,8 @@ def _read_each(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return table[:, 0].astype(np.uint8), table[:, 1], table[:, 2].astype(np.uint8)
 
 
-def most(mask: np.ndarray | list[bool]) -> bool:
-    return 2 * np.count_nonzero(mask) > np.size(mask)
+def most(mask: ArrayLike) -> bool:
+    return bool(2 * np.count_nonzero(mask) > np.size(mask))
 
 
 def runs(mask: np.ndarray) -> list[tuple[int, int]]:

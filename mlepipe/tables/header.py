@@ -143,7 +143,7 @@ def _continues_below(
             return False
         return _are_units(grid, row) or (not valued.all() and not words[~valued].any())
     # In a cross-table, the label columns are named on a row of their own.
-    unnamed = ~grid.kinds[header].any(axis=0)[words]
+    unnamed = ~np.any(grid.kinds[header], axis=0)[words]
     return bool(unnamed.sum() > 1 and most(unnamed))
 
 
@@ -152,7 +152,7 @@ def _continues_above(grid: Grid, header: list[int]) -> bool:
     row = header[0] - 1
     filled = grid.kinds[row] != EMPTY
     named = grid.kinds[header].any(axis=0)
-    used = grid.kinds[header[0] : header[0] + SAMPLE_ROWS].any(axis=0)
+    used = np.any(grid.kinds[header[0] : header[0] + SAMPLE_ROWS], axis=0)
     if not filled.any() or holds_value(grid.kinds[row]).any() or most(~used[filled]):
         return False
     if _are_units(grid, header[0]) and 2 * filled.sum() > named.sum():

@@ -1,7 +1,7 @@
 """The detector of rows whose label says that they sum up others.
 
-A label alone can mislead: a firm called Total, a pupil called Max, the rating Average. It is weighed
-with the row's place, its size, the cells that it lacks, and what the other rows of its kind are.
+A label alone can mislead: a firm called Total, a pupil called Max, the rating Average. It is
+weighed with the row's place, its size, the cells that it lacks, and the others of its kind.
 """
 
 from collections import Counter
@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.tables.chains import Chains
-from mlepipe.tables.evidence import Evidence, Role
+from mlepipe.tables.evidence import SUMMARY, Evidence, Role
 from mlepipe.tables.grid import most
-from mlepipe.tables.sums import ASIDE, CLOSES, LACKS, OPENS, Sums
+from mlepipe.tables.profile import Labels
+from mlepipe.tables.sums import ASIDE, CLOSES, LACKS, OPENS, Marks, Sums
 from mlepipe.tables.thresholds import (
     DOUBT,
     KNOWN_COUNTRIES,
@@ -24,7 +25,6 @@ from mlepipe.tables.thresholds import (
 )
 from mlepipe.tables.words import Label, is_region
 
-SUMMARY = "a total or another summary of other rows"
 _REASONS = {
     Label.PART: "a part of the row above",
     Label.PAGE: "a page footer",
@@ -35,82 +35,70 @@ _TOTALS = (Label.TOTAL, Label.ENDS_IN_TOTAL, Label.NAMES_TOTAL)
 _STATISTICS = (Label.STATISTIC, Label.NAMES_STATISTIC, Label.WEAK)
 
 
+def is_list_of_countries(countries: Counter[str]) -> bool:
+    """In a list of records, by contrast, each country turns up as often as it may."""
+    times = np.array(list(countries.values()))
+    return len(times) >= KNOWN_COUNTRIES and most(times == np.median(times))
+
+
 class LabelledRows:
     """Arrays have a place for each labelled row. `count` is that of all the rows with values."""
 
-    def __init__(
-        self,
-        found: tuple[np.ndarray, np.ndarray, np.ndarray],
-        sums: Sums,
-        count: int,
-        countries: Counter[str],
-    ) -> None:
-        self.rows, labels, texts = found
-        self._names, names = pd.factorize(np.array([text.lower() for text in texts], object))
+    def __init__(self, found: Labels, sums: Sums, count: int, countries: Counter[str]) -> None:
+        self.rows, labels, self._count, self._countries = found.rows, found.labels, count, countries
+        codes, texts = pd.factorize(found.texts)
+        folded, names = pd.factorize(np.array([text.lower() for text in texts], object))
+        self._names = folded[codes]
         self._times = np.bincount(self._names)[self._names]
-        is_repeated, self._countries = self._times > 1, countries
-        if len(countries) >= KNOWN_COUNTRIES:  # "OECD total" is then a group like the others
-            in_list = np.array(list(map(is_region, names)))[self._names] & (labels != Label.WORLD)
-            labels = np.where(in_list, Label.REGION, labels)
+        if is_list_of_countries(countries):  # "OECD total" is then a group like the others
+            is_group = np.array(list(map(is_region, names)))[self._names] & (labels != Label.WORLD)
+            labels = np.where(is_group, Label.REGION, labels)
         # "Cholesterol total", over and over, is the name of a measure.
-        self.labels = np.where(is_repeated & (labels == Label.ENDS_IN_TOTAL), _TOTALS[-1], labels)
-        self._count, marks = count, sums.marks
-        self._marks = at = np.searchsorted(marks.rows, self.rows)
-        self._places, self._traits = marks.places[at], marks.traits[at]
-        self._values, self._excess = marks.values[:, at], marks.excess[at]
+        is_measure = (self._times > 1) & (labels == Label.ENDS_IN_TOTAL)
+        self.labels = np.where(is_measure, Label.NAMES_TOTAL, labels)
+        every, self._at = sums.marks, np.searchsorted(sums.marks.rows, self.rows)
+        self._marks = marks = Marks(*(array[..., self._at] for array in every))
         # Amid labelled rows there is nothing to compare with, so those of the same name stand in.
-        known = np.isfinite(self._excess)
-        usual = np.bincount(self._names, np.where(known, self._excess, 0)) / np.maximum(
-            np.bincount(self._names, known), 1
+        self._excess = np.where(
+            np.isfinite(marks.excess), marks.excess, self._by_name(marks.excess)
         )
-        self._excess = np.where(known, self._excess, usual[self._names])
-        self._is_extreme = marks.is_extreme[at]
-        known = np.union1d(self._places, marks.places[marks.traits & ASIDE > 0])
-        self._closes = count - self._places == len(known) - np.searchsorted(known, self._places)
-        self._at_gap = self._traits & (OPENS | CLOSES) > 0
-        self._at_edge = self._closes | self._at_gap | (self._places == 0)
-        self._has_gaps = sums.has_gaps
+        known = np.union1d(marks.places, every.places[every.traits & ASIDE > 0])
+        self._closes = count - marks.places == len(known) - np.searchsorted(known, marks.places)
+        self._at_gap, self._has_gaps = marks.traits & (OPENS | CLOSES) > 0, sums.has_gaps
+        self._at_edge = self._closes | self._at_gap | (marks.places == 0)
+
+    def _by_name(self, figures: np.ndarray) -> np.ndarray:
+        """For each row, the mean of the known figures of all rows with its name."""
+        is_known = np.isfinite(figures)
+        totals = np.bincount(self._names, np.where(is_known, figures, 0))
+        return np.asarray(totals / np.maximum(np.bincount(self._names, is_known), 1))[self._names]
 
     def evidence(
-        self,
-        chains: Chains,
-        means: np.ndarray,
-        lacking: float,
-        is_described: bool,
+        self, chains: Chains, means: np.ndarray, lacking: float, is_described: bool
     ) -> Iterator[Evidence]:
-        """`lacking` is the weight of lacking cells. With `is_described`, a full row has a date or
-        several labels, as a total seldom does."""
-        labels, lacks = self.labels, self._traits & LACKS > 0
-        of_sum = np.zeros(len(labels))
-        has_claim = np.isin(self.rows, chains.rows)
-        claims = np.searchsorted(chains.rows, self.rows[has_claim])
-        of_sum[has_claim] = chains.weights[claims]
+        """`lacking` is the weight of lacking cells.
+
+        With `is_described`, a full row has a date or several labels, as a total seldom does.
+        """
+        labels, lacks, means = self.labels, self._marks.traits & LACKS > 0, means[self._at]
         is_sum = np.isin(self.rows, chains.rows[chains.is_tied])
+        of_sum = pd.Series(chains.weights, chains.rows).reindex(self.rows, fill_value=0).to_numpy()
         # Any row may be near the mean, so that counts where the label or the place calls for one.
-        is_mean = np.isin(labels, _STATISTICS[:2])
-        of_mean = (means[self._marks] + SIGN * is_mean) * (means[self._marks] > 0)
-        of_mean *= is_mean | self._closes | (self._places == 0)
+        is_mean = np.isin(labels, (Label.STATISTIC, Label.NAMES_STATISTIC))
+        of_mean = (means + SIGN * is_mean) * (means > 0)
+        of_mean *= is_mean | self._closes | (self._marks.places == 0)
 
         described = is_described & ~lacks
         excess = np.clip(self._excess, np.where(self._at_edge & ~described, 0, -SIGN), DOUBT)
         standing = SIGN * self._at_edge + excess - SIGN * described
         is_bare = np.isin(labels, (Label.TOTAL, Label.STATISTIC)) & (self._times == 1)
-        weights = np.where(is_bare, DOUBT, lacking) * lacks + np.select(
-            [
-                np.isin(labels, _TOTALS[:2]),
-                labels == Label.NAMES_TOTAL,
-                labels == Label.STATISTIC,
-                labels == Label.WEAK,
-            ],
-            [
-                DOUBT + standing,
-                SIGN / 2 + standing,
-                np.where(self._closes & (self._times == 1), SURE, SIGN),
-                SIGN * self._closes * lacks,
-            ],
-        )
+        weights = np.where(is_bare, DOUBT, lacking) * lacks
+        weights += np.isin(labels, (Label.TOTAL, Label.ENDS_IN_TOTAL)) * (DOUBT + standing)
+        weights += (labels == Label.NAMES_TOTAL) * (SIGN / 2 + standing)
+        weights += (labels == Label.STATISTIC) * np.where(self._closes & is_bare, SURE, SIGN)
+        weights += (labels == Label.WEAK) * SIGN * (self._closes & lacks)
         # The rows of one name are of one kind, as far as the arithmetic does not tell them apart.
-        weights = (np.bincount(self._names, weights) / np.bincount(self._names))[self._names]
+        weights = self._by_name(weights)
         is_shown = is_sum | (of_mean > 0) | (lacks & (lacking >= DOUBT))
         for label in np.unique(labels):
             kind = labels == label
@@ -118,7 +106,7 @@ class LabelledRows:
                 weights[kind] = self._by_kind(kind, weights[kind], is_shown[kind])
                 weights[kind] += of_mean[kind] * (self._times[kind] == 1) + SIGN * is_sum[kind]
             else:
-                weights[kind] = self._by_name(Label(label), kind)
+                weights[kind] = self._by_words(Label(label), kind)
         weights = np.maximum(weights, 0)
         weights[self._in_company(weights + of_sum >= SURE)] += SURE
         for label in np.unique(labels):
@@ -128,7 +116,11 @@ class LabelledRows:
 
     def _by_kind(self, kind: np.ndarray, weights: np.ndarray, is_shown: np.ndarray) -> np.ndarray:
         """Where most rows with one kind of label bear it out, so do the rest."""
-        label, is_repeated, places = self.labels[kind][0], self._times[kind] > 1, self._places[kind]
+        label, is_repeated, places = (
+            self.labels[kind][0],
+            self._times[kind] > 1,
+            self._marks.places[kind],
+        )
         is_shown = is_shown | (is_repeated & self._at_gap[kind] & (label != Label.WEAK))
         if len(weights) > 1 and most(is_shown) and self._count > len(weights):
             return weights + SURE * (is_repeated | (label in _TOTALS)) * (label != Label.WEAK)
@@ -144,34 +136,31 @@ class LabelledRows:
                 weights[is_repeated] = np.maximum(weights[is_repeated], DOUBT)
         return weights
 
-    def _by_name(self, label: Label, kind: np.ndarray) -> np.ndarray | float:
-        countries = self._countries
+    def _by_words(self, label: Label, kind: np.ndarray) -> np.ndarray | float:
         count, others = int(kind.sum()), self._count - int(kind.sum())
         if label in (Label.DERIVED, Label.PART):
             # Under a single whole, the parts are the table.
             return SURE * (others >= (count if label == Label.DERIVED else 2))
         if label == Label.TRAILER:
             # It counts the records, perhaps with the header and itself.
-            counts = (np.abs(self._values[:, kind] - self._places[kind] - 1) <= 1).any(axis=0)
+            counts = (np.abs(self._marks.values[:, kind] - self._marks.places[kind] - 1) <= 1).any(
+                axis=0
+            )
             return SURE * (counts & self._closes[kind])
         if label == Label.PAGE:
             # Page is a surname too, so the row must differ from an observation in some other way.
-            pages = self._values[:, kind].max(axis=0) == np.arange(count) + 1
-            is_apart = self._traits[kind] & (OPENS | LACKS) > 0
+            pages = self._marks.values[:, kind].max(axis=0) == np.arange(count) + 1
+            is_apart = self._marks.traits[kind] & (OPENS | LACKS) > 0
             return SURE * (is_apart | (pages.all() and self._closes[kind][-1]))
-        if len(countries) >= KNOWN_COUNTRIES:
+        if is_list_of_countries(self._countries):
             groups = np.isin(self.labels, (Label.REGION, Label.WORLD))
-            # In a list of records, "Europe" is an origin like any other, as often as it may be.
-            usual = np.median(list(countries.values()))
-            if not most([times == usual for times in countries.values()]):
-                return SIGN
-            if np.median(self._times[groups]) > 2 * usual:
-                return SIGN
+            if np.median(self._times[groups]) > 2 * np.median(list(self._countries.values())):
+                return SIGN  # "Europe" is then an origin like any other
             # Beside a few countries, "Africa" stands for those not shown. One union may act as one.
-            is_list = (
+            is_sure = (
                 len(set(self._names[groups])) > 1 and groups.sum() < SUMMARY_SHARE * self._count
             )
-            return SURE if is_list or label == Label.WORLD else DOUBT
+            return SURE if is_sure or label == Label.WORLD else DOUBT
         if label == Label.REGION or self._count < SHORTEST_LIST * count:
             return 0
         standing = SIGN * self._at_edge[kind] * (1 + self._has_gaps)
@@ -180,11 +169,12 @@ class LabelledRows:
     def _in_company(self, is_sure: np.ndarray) -> np.ndarray:
         """Labels that stand together with a statistic, or after a total at the end."""
         labels = self.labels
-        block = np.cumsum(np.diff(self._places, prepend=-2) > 1)
+        block = np.cumsum(np.diff(self._marks.places, prepend=-2) > 1)
         is_statistic = np.isin(labels, _STATISTICS)
         is_single = self._times == 1
         bare = is_single & (
-            (labels == Label.STATISTIC) | (self._is_extreme & (labels == Label.WEAK))
+            (labels == Label.STATISTIC)
+            | (self._marks.is_extreme & self._at_edge & (labels == Label.WEAK))
         )
         has_statistic = np.bincount(block, (is_sure & is_statistic) + bare / 2)[block] >= 1
         follows_total = self._closes & (np.cumsum(is_sure & self._closes) > 0) & is_single

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlepipe.tables.evidence import Evidence, Role, Verdicts, resolve
+from mlepipe.tables.evidence import SUMMARY, Evidence, Role, Verdicts, resolve
 from mlepipe.tables.grid import Block, Grid
 from mlepipe.tables.header import column_names, find_header
-from mlepipe.tables.labels import SUMMARY
 from mlepipe.tables.profile import Profile
-from mlepipe.tables.sums import Effort
-from mlepipe.tables.survey import Survey
+from mlepipe.tables.survey import Effort, Survey
 from mlepipe.tables.thresholds import (
     DOUBT,
     MOST_PASSES,
@@ -36,7 +34,7 @@ class Layout:
 
 
 def lay_out(grid: Grid, header: list[int] | None = None, areas: np.ndarray | None = None) -> Layout:
-    """Read a grid as one table. With `areas` (see `Survey`), its rows are known to be the table's."""
+    """Read a grid as one table. With `areas` (see `Survey`), its rows are the table's."""
     if header is None:
         header, start = find_header(grid)
     else:
@@ -69,13 +67,15 @@ def lay_out(grid: Grid, header: list[int] | None = None, areas: np.ndarray | Non
 
 def first_survey(profile: Profile, areas: np.ndarray | None, *, is_whole: bool) -> Survey:
     """The head of a table gets every effort. The rest starts with what that showed to be needed."""
-    every = tuple(range(len(profile.numeric)))
-    survey = Survey(profile, Effort(every, True, profile.constants), None, areas)
+    survey = Survey(
+        profile, Effort(profile.summable, True, is_whole, profile.constants), None, areas
+    )
     if is_whole:
         return survey
     survey.take(profile.head)
-    glance = Effort(profile.glanced, False, profile.constants)
-    return Survey(profile, survey.closer_look(survey.finish(), glance), None, areas)
+    verdicts = survey.finish()
+    glance = Effort(profile.glanced, False, False, profile.constants, survey.categories(verdicts))
+    return Survey(profile, survey.next_effort(verdicts, glance), None, areas)
 
 
 def settle(survey: Survey, blocks: Callable[[Survey], Iterable[Block]]) -> tuple[Verdicts, int]:
@@ -85,15 +85,14 @@ def settle(survey: Survey, blocks: Callable[[Survey], Iterable[Block]]) -> tuple
     """
     verdicts = survey.finish()
     for _ in range(MOST_PASSES):
-        effort, aside = survey.closer_look(verdicts, survey.effort), survey.summed_among(verdicts)
-        unsettled = np.setxor1d(aside, survey.rows("aside"))
-        if effort == survey.effort and not len(unsettled):
+        effort = survey.next_effort(verdicts, survey.effort)
+        if effort == survey.effort and not len(survey.unsettled):
             return verdicts, survey.last_row
-        survey = Survey(survey.profile, effort, aside, survey.areas)
+        survey = Survey(survey.profile, effort, survey.aside, survey.areas)
         for block in blocks(survey):
             survey.take(block)
         verdicts = survey.finish()
     # Rows whose role changes from pass to pass are as ambiguous as any.
-    wavering = Evidence(unsettled, Role.SUMMARY, DOUBT, SUMMARY)
-    steady = verdicts.where(~np.isin(verdicts.rows, unsettled))
+    wavering = Evidence(survey.unsettled, Role.SUMMARY, DOUBT, SUMMARY)
+    steady = verdicts.where(~np.isin(verdicts.rows, wavering.rows))
     return steady + resolve([wavering], trust_rows=survey.areas is not None), survey.last_row

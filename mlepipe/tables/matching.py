@@ -85,7 +85,7 @@ def find_spans(
     reach: int,
     slack: float = EXACT,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(row, start, stop) of the spans that add up to a row in some column, and the outlying rows."""
+    """(row, start, stop) of each span that adds up to a row in a column; the outlying rows."""
     found = np.empty((addends.shape[1] * (MATCHES_A_ROW + 1), 2), np.int32)
     keys = [np.empty(0, int)]
     for column, step in enumerate(scales.steps.tolist()):

@@ -127,7 +127,7 @@ def _digits(
 ) -> np.ndarray:
     size, agrees = np.abs(value), _agree(value, total, terms, scales, slack)
     odds, excess = size / np.maximum(unit, 2 * np.abs(total - value)), size / largest - 1
-    # One of a short list of prices is often the sum of others. To top many addends is rare in itself.
+    # One of a short list of prices is often the sum of others. To top many addends is rare.
     times, tells = scales.times_seen(value), agrees & (odds > 0)
     odds = np.where(times > 1, np.minimum(odds, scales.sample.shape[1] / times), odds)
     outlying = np.where(times > 1, 1, np.maximum(terms * excess, 10**-SIGN))

@@ -37,14 +37,6 @@ CLAIM = np.dtype(
 )
 
 
-class Effort(NamedTuple):
-    """How closely a table is looked at. What one pass finds can make the next look closer."""
-
-    columns: tuple[int, ...]  # the places, among the numeric columns, of those that are summed
-    is_thorough: bool  # every row is tried in every way
-    constants: frozenset[tuple[int, str]]  # labels that fill their column, and so say nothing
-
-
 class Marks(NamedTuple):
     """Notable rows. `sums` and `counts` are of the addends between each and the one before it."""
 
@@ -62,21 +54,21 @@ class Marks(NamedTuple):
 class Sums:
     """After `finish`, it has `claims`, `marks` and `edges`: the ranks where groups may end."""
 
-    def __init__(self, profile: Profile, effort: Effort) -> None:
-        self._profile, self._effort, columns = profile, effort, list(effort.columns)
-        self.scales = profile.scales.take(columns)
-        self._marked = (
-            LABELLED | ASIDE | (0 if profile.lacks(profile.head)[profile.sample].any() else LACKS)
-        )
+    def __init__(self, profile: Profile, columns: list[int], *, is_thorough: bool) -> None:
+        """`columns` are places among the numeric ones. If thorough, no row is passed over."""
+        self.scales, self._is_thorough = profile.scales.take(columns), is_thorough
+        self._seeks_inexact = is_thorough and not profile.valued[0]
+        self._marked = LABELLED | ASIDE | (0 if profile.has_lacking_rows else LACKS)
         self._margin = (
             np.full(REACH, -1),
             np.zeros(REACH, np.uint8),
             np.full((len(columns), REACH), np.nan),
         )
-        self._waiting = [self._margin]
+        self._waiting: list[tuple[np.ndarray, ...]] = [self._margin]
+        self._marks: list[tuple[np.ndarray, ...]] = []
         self._running = np.zeros((len(columns), 2))
         self._since_mark = np.zeros((2, len(columns)))
-        self._claims, self._edges, self._marks = [np.empty(0, CLAIM)], [np.zeros(1, int)], []
+        self._claims, self._edges = [np.empty(0, CLAIM)], [np.zeros(1, int)]
         self.length = self._place = 0
         self.has_gaps = False
 
@@ -111,10 +103,10 @@ class Sums:
         def rank(places: np.ndarray) -> np.ndarray:
             return np.asarray(first + places - np.searchsorted(idle, places))
 
-        is_hinted = (traits & (LABELLED | LACKS | ASIDE) > 0) | self._effort.is_thorough
+        is_hinted = (traits & (LABELLED | LACKS | ASIDE) > 0) | self._is_thorough
         spans, outlying = find_spans(addends, values, is_hinted, self.scales, REACH)
         searches = [(spans, EXACT)]
-        if self._effort.is_thorough and not self._profile.valued[0]:
+        if self._seeks_inexact:
             few = slice(LOOSELY_SUMMED)
             loose = addends[few], values[few], np.zeros_like(is_hinted), self.scales.take(few)
             searches.append((find_spans(*loose, REACH, HIDDEN_SHARE)[0], HIDDEN_SHARE))
@@ -188,13 +180,13 @@ class Sums:
         own = np.flatnonzero(values.any(axis=0))
         whole = [own, 0 * own, own], [own, own + 1, 0 * own + len(lengths)]
         spans = np.concatenate([spans, *whole], axis=1)
-        terms, total = (
-            np.diff(np.insert(array.cumsum(axis=-1), 0, 0, axis=-1)[..., spans[1:]], axis=-2)[
-                ..., 0, :
-            ]
-            for array in (lengths, addends)
+        through, passed = (
+            np.pad(addends, ((0, 0), (1, 0))).cumsum(axis=1),
+            np.append(0, lengths.cumsum()),
         )
-        digits = weigh_far(values[:, spans[0]], total, terms, self.scales)
+        places, starts, stops = spans
+        total, terms = through[:, stops] - through[:, starts], passed[stops] - passed[starts]
+        digits = weigh_far(values[:, places], total, terms, self.scales)
         is_far = (terms > REACH) & (digits >= SIGN)
         described = interleaved(0, marks.rows), interleaved(0, marks.traits), values
         return _claims(

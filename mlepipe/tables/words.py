@@ -11,15 +11,19 @@ from mlepipe.tables.thresholds import LONGEST_LABEL
 
 _WORD = re.compile(r"(?:[^\W\d_]|\u0304)+|%|(?<![^\W_])\d+")  # without the footnote of "Total1"
 _REMARK = re.compile(r"(?<=\S) ?\(.*\)\W*$|: .*")
+_NUMBERED = re.compile(r"[ -9]?[0-9](?:.*[0-9])?")  # as numbers, dates and most keys are
 VOCABULARY = {
     name: frozenset(tuple(_WORD.findall(phrase.lower())) for phrase in phrases)
     for name, phrases in tomllib.loads(
         (files(__package__) / "words.toml").read_text("utf-8")
     ).items()
 }
-_LABELS = "total period_total statistic weak derived frame part page trailer uncertainty world country region"
+_LABELS = (
+    *("total", "period_total", "statistic", "weak", "weak_start", "weak_end", "derived", "frame"),
+    *("part", "page", "trailer", "uncertainty", "world", "country", "region"),
+)
 # Every label holds one of these, so that most text needs no closer look.
-CUES = frozenset(max(phrase, key=len) for name in _LABELS.split() for phrase in VOCABULARY[name])
+CUES = frozenset(max(phrase, key=len) for name in _LABELS for phrase in VOCABULARY[name])
 _REGION_WORDS = {word for (word,) in VOCABULARY["region_qualifier"]}.union(*VOCABULARY["region"])
 
 
@@ -69,7 +73,9 @@ def is_region(text: str) -> bool:
 
 @lru_cache(maxsize=1 << 12)
 def read_label(text: str) -> Label:
-    if len(text.strip(" .…")) > LONGEST_LABEL or CUES.isdisjoint(words := words_of(text)):
+    if len(text.strip(" .…")) > LONGEST_LABEL or _NUMBERED.fullmatch(text):
+        return Label.NONE
+    if CUES.isdisjoint(words := words_of(text)):
         return Label.NONE
     bare, known = words_of(_REMARK.sub("", text)), VOCABULARY
     statistic = tuple(w for w in bare[bare[:1] in known["statistic_prefix"] :] if not w.isdigit())
@@ -85,7 +91,7 @@ def read_label(text: str) -> Label:
         Label.NAMES_STATISTIC: _holds(words[:3], "statistic"),
         Label.PAGE: words[:1] in known["page"] and all(w.isdigit() for w in words[1::2]),
         Label.TRAILER: words in known["trailer"],
-        Label.WEAK: words in known["weak"] | known["uncertainty"]
+        Label.WEAK: (words in known["weak"] | known["uncertainty"] and not text[-1].isdigit())
         or words[:1] in known["weak_start"]
         or words[-1:] in known["weak_end"],
         Label.COUNTRY: words in known["country"],

@@ -11,6 +11,7 @@ from mlepipe.excel.reading.records import Column, LeftOut, Table
 from mlepipe.excel.reading.sheets import Sheet
 from mlepipe.tables.account import notes_on, why_withheld
 from mlepipe.tables.addresses import UNBOUNDED, Box, Selection, address
+from mlepipe.tables.asides import OVERLONG
 from mlepipe.tables.columns import ColumnType, Holds, Values, decide_type, read_values
 from mlepipe.tables.dates import DAY_NUMBERS, are_day_numbers, read_dates
 from mlepipe.tables.evidence import Evidence, Role, resolve
@@ -20,7 +21,6 @@ from mlepipe.tables.layout import Layout, lay_out
 from mlepipe.tables.odds import ClosingSum
 from mlepipe.tables.regions import find_tables, table_in
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT
-from mlepipe.tables.survey import OVERLONG
 from mlepipe.tables.thresholds import BROKEN_SHARE, SURE
 
 _LONGEST_CONTENT = 200
@@ -154,7 +154,7 @@ def _values(grid: Grid, place: int, rows: np.ndarray, typed: ColumnType) -> Valu
         return read_dates(grid.cells[:, place][rows], grid.kinds[:, place][rows] == DATE)
     values = read_values(grid, place, rows, typed)
     if isinstance(values, pd.Categorical):
-        return np.append(values.categories.to_numpy(object), None)[values.codes]
+        return np.array([*values.categories, None], object)[values.codes]
     return pd.array(values, "boolean") if typed.holds == Holds.FLAGS else values
 
 

@@ -30,7 +30,7 @@ def _tally(kinds: np.ndarray, numbers: np.ndarray, flags: np.ndarray, table: np.
 
 
 class Census:
-    """It keeps each distinct text that it has met, with its first row and how many it stands for."""
+    """Keeps each text that it has met, with its first row and how many cells it stands for."""
 
     def __init__(self, nearby_mark: str, decimal: str | None) -> None:
         self._nearby_mark, self._decimal = nearby_mark, decimal
@@ -77,7 +77,7 @@ class Census:
         return decide_type(grid, 0, np.arange(grid.height), self._nearby_mark, times)
 
     def row_of(self, text: str) -> int:
-        """The first row with this text; for any other text, with the last way of typing to appear."""
+        """The first row with this text; failing that, the first of the latest way of typing."""
         if text in self._met:
             return self._met[text][0]
         grid, rows, _ = self._as_grid()

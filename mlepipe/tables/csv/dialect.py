@@ -20,7 +20,7 @@ _ONE_NUMBER = re.compile(r"\W{0,3}\d[\d. \xa0]*(?:,\d+)*(?:\.\d+)?(?:[eE][-+]?\d
 
 @dataclass(frozen=True)
 class Dialect:
-    """`width` is the usual number of fields; `is_quoted` says that the first line starts with a quote."""
+    """`width` is the usual number of fields. If `is_quoted`, the file starts with a quote."""
 
     separator: str
     width: int = 1
@@ -43,8 +43,8 @@ class Dialect:
 
 
 def find_dialect(path: Path, encoding: str | None = None, decimal: str | None = None) -> Dialect:
-    lines = next(pieces(path, encoding), b"").splitlines()
-    lines = [line.decode().replace("\0", "") for line in lines[:_SAMPLE_LINES] if line.strip()]
+    start = next(pieces(path, encoding), b"").splitlines()
+    lines = [line.decode().replace("\0", "") for line in start[:_SAMPLE_LINES] if line.strip()]
     if not lines:
         return Dialect(_NO_SEPARATOR, encoding=encoding)
     separator = _find_separator(lines, ".tsv" in path.name.lower())

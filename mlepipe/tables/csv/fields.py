@@ -35,12 +35,12 @@ def powers_of_ten() -> np.ndarray:
 
 
 @inner
-def _eight_digits(word: np.uint64, count: np.uint64) -> int:
+def _eight_digits(word: np.uint64, count: np.uint64) -> np.int64:
     """The number in the last `count` of eight bytes, or -1. Neighbours merge to 2, 4, 8 digits."""
     skipped = np.uint64(64) - np.uint64(8) * count
     word = (word ^ np.uint64(0x3030303030303030)) >> skipped << skipped
     if (word | word + np.uint64(0x7676767676767676)) & np.uint64(0x8080808080808080):
-        return -1
+        return np.int64(-1)
     word = (word * np.uint64(10) + (word >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
     word = (word * np.uint64(100) + (word >> np.uint64(16))) & np.uint64(0x0000FFFF0000FFFF)
     return np.int64((word * np.uint64(10_000) + (word >> np.uint64(32))) & np.uint64(0xFFFFFFFF))
@@ -64,16 +64,16 @@ def read_plain_numbers(
     for row in range(np.uint64(len(spans))):
         at, stop = np.uint64(spans[row, 0]), np.uint64(spans[row, 1])
         kinds[row], numbers[row], flags[row] = TEXT if at < stop else EMPTY, np.nan, 0
-        unread += at < stop
+        unread += int(at < stop)
         is_negative = text[at] == _MINUS
         first = at = at + np.uint64(is_negative)
         # The byte after a field is never a digit, so these loops end there.
         digits = np.uint64(0)
         while text[at] - zero < ten:
             digits, at = digits * ten + (text[at] - zero), at + one
-        whole, decimals, flag, mark = np.int64(at - first), 0, 0, text[at]
+        whole, decimals, flag, mark = np.int64(at - first), np.int64(0), 0, text[at]
         is_padded = text[first] == _ZERO
-        if at < stop and (mark == _POINT or mark == _COMMA):
+        if at < stop and mark in (_POINT, _COMMA):
             fraction = at = at + one
             while 8 <= at < stop:
                 count = min(stop - at, np.uint64(8))
@@ -87,7 +87,7 @@ def read_plain_numbers(
             while text[at] - zero < ten:
                 digits, at = digits * ten + (text[at] - zero), at + one
             decimals, flag = np.int64(at - fraction), POINT if mark == _POINT else COMMA
-        length, exponent = whole + decimals, 0
+        length, exponent = whole + decimals, np.int64(0)
         if not whole or (flag and not decimals):
             continue
         if not flag and (whole > EXACT_DIGITS or (is_padded and whole > 1)):
@@ -96,7 +96,7 @@ def read_plain_numbers(
             length, first = length - (text[first] == _ZERO), first + one
         if at + one < stop and text[at] | _LOWER_CASE == _E and stop - at < 6:
             sign = text[at + one]
-            at += one + np.uint64((sign == _MINUS or sign == _PLUS) and at + one + one < stop)
+            at += one + np.uint64(sign in (_MINUS, _PLUS) and at + one + one < stop)
             first = at
             while text[at] - zero < ten and at - first < 3:
                 exponent, at = exponent * 10 + (text[at] - _ZERO), at + one
@@ -163,7 +163,10 @@ def find_cues(text: np.ndarray, spans: np.ndarray, cues: np.ndarray, found: np.n
         start, stop = np.uint64(spans[row, 0]), np.uint64(spans[row, 1])
         slot, seen = np.uint64(0), False
         # A number or a date is not worth a look.
-        if start < stop and not (text[start] <= _NINE and _ZERO <= text[stop - one] <= _NINE):
+        if start == stop:
+            continue
+        first = text[start + np.uint64(text[start] < _ZERO)]
+        if not (_ZERO <= first <= _NINE and _ZERO <= text[stop - one] <= _NINE):
             for at in range(start, stop + one):
                 letter = np.uint64(text[at] | _LOWER_CASE)
                 is_letter = _A <= letter <= _Z

@@ -1,8 +1,8 @@
 """One table of a CSV file of any size, read in batches by the rules for a sheet.
 
 The head of the file shows the table and the types of its columns. The first pass gives out values
-as if every row were an observation of those types, and meanwhile surveys the rows and takes a census
-of the cells. If either proves it wrong, it ends in `Reread`.
+as if every row were an observation of those types, and meanwhile surveys the rows and takes a
+census of the cells. If either proves it wrong, it ends in `Reread`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -58,9 +58,7 @@ class CsvFile:
             if np.isin(self.table.head.read(column).kinds, MISSING).all():
                 for block in self.table.blocks([column]):
                     rows = np.flatnonzero(~np.isin(block.read(column).kinds, MISSING))
-                    if len(
-                        rows := np.intersect1d(rows, self.table.observations(block, listed=True))
-                    ):
+                    if len(rows := np.intersect1d(rows, self.table.observations(block))):
                         census = self._census(column, times=0)
                         census.add(block, column, rows[:SAMPLE_ROWS], 1)
                         break
@@ -86,7 +84,7 @@ class CsvFile:
         return self.reader.line_of(self.table.record_of(row))
 
     def settle(self, names: Sequence[str]) -> None:
-        """Read until nothing is left to learn, so that `batches` of these columns will not end in `Reread`."""
+        """Read until `batches` of these columns has nothing left to learn."""
         while not all(self.place_of(name) in self._closing_sums for name in names):
             with suppress(Reread):
                 for _ in self.batches(names):
@@ -100,6 +98,7 @@ class CsvFile:
         censuses = {name: self._census(columns[name], times=0) for name in unsure}
         sums = {name: ClosingSum() for name in unsure if types[name].holds == Holds.NUMBERS}
         error = None
+        self.table.require_no_doubt()
         for block, rows in self.table.read(list(columns.values())):
             if error:  # it may lie in a row that turns out to be no observation
                 continue
@@ -115,6 +114,7 @@ class CsvFile:
                     batch[name] = np.where(records == total, np.nan, batch[name])
             if not error:
                 yield batch
+        self.table.require_no_doubt()
         if error:
             raise error
         final = {name: self._final_type(name, census) for name, census in censuses.items()}

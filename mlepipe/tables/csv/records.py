@@ -164,7 +164,9 @@ class Records:
         """The records that take several lines, each with those lines."""
         if self.inner_lines:
             bounds = self._ends[self._firsts]
-            feeds = np.flatnonzero(self._bytes == (b"\n" if b"\n" in self._text else b"\r")[0])
+            is_feed = self._bytes == tokenizer.LINE_FEED
+            is_feed[:-1] |= (self._bytes[:-1] == tokenizer.RETURN) & ~is_feed[1:]
+            feeds = np.flatnonzero(is_feed)
             for row in np.flatnonzero(
                 np.diff(np.searchsorted(feeds, bounds, "right")) > 1
             ).tolist():

@@ -56,7 +56,7 @@ def _place_row_names(grid: Grid, dialect: Dialect) -> None:
     assert grid.lengths is not None
     body, width = grid.part(1, SAMPLE_ROWS), int(grid.lengths[0]) + 1
     body = body.take(np.flatnonzero(body.kinds.any(axis=1)))
-    if not body.height or (body.lengths != width).any() or holds_value(grid.kinds[0]).any():
+    if not body.height or np.any(body.lengths != width) or holds_value(grid.kinds[0]).any():
         return
     names = body.cells[:, 0]
     if not grid.kinds[0, : width - 1].all() or not body.kinds[:, width - 1].any():

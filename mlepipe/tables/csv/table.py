@@ -8,6 +8,7 @@ import numpy as np
 from mlepipe.errors import DataError, Reread
 from mlepipe.tables.account import why_withheld
 from mlepipe.tables.addresses import UNBOUNDED, Box, Selection
+from mlepipe.tables.asides import OVERLONG
 from mlepipe.tables.csv.records import Reader, Records
 from mlepipe.tables.csv.sheet import read_rows, read_sheet
 from mlepipe.tables.evidence import Role
@@ -15,7 +16,7 @@ from mlepipe.tables.layout import Layout, first_survey, lay_out, settle
 from mlepipe.tables.number_headers import could_head
 from mlepipe.tables.regions import find_tables, table_in, table_starts
 from mlepipe.tables.spelling import TEXT
-from mlepipe.tables.survey import OVERLONG, Survey
+from mlepipe.tables.survey import Survey
 from mlepipe.tables.thresholds import NEIGHBOURS, SAMPLE_ROWS
 
 _MOST_SUSPECTS = 5000  # distinct cells at which another table may start
@@ -112,20 +113,21 @@ class StreamedTable:
             if stop >= self._bottom:
                 return
 
-    def observations(self, block: Records, *, listed: bool = False) -> np.ndarray | None:
-        """The rows of a block that are observations; None for all, unless they must be `listed`."""
-        kept = block.present.any(axis=0)
+    def observations(self, block: Records) -> np.ndarray:
+        return np.flatnonzero(self._are_observations(block))
+
+    def _are_observations(self, block: Records) -> np.ndarray:
+        kept = np.any(block.present, axis=0)
         if len(self.names) == 1:  # a blank row is then a missing value
             kept[max(self.first_row - block.top, 0) : max(self._last_row + 1 - block.top, 0)] = True
         rows = self.verdicts.rows
         among = slice(*np.searchsorted(rows, [block.top, block.top + block.height]))
         kept[self.verdicts.where(among).left_out.rows - block.top] = False
-        return None if kept.all() and not listed else np.flatnonzero(kept)
+        return np.asarray(kept)
 
     def read(self, columns: Sequence[int]) -> Iterator[tuple[Records, np.ndarray | None]]:
-        """Each block with its observations. The first time, this may end in `Reread`."""
+        """Each block with its observations, or None for all. At first, it may end in `Reread`."""
         survey = None if self._is_settled else self._survey()
-        self._check_clear()
         suspects: dict[object, int] = {}
         self._cuts, self._located, count, stop, follows_gap = [], None, 0, self._start, False
         for block in self.blocks(columns, survey):
@@ -133,7 +135,8 @@ class StreamedTable:
                 survey.take(block)
                 follows_gap = self._note_suspects(block, suspects, follows_gap)
                 self._check_beyond(block)
-            rows, stop = self.observations(block), block.top + block.height
+            kept, stop = self._are_observations(block), block.top + block.height
+            rows = None if kept.all() else np.flatnonzero(kept)
             self._cuts.append((count, block.top))
             count += block.height if rows is None else len(rows)
             yield block, rows
@@ -145,7 +148,6 @@ class StreamedTable:
             if is_cut or has_blank_end or len(self.verdicts.left_out.rows) > assumed:
                 raise Reread
         self._check_whole()
-        self._check_clear()
 
     def settle(self) -> None:
         """Read the file once, if that is still to do, so that `verdicts` and `box` are final."""
@@ -165,17 +167,19 @@ class StreamedTable:
 
     def _check_whole(self) -> None:
         for row in self.verdicts.rows[self.verdicts.reasons == OVERLONG][:1].tolist():
-            raise DataError(f"{self._reader.path}, row {self._reader.line_of(row)}: {OVERLONG}")
+            raise DataError(
+                f"{self._reader.path.name}, row {self._reader.line_of(row)}: {OVERLONG}"
+            )
         for other in self._others:
             names = list(other.names.values())
             self._meet(
                 other.grid.top, len(other.rows), any(names) and names == list(self.names.values())
             )
 
-    def _check_clear(self) -> None:
+    def require_no_doubt(self) -> None:
         if len((ambiguous := self.verdicts.ambiguous).rows):
             why = why_withheld(ambiguous, self.box, "--range {}".format, self._reader.line_of)
-            raise DataError(f"{self._reader.path}: {why}")
+            raise DataError(f"{self._reader.path.name}: {why}")
 
     def _check_beyond(self, block: Records) -> None:
         """Fields to the right of all that the head has shown belong to no column."""
@@ -183,7 +187,7 @@ class StreamedTable:
         if not self._selection and block.lengths.max() > width:
             for row in block.filled_beyond(width)[:1].tolist():
                 raise DataError(
-                    f"{self._reader.path}, row {self._reader.line_of(block.top + row)}: {OVERLONG}"
+                    f"{self._reader.path.name}, row {self._reader.line_of(block.top + row)}: {OVERLONG}"
                 )
 
     def _note_suspects(
@@ -220,7 +224,7 @@ class StreamedTable:
         grid = read_rows(self._reader, rows).part(left=self.left, right=self.left + self._width)
         cuts = [cut for cut in table_starts(grid) if rows[cut] > self._start]
         if cuts:
-            self._bottom = int(rows[cuts[0]])
+            self._bottom = int(rows[cuts[0] + (grid.filled[cuts[0] :] > 0).argmax()])
             later = (
                 [grid.text(r, c) for c in range(grid.width)] for r in range(cuts[0], grid.height)
             )
@@ -247,5 +251,5 @@ class StreamedTable:
         before, top = max(cut for cut in self._cuts if cut[0] <= row)
         if not self._located or self._located[0] != top:
             block = next(block for block in self.blocks(()) if block.top == top)
-            self._located = top, self.observations(block, listed=True)
+            self._located = top, self.observations(block)
         return top + int(self._located[1][row - before])

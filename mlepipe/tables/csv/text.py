@@ -16,6 +16,7 @@ _ENCODINGS = (
     *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5"),
     *(f"cp{page}" for page in (874, 932, 949, 1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257)),
 )
+_NOISE = 0.01  # of chardet's confidence
 _ACCENTED_WORD = re.compile(rb"\b[A-Za-z]*+(?:[\x80-\xff][A-Za-z]*+)++|[\x80-\xff]++[A-Za-z]*+")
 
 
@@ -80,11 +81,15 @@ def _detect(path: Path, is_wide: bool) -> str:
         # chardet weighs letters by language. Among thousands of digits, £ or °C looks Thai to it.
         whole_lines = sample[: sample.rfind(b"\n")]
         words = _ACCENTED_WORD.findall(sample if whole_lines.isascii() else whole_lines)
-        sample = b"".join(word + b" " for word in dict.fromkeys(words))
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    if found is None:
+        sample = b"0".join(dict.fromkeys(words))
+    found = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
+    )
+    scores = {each["encoding"]: each["confidence"] for each in reversed(found)}
+    if (best := found[0]["encoding"]) is None:
         raise DataError(f"{path.name} is not a text file")
-    return found
+    # A few signs fit many code pages about as badly, and most such files are Western.
+    return best if scores[best] > 1.5 * scores.get("cp1252", 0) + _NOISE else "cp1252"
 
 
 def _line_at(path: Path, offset: int) -> int:

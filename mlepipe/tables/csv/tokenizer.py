@@ -28,7 +28,7 @@ def glance(text: np.ndarray, separator: int) -> tuple[bool, bool]:
         follows_end = (last == np.uint8(LINE_FEED)) | (last == mark)
         is_word = (byte > np.uint8(_NINE)) & (byte != mark) & (np.uint8(byte | 32) != np.uint8(_E))
         is_open, is_wordy = np.uint8(is_open | is_blank & follows_end), np.uint8(is_wordy | is_word)
-    return is_open == 0, is_wordy > 0
+    return not is_open, bool(is_wordy)
 
 
 @kernel
@@ -40,7 +40,7 @@ def split(
     Field i lies between `ends[i]` and `ends[i + 1]`, and record r starts with field `firsts[r]`.
     The number is -1 if those arrays may be too short.
     """
-    # The marks are found many bytes at a time, and packed as bits, so that a long field costs little.
+    # Marks are found many bytes at a time and packed as bits, so that a long field costs little.
     is_mark, marks, one = np.zeros(STRETCH, np.uint8), np.uint64(1), np.uint64(1)
     words = is_mark.view(np.uint64)
     for start in range(0, text.size, STRETCH):
