@@ -11,7 +11,7 @@ from mlepipe.tables.grid import Block
 from mlepipe.tables.header import without_group_number
 from mlepipe.tables.profile import Labels, Profile
 from mlepipe.tables.spelling import BRACKETS, EMPTY, MARKER, MONEY, NUMBER, TEXT, read_text
-from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, SUMMARY_SHARE, SURE
+from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, SUMMARY_SHARE, SURE, WIDE
 from mlepipe.tables.words import Label, is_word, read_label
 
 OVERLONG = "more fields than the header has; put quotes around values that hold the separator"
@@ -127,7 +127,7 @@ class Asides:
             chosen = np.flatnonzero(columns == column)
             chosen = chosen[block.read(column, rows[chosen]).kinds != MARKER]
             # With one label and one value to a row, a lone label is an observation without a value.
-            is_plain = follows_gap[rows[chosen]] | profile.valued[column] | (usual > 2)
+            is_plain = follows_gap[rows[chosen]] | profile.valued[column] | (usual >= WIDE)
             is_heading[chosen] = is_plain & profile.has_headings
             chosen = chosen[is_heading[chosen] | block.may_be_label(column)[rows[chosen]]]
             codes, texts = block.texts(column, rows[chosen])

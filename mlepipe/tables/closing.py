@@ -19,6 +19,7 @@ from mlepipe.tables.thresholds import (
     SIGN,
     STRAY_ROOM,
     SURE,
+    WIDE,
 )
 from mlepipe.tables.words import Label, starts_with
 
@@ -56,7 +57,7 @@ class Tail:
 
     def _end(self) -> int:
         """Where the observations end."""
-        is_lone_word = (self._filled == 1) & ~self.has_value & (self._usual > 2)
+        is_lone_word = (self._filled == 1) & ~self.has_value & (self._usual >= WIDE)
         breaks = np.flatnonzero((self._blanks > 0) | is_lone_word)
         valued = np.flatnonzero(self.has_value)
         while len(valued) > 1:
@@ -95,13 +96,13 @@ class Tail:
         column, text, others = self._first(row)
         valued = self._profile.valued
         is_long = len(text) > 2 * max(map(len, others), default=0) + NOTE_LENGTH
-        if self._filled[row] <= 2 and (is_long or _is_remark(text)):
+        if self._filled[row] < WIDE and (is_long or _is_remark(text)):
             return not most(list(map(_is_remark, others)))
         if self._filled[row] > 1:
             return bool(self._is_thin[row] and (valued & (self._grid.kinds[row] == TEXT)).any())
         if valued[column]:
             return not reads_as_data(self._grid, row, valued, np.flatnonzero(self.has_value))
-        return self._usual > 2 or not others
+        return self._usual >= WIDE or not others
 
     def _is_misfit(self, row: int) -> bool:
         """Whether a row with a value is a trailer, or a dated or numbered remark."""
@@ -110,13 +111,13 @@ class Tail:
             return self._is_note(row)
         if not holds_value(kinds).any():  # "595nm" among closing notes is one of them
             return bool(self._filled[row] == 1 and not self.has_value[row - 1])
-        is_short, first = self._filled[row] <= 2 or self._is_thin[row], (kinds != EMPTY).argmax()
+        is_short, first = self._filled[row] < WIDE or self._is_thin[row], (kinds != EMPTY).argmax()
         is_unlike = valued & (kinds != EMPTY) & ~(head == kinds).any(axis=0)
         if kinds[first] == TEXT:
             _, text, others = self._first(row)
             is_trailer = is_unlike[first] and not is_status(text) and not re.search(r"\d", text)
             is_key = (head[:, first] == DATE).any() or self._profile.is_serial[:1].any()
-            if is_trailer and (is_key or (is_short and self._usual > 2)):
+            if is_trailer and (is_key or (is_short and self._usual >= WIDE)):
                 return True
             if is_short and _is_remark(text):
                 return not any(map(_is_remark, others))
@@ -138,11 +139,12 @@ class Tail:
         """Lone numbers right under a table of several columns."""
         lone = valued[self._filled[valued] == 1]
         is_last = 0 < len(lone) <= MOST_STRAYS and lone[0] == valued[-len(lone)]
-        if not is_last or 2 * len(lone) >= len(valued) or self._usual < 2:
+        if not is_last or 2 * len(lone) >= len(valued) or self._usual <= 1:
             return Evidence(lone[:0], Role.NOTE, 0, "")
         # Without names or dates, the columns may be samples of unequal size.
         is_named = (
-            np.isin(self._above(lone[0]).kinds, (TEXT, DATE)).all(axis=0).any() and self._usual > 2
+            np.isin(self._above(lone[0]).kinds, (TEXT, DATE)).all(axis=0).any()
+            and self._usual >= WIDE
         )
         is_unlike = not self._fit_in(lone, valued).all()
         weight = SURE if is_named and is_unlike else SIGN * (is_named or len(valued) > FAR_BELOW)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlepipe.tables.grid import Grid, most
 from mlepipe.tables.spelling import BOOLEAN, EMPTY, MARKER, NUMBER, QUANTITY, TEXT
-from mlepipe.tables.thresholds import FEWEST_ROWS, MOST_HEADER_ROWS, SAMPLE_ROWS, TALL_HEADER
+from mlepipe.tables.thresholds import FEWEST_ROWS, MOST_HEADER_ROWS, SAMPLE_ROWS, TALL_HEADER, WIDE
 from mlepipe.tables.words import is_word, starts_with
 
 _UNIT = re.compile(
@@ -87,7 +87,7 @@ def _row_over_values(
     """The lowest row above the data that names most of the value columns."""
     kinds = grid.kinds[:first]
     cover, filled = holds_words(kinds[:, valued]).sum(axis=1), (kinds != EMPTY).sum(axis=1)
-    cover[(filled == 1) & (valued.sum() > 2)] = 0  # a title
+    cover[(filled == 1) & (valued.sum() >= WIDE)] = 0  # a title
     if not cover.any():
         # "Missing" and "None" can be names, and so can the words over label columns alone.
         named = first and (kinds[-1] == TEXT).any() and (kinds[-1, valued] == MARKER).all()
@@ -159,7 +159,7 @@ def _continues_above(grid: Grid, header: list[int]) -> bool:
         return True
     if filled.sum() == 1 and filled[used.argmax()]:
         return False
-    if (filled & used & ~named).any() or (filled[named].all() and named.sum() > 2):
+    if (filled & used & ~named).any() or (filled[named].all() and named.sum() >= WIDE):
         return True
     if _tells_apart(grid, row, header):
         return True

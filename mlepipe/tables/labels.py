@@ -17,6 +17,7 @@ from mlepipe.tables.profile import Labels
 from mlepipe.tables.sums import ASIDE, CLOSES, LACKS, OPENS, Marks, Sums
 from mlepipe.tables.thresholds import (
     DOUBT,
+    FEWEST_ROWS,
     KNOWN_COUNTRIES,
     SHORTEST_LIST,
     SIGN,
@@ -128,9 +129,9 @@ class LabelledRows:
         if label == Label.TOTAL and is_repeated.any():
             gaps = np.diff(places[is_repeated])
             lengths = np.diff(np.flatnonzero(np.concatenate([[True], gaps > 1, [True]])))
-            if np.ptp(lengths) and not most(lengths > 2):
+            if np.ptp(lengths) and not most(lengths >= FEWEST_ROWS):
                 weights[is_repeated] = 0  # scattered as a category is, such as a kind of surgery
-            elif (gaps == gaps[0]).all() and gaps[0] > 2:
+            elif (gaps == gaps[0]).all() and gaps[0] >= FEWEST_ROWS:
                 weights[is_repeated] = SURE
             else:
                 weights[is_repeated] = np.maximum(weights[is_repeated], DOUBT)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlepipe.statistics.compiling import patient_kernel
 from mlepipe.tables.odds import EXACT, Scales
-from mlepipe.tables.thresholds import MATCHES_A_ROW, ROUNDED_STEPS
+from mlepipe.tables.thresholds import LEAST_STEPS, MATCHES_A_ROW, ROUNDED_STEPS
 
 
 @patient_kernel
@@ -17,7 +17,7 @@ def _walk(
     is_hinted: np.ndarray,
     way: int,
     reach: int,
-    tolerance: tuple[float, float, float],
+    tolerance: tuple[float, float, float, float],
     is_signed: bool,
     found: np.ndarray,
 ) -> int:
@@ -25,7 +25,7 @@ def _walk(
 
     Lists the row with each distance at which the sum matched, and with 0 if it tops them all.
     """
-    size, (step, rounded_from, slack) = values.size - 2 * reach, tolerance
+    size, (step, least, rounded_from, slack) = values.size - 2 * reach, tolerance
     own, hinted = values[reach:], is_hinted[reach:]
     # Few rows match or top their next four, and that much can be seen of several rows at once.
     a, b = addends[reach + way :], addends[reach + 2 * way :]
@@ -36,7 +36,7 @@ def _walk(
         three = two + abs(c[i])
         error = min(abs(two - value), abs(three - value), three + abs(d[i]) - value)
         is_near = error <= slack * value + (2 * step if value > rounded_from else 0.0)
-        is_possible[i] = (value > 0) & (hinted[i] | (is_near & (value > 9 * step)))
+        is_possible[i] = (value > 0) & (hinted[i] | (is_near & (value >= least)))
     count = 0
     for i in range(size):
         if not is_possible[i]:
@@ -90,7 +90,7 @@ def find_spans(
     keys = [np.empty(0, int)]
     for column, step in enumerate(scales.steps.tolist()):
         lanes = addends[column], values[column], is_hinted
-        tolerance = step, ROUNDED_STEPS * step, slack
+        tolerance = step, LEAST_STEPS * step, ROUNDED_STEPS * step, slack
         for way in (-1, 1) if slack == EXACT else (1,):
             count = _walk(*lanes, way, reach, tolerance, bool(scales.is_signed[column]), found)
             rows, distances = found[:count].T.astype(int)

@@ -5,7 +5,14 @@ import numpy as np
 from mlepipe.tables.grid import Cells, Grid, most
 from mlepipe.tables.header import holds_value, holds_words, value_columns
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT
-from mlepipe.tables.thresholds import FEWEST_COUNTED, FEWEST_ROWS, NEIGHBOURS, SAMPLE_ROWS, YEARS
+from mlepipe.tables.thresholds import (
+    FEWEST_COUNTED,
+    FEWEST_ROWS,
+    NEIGHBOURS,
+    SAMPLE_ROWS,
+    WIDE,
+    YEARS,
+)
 
 
 def read_as_words(grid: Grid, rows: int | slice) -> None:
@@ -57,7 +64,7 @@ def _counts_columns(grid: Grid, row: int, below: np.ndarray) -> bool:
             return True
     if (
         not len(below)
-        or len(columns) < 3
+        or len(columns) < WIDE
         or numbers[0] not in (1, 2)
         or (numbers != numbers[0] + counted).any()
     ):
@@ -81,7 +88,7 @@ def _is_header(grid: Grid, row: int, below: np.ndarray, is_first: bool) -> bool:
     if columns.sum() == 1:
         is_named &= grid.width == 1 or bool(((above != EMPTY).sum(axis=1) > 1).any())
     if (kinds[columns] == DATE).all():
-        return not (under == DATE).any() and columns.sum() > (2 if is_named else 1 - is_first)
+        return not (under == DATE).any() and columns.sum() >= (WIDE if is_named else 2 - is_first)
     numbers, later = grid.numbers[row, columns], grid.numbers[below][:, columns]
     steps = np.diff(numbers)
     if _are_years(numbers).all():

@@ -93,6 +93,7 @@ def weigh_near(
     def over_spans(operation: np.ufunc, terms: np.ndarray) -> np.ndarray:
         return np.asarray(operation.reduceat(terms, offsets, axis=1))
 
+    total, terms = over_spans(np.add, parts), over_spans(np.add, (parts != 0).astype(int))
     size, largest = np.abs(value), over_spans(np.maximum, np.abs(parts))
     # Round numbers agree more easily: 300 = 100 + 200 says no more than 3 = 1 + 2. So do shares
     # and minutes, whatever their decimals: 91/60 = 31/60 + 1.
@@ -100,11 +101,8 @@ def weigh_near(
     unit = np.fmax(unit, size / _denominator(largest / size, step / size))
     # A repeated amount, or a series that doubles, is the sum of its neighbours by its nature.
     nearest = over_spans(np.minimum, np.abs(parts - np.repeat(value, sizes, axis=1)))
-    unit[(nearest <= EXACT * size) | _agree(value, 2 * largest, np.array(5), scales, EXACT)] = (
-        np.inf
-    )
-    sums = over_spans(np.add, parts), over_spans(np.add, (parts != 0).astype(int))
-    digits = _digits(value, *sums, largest, unit, scales, slack)
+    unit[(nearest <= EXACT * size) | _agree(value, 2 * largest, terms, scales, EXACT)] = np.inf
+    digits = _digits(value, total, terms, largest, unit, scales, slack)
     return spans[:, digits >= 0], digits[digits >= 0]
 
 

@@ -24,6 +24,7 @@ from mlepipe.tables.thresholds import (
     NEIGHBOURS,
     RAGGED_SHARE,
     SAMPLE_ROWS,
+    WIDE,
     WIDEST_SPACER,
 )
 from mlepipe.tables.words import Label, read_label
@@ -183,7 +184,7 @@ def table_starts(grid: Grid) -> list[int]:
         valued = value_columns(grid.kinds[below[below - stop <= FEWEST_ROWS]])
         cover = (words[start:stop] & valued).sum(axis=1)
         row = stop - 1 - int(cover[::-1].argmax())
-        if not (2 * cover.max() > valued.sum() or cover.max() > 2):
+        if not (2 * cover.max() > valued.sum() or cover.max() >= WIDE):
             continue
         if not _opens_table(grid, range(start, row + 1), valued, above, below, cuts[-1]):
             continue
@@ -240,4 +241,4 @@ def _describes_columns(
     kinds = grid.kinds[above][:, valued]
     is_mixed = (kinds == DATE).any(axis=0) & (kinds == NUMBER).any(axis=0)
     is_labelled = (grid.kinds[above, 0] == TEXT).all() and grid.kinds[below[0], 0] != TEXT
-    return bool(valued.sum() > 2 and kinds.all() and (is_labelled or most(is_mixed)))
+    return bool(valued.sum() >= WIDE and kinds.all() and (is_labelled or most(is_mixed)))

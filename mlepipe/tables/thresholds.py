@@ -1,4 +1,7 @@
-"""Every number that the finder's rules depend on. `tests/tables/test_thresholds.py` holds each."""
+"""The numbers that the finder's rules depend on. `tests/tables/test_thresholds.py` holds each.
+
+Beyond these, the rules compare only with none, one, a half and a double.
+"""
 
 # Evidence is weighed in decimal digits: one sign makes its role ten times as likely.
 SIGN = 1.0
@@ -7,6 +10,7 @@ SURE = 3.0  # from here it is left out
 
 # Sums
 AGREEING_SHARE = 0.25  # of a row's numbers, that must be sums; the others may be rates
+LEAST_STEPS = 10  # units of its last digit; below that, a sum needs a label or lacking cells
 ROUNDED_STEPS = 300  # a sum may be off by rounding if it is this many units of its last digit
 HIDDEN_SHARE = 0.15  # of a parent, that its children may fall short by
 PARENT_EXCESS = 0.5  # by which such a parent must exceed its largest child
@@ -28,7 +32,8 @@ NOTE_LENGTH = 15  # characters, by which a note exceeds twice the longest label
 MOST_HEADER_ROWS = 12
 TALL_HEADER = 4  # rows; of more, the first and the last may do for a name
 WIDEST_SPACER = 3  # blank columns within a table
-FEWEST_ROWS = 3  # of a table that is not alone on its sheet
+FEWEST_ROWS = 3  # that make a table, a group or a pattern
+WIDE = 3  # cells, from which a row is more than a name and its value
 LONGEST_SETTINGS = 30  # rows of a name and a value; more are a table
 ALIGNED_SHARE = 0.8  # of the rows on one side of a spacer, that must go on across it
 RAGGED_SHARE = 0.1  # of a table's rows, by which the part beyond a spacer may end early

@@ -88,7 +88,7 @@ def read_label(text: str) -> Label:
         Label.STATISTIC: statistic in known["statistic"],
         Label.REGION: is_region(text),
         Label.NAMES_TOTAL: _holds(words, "total") or _holds(words, "period_total"),
-        Label.NAMES_STATISTIC: _holds(words[:3], "statistic"),
+        Label.NAMES_STATISTIC: _holds(words, "statistic"),
         Label.PAGE: words[:1] in known["page"] and all(w.isdigit() for w in words[1::2]),
         Label.TRAILER: words in known["trailer"],
         Label.WEAK: (words in known["weak"] | known["uncertainty"] and not text[-1].isdigit())

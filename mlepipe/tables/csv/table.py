@@ -167,14 +167,15 @@ class StreamedTable:
 
     def _check_whole(self) -> None:
         for row in self.verdicts.rows[self.verdicts.reasons == OVERLONG][:1].tolist():
-            raise DataError(
-                f"{self._reader.path.name}, row {self._reader.line_of(row)}: {OVERLONG}"
-            )
+            raise self._overlong(row)
         for other in self._others:
             names = list(other.names.values())
             self._meet(
                 other.grid.top, len(other.rows), any(names) and names == list(self.names.values())
             )
+
+    def _overlong(self, row: int) -> DataError:
+        return DataError(f"{self._reader.path.name}, row {self._reader.line_of(row)}: {OVERLONG}")
 
     def require_no_doubt(self) -> None:
         if len((ambiguous := self.verdicts.ambiguous).rows):
@@ -186,9 +187,7 @@ class StreamedTable:
         width = self._sheet_width - self.left
         if not self._selection and block.lengths.max() > width:
             for row in block.filled_beyond(width)[:1].tolist():
-                raise DataError(
-                    f"{self._reader.path.name}, row {self._reader.line_of(block.top + row)}: {OVERLONG}"
-                )
+                raise self._overlong(block.top + row)
 
     def _note_suspects(
         self, block: Records, suspects: dict[object, int], follows_gap: bool
