@@ -9,7 +9,6 @@ from mlepipe.tables.asides import NEXT_GROUP
 from mlepipe.tables.evidence import Role, Verdicts
 
 _MOST_NAMED = 5
-_MAY_BE = {Role.SUMMARY: "may be a total", Role.NOTE: "holds a lone number under the table"}
 RowNumber = Callable[[int], int]
 
 
@@ -34,10 +33,11 @@ def notes_on(
         f"Row {number(row)} repeats the header for another group; the groups were counted together."
         for row in verdicts.rows[verdicts.reasons == NEXT_GROUP][:1].tolist()
     ]
-    notes += [
-        f"Row {number(row)} {_MAY_BE[role]}, but was counted as an observation."
-        for row, role in zip(remarked.rows[:_MOST_NAMED].tolist(), remarked.roles, strict=False)
-    ]
+    for (row, reason), role in zip(
+        remarked.listed(_MOST_NAMED).items(), remarked.roles, strict=False
+    ):
+        what = "a total" if role == Role.SUMMARY else reason
+        notes.append(f"Row {number(row)} may be {what}, but was counted as an observation.")
     if len(rows := left_out.rows[left_out.roles > Role.TITLE]):
         notes.append(f"Not counted as observations: {_named(rows, number)}.")
     return notes

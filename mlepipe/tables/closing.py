@@ -16,8 +16,10 @@ from mlepipe.tables.thresholds import (
     FAR_BELOW,
     MOST_STRAYS,
     NOTE_LENGTH,
+    SHORTEST_LIST,
     SIGN,
     STRAY_ROOM,
+    SUMMARY_SHARE,
     SURE,
     WIDE,
 )
@@ -47,6 +49,14 @@ class Tail:
         end = len(self.rows) if trust_rows else self._end()
         yield Evidence(self.rows[end:], Role.NOTE, SURE, "a note or title below the table")
         yield self._strays(np.flatnonzero(self.has_value[:end]))
+        gaps = np.flatnonzero(self._blanks[:end] > 0)
+        if (
+            len(gaps) == 1
+            and 0 < self.has_value[gaps[0] : end].sum() <= SUMMARY_SHARE * self._count
+        ):
+            yield Evidence(
+                self.rows[gaps], Role.NOTE, SIGN, "the first of some summaries set apart"
+            )
         stale = self._grid.kinds == UNCALCULATED
         is_aggregate = [
             row.any() and all(_AGGREGATE.search(cell_text(cell)) for cell in cells[row])
@@ -147,7 +157,11 @@ class Tail:
             and self._usual >= WIDE
         )
         is_unlike = not self._fit_in(lone, valued).all()
-        weight = SURE if is_named and is_unlike else SIGN * (is_named or len(valued) > FAR_BELOW)
+        weight = (
+            SURE
+            if is_named and is_unlike
+            else (SIGN + SIGN * is_unlike) * (is_named or len(valued) > SHORTEST_LIST)
+        )
         lone = lone[(self._grid.kinds[lone] == NUMBER).any(axis=1)]
         return Evidence(self.rows[lone], Role.NOTE, weight, "a stray number below the table")
 

@@ -2,8 +2,16 @@
 
 from dataclasses import dataclass
 
-from mlepipe.errors import MleError
+from mlepipe.errors import DataError, MleError
 from mlepipe.tables.addresses import Selection, parse_selection
+
+_KEYWORDS = {"--range": "cell_range", "--encoding": "encoding", "--decimal": "decimal"}
+
+
+def unsettled(message: str) -> DataError:
+    """An error whose message may name an option, with what that is called in Python."""
+    hints = (f" (in Python: {word}=)" for option, word in _KEYWORDS.items() if option in message)
+    return DataError(message + "".join(hints))
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ PARENT_EXCESS = 0.5  # by which such a parent must exceed its largest child
 LONGEST_LABEL = 60  # characters
 SUMMARY_SHARE = 0.25  # of a table's rows; more than this are a category, not summaries
 KNOWN_COUNTRIES = 3  # make a list of countries
-SHORTEST_LIST = 12  # rows, in which "World" is more likely a summary than a name
+SHORTEST_LIST = 12  # rows, among which "World" or a lone number stands out
 
 # The end of a table
 FAR_BELOW = 10  # blank rows, after which numbers unlike the table's are not part of it

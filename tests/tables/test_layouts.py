@@ -242,7 +242,7 @@ def test_a_lone_number_under_unnamed_rows_counts_with_a_note():
     rows = [[1.5 + row * 7 % 11, 2.5 + row * 5 % 13] for row in range(12)]
     x, y = tables_of([["x", "y"], *rows, [None, 0.23]])[0].columns
     assert (x.notes, y.values.count()) == ([], 13)
-    assert y.notes[0].startswith("Row 14 holds a lone number")
+    assert y.notes[0].startswith("Row 14 may be a stray number")
 
 
 def test_a_lone_number_is_no_stray_where_other_rows_are_like_it():
@@ -284,10 +284,22 @@ def test_lone_numbers_like_the_rest_of_their_column_count_with_a_note():
     sheet = "run|a|b // r1|1.5|2.5 // r2|1.7|2.1 // r3|1.2|2.9 // r4|1.1|2.2 // ||2.4 // ||2.6"
     column = tables_of(sheet)[0].columns[2]
     assert column.values.tolist() == [2.5, 2.1, 2.9, 2.2, 2.4, 2.6]
-    assert column.notes[0].startswith("Row 6 holds a lone number")
+    assert column.notes[0].startswith("Row 6 may be a stray number")
 
 
 @pytest.mark.parametrize("names", [("Vitamin A", "Vitamin C"), ("Sales 2023", "Sales 2024")])
 def test_a_letter_or_a_year_in_a_header_names_another_table(names):
     sheet = "{}|mg // 1|4.1 // 2|5.3 // 3|1.9 // {}|mg // 1|22 // 2|79 // 3|45".format(*names)
     assert [table.range for table in tables_of(sheet)] == ["A1:B4", "A5:B8"]
+
+
+def test_a_lone_number_far_from_its_column_is_ambiguous_under_unnamed_rows():
+    rows = [[1.5 + row * 7 % 11, 2.5 + row * 5 % 13] for row in range(15)]
+    x, y = tables_of([["x", "y"], *rows, [None, 870.0]])[0].columns
+    assert (x.problem, y.problem[:29]) == ("", "row 17 may be a stray number ")
+
+
+def test_a_few_rows_set_apart_at_the_end_count_with_a_note():
+    rows = [[f"k{row}", 2.5 + row * 5 % 13] for row in range(15)]
+    column = tables_of([["name", "x"], *rows, [], ["North", 7.1], ["South", 9.4]])[0].columns[1]
+    assert (column.values.count(), column.notes[0][:24]) == (17, "Row 18 may be the first ")

@@ -21,7 +21,7 @@ from mlepipe.tables.csv.records import Reader, Records
 from mlepipe.tables.csv.table import StreamedTable
 from mlepipe.tables.grid import column_letters
 from mlepipe.tables.odds import ClosingSum
-from mlepipe.tables.settings import Settings
+from mlepipe.tables.settings import Settings, unsettled
 from mlepipe.tables.thresholds import SAMPLE_ROWS
 
 _ALIKE = {Holds.ANSWERS: Holds.LABELS, Holds.NOTHING: Holds.NUMBERS}  # to whoever takes the values
@@ -127,7 +127,7 @@ class CsvFile:
             raise Reread
 
     def _error(self, row: int, name: str, why: str) -> DataError:
-        return DataError(f"{self.path}, row {self.reader.line_of(row)}, column {name!r}: {why}")
+        return unsettled(f"{self.path}, row {self.reader.line_of(row)}, column {name!r}: {why}")
 
     def _misfit(
         self, block: Records, rows: np.ndarray | None, name: str, values: Values

@@ -15,6 +15,7 @@ from mlepipe.tables.evidence import Role
 from mlepipe.tables.layout import Layout, first_survey, lay_out, settle
 from mlepipe.tables.number_headers import could_head
 from mlepipe.tables.regions import find_tables, table_in, table_starts
+from mlepipe.tables.settings import unsettled
 from mlepipe.tables.spelling import TEXT
 from mlepipe.tables.survey import Survey
 from mlepipe.tables.thresholds import NEIGHBOURS, SAMPLE_ROWS
@@ -180,7 +181,7 @@ class StreamedTable:
     def require_no_doubt(self) -> None:
         if len((ambiguous := self.verdicts.ambiguous).rows):
             why = why_withheld(ambiguous, self.box, "--range {}".format, self._reader.line_of)
-            raise DataError(f"{self._reader.path.name}: {why}")
+            raise unsettled(f"{self._reader.path.name}: {why}")
 
     def _check_beyond(self, block: Records) -> None:
         """Fields to the right of all that the head has shown belong to no column."""
@@ -237,7 +238,7 @@ class StreamedTable:
         name, line = self._reader.path.name, self._reader.line_of(top)
         if is_alike or length > min(self._bottom, self._last_row + 1) - self._start:
             columns = str(self.box._replace(top=0, bottom=1)).replace("1", "")
-            raise DataError(
+            raise unsettled(
                 f"{name} holds several tables, one from row {line}; name the cells of one with "
                 f"--range, or read them as one with --range {columns}"
             )

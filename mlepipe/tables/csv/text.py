@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mlepipe.errors import DataError
+from mlepipe.tables.settings import unsettled
 
 PIECE_BYTES, _FIRST_BYTES = 1 << 22, 1 << 16
 LONGEST_RECORD_BYTES = 1 << 25
@@ -67,7 +68,7 @@ def _as_utf8(path: Path, encoding: str | None) -> Iterator[bytes]:
             decoder.decode(b"", final=True)
     except UnicodeError as error:
         line = _line_at(path, offset + getattr(error, "start", 0))
-        raise DataError(
+        raise unsettled(
             f"{path.name}, row {line}: this is not {encoding} text; save the file as CSV UTF-8, "
             "or name its encoding with --encoding"
         ) from error
