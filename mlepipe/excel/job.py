@@ -113,7 +113,7 @@ def _fit(path: Path, options: Options, outcome: Outcome, replaced: str) -> None:
         raise WorkbookError(f"--sheet: {replaced!r} is for the results, and is never fitted")
     if is_text(path) and (unknown := [name for name in options.sheets if name != path.stem]):
         raise WorkbookError(f"--sheet: a text file has no sheet {unknown[0]!r}")
-    if is_large(path, options.encoding):
+    if is_large(path, options.settings):
         from mlepipe.excel.large import analyse_large
 
         with _engine(options):

@@ -6,19 +6,20 @@ from mlepipe.excel.reading import is_text
 from mlepipe.excel.reading.limits import MAX_CELLS, MAX_UNPACKED_BYTES
 from mlepipe.tables.csv.dialect import find_dialect
 from mlepipe.tables.csv.text import is_compressed, pieces
+from mlepipe.tables.settings import Settings
 
 SHEET_ROWS = 1_048_576
 
 
-def is_large(path: Path, encoding: str | None) -> bool:
+def is_large(path: Path, settings: Settings) -> bool:
     """Going by its lines and separators, which are at least as many as its records and fields."""
     if not is_text(path):
         return path.suffix.lower() == ".parquet"
     size = path.stat().st_size
     if size <= SHEET_ROWS and not is_compressed(path):
         return False
-    separator, rows, separators = find_dialect(path, encoding).separator.encode(), 0, 0
-    for text in pieces(path, encoding):
+    separator, rows, separators = find_dialect(path, settings).separator.encode(), 0, 0
+    for text in pieces(path, settings.encoding):
         rows += text.count(b"\n") or text.count(b"\r")
         separators += text.count(separator)
         if rows > SHEET_ROWS or rows + separators > MAX_CELLS:

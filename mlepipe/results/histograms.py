@@ -33,7 +33,7 @@ def count_bars(sample: Sample, low: np.ndarray, high: np.ndarray, whole: Any) ->
     """Bars from about `low` to `high`; of whole widths where the values are `whole`."""
     n = sample[EXTENT].n
     wanted = np.where(whole, MAX_BARS - 2, np.clip(2.5 * np.sqrt(n), 6, MAX_BARS - 2))
-    rough = np.where(high > low, (high - low) / wanted, 1.0)
+    rough = np.where(high > low, (high / 2 - low / 2) / (wanted / 2), 1.0)
     rough = np.where(sample[EXTENT].fractional == 0, np.maximum(rough, 1), rough)
     decade = 10.0 ** np.floor(np.log10(rough))
     width = decade * _ROUND_WIDTHS[np.searchsorted(_ROUND_WIDTHS, rough / decade - 1e-9)]

@@ -41,6 +41,13 @@ def agreeing(
     )
 
 
+def require_one_scale(name: Hashable, titles: dict[str, str]) -> None:
+    """`titles` names a file for each unit or sign. Only a percent sign must not be left off."""
+    if len(titles) > 1 + ("" in titles and "%" not in titles):
+        where = " and ".join(f"{scale or 'no sign'} in {title}" for scale, title in titles.items())
+        raise DataError(f"Column {name!r} has {where}. Convert them to one scale.")
+
+
 def blank(kind: Kind, length: int) -> pd.Series:
     if kind is Kind.LABELS:
         return pd.Series(pd.Categorical.from_codes(np.full(length, -1, np.int8), [""]))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mlepipe.errors import DataError, Reread, unknown_column
 from mlepipe.sources import spool
-from mlepipe.sources.agreement import agreeing, blank
+from mlepipe.sources.agreement import agreeing, blank, require_one_scale
 from mlepipe.sources.base import Kind, Request, Source, needed_columns
 from mlepipe.sources.frame import BatchOfRows, merged
 from mlepipe.sources.keys import GroupKeys
@@ -150,6 +150,7 @@ class BatchSource(Source):
         """At least one batch, though it may have no rows."""
         kinds = {name: self.kind(name) for name in [*names, *self.keys]}
         self._version = self._version or self._table.version()
+        scales: dict[Hashable, dict[str, str]] = {name: {} for name in kinds}
         is_empty, notes = True, {name: list[str]() for name in kinds}
         for part in self._parts(list(kinds)):
             if self._table.needs_settling:
@@ -168,6 +169,9 @@ class BatchSource(Source):
                     start, is_empty = start + rows, False
             for name in kinds:
                 notes[name] += part.notes_on(name)
+                if found[name]:
+                    scales[name].setdefault(part.scale(name), part.title)
+                    require_one_scale(name, scales[name])
         self._notes |= notes
         if self._table.version() != self._version:
             raise DataError("A file changed while it was being fitted. Fit it again.")

@@ -38,6 +38,10 @@ class Part(ABC):
     def settle(self, names: Sequence[Any]) -> None:  # noqa: B027
         """Read ahead, so that `batches` of these columns does not end in `Reread`."""
 
+    def scale(self, name: Any) -> str:
+        """The unit, currency or percent sign that a column's numbers are typed with."""
+        return ""
+
     def notes_on(self, name: Any) -> Sequence[str]:
         return ()
 

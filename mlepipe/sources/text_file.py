@@ -38,6 +38,9 @@ class TextFile(Part):
         for batch in self.file.batches(names):
             yield {name: pd.Series(values, copy=False) for name, values in batch.items()}
 
+    def scale(self, name: str) -> str:
+        return self.file.type_of(name).scale
+
     def notes_on(self, name: str) -> Sequence[str]:
         return self.file.notes_on(name)
 

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from mlepipe.tables.evidence import Evidence, Role
 from mlepipe.tables.grid import Block
-from mlepipe.tables.header import without_group_number
+from mlepipe.tables.header import as_name, without_group_number
 from mlepipe.tables.profile import Labels, Profile
 from mlepipe.tables.spelling import BRACKETS, EMPTY, MARKER, MONEY, NUMBER, TEXT, read_text
 from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, SUMMARY_SHARE, SURE, WIDE
@@ -27,6 +28,8 @@ class Asides:
         self._profile, self.sure = profile, list[Evidence]()
         self._last: defaultdict[str, bool] = defaultdict(bool)  # flags of the last row so far
         self._announced, self._bracketed, self._negative = ([np.empty(0, int)] for _ in range(3))
+        self.headings, self._heading_texts = np.empty(0, int), list[np.ndarray]()
+        self._headings_found = [np.empty(0, int)]
         self._short_count, self._last_short = 0, np.empty(0, int)
 
     def _before(self, name: str, flags: np.ndarray) -> np.ndarray:
@@ -52,7 +55,7 @@ class Asides:
         is_gap = ~is_filled & (not profile.is_spaced)
         valueless = np.flatnonzero(is_open & ~has_value)
         headings, announces = self._headings(block, valueless, self._before("gap", is_gap))
-        settle(headings, Role.HEADING, "a heading or note inside the table")
+        is_open[headings] = False
         opens = self._before("break", is_gap | (is_filled & ~is_open))
         if (announces := np.append(self._last["announces"], announces)).any():
             under = announces[np.searchsorted(headings, np.arange(block.height))]
@@ -63,6 +66,15 @@ class Asides:
                 np.flatnonzero(present[profile.named_fields :].any(axis=0)), Role.BROKEN, OVERLONG
             )
             short = np.flatnonzero(is_open & (block.lengths < profile.usual_fields)) + block.top
+            for column in (
+                np.flatnonzero(profile.usual & ~profile.valued).tolist() if len(short) else ()
+            ):
+                rows = short[block.read(column, short - block.top).kinds == NUMBER] - block.top
+                settle(
+                    rows,
+                    Role.BROKEN,
+                    "fewer fields than the header has, so that its values are shifted",
+                )
             self._short_count += len(short)
             self._last_short = short[-1:] if len(short) else self._last_short
         if profile.has_positives and not profile.valued[0]:
@@ -79,6 +91,16 @@ class Asides:
         if self._short_count == 1 and count >= FEWEST_ROWS and self._last_short[0] == last_row:
             reason = "the last line, which is cut short: it has too few fields"
             yield Evidence(self._last_short, Role.BROKEN, SURE, reason)
+        # A lone label that recurs amid the rows is that of observations without values.
+        self.headings, texts = (
+            np.concatenate(self._headings_found),
+            np.concatenate([[], *self._heading_texts]),
+        )
+        codes, _ = pd.factorize(texts)
+        recurs = (codes >= 0) & (np.bincount(codes + 1)[codes + 1] >= FEWEST_ROWS)
+        yield Evidence(
+            self.headings[~recurs], Role.HEADING, SURE, "a heading or note inside the table"
+        )
         found = self._announced, self._bracketed, self._negative
         announced, bracketed, negative = map(np.concatenate, found)
         if 2 * len(announced) < count:
@@ -107,10 +129,11 @@ class Asides:
         is_same = np.ones(len(rows), bool)
         for column in reversed(named if len(rows) else ()):
             codes, texts = block.texts(column, rows)
-            is_same = fits = (texts == header[column])[codes]
+            texts = np.array(list(map(as_name, texts)), object)
+            is_same = fits = (texts == as_name(header[column]))[codes]
             if column == named[0] and len(named) > 1:
                 stems = np.array(list(map(without_group_number, texts)), object)
-                fits = (stems == without_group_number(header[column]))[codes]
+                fits = (stems == without_group_number(as_name(header[column])))[codes]
             rows, is_same = rows[fits], is_same[fits]
         return rows[is_same], rows[~is_same]
 
@@ -123,6 +146,7 @@ class Asides:
         is_short = (filled == 1) | (follows_gap[rows] & (2 * filled < usual))
         rows, columns = rows[is_short], present[:, is_short].argmax(axis=0)
         is_heading, announces = np.zeros((2, len(rows)), bool)
+        names = np.full(len(rows), None)  # of those that may yet prove to be observations
         for column in set(columns.tolist()):
             chosen = np.flatnonzero(columns == column)
             chosen = chosen[block.read(column, rows[chosen]).kinds != MARKER]
@@ -132,10 +156,16 @@ class Asides:
             chosen = chosen[is_heading[chosen] | block.may_be_label(column)[rows[chosen]]]
             codes, texts = block.texts(column, rows[chosen])
             labels = np.array(list(map(read_label, texts)), int)
+            if not profile.valued[column] and len(chosen):
+                is_heading[chosen] &= ~profile.is_known(column, texts)[codes]
+                is_name = ~follows_gap[rows[chosen]] & (labels <= Label.WEAK)[codes]
+                names[chosen[is_name]] = texts[codes[is_name]]
             if len(profile.numeric):
                 is_heading[chosen] |= np.isin(labels, (Label.TOTAL, Label.PAGE))[codes]
             named = np.array([is_word(text, "summary_heading") for text in texts], bool)
             announces[chosen] = (named | np.isin(labels, (Label.STATISTIC, Label.DERIVED)))[codes]
+        self._headings_found.append(rows[is_heading] + block.top)
+        self._heading_texts.append(names[is_heading])
         return rows[is_heading], announces[is_heading]
 
     def _uncertainties(self, block: Block, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

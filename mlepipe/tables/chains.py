@@ -39,7 +39,9 @@ class Chains:
         self._sure = claims[is_sure & (ends == 2)]
         crosses = np.searchsorted(sums.edges, starts + 1) < np.searchsorted(sums.edges, stops)
         is_chance = (digits < SURE) | crosses | self.covers(starts, stops)
-        stands = ~(self._are_addends(claims) & is_chance)
+        stands = ~(self._are_addends(claims) & is_chance) & ~np.isin(
+            claims["row"], _closing_a_column(sums)
+        )
         self._sure = claims[is_sure & stands]
         order = np.flatnonzero(stands)[np.lexsort((-weights[stands], claims["row"][stands]))]
         best = order[first_of_each(claims["row"][order])]
@@ -88,6 +90,19 @@ class Chains:
         return Evidence(rows, Role.SUMMARY, DOUBT, "a subtotal of the rows further down")
 
 
+def _closing_a_column(sums: Sums) -> np.ndarray:
+    """The rows where one column ends in its total, while another has an observation and goes on."""
+    marks = sums.marks
+    adds = marks.values * (marks.traits & ASIDE == 0)
+    is_total = np.isclose((marks.sums + adds).cumsum(axis=1) - adds, marks.values, EXACT, 0)
+    counts = (marks.terms + (adds != 0)).cumsum(axis=1)
+    goes_on, is_given = counts < counts[:, -1:], marks.values != 0
+    is_ragged = (is_given & is_total & ~goes_on).any(axis=0) & (is_given & ~is_total & goes_on).any(
+        axis=0
+    )
+    return np.asarray(marks.rows[is_ragged & (marks.traits & LABELLED == 0)])
+
+
 def _link(claims: np.ndarray, edges: np.ndarray, loose_end: float) -> tuple[np.ndarray, np.ndarray]:
     """The score of the best chain through each claim, and how many of the claim's ends are tied.
 
@@ -119,7 +134,7 @@ def _link(claims: np.ndarray, edges: np.ndarray, loose_end: float) -> tuple[np.n
 def mean_digits(sums: Sums) -> np.ndarray:
     """For each mark, the evidence that it is the mean of its group, or of all on one side of it."""
     marks, spreads = sums.marks, sums.scales.spreads[:, None]
-    is_named = marks.traits & (ASIDE | LABELLED) > 0
+    is_named = marks.traits & ASIDE > 0
     is_plain = ~is_named & (marks.values != 0)
     # Each of these holds a sum and a count.
     own = np.array([marks.values * is_plain, is_plain])

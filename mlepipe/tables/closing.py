@@ -10,10 +10,11 @@ from mlepipe.tables.grid import Grid, cell_text, most
 from mlepipe.tables.header import holds_value, is_status, reads_as_data
 from mlepipe.tables.profile import Labels, Profile
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT, UNCALCULATED
-from mlepipe.tables.sums import LABELLED, OPENS, Sums
+from mlepipe.tables.sums import LABELLED, LACKS, OPENS, Sums
 from mlepipe.tables.thresholds import (
     DOUBT,
     FAR_BELOW,
+    MARKED_AT_ENDS,
     MOST_STRAYS,
     NOTE_LENGTH,
     SHORTEST_LIST,
@@ -166,10 +167,12 @@ class Tail:
         return Evidence(self.rows[lone], Role.NOTE, weight, "a stray number below the table")
 
     def unlabelled_mean(self, sums: Sums, weights: np.ndarray) -> Evidence:
-        """Any row may be near the mean, so without a label only the last is taken for it."""
+        """Any row may be near the mean, so without a label only one at the end is taken for it."""
         marks = sums.marks
-        chosen = (marks.ranks >= sums.length - 1) & (marks.traits & LABELLED == 0) & (weights > 0)
-        weights = np.maximum(weights + np.where(marks.traits & OPENS, SIGN, -DOUBT), 0)
+        is_apart = marks.traits & (OPENS | LACKS) > 0
+        is_last = marks.ranks >= sums.length - np.where(is_apart, MARKED_AT_ENDS, 1)
+        chosen = is_last & (marks.traits & LABELLED == 0) & (weights >= DOUBT)
+        weights = np.maximum(weights + np.where(is_apart, SIGN, -DOUBT), 0)
         return Evidence(
             marks.rows[chosen], Role.SUMMARY, weights[chosen], "the mean of the rows above"
         )
@@ -191,9 +194,10 @@ class Tail:
             np.isin(rows, out.rows),
             np.isin(rows, self.rows[profile.lacks(self._grid)]),
         )
-        for place in np.flatnonzero(~is_sure)[::-1].tolist():
+        for place in np.flatnonzero(~is_sure)[::-1][:MOST_STRAYS].tolist():
             is_between = is_sure[-1] and not ends_in_addend
-            if not (place and is_sure[place - 1] and (lacks[place] or is_between)):
+            follows = is_sure[np.flatnonzero((is_sure | ~lacks)[:place])[-1:]].any()
+            if not (follows if lacks[place] else place and is_sure[place - 1] and is_between):
                 return
             weight = SURE if lacks[place] else DOUBT
             yield Evidence(rows[[place]], Role.SUMMARY, weight, "one of the closing summaries")

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from mlepipe.tables.decimals import Problem, choose_mark, mixed_scales, with_mark
+from mlepipe.tables.decimals import Problem, choose_mark, mixed_scales, scale_of, with_mark
 from mlepipe.tables.grid import Block, Cells, Grid, cell_text, read_texts
 from mlepipe.tables.spelling import (
     BOOLEAN,
@@ -57,6 +57,7 @@ class ColumnType:
     mark: str = "."
     unit: str = ""  # typed after each number
     respelled: dict[str, str] = field(default_factory=dict)  # labels, each with its usual spelling
+    scale: str = field(default="", compare=False)  # the unit, the currency or %
     notes: list[str] = field(default_factory=list, compare=False)
     problem: Problem = field(default=Problem(), compare=False)
 
@@ -143,7 +144,9 @@ def _numbers(seen: _Seen, nearby_mark: str) -> ColumnType:
     lowest = np.fmin.reduce(numbers)
     if lowest in _MISSING_CODES and not (numbers[numbers > lowest] < lowest / 2).any():
         notes.append(f"{lowest:g} was read as a number; clear it if it means 'missing'.")
-    return ColumnType(Holds.NUMBERS, mark, notes=notes, problem=problem)
+    return ColumnType(
+        Holds.NUMBERS, mark, scale=scale_of(cells, flags), notes=notes, problem=problem
+    )
 
 
 def _without_unit(read: Cells, quantities: np.ndarray, unit: str) -> Cells:
@@ -167,7 +170,7 @@ def _quantities(seen: _Seen, nearby_mark: str) -> ColumnType:
             found = _numbers(_Seen(seen.cells, *read, seen.times), nearby_mark)
             also = ", also those typed without it" if (seen.kinds == NUMBER).any() else ""
             found.notes.append(f"The values were read as numbers in the unit '{unit}'{also}.")
-            return replace(found, unit=unit)
+            return replace(found, unit=unit, scale=unit)
     if len(units) > 1 and 2 * len(set(texts)) > len(texts):
         why = f"values in different units ({', '.join(sorted(units)[:5])}); convert them to one"
     elif len(set(seen.cells[seen.kinds == NUMBER])) >= FEW_DISTINCT:

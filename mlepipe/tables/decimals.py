@@ -128,3 +128,10 @@ def mixed_scales(cells: np.ndarray, numbers: np.ndarray, flags: np.ndarray) -> P
         why = f"amounts in different currencies ({named}); convert them to one"
         return Problem(why, next(cell for cell in amounts if currencies[1] in cell))
     return Problem()
+
+
+def scale_of(cells: np.ndarray, flags: np.ndarray) -> str:
+    """The currency of a column that is on one scale, or %, or ""."""
+    if (flags & MONEY).any():
+        return "".join(CURRENCY.findall(cells[(flags & MONEY).argmax()])[:1])
+    return "%" * bool((flags & PERCENT).any())

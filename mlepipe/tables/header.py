@@ -51,6 +51,11 @@ def reads_as_data(grid: Grid, row: int, valued: np.ndarray, data_rows: np.ndarra
     )
 
 
+def as_name(text: str) -> str:
+    """Files that are joined may differ in letter case, and each may have a byte-order mark."""
+    return text.casefold().strip('\ufeff"')
+
+
 def without_group_number(text: str) -> str:
     """What "Plot 1" and "Plot 2" share."""
     return _GROUP_NUMBER.sub("", text)

@@ -87,7 +87,7 @@ class LabelledRows:
         # Any row may be near the mean, so that counts where the label or the place calls for one.
         is_mean = np.isin(labels, (Label.STATISTIC, Label.NAMES_STATISTIC))
         of_mean = (means + SIGN * is_mean) * (means > 0)
-        of_mean *= is_mean | self._closes | (self._marks.places == 0)
+        of_mean *= is_mean | ((self._closes | (self._marks.places == 0)) & (means >= SURE))
 
         described = is_described & ~lacks
         excess = np.clip(self._excess, np.where(self._at_edge & ~described, 0, -SIGN), DOUBT)
@@ -178,6 +178,7 @@ class LabelledRows:
             | (self._marks.is_extreme & self._at_edge & (labels == Label.WEAK))
         )
         has_statistic = np.bincount(block, (is_sure & is_statistic) + bare / 2)[block] >= 1
+        has_statistic &= 2 * self._by_name(has_statistic * 1.0) > 1  # else a category, as N among S
         follows_total = self._closes & (np.cumsum(is_sure & self._closes) > 0) & is_single
         return np.asarray(
             (has_statistic | follows_total) & is_statistic & (len(labels) < self._count)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlepipe.statistics.compiling import patient_kernel
 from mlepipe.tables.odds import EXACT, Scales
-from mlepipe.tables.thresholds import LEAST_STEPS, MATCHES_A_ROW, ROUNDED_STEPS
+from mlepipe.tables.thresholds import FEWEST_ROWS, LEAST_STEPS, MATCHES_A_ROW, ROUNDED_STEPS
 
 
 @patient_kernel
@@ -62,19 +62,27 @@ def _walk(
 
 @patient_kernel
 def follow_running_sum(
-    addends: np.ndarray, step: float, reach: int, state: np.ndarray, found: np.ndarray
+    addends: np.ndarray, step: float, state: np.ndarray, found: np.ndarray
 ) -> None:
-    """Flags each row that is the sum of all since the last such row, if that is beyond `reach`.
+    """Flags the rows that close or open a group, if sums divide the table up from its start.
 
-    Where signs are mixed, a sum need not stand out. `state` carries the sum and its length.
+    Where signs are mixed, a sum need not stand out. `state` carries both sums and their lengths.
     """
-    total, length = state[0], state[1]
+    total, length, parent, children, count = state
     for row in range(addends.size):
-        if abs(addends[row] - total) < step / 2 + EXACT * abs(total) and length > reach:
+        value, allowed = addends[row], step / 2 + EXACT * abs(addends[row])
+        if abs(value - total) < allowed and abs(total) > ROUNDED_STEPS * step and length > 1:
             found[row], total, length = True, 0.0, 0.0
         else:
-            total, length = total + addends[row], length + 1
-    state[0], state[1] = total, length
+            total, length = total + value, length + 1
+        is_complete = (
+            abs(parent - children) < step / 2 + EXACT * abs(parent) and count >= FEWEST_ROWS
+        )
+        if is_complete or not count:
+            found[row], parent, children, count = True, value, 0.0, 1.0
+        else:
+            children, count = children + value, count + 1
+    state[0], state[1], state[2], state[3], state[4] = total, length, parent, children, count
 
 
 def find_spans(

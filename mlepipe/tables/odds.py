@@ -39,12 +39,15 @@ class Scales(NamedTuple):
     steps: np.ndarray
     spreads: np.ndarray
     is_signed: np.ndarray
+    usual: np.ndarray  # the median size, of a signed column only
 
     @classmethod
     def of(cls, numbers: np.ndarray) -> "Scales":
         low, high = (f.reduce(numbers, axis=1, initial=np.nan) for f in (np.fmin, np.fmax))
         steps = step_of(np.nan_to_num(numbers))
-        return cls(np.sort(numbers), steps, np.nan_to_num(high - low), (low < 0) & (high > 0))
+        is_signed = (low < 0) & (high > 0)
+        usual = np.median(np.abs(np.nan_to_num(numbers)), axis=1) * is_signed
+        return cls(np.sort(numbers), steps, np.nan_to_num(high - low), is_signed, usual)
 
     def take(self, columns: list[int] | slice) -> "Scales":
         return Scales(*(array[columns] for array in self))
@@ -75,13 +78,17 @@ def _agree(
     return (np.abs(total - value) <= slack * size + rounding) & (size > 0) & (terms > 0)
 
 
+def sum_over(addends: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    through = np.insert(addends.cumsum(axis=-1), 0, 0, axis=-1)
+    return np.asarray(through[..., spans[2]] - through[..., spans[1]])
+
+
 def weigh_near(
     addends: np.ndarray, values: np.ndarray, spans: np.ndarray, scales: Scales, slack: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Those of the spans (row, start, stop) that add up to their row, and the digits of each."""
     if len(addends) * AGREEING_SHARE > 1:  # most spans agree in too few columns to be gathered
-        through, value = np.pad(addends, ((0, 0), (1, 0))).cumsum(axis=1), values[:, spans[0]]
-        total = through[:, spans[2]] - through[:, spans[1]]
+        value, total = values[:, spans[0]], sum_over(addends, spans)
         agreeing = _agree(value, total, spans[2] - spans[1], scales, slack).sum(axis=0)
         spans = spans[:, agreeing >= AGREEING_SHARE * (value != 0).sum(axis=0)]
     rows, starts, stops = spans
@@ -110,8 +117,9 @@ def weigh_far(
     value: np.ndarray, total: np.ndarray, terms: np.ndarray, scales: Scales
 ) -> np.ndarray:
     """The digits that each value is a sum, of which only the number of terms is known; else NaN."""
+    unit = np.where(terms > 1, scales.steps[:, None], np.inf)
     largest = np.maximum(np.abs(total) / terms, (scales.spreads * scales.is_signed / 2)[:, None])
-    return _digits(value, total, terms, largest, scales.steps[:, None], scales, EXACT)
+    return _digits(value, total, terms, largest, unit, scales, EXACT)
 
 
 def _digits(
@@ -124,7 +132,9 @@ def _digits(
     slack: float,
 ) -> np.ndarray:
     size, agrees = np.abs(value), _agree(value, total, terms, scales, slack)
-    odds, excess = size / np.maximum(unit, 2 * np.abs(total - value)), size / largest - 1
+    # Where signs are mixed, a sum near zero is no easier to hit than a usual value.
+    odds = np.maximum(size, scales.usual[:, None]) / np.maximum(unit, 2 * np.abs(total - value))
+    excess = size / largest - 1
     # One of a short list of prices is often the sum of others. To top many addends is rare.
     times, tells = scales.times_seen(value), agrees & (odds > 0)
     odds = np.where(times > 1, np.minimum(odds, scales.sample.shape[1] / times), odds)
@@ -139,7 +149,7 @@ def _digits(
         # In a ranking, each row is nearly the sum of the next few, but not far above them.
         is_parent = agrees & (terms >= FEWEST_ROWS) & (excess > PARENT_EXCESS)
         return np.where(2 * is_parent.sum(axis=0) > compared, evidence, np.nan)
-    needed = np.maximum(compared * np.where(telling, AGREEING_SHARE, 1), 1)
+    needed = np.maximum(compared * np.where(evidence >= SIGN, AGREEING_SHARE, 1), 1)
     return np.where(agreeing >= needed, evidence, np.nan)
 
 
@@ -173,4 +183,4 @@ class ClosingSum:
             pair = np.array([[self._last, self._total - self._last]])
             scales = Scales.of(pair)._replace(sample=pair[:, :0])
             digits = weigh_far(pair[:, :1], pair[:, 1:], np.array(self._count - 1), scales)
-        return self._row if digits[0] >= SURE + SIGN else None
+        return self._row if digits[0] >= SURE else None

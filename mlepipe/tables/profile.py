@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from mlepipe.tables.decimals import nearby_mark, with_mark
 from mlepipe.tables.evidence import first_of_each
@@ -22,6 +23,7 @@ from mlepipe.tables.thresholds import (
 from mlepipe.tables.words import Label, read_label
 
 Names = frozenset[tuple[int, str]]  # texts, each with its column
+FREE_TEXT = ""  # stands for all long texts
 
 
 class Labels(NamedTuple):
@@ -53,13 +55,11 @@ class Profile:
         self.sample = np.flatnonzero(filled if is_wordy else with_values)
         kinds = head.kinds[self.sample]
         self.valued, self.mark = value_columns(kinds), nearby_mark(head)
-        self.numeric = np.flatnonzero(self.valued & (kinds == NUMBER).any(axis=0))[:SUMMED_COLUMNS]
+        numeric = np.flatnonzero(self.valued & (kinds == NUMBER).any(axis=0))
+        self.numeric = numeric[:SUMMED_COLUMNS]
         self.cells_a_row = float(np.median(head.filled[self.sample]))
         self.is_spaced = most(np.diff(self.sample) > 1)
         self.has_headings = 2 * len(self.sample) >= filled.sum() and self.cells_a_row > 1
-        if grid.lengths is not None:
-            self.named_fields = int(grid.lengths[header].max()) if header else grid.width
-            self.usual_fields = min(np.median(grid.lengths[start:][self.sample]), grid.width)
 
         self._label_columns = self._find_label_columns(kinds)
         self.named_columns = [c for c in self._label_columns if not (c and self.valued[c])]
@@ -71,12 +71,14 @@ class Profile:
         plain = np.setdiff1d(self.sample, found.rows[found.labels > Label.COUNTRY], True)
         plain = plain if len(plain) else self.sample
         self.usual = 2 * (head.kinds[plain] != EMPTY).sum(axis=0) > len(plain)
+        if grid.lengths is not None:
+            self.named_fields = int(grid.lengths[header].max()) if header else grid.width
+            self.usual_fields = np.flatnonzero(self.usual).max(initial=-1) + 1
         # Names, dates and a first column of numbers, such as a year, say which observation it is.
         self.describing = self.usual.copy()
-        self.describing[self.numeric[(self.numeric > 0) | (len(self.numeric) == 1)]] = False
+        self.describing[numeric[(numeric > 0) | (len(numeric) == 1)]] = False
         is_dated = (self.usual & (kinds == DATE).any(axis=0)).any()
         self.is_described = bool(is_dated or (self.usual & ~self.valued).sum() > 1)
-        self.has_lacking_rows = self.lacks(head)[plain].any()
 
         numbers = with_mark(head.numbers, head.flags, self.mark)[plain][:, self.numeric].T
         self.scales, self.has_positives = Scales.of(numbers), most((numbers > 0).any(axis=1))
@@ -110,13 +112,24 @@ class Profile:
             if len(rows := np.flatnonzero(block.may_be_label(column) & chosen)):
                 codes, texts = block.texts(column, rows)
                 alike, shapes = shapes_of(texts)
-                labels = np.array(list(map(read_label, shapes)))[alike]
+                # In free text, "total" is a word like any other, unless it is most of a cell.
+                most_words = FEWEST_ROWS if (column, FREE_TEXT) in ignored else np.inf
+                labels = np.array([read_label(t) * (t.count(" ") < most_words) for t in shapes])[
+                    alike
+                ]
                 labels[np.isin(texts, [text for place, text in ignored if place == column])] = 0
                 rows, codes = rows[labels[codes] > 0], codes[labels[codes] > 0]
                 found.append(Labels(rows, labels[codes], np.full(len(rows), column), texts[codes]))
         every = Labels.of(found)
         order = np.lexsort((-every.labels, every.rows))
         return every.where(order[first_of_each(every.rows[order])])
+
+    def is_known(self, column: int, texts: np.ndarray) -> np.ndarray:
+        """Which texts are, but for their digits, among those of the first observations."""
+        worded = self.sample[self.head.kinds[self.sample, column] == TEXT]
+        known = shapes_of(self.head.texts(column, worded)[1])[1]
+        alike, shapes = shapes_of(texts)
+        return np.asarray(pd.Index(shapes).isin(known)[alike])
 
     def has_value(self, block: Block) -> np.ndarray:
         """Which rows hold anything but words where a value is due."""

@@ -7,8 +7,10 @@ import numpy as np
 from mlepipe.tables.addresses import Box, Selection
 from mlepipe.tables.grid import Grid, most, runs
 from mlepipe.tables.header import (
+    as_name,
     holds_value,
     holds_words,
+    is_status,
     reads_as_data,
     value_columns,
     without_group_number,
@@ -211,8 +213,10 @@ def _opens_table(
     filled = (kinds[rows] != EMPTY).sum(axis=1)
     names = {grid.text(row, c) for c in np.flatnonzero(valued & (kinds[row] == TEXT)).tolist()}
     if (2 * filled[:-1] <= filled[-1]).any():  # set apart by a blank row or a title
-        return len(names) > 1 or not reads_as_data(grid, row, valued, np.append(above, below[:1]))
-    texts = [grid.row_text(r) for r in (row, *range(top, min(top + NEIGHBOURS, rows.start)))]
+        are_names = len(names) > 1 and not all(map(is_status, names))
+        return are_names or not reads_as_data(grid, row, valued, np.append(above, below[:1]))
+    earliest = range(top, min(top + NEIGHBOURS, rows.start))
+    texts = [list(map(as_name, grid.row_text(r))) for r in (row, *earliest)]
     ours, *headers = (
         [*map(without_group_number, t[: len(t) > 1]), *t[len(t) > 1 :]] for t in texts
     )

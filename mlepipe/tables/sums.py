@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlepipe.tables.matching import find_spans, follow_running_sum
-from mlepipe.tables.odds import EXACT, weigh_far, weigh_near
+from mlepipe.tables.odds import EXACT, sum_over, weigh_far, weigh_near
 from mlepipe.tables.profile import Profile
 from mlepipe.tables.thresholds import (
     FAR_REACH,
@@ -47,6 +47,7 @@ class Marks(NamedTuple):
     values: np.ndarray
     sums: np.ndarray
     counts: np.ndarray
+    terms: np.ndarray  # of those counted, the ones that are not zero
     excess: np.ndarray  # of a labelled row: log2 of its size over its largest neighbour's
     is_extreme: np.ndarray  # and whether it is the least or the greatest among them
 
@@ -58,7 +59,6 @@ class Sums:
         """`columns` are places among the numeric ones. If thorough, no row is passed over."""
         self.scales, self._is_thorough = profile.scales.take(columns), is_thorough
         self._seeks_inexact = is_thorough and not profile.valued[0]
-        self._marked = LABELLED | ASIDE | (0 if profile.has_lacking_rows else LACKS)
         self._margin = (
             np.full(REACH, -1),
             np.zeros(REACH, np.uint8),
@@ -66,10 +66,10 @@ class Sums:
         )
         self._waiting: list[tuple[np.ndarray, ...]] = [self._margin]
         self._marks: list[tuple[np.ndarray, ...]] = []
-        self._running = np.zeros((len(columns), 2))
-        self._since_mark = np.zeros((2, len(columns)))
+        self._running = np.zeros((len(columns), 5))
+        self._since_mark = np.zeros((3, len(columns)))
         self._claims, self._edges = [np.empty(0, CLAIM)], [np.zeros(1, int)]
-        self.length = self._place = 0
+        self.length = self._place = self._lacking = 0
         self.has_gaps = False
 
     def take(self, rows: np.ndarray, traits: np.ndarray, values: np.ndarray) -> None:
@@ -116,12 +116,17 @@ class Sums:
             claims["is_loose"] = slack != EXACT
             self._claims.append(claims[(digits >= SIGN) | is_hinted[spans[0]]])
 
-        is_mark = traits & self._marked > 0
+        is_mark = traits & (LABELLED | ASIDE) > 0
+        # Rows that lack cells can close long spans only if they are rare.
+        lacking = np.flatnonzero(traits[own] & LACKS)
+        allowed = (self._place + lacking) / REACH + NEIGHBOURS - self._lacking
+        is_mark[own][lacking[np.arange(len(lacking)) < allowed]] = True
+        self._lacking += len(lacking)
         is_mark[outlying] = True
         is_mark[own][: max(MARKED_AT_ENDS - self._place, 0)] = True
         is_mark[own][-MARKED_AT_ENDS:] |= is_last
         for column in np.flatnonzero(self.scales.is_signed):
-            lane = addends[column, own], self.scales.steps[column], REACH, self._running[column]
+            lane = addends[column, own], self.scales.steps[column], self._running[column]
             follow_running_sum(*lane, is_mark[own])
         marked = np.flatnonzero(is_mark[own]) + REACH
         self._marks.append(
@@ -143,13 +148,14 @@ class Sums:
         """The sums and the counts between marks. Those after the last one are carried on."""
         starts, stops = np.append(0, marked + 1), np.append(marked, addends.shape[1])
         bounds = np.column_stack([starts, stops]).ravel()
-        is_run, totals = starts < stops, np.zeros((2, len(addends), len(starts)))
+        is_run, totals = starts < stops, np.zeros((3, len(addends), len(starts)))
         bounds = bounds[np.repeat(is_run, 2) & (bounds < addends.shape[1])]
         totals[0][:, is_run] = np.add.reduceat(addends, bounds, axis=1)[:, ::2]
-        totals[1] = stops - starts
-        for column in np.flatnonzero(~is_given.all(axis=1)):
-            gaps = np.flatnonzero(~is_given[column])
-            totals[1, column] -= np.searchsorted(gaps, stops) - np.searchsorted(gaps, starts)
+        totals[1:] = stops - starts
+        for counts, is_counted in zip(totals[1:], (is_given, addends != 0), strict=True):
+            for column in np.flatnonzero(~is_counted.all(axis=1)):
+                gaps = np.flatnonzero(~is_counted[column])
+                counts[column] -= np.searchsorted(gaps, stops) - np.searchsorted(gaps, starts)
         totals[..., 0] += self._since_mark
         self._since_mark = totals[..., -1]
         return totals[..., :-1]
@@ -180,14 +186,12 @@ class Sums:
         own = np.flatnonzero(values.any(axis=0))
         whole = [own, 0 * own, own], [own, own + 1, 0 * own + len(lengths)]
         spans = np.concatenate([spans, *whole], axis=1)
-        through, passed = (
-            np.pad(addends, ((0, 0), (1, 0))).cumsum(axis=1),
-            np.append(0, lengths.cumsum()),
+        total, terms, length = (
+            sum_over(array, spans)
+            for array in (addends, interleaved(marks.terms, adds != 0), lengths)
         )
-        places, starts, stops = spans
-        total, terms = through[:, stops] - through[:, starts], passed[stops] - passed[starts]
-        digits = weigh_far(values[:, places], total, terms, self.scales)
-        is_far = (terms > REACH) & (digits >= SIGN)
+        digits = weigh_far(values[:, spans[0]], total, terms, self.scales)
+        is_far = (length > REACH) & (digits >= SIGN)
         described = interleaved(0, marks.rows), interleaved(0, marks.traits), values
         return _claims(
             spans[:, is_far], digits[is_far], np.append(0, ranks).__getitem__, *described

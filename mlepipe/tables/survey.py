@@ -15,9 +15,9 @@ from mlepipe.tables.decimals import with_mark
 from mlepipe.tables.evidence import Evidence, Role, Verdicts, resolve
 from mlepipe.tables.grid import Block, Grid
 from mlepipe.tables.labels import LabelledRows, is_list_of_countries
-from mlepipe.tables.profile import Labels, Names, Profile
+from mlepipe.tables.profile import FREE_TEXT, Labels, Names, Profile
 from mlepipe.tables.sums import ASIDE, LABELLED, LACKS, OPENS, Sums
-from mlepipe.tables.thresholds import DOUBT, SIGN, SUMMARY_SHARE, SURE, TAIL_ROWS
+from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, SIGN, SUMMARY_SHARE, SURE, TAIL_ROWS
 from mlepipe.tables.words import Label
 
 
@@ -108,14 +108,21 @@ class Survey:
         rows = np.concatenate([rows + block.top for block, rows in self._tail])[-TAIL_ROWS:]
         grid = Grid.stacked([block.take(rows) for block, rows in self._tail]).part(-len(rows))
         tail = Tail(grid, rows, self.profile, self._count)
-        evidence += [*tail.evidence(trust_rows), *self._asides.patterns(self._count, rows[-1])]
+        evidence += [
+            *tail.evidence(trust_rows),
+            *self._asides.patterns(self._count, -1 if trust_rows else rows[-1]),
+        ]
         if is_summed := len(self.profile.numeric) and self._count > 1:
             evidence += self._summaries(tail, evidence)
         verdicts = resolve(evidence, trust_rows=trust_rows)
         left_out = verdicts.left_out.rows
         self.last_row = int(np.setdiff1d(rows, left_out).max(initial=rows[0] - 1))
         if is_summed and len(left_out):
-            unsummed = [rows[~tail.has_value], *(each.rows for each in self._asides.sure)]
+            unsummed = [
+                rows[~tail.has_value],
+                self._asides.headings,
+                *(each.rows for each in self._asides.sure),
+            ]
             self.aside = np.setdiff1d(left_out, np.concatenate(unsummed))
         return verdicts
 
@@ -131,8 +138,8 @@ class Survey:
             return np.where(traits & LACKS, rarity, -SIGN * profile.is_described)
 
         means = mean_digits(sums)
-        evidence = [tail.unlabelled_mean(sums, means + prior(sums.marks.traits) * (means > 0))]
-        if not len(sums.claims) + len(self._found.rows):
+        evidence = [tail.unlabelled_mean(sums, means + np.minimum(prior(sums.marks.traits), 0))]
+        if not len(sums.claims) + len(self._found.rows) + len(evidence[0].rows):
             return evidence
         chains = Chains(sums, prior)
         for each in chains.evidence():
@@ -155,6 +162,7 @@ class Survey:
     def next_effort(self, verdicts: Verdicts, effort: Effort) -> Effort:
         """`effort`, raised to what was found here."""
         has_summaries = (verdicts.roles[verdicts.weights >= DOUBT] == Role.SUMMARY).any()
+        has_summaries |= len(self.unsettled) > 0
         least = (1 - SUMMARY_SHARE) * self._count
         return effort._replace(
             columns=self.profile.summable
@@ -174,4 +182,12 @@ class Survey:
         names = list(zip(found.columns.tolist(), found.texts, strict=True))
         is_doubted = np.isin(found.rows, verdicts.rows[verdicts.weights >= DOUBT])
         doubted = {name for name, doubt in zip(names, is_doubted, strict=True) if doubt}
-        return frozenset(name for name, times in Counter(names).items() if times > 1) - doubted
+        wordy = Counter(
+            c for (c, _), label in zip(names, found.labels, strict=True) if label < Label.PART
+        )
+        free = {
+            (c, FREE_TEXT) for c in wordy.keys() - dict(doubted).keys() if wordy[c] >= FEWEST_ROWS
+        }
+        return (
+            frozenset(name for name, times in Counter(names).items() if times > 1) - doubted | free
+        )

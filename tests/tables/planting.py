@@ -69,7 +69,7 @@ def plant(seed, count):
             "empty fields": [record()],
             "header": [separator.join(names)],
             "balance": [record(item="Closing balance", amount=1234.5)],
-            "heading": [record(item="Second floor")] * (len(names) > 2),
+            "heading": [record(item=f"Floor {place}")] * (len(names) > 2),
         }.get(oddity, [])
     if end == "trailer" and "date" in names:
         before[count].append(record(date="TRAILER", amount=count))

@@ -287,3 +287,106 @@ def test_groups_forget_the_keys_of_rows_that_were_left_out(tmp_path):
 def test_a_wrong_setting_is_named(tmp_path, options):
     with pytest.raises(mlepipe.MleError, match="--(decimal|encoding|range) takes"):
         mlepipe.scan(save(tmp_path, ["x", "1"]), **options)
+
+
+def test_short_categories_beside_a_mean_stay(tmp_path):
+    rows = [f"{'SNN'[row % 3]},{x}" for row, x in enumerate(AMOUNTS[:42])]
+    path = save(tmp_path, ["site,x", *rows, f"Average,{AMOUNTS[:42].mean():.3f}"])
+    assert_gives(path, "x", AMOUNTS[:42])
+
+
+@pytest.mark.parametrize("count", [12, 1000])
+def test_an_unlabelled_mean_and_deviation(tmp_path, count):
+    x = AMOUNTS[:count]
+    rows = [f"k{row},{'NSE'[row % 3]},{value}" for row, value in enumerate(x)]
+    assert_gives(save(tmp_path, ["id,site,x", *rows, f",,{x.mean()}", f",,{x.std()}"]), "x", x)
+
+
+@pytest.mark.parametrize("count", [30, 3000])
+def test_records_with_a_label_and_no_values_are_no_headings(tmp_path, count):
+    rows = [
+        f"closed,{x},{x + row}" if row % 3 else "open,," for row, x in enumerate(AMOUNTS[:count])
+    ]
+    path = save(tmp_path, ["status,hours,cost", *rows])
+    assert mlepipe.scan(path).normal("hours").n_missing == count // 3
+    assert read_tables(path).tables[0].columns[0].values.tolist().count("open") == count // 3
+
+
+@pytest.mark.parametrize("form", ["k{0},{1:.2f}", "{1:.2f}"])
+def test_unlabelled_parents_of_mixed_signs(tmp_path, form):
+    amounts, rows = (AMOUNTS * 10 - 633).round(2) + np.arange(3000) % 97 / 100, []
+    for group in np.split(amounts, [440, 470, 1100, 2600]):
+        rows += ["," * ("," in form) + f"{group.sum():.2f}", *items(group, form)]
+    assert_gives(save(tmp_path, ["key," * ("," in form) + "x", *rows]), "x", amounts)
+
+
+def test_a_value_that_recurs_after_many_empty_cells_is_no_sum(tmp_path):
+    codes = [950_002 if row < 300 else "" for row in range(3000)]
+    rows = [f"{x},{code},{x + 1}" for x, code in zip(AMOUNTS, codes, strict=True)]
+    assert_gives(save(tmp_path, ["x,code,y", *rows]), "x", AMOUNTS)
+
+
+@pytest.mark.parametrize(
+    "odd", [["", "k,no sample,lost"], ["\ufeffitem,x,y"], ["ITEM,X,Y"], ["k,59.5"]], ids=repr
+)
+def test_one_odd_row_does_not_cut_a_table(tmp_path, odd):
+    rows = items(form="k{0},{1},7")
+    path = save(tmp_path, ["item,x,y", *rows[:2000], *odd, *rows[2000:]])
+    (table,) = read_tables(path).tables
+    assert table.columns[2].values.count() == 3000
+    if "lost" in odd[-1]:
+        with pytest.raises(DataError, match="row 2003, column 'y': 'lost' is not a number"):
+            mlepipe.scan(path).normal("y")
+    else:
+        assert mlepipe.scan(path).normal("y").n == 3000
+
+
+def test_a_short_line_whose_values_have_shifted_is_left_out(tmp_path):
+    rows = items(form="k{0},north,{1},7")
+    path = save(tmp_path, ["id,site,x,y", *rows[:2000], "k,61.5,7", *rows[2000:]])
+    assert_gives(path, "x", AMOUNTS)
+
+
+def test_a_last_line_may_lack_a_field_that_most_rows_leave_empty(tmp_path):
+    rows = items(AMOUNTS[:12], "k{0},{1},")
+    assert_gives(save(tmp_path, ["id,x,note", *rows, "z,61.5"]), "x", [*AMOUNTS[:12], 61.5])
+
+
+def test_a_wide_title_does_not_hide_a_long_row(tmp_path):
+    path = save(tmp_path, ["Report,of,all,the,sales", "", "item,x", *items(), "Bay,12,61.5"])
+    with pytest.raises(DataError, match="row 3004: more fields"):
+        mlepipe.scan(path).normal("x")
+
+
+def test_a_late_remark_under_an_unnamed_field(tmp_path):
+    rows = items(form="k{0},{1},")
+    rows[2000] += "check"
+    assert_gives(save(tmp_path, ["id,x,", *rows]), "x", AMOUNTS)
+
+
+def test_a_short_column_s_total_takes_nothing_from_its_neighbour(tmp_path):
+    cells = [*AMOUNTS[:12], f"{AMOUNTS[:12].sum():.2f}", *[""] * 7]
+    path = save(tmp_path, ["x,y", *map("{},{}".format, cells, AMOUNTS[20:40])])
+    assert_gives(path, "x", AMOUNTS[:12])
+    assert_gives(path, "y", AMOUNTS[20:40])
+
+
+def test_one_column_of_decimal_commas_without_a_header(tmp_path):
+    path = save(tmp_path, ["58,4", "61,2", "47,9", "70,3"])
+    with pytest.raises(DataError, match=r"row 1: 58,4 may be one number or two.*--decimal"):
+        mlepipe.scan(path).normal("Column A")
+    assert_gives(path, "Column A", [58.4, 61.2, 47.9, 70.3], decimal=",")
+    assert_gives(path, "Column A", [58, 61, 47, 70], decimal=".")
+
+
+def test_addresses_in_quotes_are_no_records(tmp_path):
+    rows = items(AMOUNTS[:12], '"Ann\nHigh Street, {0}\nLondon, 1234",{1}')
+    assert_gives(save(tmp_path, ["address,x", *items(AMOUNTS[12:60]), *rows]), "x", AMOUNTS[:60])
+
+
+@pytest.mark.parametrize("forms", [("${1}", "¥{1}"), ("{1}%", "{1}"), ("{1} kg", "{1} lb")])
+def test_files_on_different_scales_are_not_pooled(tmp_path, forms):
+    for name, form in zip("ab", forms, strict=True):
+        (tmp_path / f"{name}.csv").write_text("\n".join(["x", *items(AMOUNTS[:9], form)]), "utf-8")
+    with pytest.raises(DataError, match=r"a\.csv and .*b\.csv\. Convert them to one scale"):
+        mlepipe.scan(tmp_path / "*.csv").normal("x")

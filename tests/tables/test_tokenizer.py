@@ -47,7 +47,8 @@ def test_records_are_those_of_the_csv_module_wherever_pieces_end(tmp_path_factor
 
 
 @pytest.mark.parametrize(
-    "rows", ['",1\n",2\nc,3\n', 'a,1\n"b,2\nc,3\n5" disk,4\n', 'a,1\n"b,2\nc,3\n']
+    "rows",
+    ['",1\n",2\nc,3\n', 'a,1\n"b,2\nc,3\n5" disk,4\n', 'a,1\n"b,2\nc,3\n', '"1","b\n"2","c"\n'],
 )
 def test_a_quote_that_takes_in_rows_is_an_error(tmp_path, rows):
     (path := tmp_path / "a.csv").write_text(f"n,x\n{rows}")

@@ -36,7 +36,7 @@ def read_tables(
     reading, selection = Reading(), settings.selection
     loaded: Iterable[Sheet]
     if is_text(path):
-        loaded = [load_csv(path, settings.encoding)]
+        loaded = [load_csv(path, settings)]
     else:
         workbook = Workbook(path)
         loaded = (workbook.load(name, before_parsing) for name in workbook.choose(sheets, ignore))

@@ -28,6 +28,7 @@ from mlepipe.excel.reading.limits import (
 from mlepipe.excel.reading.ods import Merge, merged_ranges
 from mlepipe.excel.reading.ooxml import ExcelTable, Parts
 from mlepipe.tables.grid import Grid
+from mlepipe.tables.settings import Settings
 from mlepipe.tables.spelling import UNCALCULATED
 
 _ENCRYPTED = "it is encrypted; open it with its password and save a copy without one"
@@ -62,7 +63,7 @@ def _explained() -> Iterator[None]:
         raise WorkbookError(f"it is damaged, or not a workbook ({detail})") from error
 
 
-def load_csv(path: Path, encoding: str | None) -> Sheet:
+def load_csv(path: Path, settings: Settings) -> Sheet:
     from mlepipe.tables.csv.dialect import find_dialect
     from mlepipe.tables.csv.records import Reader
     from mlepipe.tables.csv.sheet import read_sheet
@@ -72,7 +73,7 @@ def load_csv(path: Path, encoding: str | None) -> Sheet:
         check_size(size)
         if not size:
             raise WorkbookError("it is empty")
-        return Sheet(path.stem, read_sheet(Reader(path, find_dialect(path, encoding))))
+        return Sheet(path.stem, read_sheet(Reader(path, find_dialect(path, settings))))
 
 
 class Workbook:

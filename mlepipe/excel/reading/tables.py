@@ -135,6 +135,9 @@ def _column(layout: Layout, place: int, index: pd.Index) -> Column:
         closing.take(0, rows, np.asarray(values))
         if (total := closing.row()) is not None:
             values[rows == total], reasons[total] = np.nan, "the sum of the cells above"
+    else:
+        matters = grid.kinds[layout.verdicts.rows - grid.top, place] != EMPTY
+        notes += notes_on(layout.verdicts, matters & (layout.verdicts.roles == Role.HEADING))
     column = grid.left + place
     return Column(
         name or f"Column {column_letters(column)}",

@@ -7,13 +7,16 @@ from pathlib import Path
 
 from mlepipe.tables.csv.text import pieces
 from mlepipe.tables.grid import most
+from mlepipe.tables.settings import Settings, unsettled
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_LINES = 100
+_USUAL_DECIMALS = 4
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?\s*', re.IGNORECASE)
 _QUOTED_NAMES = re.compile(r'"[^"]*"(?: "[^"]*")+')  # as R's write.table has them by default
 _QUOTED = re.compile(r'(?:^|(?<=[,;\t|])) *"(?:[^"]|"")*+"(?= *(?:[,;\t|]|$))')
+_COMMA_NUMBER = re.compile(r"-?\d+,\d+\s*")
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _ONE_NUMBER = re.compile(r"\W{0,3}\d[\d. \xa0]*(?:,\d+)*(?:\.\d+)?(?:[eE][-+]?\d+)?[^\d,]{0,4}")
 
@@ -28,26 +31,39 @@ class Dialect:
     encoding: str | None = None
     decimal: str | None = None
 
+    def _as_one_field(self, quoted: re.Match[str]) -> str:
+        return quoted[0].replace(self.separator, "")
+
     def are_records(self, lines: list[bytes]) -> bool:
         """Whether most of these lines have the fields of a record, with numbers in one column."""
-        records = (line.decode().split(self.separator) for line in lines[:_SAMPLE_LINES])
+        texts = [line.decode() for line in lines[:_SAMPLE_LINES] if line]
+        records = [_QUOTED.sub(self._as_one_field, text).split(self.separator) for text in texts]
         columns = Counter(
             column
             for fields in records
-            for column, field in enumerate(fields if len(fields) >= self.width else ())
+            for column, field in enumerate(fields if len(fields) == self.width else ())
             if _ONE_NUMBER.fullmatch(field.strip('" '))
         )
-        return (
-            2 * max(columns.values(), default=0) > len([*filter(None, lines[:_SAMPLE_LINES])]) > 1
-        )
+        return 2 * max(columns.values(), default=0) > len(texts) > 1
 
 
-def find_dialect(path: Path, encoding: str | None = None, decimal: str | None = None) -> Dialect:
+def find_dialect(path: Path, settings: Settings) -> Dialect:
+    encoding, decimal = settings.encoding, settings.decimal
     start = next(pieces(path, encoding), b"").splitlines()
     lines = [line.decode().replace("\0", "") for line in start[:_SAMPLE_LINES] if line.strip()]
     if not lines:
         return Dialect(_NO_SEPARATOR, encoding=encoding)
     separator = _find_separator(lines, ".tsv" in path.name.lower())
+    if separator == "," and all(map(_COMMA_NUMBER.fullmatch, lines[bool(decimal) :])):
+        # Without a header, 58,4 may be one number. A whole number would not start with 0.
+        fractions = [line.strip().rpartition(",")[2] for line in lines]
+        if decimal == "," or (not decimal and any(re.match(r"0\d", f) for f in fractions)):
+            separator = _NO_SEPARATOR
+        elif not decimal and max(map(len, fractions)) <= _USUAL_DECIMALS:
+            raise unsettled(
+                f"{path.name}, row 1: {lines[0].strip()} may be one number or two; name the "
+                "decimal mark with --decimal"
+            )
     width = Counter(_QUOTED.sub("", line).count(separator) for line in lines).most_common(1)[0][0]
     return Dialect(separator, width + 1, lines[0].startswith('"'), encoding, decimal)
 
@@ -77,7 +93,7 @@ def _find_separator(lines: list[str], named_tsv: bool) -> str:
     # With quotes and all other signs gone, the sniffer has only the separators to choose from.
     sample = re.sub(r"[^\w.,;\t|\n :-]", "x", "\n".join(bare))
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=usual or found)
-    return (dialect and dialect.delimiter) or _NO_SEPARATOR
+    return (dialect and dialect.delimiter) or (_NO_SEPARATOR, *usual)[-1]
 
 
 def _has_decimal_commas(lines: list[str]) -> bool:

@@ -19,10 +19,12 @@ from mlepipe.tables.spelling import (
 )
 
 _ZERO, _NINE, _MINUS, _PLUS, _POINT, _COMMA, _E, _A, _Z = b"09-+.,eaz"
-_LOWER_CASE = 32
+LOWER_CASE = 32
 _MOST_DIGITS, _MOST_EXPONENT = 19, 250
 _TENS = 10 ** np.arange(9, dtype=np.uint64)
 HAS_CUE = 2
+# The first bytes in UTF-8 of signs, accents, punctuation and full-width forms.
+_MAY_BE_NO_LETTER = np.isin(np.arange(256), (0xC2, 0xCC, 0xE2, 0xE3, 0xEF, 0xF0))
 CUE_SLOTS, CUE_FACTOR = 1 << 16, 1021
 
 
@@ -94,7 +96,7 @@ def read_plain_numbers(
             continue
         while length > _MOST_DIGITS and (text[first] == _ZERO or text[first] == mark):
             length, first = length - (text[first] == _ZERO), first + one
-        if at + one < stop and text[at] | _LOWER_CASE == _E and stop - at < 6:
+        if at + one < stop and text[at] | LOWER_CASE == _E and stop - at < 6:
             sign = text[at + one]
             at += one + np.uint64(sign in (_MINUS, _PLUS) and at + one + one < stop)
             first = at
@@ -157,7 +159,7 @@ def number_distinct(
 
 @kernel
 def find_cues(text: np.ndarray, spans: np.ndarray, cues: np.ndarray, found: np.ndarray) -> None:
-    """Sets 1 for a field that may be words, and HAS_CUE if one is in `cues` or is beyond ASCII."""
+    """Sets 1 for a field that may be words, and HAS_CUE if one of them may be in `cues`."""
     one = np.uint64(1)
     for row in range(len(spans)):
         start, stop = np.uint64(spans[row, 0]), np.uint64(spans[row, 1])
@@ -168,9 +170,9 @@ def find_cues(text: np.ndarray, spans: np.ndarray, cues: np.ndarray, found: np.n
         first = text[start + np.uint64(text[start] < _ZERO)]
         if not (_ZERO <= first <= _NINE and _ZERO <= text[stop - one] <= _NINE):
             for at in range(start, stop + one):
-                letter = np.uint64(text[at] | _LOWER_CASE)
-                is_letter = _A <= letter <= _Z
-                seen |= (text[at] > 127) | (cues[slot] & (not is_letter))
+                letter = np.uint64(text[at] | LOWER_CASE)
+                is_letter = (_A <= letter <= _Z) | (letter > 127)
+                seen |= _MAY_BE_NO_LETTER[text[at]] | (cues[slot] & (not is_letter))
                 slot = (
                     (slot * np.uint64(CUE_FACTOR) + letter)
                     % np.uint64(CUE_SLOTS)

@@ -32,7 +32,7 @@ class CsvFile:
 
     def __init__(self, path: Path, settings: Settings, threads: int = 1) -> None:
         self.path = path
-        self.reader = Reader(path, find_dialect(path, settings.encoding, settings.decimal), threads)
+        self.reader = Reader(path, find_dialect(path, settings), threads)
         self.table = table = StreamedTable(self.reader, settings.selection)
         self._places = list(table.names)
         self.columns = [

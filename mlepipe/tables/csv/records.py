@@ -160,26 +160,37 @@ class Records:
         merges = np.empty((0, 4), int)
         return Grid(cells, kinds, numbers, flags, merges, lengths=self.lengths[rows])
 
-    def spanning_records(self) -> Iterator[tuple[int, list[bytes]]]:
-        """The records that take several lines, each with those lines."""
-        if self.inner_lines:
-            bounds = self._ends[self._firsts]
-            is_feed = self._bytes == tokenizer.LINE_FEED
-            is_feed[:-1] |= (self._bytes[:-1] == tokenizer.RETURN) & ~is_feed[1:]
-            feeds = np.flatnonzero(is_feed)
-            for row in np.flatnonzero(
-                np.diff(np.searchsorted(feeds, bounds, "right")) > 1
-            ).tolist():
-                yield row, self._text[bounds[row] + 1 : bounds[row + 1]].splitlines()
+    def inner_line_ends(self) -> np.ndarray:
+        """For each line end within quotes, the row of its record."""
+        is_feed = self._bytes[: self._ends[-1]] == tokenizer.LINE_FEED
+        if b"\r" in self._text:
+            is_feed |= (self._bytes == tokenizer.RETURN)[: len(is_feed)] & (
+                self._bytes[1 : len(is_feed) + 1] != tokenizer.LINE_FEED
+            )
+        bounds = self._ends[self._firsts]
+        is_feed[bounds[1:-1]] = False
+        return np.searchsorted(bounds, np.flatnonzero(is_feed)) - 1
+
+    def lines_of(self, rows: np.ndarray) -> Iterator[tuple[int, list[bytes]]]:
+        """The lines of those of these records that hold separators enough for two."""
+        separators = np.flatnonzero(self._bytes == ord(self._dialect.separator))
+        bounds = self._ends[self._firsts[[rows, rows + 1]]]
+        is_long = np.diff(np.searchsorted(separators, bounds), axis=0)[0] >= 2 * (
+            self._dialect.width - 1
+        )
+        for row, start, stop in zip(
+            rows[is_long].tolist(), *bounds[:, is_long].tolist(), strict=True
+        ):
+            yield row, self._text[start + 1 : stop].splitlines()
 
 
 @cache
 def _cue_table() -> np.ndarray:
     table = np.zeros(fields.CUE_SLOTS, bool)
-    for cue in filter(str.isascii, CUES):
+    for cue in {case(cue) for cue in CUES for case in (str.lower, str.upper, str.title)}:
         slot = 0
         for letter in cue.encode():
-            slot = (slot * fields.CUE_FACTOR + letter) % fields.CUE_SLOTS
+            slot = (slot * fields.CUE_FACTOR + (letter | fields.LOWER_CASE)) % fields.CUE_SLOTS
         table[slot] = True
     return table
 
@@ -237,19 +248,17 @@ class Reader:
 
     def _check_quotes(self, block: Records) -> None:
         """A quote that opens a field by mistake is closed by the next one, many rows later."""
-        if block.top < self._checked:
+        if block.top < self._checked or not (block.inner_lines and block.height):
             return
-        inner: list[int] = []
-        for row, lines in block.spanning_records():
+        inner = block.inner_line_ends()
+        for row, lines in block.lines_of(np.unique(inner)):
             if self.dialect.are_records(lines):
-                self._inner_lines.append(np.array(inner, int))
-                raise self._open_quote(block.top + row)
-            inner += [block.top + row] * (len(lines) - 1)
-        self._inner_lines.append(np.array(inner, int))
+                raise self._open_quote(block.top + row, int(np.searchsorted(inner, row)))
+        self._inner_lines.append(inner + block.top)
         self._checked = block.top + block.height
 
-    def _open_quote(self, record: int) -> DataError:
+    def _open_quote(self, record: int, unlisted_lines: int = 0) -> DataError:
+        line = self.line_of(record) + unlisted_lines
         return DataError(
-            f"{self.path.name}: a quote on row {self.line_of(record)} is not closed, and takes in "
-            "the next rows"
+            f"{self.path.name}: a quote on row {line} is not closed, and takes in the next rows"
         )

@@ -18,7 +18,7 @@ from mlepipe.tables.regions import find_tables, table_in, table_starts
 from mlepipe.tables.settings import unsettled
 from mlepipe.tables.spelling import TEXT
 from mlepipe.tables.survey import Survey
-from mlepipe.tables.thresholds import NEIGHBOURS, SAMPLE_ROWS
+from mlepipe.tables.thresholds import NEIGHBOURS, SAMPLE_ROWS, TAIL_ROWS
 
 _MOST_SUSPECTS = 5000  # distinct cells at which another table may start
 
@@ -79,7 +79,8 @@ class StreamedTable:
                 tables if is_whole else going_on, key=lambda t: len(t.rows), default=None
             ):
                 others, region = [table for table in tables if table is not layout], layout.grid
-                self._sheet_width = grid.trimmed().left + grid.trimmed().width
+                body = grid.part(region.top - top + layout.start).trimmed()
+                self._body_width = body.left + body.width
                 if region.left == grid.trimmed().left > 0 and not selection:
                     # A margin that is empty so far may hold the label of a total further down.
                     rows = region.top, region.top + region.height
@@ -170,6 +171,11 @@ class StreamedTable:
         for row in self.verdicts.rows[self.verdicts.reasons == OVERLONG][:1].tolist():
             raise self._overlong(row)
         for other in self._others:
+            if self._start < other.grid.top + other.grid.height and other.grid.top < self._start:
+                self.notes = [
+                    f"{self._reader.path.name} holds tables side by side; the longest was read."
+                ]
+                continue
             names = list(other.names.values())
             self._meet(
                 other.grid.top, len(other.rows), any(names) and names == list(self.names.values())
@@ -184,8 +190,8 @@ class StreamedTable:
             raise unsettled(f"{self._reader.path.name}: {why}")
 
     def _check_beyond(self, block: Records) -> None:
-        """Fields to the right of all that the head has shown belong to no column."""
-        width = self._sheet_width - self.left
+        """Fields to the right of the header and of the first rows belong to no column."""
+        width = max(self._body_width - self.left, self.profile.named_fields)
         if not self._selection and block.lengths.max() > width:
             for row in block.filled_beyond(width)[:1].tolist():
                 raise self._overlong(block.top + row)
@@ -234,9 +240,9 @@ class StreamedTable:
         return bool(cuts)
 
     def _meet(self, top: int, length: int, is_alike: bool) -> None:
-        """Another table is passed over, unless it may as well be the one that was meant."""
+        """Another table is passed over, if it is too short to be a part of this one."""
         name, line = self._reader.path.name, self._reader.line_of(top)
-        if is_alike or length > min(self._bottom, self._last_row + 1) - self._start:
+        if is_alike or length > min(self._bottom - self._start, TAIL_ROWS):
             columns = str(self.box._replace(top=0, bottom=1)).replace("1", "")
             raise unsettled(
                 f"{name} holds several tables, one from row {line}; name the cells of one with "
