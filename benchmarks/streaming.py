@@ -1,6 +1,6 @@
 """Files and Dask beside their peers: `python -m benchmarks.streaming [speed] [memory]`.
 
-It writes about 2 GB to the temporary folder. The peak memory is read from /proc, so on Linux.
+It writes about 3 GB to the temporary folder. The peak memory is read from /proc, so on Linux.
 """
 
 import subprocess
@@ -31,8 +31,27 @@ def table(rows):
     return pl.DataFrame({"x": 3 * rng.weibull(1.5, rows), "g": rng.integers(0, groups, rows)})
 
 
+def records(rows):
+    rng = np.random.default_rng(1)
+    return pl.DataFrame(
+        {
+            "id": np.arange(rows),
+            "day": np.datetime64("2020-01-01") + np.arange(rows) // 2000,
+            "host": rng.choice(["alpha", "beta", "gamma"], rows),
+            "x": rng.gamma(2, 30, rows).round(2),
+            "count": rng.poisson(3, rows),
+            "change": rng.normal(0, 1, rows).round(4),
+        }
+    )
+
+
 def streamed_moments(query):
     return query.select(mean=pl.col("x").mean(), var=pl.col("x").var()).collect(engine="streaming")
+
+
+def race_csv(work, path):
+    peer = {"polars": lambda: streamed_moments(pl.scan_csv(path))}
+    race(work, lambda: mlepipe.scan(path).normal("x"), peer, 0.9)
 
 
 def speed(folder):
@@ -46,12 +65,9 @@ def speed(folder):
         {"polars": lambda: streamed_moments(pl.scan_parquet(parquet))},
         0.9,
     )
-    race(
-        "normal from CSV, 5M",
-        lambda: mlepipe.scan(csv).normal("x"),
-        {"polars": lambda: streamed_moments(pl.scan_csv(csv))},
-        0.9,
-    )
+    race_csv("normal from CSV, 5M", csv)
+    records(2 * MILLION).write_csv(csv)
+    race_csv("the same among six columns with dates and text, 2M", csv)
     ddf = dd.from_pandas(data.to_pandas(), npartitions=8).persist()
     race(
         "normal on Dask, 20M in 8 partitions",
@@ -62,18 +78,21 @@ def speed(folder):
 
 
 def memory(folder):
-    short, long = folder / "10M.parquet", folder / "100M.parquet"
-    table(10 * MILLION).select("x").write_parquet(short)
-    pl.concat([pl.scan_parquet(short)] * 10).sink_parquet(long)
-    print("| peak memory from Parquet | 10M rows | 100M rows | target |\n|---|---|---|---|")
-    for family in ("normal", "weibull"):
-        mlepipe.scan(short).fit("x", family)  # so that no child has to compile
-        low, high = (
-            int(subprocess.check_output([sys.executable, "-c", PEAK, path, family])) / 1024
-            for path in (short, long)
-        )
-        verdict = "met" if high < min(600, low + 100) else "missed"
-        print(f"| {family} | {low:.0f} MB | {high:.0f} MB | 600 MB, and 100 MB more: {verdict} |")
+    rows = table(10 * MILLION).select("x").lazy()
+    print("| peak memory | 10M rows | 100M rows | target |\n|---|---|---|---|")
+    for suffix, families in (("parquet", ("normal", "weibull")), ("csv", ("normal",))):
+        paths = folder / f"10M.{suffix}", folder / f"100M.{suffix}"
+        for path, copies in zip(paths, (1, 10), strict=True):
+            getattr(pl.concat([rows] * copies), f"sink_{suffix}")(path)
+        for family in families:
+            mlepipe.scan(paths[0]).fit("x", family)  # so that no child has to compile
+            low, high = (
+                int(subprocess.check_output([sys.executable, "-c", PEAK, path, family])) / 1024
+                for path in paths
+            )
+            verdict = "met" if high < min(600, low + 100) else "missed"
+            target = f"600 MB, and 100 MB more: {verdict}"
+            print(f"| {family}, {suffix} | {low:.0f} MB | {high:.0f} MB | {target} |")
 
 
 def main():

@@ -112,9 +112,11 @@ def _link(claims: np.ndarray, edges: np.ndarray, loose_end: float) -> tuple[np.n
     opens, closes = np.isin(claims["start"], edges), np.isin(claims["stop"], edges)
     # Each length was tried, and most tables have no such rows at all.
     choice = np.log10(np.maximum(claims["stop"] - claims["start"] - 1, 1)) + SIGN
-    gains = claims["digits"] - choice
     is_new = np.zeros(len(claims), bool)
     is_new[np.unique(claims["amount"] * np.where(claims["is_parent"], 1, -1), True)[1]] = True
+    # A group of one proves nothing, but does not break a chain.
+    choice *= ~(is_new & (claims["stop"] - claims["start"] <= 2) & (claims["digits"] == 0))
+    gains = claims["digits"] - choice
     before = np.where(opens, -np.log10(max(len(edges) - 1, 1)), loose_end)
     after = np.where(closes, choice, 0 if loose_end > -np.inf else loose_end)
     lent = np.where(is_new, gains, np.minimum(gains, 0))  # a cycle of values says it only once
@@ -125,7 +127,7 @@ def _link(claims: np.ndarray, edges: np.ndarray, loose_end: float) -> tuple[np.n
         order = linked[np.argsort(near[linked] * (1 - 2 * side))]
         lists = (array[order].tolist() for array in (near, far, lent, scores))
         for claim, here, there, gain, score in zip(order.tolist(), *lists, strict=True):
-            if reached.get(here, -np.inf) > score:
+            if here in reached and reached[here] >= score:
                 scores[claim], ends[side, claim] = (score := reached[here]), True
             reached[there] = max(reached.get(there, -np.inf), score + gain)
     return before + gains + after, ends.sum(axis=0)

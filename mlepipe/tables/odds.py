@@ -11,6 +11,7 @@ import numpy as np
 from mlepipe.tables.thresholds import (
     AGREEING_SHARE,
     FEWEST_ROWS,
+    LEAST_STEPS,
     PARENT_EXCESS,
     ROUNDED_STEPS,
     SIGN,
@@ -43,11 +44,14 @@ class Scales(NamedTuple):
 
     @classmethod
     def of(cls, numbers: np.ndarray) -> "Scales":
-        low, high = (f.reduce(numbers, axis=1, initial=np.nan) for f in (np.fmin, np.fmax))
-        steps = step_of(np.nan_to_num(numbers))
-        is_signed = (low < 0) & (high > 0)
-        usual = np.median(np.abs(np.nan_to_num(numbers)), axis=1) * is_signed
-        return cls(np.sort(numbers), steps, np.nan_to_num(high - low), is_signed, usual)
+        sample, last = np.sort(numbers), np.maximum(np.isfinite(numbers).sum(axis=1) - 1, 0)
+        places = np.multiply.outer(last, np.linspace(0, 1, 5)).round().astype(int)
+        low, lower, _, upper, high = np.nan_to_num(np.take_along_axis(sample, places, 1)).T
+        # A total among the first rows must not widen the range.
+        spreads = np.minimum(high - low, np.where(upper > lower, 4 * (upper - lower), np.inf))
+        given, is_signed = np.nan_to_num(numbers), (low < 0) & (high > 0)
+        usual = np.median(np.abs(given), axis=1) * is_signed
+        return cls(sample, step_of(given), spreads, is_signed, usual)
 
     def take(self, columns: list[int] | slice) -> "Scales":
         return Scales(*(array[columns] for array in self))
@@ -150,7 +154,9 @@ def _digits(
         is_parent = agrees & (terms >= FEWEST_ROWS) & (excess > PARENT_EXCESS)
         return np.where(2 * is_parent.sum(axis=0) > compared, evidence, np.nan)
     needed = np.maximum(compared * np.where(evidence >= SIGN, AGREEING_SHARE, 1), 1)
-    return np.where(agreeing >= needed, evidence, np.nan)
+    # Merely to repeat a value makes a group of one only if that value is otherwise rare.
+    is_rare = (agrees & (times <= 2) & (size >= LEAST_STEPS * scales.steps[:, None])).any(axis=0)
+    return np.where((agreeing >= needed) & ((telling > 0) | is_rare), evidence, np.nan)
 
 
 class ClosingSum:

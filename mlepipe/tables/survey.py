@@ -177,17 +177,14 @@ class Survey:
         )
 
     def categories(self, verdicts: Verdicts) -> Names:
-        """The labels that stand on several rows, none of which is in any doubt."""
+        """The labels that recur and are never in doubt, and the columns of free text."""
         found = self._found
         names = list(zip(found.columns.tolist(), found.texts, strict=True))
         is_doubted = np.isin(found.rows, verdicts.rows[verdicts.weights >= DOUBT])
         doubted = {name for name, doubt in zip(names, is_doubted, strict=True) if doubt}
-        wordy = Counter(
-            c for (c, _), label in zip(names, found.labels, strict=True) if label < Label.PART
+        repeated = {name for name, times in Counter(names).items() if times > 1}
+        wordy = np.bincount(
+            found.columns, (found.labels < Label.PART) * np.where(is_doubted, -1, 1)
         )
-        free = {
-            (c, FREE_TEXT) for c in wordy.keys() - dict(doubted).keys() if wordy[c] >= FEWEST_ROWS
-        }
-        return (
-            frozenset(name for name, times in Counter(names).items() if times > 1) - doubted | free
-        )
+        free = {(column, FREE_TEXT) for column in np.flatnonzero(wordy >= FEWEST_ROWS).tolist()}
+        return frozenset(repeated - doubted | free)

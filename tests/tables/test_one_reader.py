@@ -390,3 +390,16 @@ def test_files_on_different_scales_are_not_pooled(tmp_path, forms):
         (tmp_path / f"{name}.csv").write_text("\n".join(["x", *items(AMOUNTS[:9], form)]), "utf-8")
     with pytest.raises(DataError, match=r"a\.csv and .*b\.csv\. Convert them to one scale"):
         mlepipe.scan(tmp_path / "*.csv").normal("x")
+
+
+def test_groups_of_one_in_a_hierarchy(tmp_path):
+    people, rows = np.random.default_rng(8).integers(2000, 900_000, 90), ["place,people"]
+    for number, towns in enumerate(np.split(people, [*range(5, 60, 5), *range(60, 90)])):
+        rows += [f"Area {number},{towns.sum()}", *items(towns, "Town {0},{1}")]
+    assert_gives(save(tmp_path, rows), "people", people)
+
+
+def test_equal_values_after_a_total_are_no_groups_of_one(tmp_path):
+    later = np.repeat(AMOUNTS[300:310], 40)
+    rows = [*items(AMOUNTS[:300]), f"Total,{AMOUNTS[:300].sum():.2f}", *items(later)]
+    assert_gives(save(tmp_path, ["item,x", *rows]), "x", [*AMOUNTS[:300], *later])
