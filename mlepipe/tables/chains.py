@@ -5,6 +5,7 @@ places where one could have stood, and with the claims that it forms a chain wit
 a table up, so that each starts where the one before it ends.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -21,28 +22,22 @@ class Chains:
     def __init__(self, sums: Sums, prior: Callable[[np.ndarray], np.ndarray]) -> None:
         """`prior` gives the weight of a row's traits."""
         self._sums, claims = sums, sums.claims[~sums.claims["is_loose"]]
-        starts, stops, digits, own = (
-            claims["start"],
-            claims["stop"],
-            claims["digits"],
-            prior(claims["traits"]),
-        )
-        scores, ends = _link(claims, sums.edges, -np.log10(max(sums.length, 1)))
+        claims = claims[~np.isin(claims["row"], _closing_a_column(sums))]
+        digits, own = claims["digits"], prior(claims["traits"])
+        # The more summaries are known, the less it takes to believe in one more.
+        known = 1 + np.count_nonzero(sums.marks.traits & ASIDE)
+        costs = np.log10(np.maximum(np.array([len(sums.edges) - 1, sums.length]) / known, 1))
+        shown = np.maximum(own, 0) * (digits > 0)
+        scores, ends = _link(claims, digits + shown, sums.edges, *costs)
         # A strong chain vouches for a weak link only as far as the link is tied into it.
-        vouched = np.array([0, SIGN, SURE])[ends] + np.maximum(own, 0) * (digits > 0)
-        weights = np.minimum(scores + own, digits + vouched)
+        vouched = digits + shown + np.array([0, SIGN, SURE])[ends]
+        weights = np.minimum(scores + np.minimum(own, 0), vouched)
         # Alone, and with nothing else to show for it, the sum of two rows is as often a chance.
         is_bare = (claims["traits"] & (ASIDE | LABELLED | LACKS) == 0) & (len(sums.edges) == 2)
-        weights -= SIGN * (is_bare & (stops - starts <= FEWEST_ROWS) & (scores <= digits))
-        # An addend of a sure sum can be a running subtotal. Any other claim of it is a coincidence.
-        is_sure = (weights >= SURE) & ((ends == 2) | claims["is_parent"])
-        self._sure = claims[is_sure & (ends == 2)]
-        crosses = np.searchsorted(sums.edges, starts + 1) < np.searchsorted(sums.edges, stops)
-        is_chance = (digits < SURE) | crosses | self.covers(starts, stops)
-        stands = ~(self._are_addends(claims) & is_chance) & ~np.isin(
-            claims["row"], _closing_a_column(sums)
-        )
-        self._sure = claims[is_sure & stands]
+        is_pair = claims["stop"] - claims["start"] <= FEWEST_ROWS
+        weights -= SIGN * (is_bare & is_pair & (scores <= digits))
+        stands = _consistent(claims, scores, weights)
+        self._sure = claims[stands & (weights >= SURE)]
         order = np.flatnonzero(stands)[np.lexsort((-weights[stands], claims["row"][stands]))]
         best = order[first_of_each(claims["row"][order])]
         self.rows, self.weights = claims["row"][best], np.maximum(weights[best], 0)
@@ -50,16 +45,11 @@ class Chains:
 
     def covers(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """Which of these ranges of ranks lie among the addends of a sure sum."""
-        sure, has_width = self._sure, self._sure["traits"] & ASIDE == 0
-        firsts = sure["start"] + (has_width & sure["is_parent"])
+        firsts, lasts = _addends(self._sure)
         order = np.argsort(firsts)
-        lasts = np.maximum.accumulate((sure["stop"] - (has_width & ~sure["is_parent"]))[order])
+        lasts = np.maximum.accumulate(lasts[order])
         reached = np.append(-1, lasts)[np.searchsorted(firsts[order], starts, "right")]
         return np.asarray(reached >= stops)
-
-    def _are_addends(self, claims: np.ndarray) -> np.ndarray:
-        ranks = np.where(claims["is_parent"], claims["start"], claims["stop"] - 1)
-        return np.asarray(self.covers(ranks, ranks + 1) & (claims["traits"] & ASIDE == 0))
 
     def evidence(self) -> Iterator[Evidence]:
         for side, chosen in (("above", ~self._is_parent), ("below", self._is_parent)):
@@ -73,9 +63,10 @@ class Chains:
     def _inexact_parents(self, exact: np.ndarray) -> Evidence:
         """Parents with a child that is not shown, between other parents or the table's ends."""
         loose = self._sums.claims[self._sums.claims["is_loose"]]
-        loose = loose[~np.isin(loose["row"], exact["row"]) & ~self._are_addends(loose)]
+        is_addend = self.covers(loose["start"], loose["start"] + 1) & (loose["traits"] & ASIDE == 0)
+        loose = loose[~np.isin(loose["row"], exact["row"]) & ~is_addend]
         edges = np.unique(np.concatenate([self._sums.edges, exact["start"], exact["stop"]]))
-        scores, _ = _link(loose, edges, -np.inf)
+        scores, _ = _link(loose, loose["digits"], edges, np.log10(max(len(edges) - 1, 1)), np.inf)
         rows = np.unique(loose["row"][scores > (-np.inf if len(exact) else SURE)])
         weight = SURE if len(set(exact["row"])) > 1 else DOUBT * (len(exact) + len(rows) > 1)
         return Evidence(rows, Role.SUMMARY, weight, "nearly the sum of the rows below")
@@ -103,34 +94,71 @@ def _closing_a_column(sums: Sums) -> np.ndarray:
     return np.asarray(marks.rows[is_ragged & (marks.traits & LABELLED == 0)])
 
 
-def _link(claims: np.ndarray, edges: np.ndarray, loose_end: float) -> tuple[np.ndarray, np.ndarray]:
+def _addends(claims: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The ranks where the addends of each claim start and stop."""
+    has_width, is_parent = claims["traits"] & ASIDE == 0, claims["is_parent"]
+    return claims["start"] + (has_width & is_parent), claims["stop"] - (has_width & ~is_parent)
+
+
+def _consistent(claims: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of two claims that would make a row both a summary and an addend, the better stands."""
+    stands, chosen = np.ones(len(claims), bool), np.flatnonzero(weights > 0)
+    # One addend may be half of a total, and so the sum of the others. The label then decides.
+    is_named = (claims["traits"] & (ASIDE | LABELLED) == ASIDE | LABELLED) & (weights >= SURE)
+    chosen = chosen[np.lexsort((-scores[chosen], ~is_named[chosen]))]
+    ranked, (first, last) = claims[chosen], _addends(claims[chosen])
+    bounds = np.array([ranked["start"], first, last, ranked["stop"]])
+    bounds = np.searchsorted(np.unique(bounds), bounds)
+    is_addend, is_summary = bytearray(bounds.size), bytearray(bounds.size)
+    each = zip(chosen.tolist(), *bounds.tolist(), ranked["digits"] >= SURE, strict=True)
+    for claim, start, first, last, stop, is_strong in each:
+        own = slice(start, first) if start < first else slice(last, stop)
+        # A running subtotal is an addend of the next, but its own addends are not.
+        is_running = is_strong and is_addend.find(1, first, last) < 0
+        if is_summary.find(1, first, last) >= 0 or (any(is_addend[own]) and not is_running):
+            stands[claim] = False
+        elif weights[claim] >= SURE:
+            is_addend[first:last] = b"\1" * (last - first)
+            is_summary[own] = b"\1" * (own.stop - own.start)
+    return stands
+
+
+def _link(
+    claims: np.ndarray, digits: np.ndarray, edges: np.ndarray, at_edge: float, elsewhere: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The score of the best chain through each claim, and how many of the claim's ends are tied.
 
-    An end is tied at an edge or to another claim. A chain that starts elsewhere scores `loose_end`.
+    An end is tied at an edge or to another claim. A chain pays `at_edge` or `elsewhere` to start.
     """
     starts, stops = (2 * claims[end] + claims["is_parent"] for end in ("start", "stop"))
-    opens, closes = np.isin(claims["start"], edges), np.isin(claims["stop"], edges)
-    # Each length was tried, and most tables have no such rows at all.
-    choice = np.log10(np.maximum(claims["stop"] - claims["start"] - 1, 1)) + SIGN
+    ends = np.array([np.isin(claims[end], edges) for end in ("start", "stop")])
+    firsts, lasts = _addends(claims)
     is_new = np.zeros(len(claims), bool)
-    is_new[np.unique(claims["amount"] * np.where(claims["is_parent"], 1, -1), True)[1]] = True
-    # A group of one proves nothing, but does not break a chain.
-    choice *= ~(is_new & (claims["stop"] - claims["start"] <= 2) & (claims["digits"] == 0))
-    gains = claims["digits"] - choice
-    before = np.where(opens, -np.log10(max(len(edges) - 1, 1)), loose_end)
-    after = np.where(closes, choice, 0 if loose_end > -np.inf else loose_end)
-    lent = np.where(is_new, gains, np.minimum(gains, 0))  # a cycle of values says it only once
+    is_new[np.unique(claims["pattern"] * np.where(claims["is_parent"], 1, -1), True)[1]] = True
+    # Each length was tried, which costs digits. A group of one proves nothing, and is let through.
+    choices = (np.log10(np.maximum(lasts - firsts, 1)) + SIGN) * ~(
+        is_new & (lasts - firsts == 1) & (digits == 0)
+    )
+    lent = digits * is_new  # a cycle of values says it only once
+    before = np.where(ends[0], -at_edge, -elsewhere)
+    after = np.where(ends[1], choices, 0 if elsewhere < np.inf else -np.inf)
     linked = np.flatnonzero(np.isin(starts, stops) | np.isin(stops, starts))
-    ends = np.array([opens, closes])
     for side, (scores, near, far) in enumerate(((before, starts, stops), (after, stops, starts))):
-        reached: dict[int, float] = {}
+        reached: dict[object, float] = defaultdict(lambda: -np.inf)
         order = linked[np.argsort(near[linked] * (1 - 2 * side))]
-        lists = (array[order].tolist() for array in (near, far, lent, scores))
-        for claim, here, there, gain, score in zip(order.tolist(), *lists, strict=True):
-            if here in reached and reached[here] >= score:
-                scores[claim], ends[side, claim] = (score := reached[here]), True
-            reached[there] = max(reached.get(there, -np.inf), score + gain)
-    return before + gains + after, ends.sum(axis=0)
+        lists = (
+            array[order].tolist() for array in (near, far, lasts - firsts, choices, lent, scores)
+        )
+        for claim, here, there, length, choice, gain, score in zip(
+            order.tolist(), *lists, strict=True
+        ):
+            # After a group of the same length, no other needs to be tried.
+            best = max(reached[here], reached[here, length] + choice * (gain > 0))
+            if best >= score and best > -np.inf:
+                scores[claim], ends[side, claim] = (score := best), True
+            for key in (there, (there, length)):
+                reached[key] = max(reached[key], score + gain - choice)
+    return before + digits - choices + after, ends.sum(axis=0)
 
 
 def mean_digits(sums: Sums) -> np.ndarray:
@@ -147,7 +175,10 @@ def mean_digits(sums: Sums) -> np.ndarray:
     in_group = before - through[..., previous] * (previous >= 0)
     step = np.minimum(step_of(marks.values[..., None]), sums.scales.steps[:, None])
     is_compared, is_mean = (marks.values != 0) & (spreads > 0), False
+    is_rare = sums.scales.times_seen(marks.values) <= 2
     for total, count in (in_group, before, after):
         agrees = np.abs(total / count - marks.values) <= step / 2 + EXACT * np.abs(marks.values)
         is_mean = is_mean | ((agrees & (count > 1)) | ~is_compared).all(axis=0)
-    return np.asarray(is_mean * np.log10(np.maximum(is_compared * spreads / step, 1)).sum(axis=0))
+    return np.asarray(
+        is_mean * np.log10(np.maximum(is_compared * is_rare * spreads / step, 1)).sum(axis=0)
+    )

@@ -136,8 +136,8 @@ class Tail:
             return False
         texts = (self._grid.text(row, c) for c in np.flatnonzero(valued & (kinds == TEXT)).tolist())
         is_sentence = self._blanks[row] > 0 and any(text.count(" ") > 1 for text in texts)
-        is_rare = 2 * (head == kinds).sum(axis=0) <= holds_value(head).sum(axis=0)
-        return is_sentence or bool((valued & is_rare & np.isin(kinds, (NUMBER, DATE))).any())
+        has_dates = 2 * (head == DATE).sum(axis=0) > holds_value(head).sum(axis=0)
+        return is_sentence or bool((valued & (kinds == np.where(has_dates, NUMBER, DATE))).any())
 
     def _fit_in(self, rows: np.ndarray, among: np.ndarray) -> np.ndarray:
         """Whether a number of each row lies about where the others of its column do."""

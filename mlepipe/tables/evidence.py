@@ -18,10 +18,10 @@ class Role(IntEnum):
     OUTSIDE = 0  # not in the range that the user named
     TITLE = 1
     HEADER = 2
-    HEADING = 3
-    BROKEN = 4  # more or fewer fields than a record has
-    SUMMARY = 5
-    NOTE = 6
+    BROKEN = 3  # more or fewer fields than a record has
+    SUMMARY = 4
+    NOTE = 5
+    HEADING = 6
 
 
 class Evidence(NamedTuple):

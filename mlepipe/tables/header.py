@@ -46,7 +46,12 @@ def reads_as_data(grid: Grid, row: int, valued: np.ndarray, data_rows: np.ndarra
             return True
     labelled = ~valued & (grid.kinds[data_rows] != EMPTY).all(axis=0)
     return bool(grid.kinds[row, labelled].all()) and all(
-        grid.kinds[row, column] == QUANTITY or is_status(grid.text(row, column))
+        grid.kinds[row, column] == QUANTITY
+        or is_status(text := grid.text(row, column))
+        or (
+            np.isin(grid.numbers[data_rows, column], (0, 1)).all()
+            and (is_word(text, "yes") or is_word(text, "no"))
+        )
         for column in words[valued[words]]
     )
 

@@ -49,10 +49,11 @@ class LabelledRows:
         self.rows, labels, self._count, self._countries = found.rows, found.labels, count, countries
         codes, texts = pd.factorize(found.texts)
         folded, names = pd.factorize(np.array([text.lower() for text in texts], object))
-        self._names = folded[codes]
+        self._columns, kinds = found.columns, folded[codes]
+        self._names = pd.factorize(kinds + len(names) * found.columns)[0]
         self._times = np.bincount(self._names)[self._names]
         if is_list_of_countries(countries):  # "OECD total" is then a group like the others
-            is_group = np.array(list(map(is_region, names)))[self._names] & (labels != Label.WORLD)
+            is_group = np.array(list(map(is_region, names)))[kinds] & (labels != Label.WORLD)
             labels = np.where(is_group, Label.REGION, labels)
         # "Cholesterol total", over and over, is the name of a measure.
         is_measure = (self._times > 1) & (labels == Label.ENDS_IN_TOTAL)
@@ -170,7 +171,9 @@ class LabelledRows:
     def _in_company(self, is_sure: np.ndarray) -> np.ndarray:
         """Labels that stand together with a statistic, or after a total at the end."""
         labels = self.labels
-        block = np.cumsum(np.diff(self._marks.places, prepend=-2) > 1)
+        block = np.cumsum(
+            (np.diff(self._marks.places, prepend=-2) > 1) | (np.diff(self._columns, prepend=0) != 0)
+        )
         is_statistic = np.isin(labels, _STATISTICS)
         is_single = self._times == 1
         bare = is_single & (
@@ -178,7 +181,9 @@ class LabelledRows:
             | (self._marks.is_extreme & self._at_edge & (labels == Label.WEAK))
         )
         has_statistic = np.bincount(block, (is_sure & is_statistic) + bare / 2)[block] >= 1
-        has_statistic &= 2 * self._by_name(has_statistic * 1.0) > 1  # else a category, as N among S
+        has_statistic &= (
+            self._by_name(has_statistic * 1.0) > 1 - SUMMARY_SHARE
+        )  # else a category, as N among S
         follows_total = self._closes & (np.cumsum(is_sure & self._closes) > 0) & is_single
         return np.asarray(
             (has_statistic | follows_total) & is_statistic & (len(labels) < self._count)

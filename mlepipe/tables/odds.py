@@ -141,8 +141,9 @@ def _digits(
     excess = size / largest - 1
     # One of a short list of prices is often the sum of others. To top many addends is rare.
     times, tells = scales.times_seen(value), agrees & (odds > 0)
-    odds = np.where(times > 1, np.minimum(odds, scales.sample.shape[1] / times), odds)
-    outlying = np.where(times > 1, 1, np.maximum(terms * excess, 10**-SIGN))
+    is_common = (times > 1) & (terms <= FEWEST_ROWS)
+    odds = np.where(is_common, np.minimum(odds, scales.sample.shape[1] / times), odds)
+    outlying = np.where(is_common, 1, np.maximum(terms * excess, 10**-SIGN))
     # Columns in proportion to each other, such as a price with and without tax, count once.
     alike = (np.diff(np.sort(np.where(tells, excess, np.nan), axis=0), axis=0) < EXACT).sum(axis=0)
     telling, compared, agreeing = (each.sum(axis=0) for each in (tells, size > 0, agrees))
@@ -156,7 +157,9 @@ def _digits(
     needed = np.maximum(compared * np.where(evidence >= SIGN, AGREEING_SHARE, 1), 1)
     # Merely to repeat a value makes a group of one only if that value is otherwise rare.
     is_rare = (agrees & (times <= 2) & (size >= LEAST_STEPS * scales.steps[:, None])).any(axis=0)
-    return np.where((agreeing >= needed) & ((telling > 0) | is_rare), evidence, np.nan)
+    # A sum of several rows that tells nothing by itself may still be a link in a chain.
+    is_link = is_rare | (agrees & (terms >= FEWEST_ROWS)).any(axis=0)
+    return np.where((agreeing >= needed) & ((telling > 0) | is_link), evidence, np.nan)
 
 
 class ClosingSum:

@@ -31,7 +31,7 @@ CLAIM = np.dtype(
     [
         *((name, int) for name in ("row", "start", "stop")),  # the ranks take in the row itself
         *((name, bool) for name in ("is_parent", "is_loose")),
-        *((name, float) for name in ("digits", "amount")),
+        *((name, float) for name in ("digits", "pattern")),
         ("traits", np.uint8),
     ]
 )
@@ -218,7 +218,11 @@ def _claims(
     claims["row"], claims["traits"], claims["digits"] = rows[places], traits[places], digits
     claims["start"] = rank(np.minimum(starts, places))
     claims["stop"] = rank(np.maximum(stops, places + 1))
-    claims["is_parent"], claims["amount"] = places < starts, values[:, places].sum(axis=0)
+    claims["is_parent"] = places < starts
+    # Alike for two claims only if their numbers are.
+    claims["pattern"] = (
+        values[:, places] + np.e * values[:, starts] + np.pi * values[:, stops - 1]
+    ).sum(axis=0)
     return claims
 
 

@@ -213,6 +213,7 @@ def test_a_late_byte_that_is_no_utf8_names_its_line(tmp_path):
         ("kind\tx", "r{0}\ta\t{1}"),
         ("x,kind", "r{0},{1},a"),
         ('"x"', '"{0}",{1}'),
+        ('"x"', '"{0}" {1}'),
     ],
 )
 def test_row_names_of_r(tmp_path, header, form, count):
@@ -255,8 +256,10 @@ def test_a_range_in_the_middle_of_a_long_file(tmp_path):
 def test_a_second_table_with_the_same_header_is_not_passed_over(tmp_path):
     path = save(tmp_path, ["item,amount", *items()[:2000], "", "item,amount", *items()[2000:]])
     assert [table.range for table in read_tables(path).tables] == ["A1:B2001", "A2003:B3003"]
-    with pytest.raises(DataError, match=r"several tables, one from row 2003.*--range A:B"):
-        mlepipe.scan(path).normal("amount")
+    scan = mlepipe.scan(path)
+    for _ in range(2):
+        with pytest.raises(DataError, match=r"several tables, one from row 2003.*--range A:B"):
+            scan.normal("amount")
     assert_gives(path, "amount", AMOUNTS, cell_range="A:B")
 
 
@@ -403,3 +406,57 @@ def test_equal_values_after_a_total_are_no_groups_of_one(tmp_path):
     later = np.repeat(AMOUNTS[300:310], 40)
     rows = [*items(AMOUNTS[:300]), f"Total,{AMOUNTS[:300].sum():.2f}", *items(later)]
     assert_gives(save(tmp_path, ["item,x", *rows]), "x", [*AMOUNTS[:300], *later])
+
+
+DRAWS = {
+    "0 to 20": lambda rng, size: rng.integers(0, 21, size),
+    "1 to 99": lambda rng, size: rng.integers(1, 100, size),
+    "skewed": lambda rng, size: rng.lognormal(7, 1, size).round(),
+}
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("way", [1, -1], ids=["parents above", "parents below"])
+@pytest.mark.parametrize("draw", DRAWS)
+def test_chance_matches_do_not_displace_a_hierarchy(tmp_path, draw, way, seed):
+    towns, rows = DRAWS[draw](np.random.default_rng(seed), (12, 4, 10)), []
+    for state in towns:
+        rows.append(f"State,{state.sum()}")
+        for county in state:
+            rows += [f"County,{county.sum()}", *items(county, "Town {0},{1}")]
+    (table,) = read_tables(save(tmp_path, ["place,x", *rows[::way]])).tables
+    assert table.columns[1].values.tolist() == towns.ravel()[::way].tolist()
+
+
+def test_subtotals_of_small_counts_that_lack_their_date(tmp_path):
+    counts, rows = np.random.default_rng(1).poisson(1.5, (12, 5)), []
+    for month, group in enumerate(counts, 1):
+        rows += [f"2024-{month:02}-{day:02},{x}" for day, x in enumerate(group, 1)]
+        rows.append(f",{group.sum()}")
+    assert_gives(save(tmp_path, ["date,x", *rows]), "x", counts.ravel())
+
+
+@pytest.mark.parametrize("words", [("TRUE", "FALSE"), ("yes", "no")])
+def test_flags_whose_spelling_changes_near_the_end(tmp_path, words):
+    path = save(tmp_path, ["x", *words * 10, *"1101111011"])
+    result = mlepipe.fit_workbook(path, dry_run=True).iloc[0]
+    assert (result["column"], result["n"], result["params"]["p"]) == ("x", 30, pytest.approx(0.6))
+
+
+def test_a_category_in_one_column_is_no_statistic_in_another(tmp_path):
+    x = AMOUNTS[:12]
+    rows = [
+        f"A{row},{site},{value}"
+        for row, (site, value) in enumerate(zip("SNEEESEEENNN", x, strict=True))
+    ]
+    below = [f"Min,,{x.min()}", f"Max,,{x.max()}", f"Median,,{np.median(x)}", "N,,12"]
+    assert_gives(save(tmp_path, ["id,site,x", *rows, *below]), "x", x)
+
+
+@pytest.mark.parametrize("way", [1, -1], ids=["subtotals below", "subtotals above"])
+def test_an_addend_that_is_half_of_its_subtotal(tmp_path, way):
+    groups, rows = AMOUNTS[:300].reshape(-1, 3).copy(), []
+    groups[40] = 96.11, 50.58, 146.69
+    for group in groups:
+        rows += [*items(group), f"Subtotal,{group.sum():.2f}"]
+    assert_gives(save(tmp_path, ["item,x", *rows[::way]]), "x", groups.ravel()[::way])

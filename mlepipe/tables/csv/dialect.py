@@ -14,7 +14,9 @@ _NO_SEPARATOR = "\x1f"
 _SAMPLE_LINES = 100
 _USUAL_DECIMALS = 4
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?\s*', re.IGNORECASE)
-_QUOTED_NAMES = re.compile(r'"[^"]*"(?: "[^"]*")+')  # as R's write.table has them by default
+_QUOTED_NAMES = re.compile(
+    r'"[^"]*"(?: "[^"]*")*\n"[^"]*" [^ ,;|].*'
+)  # as R's write.table has them by default
 _QUOTED = re.compile(r'(?:^|(?<=[,;\t|])) *"(?:[^"]|"")*+"(?= *(?:[,;\t|]|$))')
 _COMMA_NUMBER = re.compile(r"-?\d+,\d+\s*")
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
@@ -73,7 +75,7 @@ def _find_separator(lines: list[str], named_tsv: bool) -> str:
         return declared[1]
     if named_tsv and any("\t" in line for line in lines):
         return "\t"
-    if _QUOTED_NAMES.fullmatch(lines[0]):
+    if _QUOTED_NAMES.fullmatch("\n".join(lines[:2])):
         return " "
     # A decimal comma splits rows as evenly as a separator does, so it is not counted.
     if _has_decimal_commas(lines):

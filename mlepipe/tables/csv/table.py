@@ -38,7 +38,16 @@ class StreamedTable:
             grid.width,
         )
         self._top = grid.top + (layout.header[0] if layout.header else layout.start)
-        self._start, self._others = grid.top + layout.start, others
+        self._start, self._others = grid.top + layout.start, list[tuple[int, int, bool]]()
+        for other in others:
+            if other.grid.top < self._start < other.grid.top + other.grid.height:
+                self.notes = [
+                    f"{reader.path.name} holds tables side by side; the longest was read."
+                ]
+            else:
+                names = list(other.names.values())
+                is_alike = any(names) and names == list(self.names.values())
+                self._others.append((other.grid.top, len(other.rows), is_alike))
         self._bottom = selection.box.bottom if selection else UNBOUNDED
         self.verdicts, self._last_row = layout.verdicts, grid.top + int(layout.rows[-1])
         self.head = grid.part(
@@ -170,16 +179,8 @@ class StreamedTable:
     def _check_whole(self) -> None:
         for row in self.verdicts.rows[self.verdicts.reasons == OVERLONG][:1].tolist():
             raise self._overlong(row)
-        for other in self._others:
-            if self._start < other.grid.top + other.grid.height and other.grid.top < self._start:
-                self.notes = [
-                    f"{self._reader.path.name} holds tables side by side; the longest was read."
-                ]
-                continue
-            names = list(other.names.values())
-            self._meet(
-                other.grid.top, len(other.rows), any(names) and names == list(self.names.values())
-            )
+        for top, length, is_alike in self._others:
+            self._meet(top, length, is_alike)
 
     def _overlong(self, row: int) -> DataError:
         return DataError(f"{self._reader.path.name}, row {self._reader.line_of(row)}: {OVERLONG}")
@@ -234,9 +235,8 @@ class StreamedTable:
             later = (
                 [grid.text(r, c) for c in range(grid.width)] for r in range(cuts[0], grid.height)
             )
-            self._meet(
-                self._bottom, stop - self._bottom, any(row in self.profile.header for row in later)
-            )
+            is_alike = any(row in self.profile.header for row in later)
+            self._others.append((self._bottom, stop - self._bottom, is_alike))
         return bool(cuts)
 
     def _meet(self, top: int, length: int, is_alike: bool) -> None:
