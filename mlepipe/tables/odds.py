@@ -109,10 +109,17 @@ def weigh_near(
     # Round numbers agree more easily: 300 = 100 + 200 says no more than 3 = 1 + 2. So do shares
     # and minutes, whatever their decimals: 91/60 = 31/60 + 1.
     unit = step * over_spans(np.gcd, np.minimum(np.abs(parts) / step, 2**62).round().astype(int))
-    unit = np.fmax(unit, size / _denominator(largest / size, step / size))
+    smallest = over_spans(np.fmin, np.where(parts != 0, np.abs(parts), np.nan))
+    shares = np.array([largest, smallest]) / size
+    unit = np.fmax(unit, size / _denominator(shares, step / size).max(axis=0))
     # A repeated amount, or a series that doubles, is the sum of its neighbours by its nature.
-    nearest = over_spans(np.minimum, np.abs(parts - np.repeat(value, sizes, axis=1)))
-    unit[(nearest <= EXACT * size) | _agree(value, 2 * largest, terms, scales, EXACT)] = np.inf
+    to_whole, to_quarter = (
+        over_spans(np.minimum, np.abs(parts - np.repeat(each, sizes, axis=1)))
+        for each in (value, value / 4)
+    )
+    halves_again = (terms < FEWEST_ROWS) | _agree(value, value + to_quarter, terms, scales, EXACT)
+    doubles = _agree(value, 2 * largest, terms, scales, EXACT) & halves_again
+    unit[(to_whole <= EXACT * size) | doubles] = np.inf
     digits = _digits(value, total, terms, largest, unit, scales, slack)
     return spans[:, digits >= 0], digits[digits >= 0]
 

@@ -454,9 +454,10 @@ def test_a_category_in_one_column_is_no_statistic_in_another(tmp_path):
 
 
 @pytest.mark.parametrize("way", [1, -1], ids=["subtotals below", "subtotals above"])
-def test_an_addend_that_is_half_of_its_subtotal(tmp_path, way):
+@pytest.mark.parametrize("label", ["Subtotal", "Branch"])
+def test_an_addend_that_is_half_of_its_subtotal(tmp_path, label, way):
     groups, rows = AMOUNTS[:300].reshape(-1, 3).copy(), []
     groups[40] = 96.11, 50.58, 146.69
     for group in groups:
-        rows += [*items(group), f"Subtotal,{group.sum():.2f}"]
+        rows += [*items(group), f"{label},{group.sum():.2f}"]
     assert_gives(save(tmp_path, ["item,x", *rows[::way]]), "x", groups.ravel()[::way])
