@@ -175,7 +175,9 @@ def mean_digits(sums: Sums) -> np.ndarray:
     in_group = before - through[..., previous] * (previous >= 0)
     step = np.minimum(step_of(marks.values[..., None]), sums.scales.steps[:, None])
     is_compared, is_mean = (marks.values != 0) & (spreads > 0), False
+    # A value among its equals is their mean by its nature, as at the end of a ranking.
     is_rare = sums.scales.times_seen(marks.values) <= 2
+    is_rare[:, :-1] &= ~is_plain[:, 1:] | (np.diff(marks.values) != 0) | (np.diff(marks.places) > 1)
     for total, count in (in_group, before, after):
         agrees = np.abs(total / count - marks.values) <= step / 2 + EXACT * np.abs(marks.values)
         is_mean = is_mean | ((agrees & (count > 1)) | ~is_compared).all(axis=0)

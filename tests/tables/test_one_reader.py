@@ -461,3 +461,9 @@ def test_an_addend_that_is_half_of_its_subtotal(tmp_path, label, way):
     for group in groups:
         rows += [*items(group), f"{label},{group.sum():.2f}"]
     assert_gives(save(tmp_path, ["item,x", *rows[::way]]), "x", groups.ravel()[::way])
+
+
+def test_a_tie_at_the_end_of_a_ranking_is_no_mean(tmp_path):
+    x = [*np.geomspace(4000, 6, 292).round(), *[5] * 8]
+    rows = [f"{'' if row % 9 == 0 else 'ok'},{value}" for row, value in enumerate(x)]
+    assert_gives(save(tmp_path, ["note,x", *rows]), "x", x)
