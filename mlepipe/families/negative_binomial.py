@@ -28,7 +28,6 @@ class NegativeBinomial(CountFamily):
     parameters = (Rate("mu"), Positive("size"))
     options = ("exposure",)
     candidacy = Candidacy(("counts",), familiarity=1)
-    # NEGBINOM.DIST would truncate the size.
 
     def start(self) -> Sequence[Any]:
         mu = self.fixed.get("mu", self.total / self.exposure) + 0 * self.n

@@ -74,8 +74,9 @@ class Survey:
             for report in found[column]:
                 report.notes.append(f"This is {advice}." if plain else advice)
         for column in columns:
+            on_reading = self.source.notes_on([column])
             for report in found[column]:
-                report.notes = list(dict.fromkeys(self.source.notes_on([column]) + report.notes))
+                report.notes = list(dict.fromkeys(on_reading + report.notes))
         return [report for column in columns for report in found[column]]
 
     def _samples(

@@ -28,7 +28,8 @@ def notes_on(
     """`matters` says which of the rows hold a value of the column that the notes are for."""
     if not len(verdicts.rows):
         return []
-    remarked, left_out = verdicts.where(matters).remarked, verdicts.where(matters).left_out
+    relevant = verdicts.where(matters)
+    remarked, left_out = relevant.remarked, relevant.left_out
     notes = [
         f"Row {number(row)} repeats the header for another group; the groups were counted together."
         for row in verdicts.rows[verdicts.reasons == NEXT_GROUP][:1].tolist()

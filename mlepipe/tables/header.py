@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from mlepipe.tables.grid import Grid, most
+from mlepipe.tables.grid import Grid, column_letters, most
 from mlepipe.tables.spelling import BOOLEAN, EMPTY, MARKER, NUMBER, QUANTITY, TEXT
 from mlepipe.tables.thresholds import FEWEST_ROWS, MOST_HEADER_ROWS, SAMPLE_ROWS, TALL_HEADER, WIDE
 from mlepipe.tables.words import is_word, starts_with
@@ -185,6 +185,11 @@ def _tells_apart(grid: Grid, row: int, header: list[int]) -> bool:
     names = column_names(grid, header)
     times = Counter(filter(None, names))
     return sum(times[names[c]] > 1 for c in np.flatnonzero(holds_words(grid.kinds[row]))) > 1
+
+
+def name_or_letter(name: str, column: int) -> str:
+    """What a column is called, also if it has no header. `column` counts on the sheet."""
+    return name or f"Column {column_letters(column)}"
 
 
 def column_names(grid: Grid, header: list[int]) -> list[str]:

@@ -15,8 +15,8 @@ from mlepipe.tables.asides import OVERLONG
 from mlepipe.tables.columns import ColumnType, Holds, Values, decide_type, read_values
 from mlepipe.tables.dates import DAY_NUMBERS, are_day_numbers, read_dates
 from mlepipe.tables.evidence import Evidence, Role, resolve
-from mlepipe.tables.grid import Grid, cell_text, column_letters
-from mlepipe.tables.header import holds_value, holds_words
+from mlepipe.tables.grid import Grid, cell_text
+from mlepipe.tables.header import holds_value, holds_words, name_or_letter
 from mlepipe.tables.layout import Layout, lay_out
 from mlepipe.tables.odds import ClosingSum
 from mlepipe.tables.regions import find_tables, table_in
@@ -96,10 +96,9 @@ def _table(sheet: Sheet, layout: Layout) -> Table:
     box = Box(grid.top + _first_row(layout), grid.top + int(rows[-1]) + 1, left, right)
     index = pd.Index(rows + grid.top + 1)
     columns = [_column(layout, place, index) for place in layout.names]
-    overlong = verdicts.rows[verdicts.reasons == OVERLONG]
+    overlong, ambiguous = verdicts.rows[verdicts.reasons == OVERLONG], verdicts.ambiguous
     option = ("" if grid.separator else f"--sheet {shlex.quote(sheet.name)} ") + "--range "
     for place, column in zip(layout.names, columns, strict=True):
-        ambiguous = verdicts.ambiguous
         # Where many rows are too long, the others may be shifted as well and not show it.
         if len(overlong) > max(1, BROKEN_SHARE * len(rows)):
             column.problem = f"row {overlong[0] + 1} and others have {OVERLONG}"
@@ -118,29 +117,24 @@ def _column(layout: Layout, place: int, index: pd.Index) -> Column:
     grid, rows, name = layout.grid, layout.rows, layout.names[place]
     assert layout.profile is not None
     typed, kinds = decide_type(grid, place, rows, layout.profile.mark), grid.kinds[:, place][rows]
-    notes, problem, reasons, values = (
-        typed.notes,
-        typed.problem.why,
-        {},
-        _values(grid, place, rows, typed),
-    )
+    notes, problem, reasons = typed.notes, typed.problem.why, {}
+    values = _values(grid, place, rows, typed)
     for row in np.flatnonzero(pd.isna(values) & (kinds != EMPTY)).tolist():
         reasons[int(rows[row])] = typed.reason(kinds[row])
+    verdicts = layout.verdicts
+    judged = grid.kinds[verdicts.rows - grid.top, place]
     if typed.holds == Holds.NUMBERS:
-        notes += notes_on(
-            layout.verdicts, grid.kinds[layout.verdicts.rows - grid.top, place] == NUMBER
-        )
+        notes += notes_on(verdicts, judged == NUMBER)
         problem = DAY_NUMBERS if are_day_numbers(name, np.asarray(values)) else problem
         closing = ClosingSum()
         closing.take(0, rows, np.asarray(values))
         if (total := closing.row()) is not None:
             values[rows == total], reasons[total] = np.nan, "the sum of the cells above"
     else:
-        matters = grid.kinds[layout.verdicts.rows - grid.top, place] != EMPTY
-        notes += notes_on(layout.verdicts, matters & (layout.verdicts.roles == Role.HEADING))
+        notes += notes_on(verdicts, (judged != EMPTY) & (verdicts.roles == Role.HEADING))
     column = grid.left + place
     return Column(
-        name or f"Column {column_letters(column)}",
+        name_or_letter(name, column),
         str(Box(int(index[0]) - 1, int(index[-1]), column, column + 1)),
         pd.Series(values, index, values.dtype, copy=False),
         [

@@ -14,9 +14,8 @@ _NO_SEPARATOR = "\x1f"
 _SAMPLE_LINES = 100
 _USUAL_DECIMALS = 4
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?\s*', re.IGNORECASE)
-_QUOTED_NAMES = re.compile(
-    r'"[^"]*"(?: "[^"]*")*\n"[^"]*" [^ ,;|].*'
-)  # as R's write.table has them by default
+# As R's write.table has them by default.
+_QUOTED_NAMES = re.compile(r'"[^"]*"(?: "[^"]*")*\n"[^"]*" [^ ,;|].*')
 _QUOTED = re.compile(r'(?:^|(?<=[,;\t|])) *"(?:[^"]|"")*+"(?= *(?:[,;\t|]|$))')
 _COMMA_NUMBER = re.compile(r"-?\d+,\d+\s*")
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
@@ -80,9 +79,8 @@ def _find_separator(lines: list[str], named_tsv: bool) -> str:
     # A decimal comma splits rows as evenly as a separator does, so it is not counted.
     if _has_decimal_commas(lines):
         if most([line.startswith('"') for line in lines if "," in line]) and ";" not in lines[-1]:
-            return (
-                "\t" if "\t" in lines[-1] else ","
-            )  # a comma is quoted only where it would separate
+            # A comma is quoted only where it would separate.
+            return "\t" if "\t" in lines[-1] else ","
         lines = [_DECIMAL_COMMA.sub(".", line).replace(",", " ") for line in lines]
     # The last of these lines are past any title.
     bare = [_QUOTED.sub("q", line) for line in lines]

@@ -19,7 +19,7 @@ from mlepipe.tables.csv.census import Census
 from mlepipe.tables.csv.dialect import find_dialect
 from mlepipe.tables.csv.records import Reader, Records
 from mlepipe.tables.csv.table import StreamedTable
-from mlepipe.tables.grid import column_letters
+from mlepipe.tables.header import name_or_letter
 from mlepipe.tables.odds import ClosingSum
 from mlepipe.tables.settings import Settings, unsettled
 from mlepipe.tables.thresholds import SAMPLE_ROWS
@@ -36,8 +36,7 @@ class CsvFile:
         self.table = table = StreamedTable(self.reader, settings.selection)
         self._places = list(table.names)
         self.columns = [
-            name or f"Column {column_letters(table.left + place)}"
-            for place, name in table.names.items()
+            name_or_letter(name, table.left + place) for place, name in table.names.items()
         ]
         self._types: dict[int, ColumnType] = {}
         self._closing_sums: dict[int, int | None] = {}  # known once a column's type is final

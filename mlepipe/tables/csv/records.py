@@ -30,10 +30,8 @@ class Records:
         self._text, self._bytes, self._dialect = text, np.frombuffer(text, np.uint8), dialect
         separator = ord(dialect.separator)
         self._is_full, self._is_wordy = tokenizer.glance(self._bytes, separator)
-        for bytes_a_field in (
-            5,
-            1,
-        ):  # fresh memory is slow, so room for the worst case comes second
+        # Fresh memory is slow, so room for the worst case comes second.
+        for bytes_a_field in (5, 1):
             ends, firsts = (
                 np.empty(len(text) // bytes_a_field + 2 * tokenizer.STRETCH, np.int32) for _ in "ef"
             )
