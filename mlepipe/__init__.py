@@ -3,16 +3,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from mlepipe import accessor as accessor
 from mlepipe import forking as forking  # notes which process this is
+from mlepipe.api import accessor as accessor
 from mlepipe.errors import DataError, FitError, MleError, WorkbookError
 
 if TYPE_CHECKING:
-    from mlepipe.accumulator import Accumulator
+    from mlepipe.api.accumulator import Accumulator
+    from mlepipe.api.scanning import scan
     from mlepipe.excel import fit_workbook
     from mlepipe.families import list_families
     from mlepipe.results.fit import Fit
-    from mlepipe.scanning import scan
 
 __all__ = [
     "Accumulator",
@@ -28,11 +28,11 @@ __all__ = [
 
 # These need numba, SciPy or polars, so they are imported when first used.
 _HOMES = {
-    "Accumulator": "accumulator",
+    "Accumulator": "api.accumulator",
     "Fit": "results.fit",
     "fit_workbook": "excel",
     "list_families": "families",
-    "scan": "scanning",
+    "scan": "api.scanning",
 }
 
 

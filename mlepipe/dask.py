@@ -10,7 +10,7 @@ except ImportError as error:
         'mlepipe.dask needs Dask. In a clone of mlepipe, run: pip install ".[dask]"'
     ) from error
 
-from mlepipe.methods import Methods, SeriesMethods
+from mlepipe.api.methods import Methods, SeriesMethods
 from mlepipe.sources.partitions import DaskSource
 
 

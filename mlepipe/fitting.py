@@ -15,7 +15,7 @@ from mlepipe.sources.base import Binding, Source
 from mlepipe.sources.sample import Sample
 
 AnyModel = TypeVar("AnyModel", bound=Model)
-_ROLES = {"weights": "weights", "event": "event", "exposure": "extent", "trials": "extent"}
+_ROLES = {"weights": "weights", "event": "event", "exposure": "exposure", "trials": "exposure"}
 
 
 def fit_model(model: AnyModel, wanted: np.ndarray | None = None) -> AnyModel:
@@ -60,7 +60,7 @@ def bind(
 def family_for(source: Source, column: Hashable, name: str, keywords: Mapping[str, Any]) -> Family:
     """The unfitted model that a call such as `gamma(column, **keywords)` describes."""
     for keyword, value in keywords.items():
-        if _ROLES.get(keyword) == "extent" and value is not None:
+        if _ROLES.get(keyword) == "exposure" and value is not None:
             family = family_named(name.removeprefix(PREFIX))
             if keyword not in family.options:
                 raise MleError(f"{family.name} does not take {keyword}=.")

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mlepipe.api.methods import Methods
 from mlepipe.likelihood import newton, profile
-from mlepipe.methods import Methods
 from mlepipe.sources.frame import FrameSource
 from mlepipe.statistics.compiling import kernel
 from tests.examples import draw, fit

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from mlepipe.api.methods import Methods
 from mlepipe.errors import WorkbookError
 from mlepipe.excel.findings import Finding, Line, Outcome
 from mlepipe.excel.options import Options, negated
 from mlepipe.excel.reading.records import Column, LeftOut, Table
-from mlepipe.methods import Methods
 from mlepipe.records import ColumnReport
 from mlepipe.selection import Reversed, event_roles, report_columns
 from mlepipe.sources.base import Source

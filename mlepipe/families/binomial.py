@@ -26,7 +26,7 @@ class _Trials:
     constant: float | None
 
     def of(self, block: Block) -> Any:
-        return block.extent if self.constant is None else np.full(block.x.size, self.constant)
+        return block.exposure if self.constant is None else np.full(block.x.size, self.constant)
 
 
 class BinomialTerms(_Trials):
@@ -61,7 +61,9 @@ class Binomial(CountFamily):
 
     def statistics(self) -> Sequence[Statistic]:
         trials = self.settings.get("trials")
-        if self.sample.binding.extent is None and not (trials and trials >= 1 and trials % 1 == 0):
+        if self.sample.binding.exposure is None and not (
+            trials and trials >= 1 and trials % 1 == 0
+        ):
             raise MleError("binomial needs trials=: a whole number, 1 or more, or a column.")
         return COUNT_EXTENT, Sums(BinomialTerms(trials and float(trials)), counts=True)
 

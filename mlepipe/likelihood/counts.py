@@ -19,16 +19,16 @@ from mlepipe.statistics.sums import Sums
 
 def _poisson_terms(block: Block) -> list[Any]:
     constant = -special.gammaln(block.x + 1)
-    if block.extent is None:
+    if block.exposure is None:
         return [block.x, constant]
-    return [block.x, constant + block.x * np.log(block.extent), block.extent]
+    return [block.x, constant + block.x * np.log(block.exposure), block.exposure]
 
 
 POISSON_SUMS = Sums(_poisson_terms, counts=True)
 
 
 def expected_count(block: Block, rate: Any) -> Any:
-    return rate if block.extent is None else rate * block.extent
+    return rate if block.exposure is None else rate * block.exposure
 
 
 def shortfall(x: Any, mean: Any) -> np.ndarray:
@@ -55,7 +55,7 @@ class CountFamily(Family):
 
     @cached_property
     def exposure(self) -> np.ndarray:
-        return self.n if self.sample.binding.extent is None else self.sample[POISSON_SUMS][2]
+        return self.n if self.sample.binding.exposure is None else self.sample[POISSON_SUMS][2]
 
     def row_cdf(self, x: Any, extent: Any, *params: Any) -> np.ndarray:
         """The CDF of a row with this exposure, or this number of trials."""

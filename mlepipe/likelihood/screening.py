@@ -18,7 +18,7 @@ def side_rules(sample: Sample, extent: Support) -> list[Support]:
     """The rules for the columns that stand beside x."""
     rules = []
     for role, column in sample.binding.side_columns:
-        rules.append(rule := {"weights": WEIGHTS, "event": EVENTS, "extent": extent}[role])
+        rules.append(rule := {"weights": WEIGHTS, "event": EVENTS, "exposure": extent}[role])
         kind = sample.source.kind(column)
         if kind in (Kind.DATES, Kind.OTHER) or (kind is Kind.LABELS and rule is not EVENTS):
             raise DataError(

@@ -88,5 +88,5 @@ EVENTS = Support(
     role="event",
     advice="True means observed and false right-censored; recode 1/2 as 0/1 first.",
 )
-EXPOSURES = Support(POSITIVE.text, lower=0, role="extent")
-TRIALS = Support(COUNTS.text, lower=0, closed=True, whole=True, role="extent")
+EXPOSURES = Support(POSITIVE.text, lower=0, role="exposure")
+TRIALS = Support(COUNTS.text, lower=0, closed=True, whole=True, role="exposure")

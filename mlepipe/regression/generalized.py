@@ -184,7 +184,7 @@ class Logistic(Generalized):
 
 
 def _count_terms(block: Block) -> list[Any]:
-    exposure = np.ones(block.x.size) if block.extent is None else block.extent
+    exposure = np.ones(block.x.size) if block.exposure is None else block.exposure
     return [block.x, peak_log_mass(block.x), exposure]
 
 
@@ -239,7 +239,7 @@ class Poisson(Generalized):
     def remarks(self) -> Iterable[tuple[Any, str]]:
         yield from super().remarks()
         yield (
-            self.exposure_column is None and self.sample.binding.extent is not None,
+            self.exposure_column is None and self.sample.binding.exposure is not None,
             "The exposure is no column, so predict() gives the rate for one unit of it.",
         )
         # For Poisson counts, the deviance per row is about 1, and on average never above 1.2.

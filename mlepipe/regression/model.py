@@ -111,7 +111,7 @@ class Regression(Model):
     @property
     def exposure_column(self) -> Hashable:
         """None without an exposure, or if it was given as values."""
-        extent = self.sample.binding.extent
+        extent = self.sample.binding.exposure
         return None if extent == "exposure=" else extent
 
     @property

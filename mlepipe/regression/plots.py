@@ -24,7 +24,7 @@ _DATA, _FIT = "#4c78a8", "#c8452f"
 def regression_figure(model: Regression) -> "Figure":
     (points,) = model.sample[Points(model, MAX_POINTS)]
     figure, (left, right) = new_figure(2)
-    response, exposure = str(model.sample.name), model.sample.binding.extent
+    response, exposure = str(model.sample.name), model.sample.binding.exposure
     fitted = model.mean(points[ETA]) * points[EXPOSURE]
     if len(model.terms.columns) == 1:
         _draw_curve(left, model, points)

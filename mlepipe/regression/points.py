@@ -51,7 +51,7 @@ class Points(Statistic):
         if block.codes is None:
             with np.errstate(all="ignore"):
                 points[ETA] = linear_predictor(self.model, block, with_error=False)[0]
-        for row, values in ((EXPOSURE, block.extent), (WEIGHT, block.weights)):
+        for row, values in ((EXPOSURE, block.exposure), (WEIGHT, block.weights)):
             points[row] = 1.0 if values is None else values
         # Each batch counts its rows from 0, so the values take part in the seed.
         seed = [int(block.rows[0]), *points[:EXPOSURE, 0].view(np.uint64).tolist()]

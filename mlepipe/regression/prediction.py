@@ -53,8 +53,8 @@ class _Predictions(Statistic):
         self._check(block)
         with np.errstate(all="ignore"):
             found = linear_predictor(self.model, block, self.with_error)
-            if block.extent is not None:
-                found[0] += np.log(block.extent)
+            if block.exposure is not None:
+                found[0] += np.log(block.exposure)
         return [found]
 
     def _check(self, block: Block) -> None:
@@ -69,10 +69,10 @@ class _Predictions(Statistic):
                     f"a level that the fit has not seen (it knows {listed([*map(repr, levels)])})"
                 )
             _refuse(block, wrong & complete, position, f"Column {column!r} has {what}")
-        if block.extent is not None:
-            wrong = (block.extent < 0) | np.isinf(block.extent)
-            column = self.model.sample.binding.extent
-            _refuse(block, wrong, "extent", f"Column {column!r} has an impossible exposure")
+        if block.exposure is not None:
+            wrong = (block.exposure < 0) | np.isinf(block.exposure)
+            column = self.model.sample.binding.exposure
+            _refuse(block, wrong, "exposure", f"Column {column!r} has an impossible exposure")
 
 
 def _refuse(block: Block, wrong: np.ndarray, role: str | int, message: str) -> None:
@@ -90,7 +90,7 @@ def predict(model: Regression, frame: Any, with_error: bool) -> tuple[np.ndarray
         _require_kind(source, column, Kind.LABELS if levels else kind)
     if exposure is not None:
         _require_kind(source, exposure, Kind.NUMBERS)
-    binding = Binding(anchor, extent=exposure, predictors=terms.columns)
+    binding = Binding(anchor, exposure=exposure, predictors=terms.columns)
     [parts] = source.run([(binding, _Predictions(model, with_error))])
     return np.hstack(parts), frame.index
 

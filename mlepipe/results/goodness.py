@@ -152,7 +152,7 @@ def _classes(family: Any) -> tuple[np.ndarray, np.ndarray]:
     low, high = max(cells.low[0] - 5, 0), cells.high[-1] + 5
     reach = np.arange(low, min(high, low + _MOST_CLASSES) + 1)
     if reach[-1] < high:  # classes that follow the data's gaps would bias the test
-        if family.sample.binding.extent is None:
+        if family.sample.binding.exposure is None:
             q = np.arange(1, _MOST_CLASSES) / _MOST_CLASSES
             reach = np.unique(family.ppf(q, *family.params[:, 0]))
         else:

@@ -52,7 +52,7 @@ def _bar(x: np.ndarray, start: Any, width: Any, count: Any) -> np.ndarray:
 def expected_below(family: Family, group: int, edges: np.ndarray) -> np.ndarray:
     """How many of a group's rows the fit expects below each edge."""
     params = family.params[:, group]
-    if family.sample.binding.extent is not None:
+    if family.sample.binding.exposure is not None:
         terms = partial(_row_cdfs, family, tuple(np.ceil(edges) - 1), tuple(params))
         return family.sample[Sums(terms)][:, group]
     if family.support.whole:
@@ -64,7 +64,7 @@ def expected_below(family: Family, group: int, edges: np.ndarray) -> np.ndarray:
 
 
 def _row_cdfs(family: Any, values: tuple[float, ...], params: Any, block: Block) -> list[Any]:
-    extents, rows = np.unique(block.extent, return_inverse=True)  # type: ignore[call-overload]
+    extents, rows = np.unique(block.exposure, return_inverse=True)  # type: ignore[call-overload]
     return [family.row_cdf(value, extents, *params)[rows] * (value >= 0) for value in values]
 
 

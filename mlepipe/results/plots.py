@@ -29,7 +29,7 @@ def distribution_figure(family: Family) -> Any:
         if family.is_point_mass(*family.params[:, 0]):
             raise MleError(f"All values of {name!r} are equal: there is no curve to draw.")
         cells = fine_cells(family)
-        varying = family.sample.binding.extent is not None  # each row has its own distribution
+        varying = family.sample.binding.exposure is not None  # each row has its own distribution
         figure, axes = new_figure(1 if varying else 3)
         _density(axes[0], family, cells)
         if not varying:

@@ -20,13 +20,26 @@ class Kind(Enum):
     OTHER = "values that are not real numbers"
 
 
+_SIDE_ROLES = (
+    *("weights", "event", "exposure", "left_censored", "upper"),
+    *("truncated_below", "truncated_above"),
+)
+_NO_SIDE_COLUMNS = (None,) * len(_SIDE_ROLES)
+
+
 class Binding(NamedTuple):
     """Which column plays which role in a block."""
 
     x: Hashable
     weights: Hashable = None
     event: Hashable = None
-    extent: Hashable = None  # exposure or trials
+    exposure: Hashable = None  # or trials
+    left_censored: Hashable = None
+    upper: Hashable = None  # x is then the lower end
+    truncated_below: Hashable = None
+    truncated_above: Hashable = None
+    window: tuple[float, float] = (-np.inf, np.inf)  # truncation bounds that all rows share
+    ranges: bool = False  # x holds cells such as "<0.5" and "10-20"
     without_zeros: bool = False  # rows where x is 0 count as missing
     predictors: tuple[Hashable, ...] = ()  # of a regression, whose response is x
     unscreened: bool = False  # NaN in a predictor is left for the statistic to find
@@ -34,12 +47,29 @@ class Binding(NamedTuple):
 
     @property
     def side_columns(self) -> Sequence[tuple[str, Hashable]]:
-        """The weights, event and extent that there are, each as its role and its column."""
-        if self[1:4] == (None, None, None):
+        """The columns that stand beside x, each with its role."""
+        names = self[1 : 1 + len(_SIDE_ROLES)]
+        if names == _NO_SIDE_COLUMNS:
             return ()
-        return [
-            pair for pair in zip(self._fields[1:4], self[1:4], strict=True) if pair[1] is not None
-        ]
+        return [pair for pair in zip(_SIDE_ROLES, names, strict=True) if pair[1] is not None]
+
+    @property
+    def has_ranges(self) -> bool:
+        return self.ranges or self.upper is not None
+
+    @property
+    def is_censored(self) -> bool:
+        return self.event is not None or self.left_censored is not None or self.has_ranges
+
+    @property
+    def is_truncated(self) -> bool:
+        by_row = self.truncated_below is not None or self.truncated_above is not None
+        return by_row or self.window != (-np.inf, np.inf)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every value was seen exactly, and none could have been missed."""
+        return not (self.is_censored or self.is_truncated)
 
     @property
     def columns(self) -> list[Hashable]:

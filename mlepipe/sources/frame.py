@@ -18,6 +18,7 @@ from mlepipe.sources.groups import Grouping
 from mlepipe.sources.threads import map_in_order
 from mlepipe.statistics.block import Block, Predictor
 from mlepipe.statistics.compiling import read_only
+from mlepipe.statistics.ends import with_ends
 from mlepipe.statistics.gaps import exactly_blanked
 
 _BINDING = operator.itemgetter(0)
@@ -166,7 +167,14 @@ class FrameSource(Source):
         if self._codes is not None:
             block.codes = read_only(np.ascontiguousarray(self._codes[start:stop]))
             block.n_groups = self._n_groups
+        if binding.upper is not None:  # a missing end is open
+            ends = (
+                self.column(end).read_doubles(start, stop) for end in (binding.x, binding.upper)
+            )
+            block, gaps = with_ends(block, *ends), None
         for role, name in binding.side_columns:
+            if role == "upper":
+                continue
             values = self.column(name).read_doubles(start, stop)
             if role == "event" and binding.event_reversed:
                 values = 1 - values

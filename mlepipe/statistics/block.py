@@ -9,7 +9,11 @@ import numpy as np
 from mlepipe.statistics.compiling import read_only
 from mlepipe.statistics.tabulation import tabulate
 
-_PER_ROW = ("x", "weights", "event", "extent", "codes", "exact")
+_BESIDE_X = (
+    *("event", "left_censored", "exposure", "lower", "upper"),
+    *("truncated_below", "truncated_above"),
+)
+_PER_ROW = ("x", "weights", "codes", "exact", *_BESIDE_X)
 
 
 def from_zero(codes: np.ndarray, n_groups: int) -> np.ndarray:
@@ -35,13 +39,14 @@ class Predictor(NamedTuple):
 class Block:
     """Contiguous read-only arrays of one length. NaN in `x` marks a row with a missing value.
 
-    `x` keeps its dtype; the other columns are doubles, and meaningless where `x` is NaN.
+    `x` keeps its dtype; the other columns are doubles, and meaningless where `x` is NaN. For a row
+    that is a range, `x` is a value that stands for it.
     """
 
     x: np.ndarray
     weights: np.ndarray | None = None
-    event: np.ndarray | None = None
-    extent: np.ndarray | None = None  # each row's exposure, or number of trials
+    event: np.ndarray | None = None  # 0 where the real value lies above x
+    exposure: np.ndarray | None = None  # each row's exposure, or number of trials
     codes: np.ndarray | None = None  # each row's group; -1 is the last
     n_groups: int = 1
     levels: Sequence[Hashable] | None = None  # for a column of labels, what the codes in x mean
@@ -50,6 +55,11 @@ class Block:
     cite: Any = None  # (role, position) -> "2.5 at row 7"
     predictors: tuple[Predictor, ...] = ()  # these keep their dtype too
     exact: np.ndarray | None = None  # x as objects, if doubles may run its values together
+    left_censored: np.ndarray | None = None  # 1 where the real value is at most x
+    lower: np.ndarray | None = None  # with `upper`, the ends of each row; infinite where open
+    upper: np.ndarray | None = None
+    truncated_below: np.ndarray | None = None
+    truncated_above: np.ndarray | None = None
     # Kept, since a short column's block serves every pass of a fit.
     _table: "Block | None" = field(default=None, repr=False)
     _is_complete: bool = field(default=False, repr=False)
@@ -69,8 +79,9 @@ class Block:
 
     def replace(self, **changes: Any) -> "Block":
         copy = Block(
-            self.x, self.weights, self.event, self.extent, self.codes, self.n_groups,
+            self.x, self.weights, self.event, self.exposure, self.codes, self.n_groups,
             self.levels, self.dropped, self.rows, self.cite, self.predictors, self.exact,
+            self.left_censored, self.lower, self.upper, self.truncated_below, self.truncated_above,
         )  # fmt: skip
         for name, value in changes.items():
             setattr(copy, name, value)
@@ -118,7 +129,7 @@ class Block:
         """The same data with weights in place of repeats, if most are small whole numbers."""
         if self._table is None:
             table = None
-            if self.event is None and self.extent is None:
+            if all(getattr(self, name) is None for name in _BESIDE_X):
                 table = tabulate(self.x, self.weights, self.codes, self.n_groups)
             if table is None:
                 return self

@@ -63,7 +63,7 @@ class DerivativesAt(Statistic):
             if some_idle and piece.codes is not None:
                 piece = piece.select(np.flatnonzero(~idle[piece.codes]))
             table = Table(piece, [*design.terms(piece, powers), design.response(piece)])
-            offset = np.empty(0) if piece.extent is None else elementary.log(piece.extent)
+            offset = np.empty(0) if piece.exposure is None else elementary.log(piece.exposure)
             _add(
                 table.addresses, table.size, table.codes, offset, scale, shift, mixing,
                 int(self.link), self.coef, self.probe, sums, reach,

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mlepipe.accumulator.ledger import VALUES, Ledger
-from mlepipe.accumulator.statistics import decoded, encoded
+from mlepipe.api.accumulator.ledger import VALUES, Ledger
+from mlepipe.api.accumulator.statistics import decoded, encoded
 from mlepipe.errors import DataError
 from mlepipe.sources.base import Kind
 

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
+from mlepipe.api.methods import Methods
 from mlepipe.errors import MleError
-from mlepipe.methods import Methods
 from mlepipe.sources.batched import BatchSource
 from mlepipe.sources.chunks import ArrowStream, Chunks
 from mlepipe.sources.frame import FrameSource

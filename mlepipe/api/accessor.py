@@ -8,7 +8,7 @@ import pandas as pd
 
 @cache
 def _classes() -> tuple[Any, Any, Any]:
-    from mlepipe.methods import Methods, SeriesMethods
+    from mlepipe.api.methods import Methods, SeriesMethods
     from mlepipe.sources.frame import FrameSource
 
     return Methods, SeriesMethods, FrameSource

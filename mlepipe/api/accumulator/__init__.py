@@ -4,9 +4,9 @@ import copy
 from dataclasses import replace
 from typing import Any
 
-from mlepipe.accumulator import storage
-from mlepipe.accumulator.batches import arranged_like, read_batch, united
-from mlepipe.accumulator.ledger import LINEAR, Ledger, StoredSource, needs_rows
+from mlepipe.api.accumulator import storage
+from mlepipe.api.accumulator.batches import arranged_like, read_batch, united
+from mlepipe.api.accumulator.ledger import LINEAR, Ledger, StoredSource, needs_rows
 from mlepipe.errors import DataError
 from mlepipe.fitting import fit_model
 from mlepipe.likelihood.zero_adjusted import PREFIX

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from mlepipe.accumulator.statistics import name_of
+from mlepipe.api.accumulator.statistics import name_of
 from mlepipe.errors import DataError, MleError
 from mlepipe.fitting import family_for, fit_model
 from mlepipe.likelihood.model import Model

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlepipe.accumulator.ledger import LINEAR, VALUES, Ledger
+from mlepipe.api.accumulator.ledger import LINEAR, VALUES, Ledger
 from mlepipe.errors import DataError, MleError
 from mlepipe.sources.agreement import kind_of
 from mlepipe.sources.base import Kind, is_arrow

@@ -1,0 +1,1 @@
+"""The ways in: the accessor, `scan` and `Accumulator`, and the methods that they share."""
