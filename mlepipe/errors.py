@@ -15,6 +15,14 @@ class DataError(MleError):
     """The data cannot be used as given; the message names the place and the cause."""
 
 
+class RangesFound(DataError):
+    """A column that began as plain numbers holds a range, such as "<0.5", further on."""
+
+    def __init__(self, message: str, column: Hashable = None) -> None:
+        super().__init__(message)
+        self.column = column
+
+
 class FitError(MleError):
     """The likelihood has no finite maximum, or the solver did not reach it."""
 

@@ -1,14 +1,33 @@
 """Every file, batch or partition must hold in a column what the first one holds there."""
 
 from collections.abc import Callable, Hashable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mlepipe.errors import DataError
+from mlepipe.errors import DataError, RangesFound
 from mlepipe.sources.base import Kind
-from mlepipe.sources.columns import Column
-from mlepipe.sources.frame import shown, unwrapped
+from mlepipe.sources.columns import Column, shown
+from mlepipe.sources.frame import unwrapped
+from mlepipe.tables.ranges import Ranges
+
+
+class Notation(NamedTuple):
+    """The decimal marks and the scales that text was read by, each with a cell to cite."""
+
+    marks: dict[str, str]
+    scales: dict[str, str]
+
+    def joined(self, later: "Notation", name: Hashable) -> "Notation":
+        both = Notation(*(ours | theirs | ours for ours, theirs in zip(self, later, strict=True)))
+        if len(both.marks) > 1:
+            raise DataError(
+                f"Column {name!r} has {' and '.join(both.marks.values())}, whose decimal marks "
+                "differ or are in doubt. Write them one way, without thousands marks."
+            )
+        require_one_scale(name, both.scales)
+        return both
 
 
 def kind_of(values: pd.Series) -> Kind | None:
@@ -30,6 +49,14 @@ def agreeing(
         return blank(kind, len(values)).set_axis(values.index)
     culprits = given
     if kind is Kind.NUMBERS and found is Kind.LABELS:
+        from mlepipe.sources.cells import ParsedLabels
+
+        if (row := ParsedLabels(Column(unwrapped(values))).first_range()) is not None:
+            raise RangesFound(
+                f"Column {name!r} starts with numbers, but goes on with a range, which cannot be "
+                f"used here: {shown(values.iloc[row])} at {place(row)}.",
+                name,
+            )
         # One stray word makes text of all the numbers beside it.
         words = given & pd.to_numeric(values.astype(object), errors="coerce").isna().to_numpy()
         culprits = words if words.any() else given
@@ -39,6 +66,41 @@ def agreeing(
         f"Column {name!r} starts with {kind.value}, but goes on with {found.value}: "
         f"{shown(values.iloc[first])} at {place(first)}. Give it one type throughout."
     )
+
+
+def as_ranges(
+    values: pd.Series, name: Hashable, place: Callable[[int], str]
+) -> tuple[Ranges, Notation]:
+    """Numbers and text may take turns from batch to batch."""
+    if not values.notna().any():
+        return Ranges.exact(np.full(len(values), np.nan)), Notation({}, {})
+    column = Column(unwrapped(values))
+    if column.kind is Kind.LABELS:
+        from mlepipe.sources.cells import ParsedLabels
+
+        ranges, marks, scales = ParsedLabels(column).read(name, place)
+        return ranges, Notation(marks, scales)
+    agreeing(values, name, column.kind, Kind.NUMBERS, place)
+    return Ranges.exact(column.read_doubles(0, len(values))), Notation({}, {})
+
+
+def holds_ranges(values: pd.Series) -> bool | None:
+    """None for numbers, also those that are text: ranges may yet follow."""
+    from mlepipe.sources import cells
+
+    column = Column(unwrapped(values))
+    return cells.holds_ranges(column) if column.kind is Kind.LABELS else None
+
+
+def first_label(values: pd.Series) -> Hashable:
+    return next(iter(values.dropna().head(1)), None)
+
+
+def with_label(values: pd.Series, label: Hashable) -> pd.Series:
+    """If `values` are all missing, they learn of one label that their column has elsewhere."""
+    if label is None or values.notna().any():
+        return values
+    return blank(Kind.LABELS, len(values)).cat.rename_categories([label])
 
 
 def require_one_scale(name: Hashable, titles: dict[str, str]) -> None:

@@ -17,6 +17,7 @@ class Kind(Enum):
     FLAGS = "true/false values"
     LABELS = "text"
     DATES = "dates or times"
+    DURATIONS = "durations"  # read as seconds
     OTHER = "values that are not real numbers"
 
 
@@ -83,10 +84,6 @@ class Binding(NamedTuple):
 Request = tuple[Binding, Statistic]
 
 
-def needed_columns(requests: Sequence[Request]) -> list[Hashable]:
-    return list(dict.fromkeys(name for binding, _ in requests for name in binding.columns))
-
-
 def is_arrow(data: object) -> bool:
     return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
 
@@ -129,6 +126,13 @@ class Source(ABC):
     def with_values(self, role: str, values: Any) -> tuple["Source", Hashable]:
         """A source with `values` as one more column, and that column's name."""
         raise DataError(f"Give {role}= as the name of a column.")
+
+    def holds_ranges(self, column: Hashable) -> bool:
+        """Whether the cells are ranges such as "<0.5", perhaps among numbers, and nothing else.
+
+        A stream goes by its first rows. If those are numbers, `run` may yet raise `RangesFound`.
+        """
+        return False
 
     def notes_on(self, columns: Sequence[Hashable]) -> list[str]:
         """What a user should know about how these columns were read."""

@@ -9,23 +9,33 @@ import pandas as pd
 
 from mlepipe.errors import DataError, Reread, unknown_column
 from mlepipe.sources import spool
-from mlepipe.sources.agreement import agreeing, blank, require_one_scale
-from mlepipe.sources.base import Kind, Request, Source, needed_columns
-from mlepipe.sources.frame import BatchOfRows, merged
+from mlepipe.sources.agreement import (
+    Notation,
+    agreeing,
+    as_ranges,
+    blank,
+    first_label,
+    require_one_scale,
+    with_label,
+)
+from mlepipe.sources.base import Kind, Request, Source
+from mlepipe.sources.batch import Batch, needed_columns, qualifier_columns, rows_of
+from mlepipe.sources.frame import merged
 from mlepipe.sources.keys import GroupKeys
-from mlepipe.sources.parts import Columns, Part
+from mlepipe.sources.parts import Part
 from mlepipe.sources.progress import Progress
 from mlepipe.sources.tables import Table
+from mlepipe.tables.ranges import Ranges, RangesOf, column_of
 
 
 class _Batch(NamedTuple):
-    columns: Columns
+    columns: Batch
     codes: np.ndarray | None
     place: Callable[[int], str]
 
 
 class _Spooled(NamedTuple):
-    columns: dict[Hashable, Callable[[], pd.Series]]
+    columns: dict[Hashable, Callable[[], pd.Series | Ranges]]
     codes: Callable[[], np.ndarray | None]
     place: Callable[[int], str]
 
@@ -37,6 +47,7 @@ class BatchSource(Source):
         self._table, self._groups = table, groups
         self.keys = groups.names if groups else ()
         self._models: dict[Hashable, Part] = {}
+        self._labels: dict[Hashable, Hashable] = {}  # the first, of each column of qualifiers
         self._spool, self._outgrown = spool.Spool(), False
         self._spooled: list[list[_Spooled]] = []
         self._notes: dict[Hashable, list[str]] = {}
@@ -53,6 +64,12 @@ class BatchSource(Source):
 
     def kind(self, column: Hashable) -> Kind:
         return self._model(column).kind(column) or Kind.NUMBERS
+
+    def holds_ranges(self, column: Hashable) -> bool:
+        if self.kind(column) is not Kind.LABELS:
+            return bool(self._model(column).holds_ranges(column))
+        answers = (part.holds_ranges(column) for part in self._parts([column]))
+        return next((answer for answer in answers if answer is not None), False)
 
     def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
         order = self._model(column).level_order(column)
@@ -89,6 +106,11 @@ class BatchSource(Source):
 
     def _run(self, requests: Sequence[Request], more: bool) -> list[Any]:
         names = needed_columns(requests)
+        for name in qualifier_columns(requests) - set(self._labels):
+            if self.kind(name) is Kind.LABELS:
+                batches = (batch for part in self._parts([name]) for batch in part.batches([name]))
+                labels = (first_label(batch[name]) for batch in batches)
+                self._labels[name] = next((each for each in labels if each is not None), None)
         states: list[Any] = []
         width = 0
         for batch in self._progress.shown(self._batches(names, more), _rows_in):
@@ -96,7 +118,7 @@ class BatchSource(Source):
             if states and size > width:
                 each = zip(requests, states, strict=True)
                 states = [statistic.widen(state, size) for (_, statistic), state in each]
-            latest = BatchOfRows(batch.columns, batch.codes, size, batch.place).run(requests)
+            latest = rows_of(batch.columns, batch.codes, size, batch.place).run(requests)
             states, width = merged(requests, states, latest) if states else latest, size
         if self._groups:
             self._groups.closed = True
@@ -148,36 +170,45 @@ class BatchSource(Source):
 
     def _read(self, names: list[Hashable]) -> Iterator[_Batch]:
         """At least one batch, though it may have no rows."""
-        kinds = {name: self.kind(name) for name in [*names, *self.keys]}
+        kinds = {name: self.kind(column_of(name)) for name in [*names, *self.keys]}
         self._version = self._version or self._table.version()
         scales: dict[Hashable, dict[str, str]] = {name: {} for name in kinds}
-        is_empty, notes = True, {name: list[str]() for name in kinds}
-        for part in self._parts(list(kinds)):
+        notations = {name: Notation({}, {}) for name in names if isinstance(name, RangesOf)}
+        is_empty, notes = True, {column_of(name): list[str]() for name in kinds}
+        for part in self._parts(list(notes)):
+            asked = {name: name if part.reads_ranges else column_of(name) for name in kinds}
+            wanted = list(dict.fromkeys(asked.values()))
             if self._table.needs_settling:
-                part.settle(list(kinds))
-            found, start = {name: part.kind(name) for name in kinds}, 0
-            for columns in part.batches(list(kinds)):
-                place = partial(_place, part, start)
-                agreed = {
-                    name: agreeing(column, name, found[name], kinds[name], place)
-                    for name, column in columns.items()
-                }
+                part.settle(wanted)
+            found, start = {name: part.kind(column_of(name)) for name in kinds}, 0
+            for columns in part.batches(wanted):
+                place, agreed = partial(_place, part, start), Batch()
+                for name, kind in kinds.items():
+                    values = columns[asked[name]]
+                    if not isinstance(name, RangesOf):
+                        values = agreeing(values, name, found[name], kind, place)
+                        values = with_label(values, self._labels.get(name))
+                    elif not isinstance(values, Ranges):
+                        values, notation = as_ranges(values, name.column, place)
+                        notations[name] = notations[name].joined(notation, name.column)
+                    agreed[name] = values
                 if rows := len(agreed[names[0]]):
                     keys = [columns[key] for key in self.keys]
                     codes = self._groups.codes(keys) if self._groups else None
                     yield _Batch({name: agreed[name] for name in names}, codes, place)
                     start, is_empty = start + rows, False
             for name in kinds:
-                notes[name] += part.notes_on(name)
+                notes[column_of(name)] += part.notes_on(asked[name])
                 if found[name]:
-                    scales[name].setdefault(part.scale(name), part.title)
-                    require_one_scale(name, scales[name])
+                    scales[name].setdefault(part.scale(asked[name]), part.title)
+                    require_one_scale(column_of(name), scales[name])
         self._notes |= notes
         if self._table.version() != self._version:
             raise DataError("A file changed while it was being fitted. Fit it again.")
         if is_empty:
             codes = np.zeros(0, np.int32) if self._groups else None
-            yield _Batch({name: blank(kinds[name], 0) for name in names}, codes, str)
+            empty = {name: blank(kinds[name], 0) for name in names}
+            yield _Batch(empty | dict.fromkeys(notations, Ranges.exact(np.zeros(0))), codes, str)
 
 
 def _rows_in(batch: _Batch) -> int:

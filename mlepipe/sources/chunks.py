@@ -15,7 +15,8 @@ from mlepipe.forking import require_working_polars
 from mlepipe.sources.agreement import kind_of
 from mlepipe.sources.arrow import named_columns, unreadable
 from mlepipe.sources.base import Kind, is_arrow
-from mlepipe.sources.parts import Columns, Part, categories_of, keys_as, kind_of_dtype, to_pandas
+from mlepipe.sources.batch import Batch
+from mlepipe.sources.parts import Part, categories_of, keys_as, kind_of_dtype, to_pandas
 from mlepipe.sources.progress import Progress
 from mlepipe.sources.queries import POLARS_ERRORS, reading
 from mlepipe.sources.spool import Spool
@@ -143,7 +144,7 @@ class _PandasChunk(_Chunk):
             self._kinds[name] = kind_of(self._column(name)) if self._is_kept(name) else Kind.OTHER
         return self._kinds[name]
 
-    def batches(self, names: Sequence[Hashable]) -> Iterator[Columns]:
+    def batches(self, names: Sequence[Hashable]) -> Iterator[Batch]:
         yield {name: self._column(name) for name in names}
 
     def level_order(self, name: Hashable) -> Sequence[Hashable] | None:
@@ -165,7 +166,7 @@ class _PolarsChunk(_Chunk):
     def kind(self, name: Hashable) -> Kind | None:
         return kind_of_dtype(self._dtype(name))
 
-    def batches(self, names: Sequence[Hashable]) -> Iterator[Columns]:
+    def batches(self, names: Sequence[Hashable]) -> Iterator[Batch]:
         with reading(self.title):
             columns = {name: to_pandas(self._column(name)) for name in names}
         yield columns

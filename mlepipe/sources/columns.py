@@ -1,10 +1,12 @@
 """A pandas column of any dtype, read a range of rows at a time as an array that kernels take."""
 
+import reprlib
 import sys
 from collections.abc import Hashable, Iterable, Sequence
+from datetime import timedelta
 from decimal import Decimal
 from numbers import Number, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,10 +17,13 @@ from mlepipe.statistics.block import Predictor
 from mlepipe.statistics.gaps import blanked
 from mlepipe.statistics.levels import EXACT_BELOW
 
+if TYPE_CHECKING:
+    pass
+
 # Each further dtype costs a compilation, so the rarer ones are converted.
 _NATIVE = frozenset(map(np.dtype, ["float64", "float32", "int64", "uint64", "int32", "uint8"]))
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
-_DATE_OBJECTS = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
+_DATE_OBJECTS = {"datetime64", "datetime", "date", "time", "period"}
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _FLAG_WORDS = {
     **dict.fromkeys(["yes", "y", "true", "1"], True),
@@ -39,6 +44,7 @@ class Column:
     kind = Kind.NUMBERS
     levels: Sequence[Hashable] | None = None
     converts = True  # whether `read` allocates
+    parsed: "Labels | None" = None  # once they have been tried as ranges
     _lookup: np.ndarray | None = None
 
     def __init__(self, values: Any) -> None:
@@ -60,7 +66,7 @@ class Column:
 
     def _infer(self, values: Any) -> None:
         if values.dtype.kind in "mM":
-            self.kind = Kind.DATES
+            self.kind = Kind.DURATIONS if values.dtype.kind == "m" else Kind.DATES
             return
         may_be_numbers = values.dtype == object and not (len(values) and isinstance(values[0], str))
         content = pd.api.types.infer_dtype(values) if may_be_numbers else ""
@@ -90,7 +96,9 @@ class Column:
         self._values = codes
         content = pd.api.types.infer_dtype(levels)
         numbers = (isinstance(label, Real | Decimal) for label in levels)
-        if content in _NUMBER_OBJECTS or content == "boolean" or all(numbers):
+        if content in ("timedelta64", "timedelta"):
+            self.kind, self._lookup = Kind.DURATIONS, _seconds(levels.array)
+        elif content in _NUMBER_OBJECTS or content == "boolean" or all(numbers):
             self.kind = Kind.FLAGS if content == "boolean" else Kind.NUMBERS
             self._lookup = levels.to_numpy("int64" if levels.dtype == "int64" else float)
         elif content in _DATE_OBJECTS:
@@ -111,6 +119,8 @@ class Column:
             return part.astype(np.int32, copy=False), part < 0
         if self._lookup is not None:
             return (self._lookup.take(part) if self._lookup.size else np.zeros(len(part))), part < 0
+        if self.kind is Kind.DURATIONS:
+            return _seconds(part), None
         values, gaps = _unmasked(part)
         if values.dtype not in _NATIVE:  # 32-bit integers become doubles faster than 64-bit ones
             small = values.dtype.kind in "iub" and values.dtype.itemsize < 4
@@ -138,7 +148,7 @@ class Column:
 
     def read_predictor(self, start: int, stop: int) -> tuple[Predictor, np.ndarray | None]:
         """As `read`, but dates and durations too: as whole ticks, dates since 1970 in UTC."""
-        if self.kind is not Kind.DATES:
+        if self.kind not in (Kind.DATES, Kind.DURATIONS):
             values, gaps = self.read(start, stop)
             return Predictor(values, self.levels, exact=self.exact(start, values)), gaps
         part = self.original[start:stop]
@@ -153,13 +163,28 @@ class Column:
         ticks = np.ascontiguousarray(part.asi8)
         return Predictor(ticks, None, _TICKS_PER_SECOND[part.unit]), np.asarray(part.isna())
 
-    def read_doubles(self, start: int, stop: int) -> np.ndarray:
-        """NaN marks a gap. Labels read as flags, and as -1 if they are none."""
+    def read_doubles(self, start: int, stop: int, role: str | None = None) -> np.ndarray:
+        """NaN marks a gap. Labels read as flags, and as -1 if they are none.
+
+        The roles that mark censoring have words of their own.
+        """
         values, gaps = self.read(start, stop)
+        if self.levels is not None and role in ("event", "left_censored"):
+            from mlepipe.sources.flags import role_flags
+
+            return role_flags(self.levels, role).take(values)
         if self.levels is not None:
             flags = [flag_of(label) for label in self.levels]
             values = np.array([-1 if flag is None else flag for flag in flags], float).take(values)
         return values.astype(float, copy=False) if gaps is None else blanked(values, gaps)
+
+
+def _seconds(durations: pd.api.extensions.ExtensionArray) -> np.ndarray:
+    if durations.dtype.kind != "m":  # objects, too long for pandas' own type
+        return np.array([each / timedelta(seconds=1) for each in durations], float)
+    dtype = getattr(durations.dtype, "numpy_dtype", durations.dtype)
+    ticks = durations.to_numpy(dtype, na_value=np.timedelta64("NaT"))
+    return np.asarray(ticks / np.timedelta64(1, "s"))
 
 
 def _plain(number: object) -> object:
@@ -189,6 +214,12 @@ def _unmasked(part: Any) -> tuple[np.ndarray, np.ndarray | None]:
     if part.dtype.kind in "iu" and not part.isna().any():
         return np.asarray(part), None
     return part.to_numpy(float, na_value=np.nan), None
+
+
+def shown(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(shown, value))})"
+    return reprlib.repr(str(value)) if isinstance(value, str) else str(value)
 
 
 def sorted_labels(labels: Iterable[Any], order: Sequence[Hashable] | None) -> list[Any]:

@@ -2,24 +2,26 @@
 
 import itertools
 import operator
-import reprlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError, unknown_column
 from mlepipe.sources.base import Binding, Kind, Request, Source
-from mlepipe.sources.columns import Column
+from mlepipe.sources.columns import Column, shown
 from mlepipe.sources.groups import Grouping
 from mlepipe.sources.threads import map_in_order
 from mlepipe.statistics.block import Block, Predictor
 from mlepipe.statistics.compiling import read_only
 from mlepipe.statistics.ends import with_ends
 from mlepipe.statistics.gaps import exactly_blanked
+
+if TYPE_CHECKING:
+    from mlepipe.tables.ranges import Ranges
 
 _BINDING = operator.itemgetter(0)
 _KEPT_ROWS = 1 << 14  # a table of so few is one block, which serves every pass
@@ -44,6 +46,7 @@ class FrameSource(Source):
     ) -> None:
         self.data, self._codes, self._n_groups = data, codes, n_groups
         self._columns: dict[Hashable, Column] = {}
+        self._ranges: dict[Hashable, Ranges] = {}
 
     @property
     def columns(self) -> Sequence[Hashable]:
@@ -59,6 +62,13 @@ class FrameSource(Source):
         if column is None:
             column = self._columns[name] = Column(self._values(name))
         return column
+
+    def holds_ranges(self, column: Hashable) -> bool:
+        if self.kind(column) is not Kind.LABELS:
+            return False
+        from mlepipe.sources.cells import holds_ranges
+
+        return bool(holds_ranges(self.column(column)))
 
     def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
         return getattr(self.column(column).original, "categories", None)
@@ -107,6 +117,9 @@ class FrameSource(Source):
 
     def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
         rows = len(self.data.index)
+        for binding, _ in requests:
+            if binding.ranges:
+                self._read_ranges(binding)
         if rows <= _KEPT_ROWS:
             states = []
             for binding, statistic in requests:
@@ -130,12 +143,26 @@ class FrameSource(Source):
             states = merged(requests, states, later)
         return states
 
+    def _read_ranges(self, binding: Binding) -> None:
+        """The whole column at once, since any of its cells may decide the decimal mark."""
+        name = binding.x
+        if binding.upper is not None:
+            raise DataError(
+                f"Column {name!r} has ranges in its cells, so it cannot be given with upper=."
+            )
+        if name not in self._ranges and self.kind(name) is Kind.LABELS:
+            from mlepipe.sources.cells import ParsedLabels
+
+            place = partial(_labelled_row, self.data)
+            self._ranges[name] = ParsedLabels.of(self.column(name)).read(name, place)[0]
+
     def _reduce(self, requests: Sequence[Request], rows: tuple[int, int]) -> list[Any]:
         states: list[Any] = []
         for binding, alike in itertools.groupby(requests, key=_BINDING):
             own, (start, stop) = list(alike), rows
             length = _CONVERTED_ROWS // (1 + len(binding.predictors) // 8)
-            if self.column(binding.x).levels is not None and not binding.predictors:
+            is_plain = not (binding.ranges or binding.predictors)
+            if is_plain and self.column(binding.x).levels is not None:
                 length *= 4  # counting labels costs far more for each block than for each row
             whole = stop - start <= length or not self._copies(binding)
             length = stop if whole else max(length, _ROWS_PER_GROUP * self._n_groups)
@@ -151,6 +178,7 @@ class FrameSource(Source):
     def _copies(self, binding: Binding) -> bool:
         if (
             binding.side_columns
+            or binding.ranges
             or binding.without_zeros
             or (binding.predictors and not binding.unscreened)
         ):
@@ -158,26 +186,25 @@ class FrameSource(Source):
         return any(self.column(name).converts for name in binding.columns)
 
     def _block(self, binding: Binding, start: int, stop: int) -> Block:
-        column = self.column(binding.x)
-        x, gaps = column.read(start, stop)
-        block = Block(read_only(x))
-        block.levels, block.rows = column.levels, range(start, stop)
-        block.exact = column.exact(start, x)
-        block.cite = partial(_cited, self._columns, self.data, self._place, binding)
+        if binding.has_ranges:
+            block, gaps = self._block_of_ranges(binding, start, stop), None
+        else:
+            column = self.column(binding.x)
+            x, gaps = column.read(start, stop)
+            block = Block(read_only(x))
+            block.levels, block.exact = column.levels, column.exact(start, x)
+        block.rows = range(start, stop)
+        block.cite = partial(_cited, self._columns, self._ranges, self.data, self._place, binding)
         if self._codes is not None:
             block.codes = read_only(np.ascontiguousarray(self._codes[start:stop]))
             block.n_groups = self._n_groups
-        if binding.upper is not None:  # a missing end is open
-            ends = (
-                self.column(end).read_doubles(start, stop) for end in (binding.x, binding.upper)
-            )
-            block, gaps = with_ends(block, *ends), None
         for role, name in binding.side_columns:
             if role == "upper":
                 continue
-            values = self.column(name).read_doubles(start, stop)
-            if role == "event" and binding.event_reversed:
-                values = 1 - values
+            if role == "event" and binding.event_reversed:  # no word is taken for its opposite
+                values = 1 - self.column(name).read_doubles(start, stop)
+            else:
+                values = self.column(name).read_doubles(start, stop, role)
             setattr(block, role, read_only(values))
             gaps = np.isnan(values) if gaps is None else gaps | np.isnan(values)
         for name in binding.predictors:
@@ -186,8 +213,28 @@ class FrameSource(Source):
             if own is not None:
                 gaps = own if gaps is None else gaps | own
         if binding.without_zeros:
-            gaps = x == 0 if gaps is None else gaps | (x == 0)
+            zeros = block.x == 0
+            if binding.has_ranges:
+                zeros &= block.lower == block.upper
+            gaps = zeros if gaps is None else gaps | zeros
         return block if gaps is None or not gaps.any() else _without(block, gaps)
+
+    def _block_of_ranges(self, binding: Binding, start: int, stop: int) -> Block:
+        """A missing end is open."""
+        if not binding.ranges or binding.x not in self._ranges:
+            names = binding.x, binding.x if binding.upper is None else binding.upper
+            lower, upper = (self.column(name).read_doubles(start, stop) for name in names)
+            return with_ends(Block(lower), lower, upper)
+        ranges = self._ranges[binding.x]
+        (lower, upper), (above, below) = ranges.ends[:, start:stop], ranges.is_strict[:, start:stop]
+        block = with_ends(Block(lower), lower, upper)
+        # Only now, so that the value which stands for ">4" is 4.
+        with np.errstate(under="ignore"):
+            block.lower = read_only(np.nextafter(lower, np.inf, np.array(block.lower), where=above))
+            block.upper = read_only(
+                np.nextafter(upper, -np.inf, np.array(block.upper), where=below)
+            )
+        return block
 
     def _predictor(
         self, name: Hashable, start: int, stop: int, unscreened: bool
@@ -225,18 +272,21 @@ class BatchOfRows(FrameSource):
     def __init__(
         self,
         columns: Mapping[Hashable, pd.Series],
+        ranges: "dict[Hashable, Ranges]",
         codes: np.ndarray | None,
         n_groups: int,
         place: Callable[[int], str],
     ) -> None:
         # A DataFrame of the columns would take longer to make than a short batch takes to reduce.
-        super().__init__(next(iter(columns.values())), codes, n_groups)
+        ends = (pd.Series(each.ends[0], copy=False) for each in ranges.values())
+        super().__init__(next(itertools.chain(columns.values(), ends)), codes, n_groups)
         self._given = {name: unwrapped(column) for name, column in columns.items()}
-        self._place = place
+        self._ranges, self._place = ranges, place
 
 
 def _cited(
     columns: Mapping[Hashable, Column],
+    ranges: "Mapping[Hashable, Ranges]",
     data: pd.DataFrame | pd.Series,
     place: Callable[[int], str] | None,
     binding: Binding,
@@ -244,8 +294,14 @@ def _cited(
     position: int,
 ) -> str:
     """No method, since a block that its source keeps must not keep that source alive."""
-    where = f"row {shown(data.index[position])}" if place is None else place(position)
-    return f"{shown(columns[binding.named(role)].original[position])} at {where}"
+    name = binding.named(role)
+    where = _labelled_row(data, position) if place is None else place(position)
+    cells = columns[name].original if name in columns else ranges[name]
+    return f"{shown(cells[position])} at {where}"
+
+
+def _labelled_row(data: pd.DataFrame | pd.Series, position: int) -> str:
+    return f"row {shown(data.index[position])}"
 
 
 def merged(requests: Sequence[Request], earlier: list[Any], later: list[Any]) -> list[Any]:
@@ -280,9 +336,3 @@ def _without(block: Block, gaps: np.ndarray) -> Block:
     kept = block.select(np.flatnonzero(~gaps))  # a double may round these integers
     kept.dropped = np.bincount(block.groups[gaps], minlength=block.n_groups)
     return kept
-
-
-def shown(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"({', '.join(map(shown, value))})"
-    return reprlib.repr(str(value)) if isinstance(value, str) else str(value)

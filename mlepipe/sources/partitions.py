@@ -4,7 +4,7 @@ import operator
 import uuid
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import dask
 import dask.dataframe as dd
@@ -14,17 +14,28 @@ from dask.base import get_scheduler
 from dask.core import literal
 
 from mlepipe.errors import DataError, unknown_column
-from mlepipe.sources.agreement import agreeing, kind_of
-from mlepipe.sources.base import Kind, Request, Source, needed_columns
-from mlepipe.sources.columns import Column
-from mlepipe.sources.frame import BatchOfRows, merged, shown, unwrapped
+from mlepipe.sources.agreement import (
+    Notation,
+    agreeing,
+    as_ranges,
+    first_label,
+    holds_ranges,
+    kind_of,
+    with_label,
+)
+from mlepipe.sources.base import Kind, Request, Source
+from mlepipe.sources.batch import Batch, needed_columns, qualifier_columns, rows_of
+from mlepipe.sources.columns import Column, shown
+from mlepipe.sources.frame import BatchOfRows, merged, unwrapped
 from mlepipe.sources.keys import GroupKeys
 from mlepipe.sources.spool import MEMORY_BYTES
 from mlepipe.sources.threads import map_in_order
+from mlepipe.tables.ranges import RangesOf, column_of
 
 _FAN_IN = 8
 
-Reduced = tuple[list[Any], list[BatchOfRows]]
+Answer = TypeVar("Answer")
+Reduced = tuple[list[Any], list[BatchOfRows], dict[Hashable, Notation]]
 
 
 class DaskSource(Source):
@@ -33,6 +44,7 @@ class DaskSource(Source):
     def __init__(self, frame: dd.DataFrame, keys: Sequence[Hashable] = ()) -> None:
         self._frame, self.keys = frame, keys
         self._kinds: dict[Hashable, Kind] = {}
+        self._labels: dict[Hashable, Hashable] = {}  # the first, of each column of qualifiers
         self._groups: GroupKeys | None = None
         self._selected: list[Hashable] = []
         self._graph: Any = {}
@@ -60,9 +72,18 @@ class DaskSource(Source):
         if values.dtype.kind != "O":
             return Column(unwrapped(values)).kind
         # Objects and categories may be of any kind, so a partition has to tell.
+        return self._first_answer(kind_of, column) or Kind.NUMBERS
+
+    def _first_answer(
+        self, ask: Callable[[pd.Series], Answer | None], column: Hashable
+    ) -> Answer | None:
+        """Computes one partition after another, until `ask` gives something other than None."""
         partitions = self._frame[column].to_delayed()
-        kinds = (dask.delayed(kind_of)(partition).compute() for partition in partitions)
-        return next(filter(None, kinds), Kind.NUMBERS)
+        answers = (dask.delayed(ask)(partition).compute() for partition in partitions)
+        return next((answer for answer in answers if answer is not None), None)
+
+    def holds_ranges(self, column: Hashable) -> bool:
+        return self.kind(column) is Kind.LABELS and bool(self._first_answer(holds_ranges, column))
 
     def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
         dtype = self._frame._meta[column].dtype
@@ -102,16 +123,21 @@ class DaskSource(Source):
             if held >= set(names):
                 states = map_in_order(lambda batch: batch.run(requests), batches)
                 return _folded(states, lambda some: reduce(merge, some))
-        kinds = {name: self.kind(name) for name in names}
-        self._select([*names, *self.keys], more)
+        kinds = {
+            name: Kind.NUMBERS if isinstance(name, RangesOf) else self.kind(name) for name in names
+        }
+        for name in qualifier_columns(requests) - set(self._labels):
+            if kinds[name] is Kind.LABELS:
+                self._labels[name] = self._first_answer(first_label, name)
+        self._select([*map(column_of, names), *self.keys], more)
         if self.keys and self._groups is None:
             self._groups = self._gather(partial(_groups_in, self.keys), _united)
             self._groups.closed = True
         # Each pass through Dask costs milliseconds, and reads the files again.
         holds = more and not self._is_persisted and Kind.LABELS not in kinds.values()
         room = self._room // len(self._partitions) if holds else -1
-        reduce_one = partial(_states_of, requests, kinds, self._groups, room)
-        states, batches = self._gather(reduce_one, partial(_joined, merge))
+        reduce_one = partial(_states_of, requests, kinds, self._labels, self._groups, room)
+        states, batches, _ = self._gather(reduce_one, partial(_joined, merge))
         if len(batches) == len(self._partitions):
             self._held.append((set(names), batches))
             self._room -= sum(len(batch.data) for batch in batches) * len(names)
@@ -179,23 +205,29 @@ def _united(earlier: GroupKeys, later: GroupKeys) -> GroupKeys:
 def _states_of(
     requests: Sequence[Request],
     kinds: dict[Hashable, Kind],
+    labels: dict[Hashable, Hashable],
     groups: GroupKeys | None,
     room: int,
     partition: pd.DataFrame,
     number: int,
 ) -> Reduced:
-    """The states, and the rows too if they are no more than `room` values."""
-    place, columns = partial(_place, partition.index, number), {}
+    """The states; the rows, if they are no more than `room` values; and how text was read."""
+    place, columns, notations = partial(_place, partition.index, number), Batch(), {}
     for name, kind in kinds.items():
-        values = partition[name]
-        columns[name] = agreeing(values, name, kind_of(values), kind, place)
+        values = partition[column_of(name)]
+        if isinstance(name, RangesOf):
+            columns[name], notations[name.column] = as_ranges(values, name.column, place)
+        else:
+            values = agreeing(values, name, kind_of(values), kind, place)
+            columns[name] = with_label(values, labels.get(name))
     codes = groups.copy().codes([partition[key] for key in groups.names]) if groups else None
-    batch = BatchOfRows(columns, codes, max(groups.size, 1) if groups else 1, place)
-    return batch.run(requests), [batch] * (len(partition) * len(kinds) <= room)
+    batch = rows_of(columns, codes, max(groups.size, 1) if groups else 1, place)
+    return batch.run(requests), [batch] * (len(partition) * len(kinds) <= room), notations
 
 
 def _joined(merge: Callable[[Any, Any], Any], earlier: Reduced, later: Reduced) -> Reduced:
-    return merge(earlier[0], later[0]), earlier[1] + later[1]
+    notations = {name: each.joined(later[2][name], name) for name, each in earlier[2].items()}
+    return merge(earlier[0], later[0]), earlier[1] + later[1], notations
 
 
 def _place(index: pd.Index, number: int, position: int) -> str:

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from mlepipe.sources.agreement import holds_ranges
 from mlepipe.sources.base import Kind
+from mlepipe.sources.batch import Batch
 from mlepipe.sources.queries import all_batches, reading
 from mlepipe.statistics.levels import EXACT_BELOW
 
@@ -18,22 +20,27 @@ BATCH_ROWS = 1 << 20
 _BATCH_CELLS = 1 << 22
 _MOST_DIGITS = 38  # polars names a longer decimal in a file's schema, but cannot read it
 
-Columns = dict[Hashable, pd.Series]
-
 
 class Part(ABC):
     """Consecutive rows of a table, with one type for each column."""
 
     title = "the data"
     columns: Sequence[Hashable]
+    reads_ranges = False  # whether `batches` and the like take `RangesOf` for a name
 
     @abstractmethod
     def kind(self, name: Any) -> Kind | None:
         """None if the column holds nothing to tell by."""
 
     @abstractmethod
-    def batches(self, names: Sequence[Any]) -> Iterator[Columns]:
+    def batches(self, names: Sequence[Any]) -> Iterator[Batch]:
         """Cut at the same rows every time, so that a pass repeats to the last bit."""
+
+    def holds_ranges(self, name: Any) -> bool | None:
+        """Going by the first batch that is not all numbers; None if there is none."""
+        batches = self.batches([name]) if self.kind(name) is Kind.LABELS else ()
+        answers = (holds_ranges(batch[name]) for batch in batches)
+        return next((answer for answer in answers if answer is not None), None)
 
     def settle(self, names: Sequence[Any]) -> None:  # noqa: B027
         """Read ahead, so that `batches` of these columns does not end in `Reread`."""
@@ -66,7 +73,7 @@ class Query(Part):
     def kind(self, name: str) -> Kind | None:
         return kind_of_dtype(self._schema[name])
 
-    def batches(self, names: Sequence[str]) -> Iterator[Columns]:
+    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         with reading(self.title):
             for frame in self._frames(names):
                 yield {column.name: to_pandas(column) for column in frame}
@@ -114,7 +121,7 @@ def kind_of_dtype(dtype: pl.DataType) -> Kind | None:
     if dtype.is_numeric():
         return Kind.NUMBERS
     if dtype.is_temporal():
-        return Kind.DATES
+        return Kind.DURATIONS if dtype == pl.Duration else Kind.DATES
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         return Kind.LABELS
     return None if dtype == pl.Null else Kind.FLAGS if dtype == pl.Boolean else Kind.OTHER

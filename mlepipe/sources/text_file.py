@@ -1,17 +1,19 @@
 """A CSV file as a part of a scanned table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from mlepipe.errors import DataError
 from mlepipe.sources.base import Kind
-from mlepipe.sources.parts import Columns, Part, as_text
+from mlepipe.sources.batch import Batch
+from mlepipe.sources.parts import Part, as_text
 from mlepipe.sources.threads import thread_count
 from mlepipe.statistics.levels import EXACT_BELOW
 from mlepipe.tables.columns import Holds
 from mlepipe.tables.csv.file import CsvFile
+from mlepipe.tables.ranges import Ranges
 from mlepipe.tables.settings import Settings
 
 _KINDS = {
@@ -23,6 +25,8 @@ _KINDS = {
 
 
 class TextFile(Part):
+    reads_ranges = True
+
     def __init__(self, path: Path, settings: Settings) -> None:
         self.title = str(path)
         self.file = CsvFile(path, settings, thread_count())
@@ -31,17 +35,23 @@ class TextFile(Part):
     def kind(self, name: str) -> Kind | None:
         return _KINDS.get(self.file.type_of(name).holds, Kind.LABELS)
 
-    def settle(self, names: Sequence[str]) -> None:
+    def holds_ranges(self, name: str) -> bool | None:
+        return self.file.holds_ranges(name)
+
+    def settle(self, names: Sequence[Hashable]) -> None:
         self.file.settle(names)
 
-    def batches(self, names: Sequence[str]) -> Iterator[Columns]:
+    def batches(self, names: Sequence[Hashable]) -> Iterator[Batch]:
         for batch in self.file.batches(names):
-            yield {name: pd.Series(values, copy=False) for name, values in batch.items()}
+            yield {
+                name: values if isinstance(values, Ranges) else pd.Series(values, copy=False)
+                for name, values in batch.items()
+            }
 
-    def scale(self, name: str) -> str:
+    def scale(self, name: Hashable) -> str:
         return self.file.type_of(name).scale
 
-    def notes_on(self, name: str) -> Sequence[str]:
+    def notes_on(self, name: Hashable) -> Sequence[str]:
         return self.file.notes_on(name)
 
     def place(self, row: int) -> str:

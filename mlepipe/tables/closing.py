@@ -9,6 +9,7 @@ from mlepipe.tables.evidence import SUMMARY, Evidence, Role, Verdicts
 from mlepipe.tables.grid import Grid, cell_text, most
 from mlepipe.tables.header import holds_value, is_status, reads_as_data
 from mlepipe.tables.profile import Labels, Profile
+from mlepipe.tables.range_cells import is_range
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT, UNCALCULATED
 from mlepipe.tables.sums import LABELLED, LACKS, OPENS, Sums
 from mlepipe.tables.thresholds import (
@@ -105,6 +106,8 @@ class Tail:
     def _is_note(self, row: int) -> bool:
         """Whether a row without values reads as a remark, not as an observation that lacks them."""
         column, text, others = self._first(row)
+        if is_range(text):
+            return False
         valued = self._profile.valued
         is_long = len(text) > 2 * max(map(len, others), default=0) + NOTE_LENGTH
         if self._filled[row] < WIDE and (is_long or _is_remark(text)):
@@ -120,6 +123,8 @@ class Tail:
         kinds, valued, head = self._grid.kinds[row], self._profile.valued, self._above(row).kinds
         if not valued.any():
             return self._is_note(row)
+        if is_range(self._grid.row_text(row)[0]):
+            return False
         if not holds_value(kinds).any():  # "595nm" among closing notes is one of them
             return bool(self._filled[row] == 1 and not self.has_value[row - 1])
         is_short, first = self._filled[row] < WIDE or self._is_thin[row], (kinds != EMPTY).argmax()

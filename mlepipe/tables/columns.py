@@ -10,6 +10,8 @@ import pandas as pd
 
 from mlepipe.tables.decimals import Problem, choose_mark, mixed_scales, scale_of, with_mark
 from mlepipe.tables.grid import Block, Cells, Grid, cell_text, read_texts
+from mlepipe.tables.range_cells import TypedRanges, choose_one_mark
+from mlepipe.tables.ranges import Ranges
 from mlepipe.tables.spelling import (
     BOOLEAN,
     CODE,
@@ -43,6 +45,7 @@ _MISSING_CODES = (-99, -999, -9999, -99.9, -99.99, -999.9, -99999)
 class Holds(StrEnum):
     NOTHING = "empty cells"
     NUMBERS = "numbers"
+    RANGES = "numbers and ranges"  # only where they are asked for
     DATES = "dates"
     FLAGS = "true/false values"
     ANSWERS = "yes/no answers"
@@ -141,12 +144,41 @@ def _numbers(seen: _Seen, nearby_mark: str) -> ColumnType:
         notes.append(
             "Every value is in brackets and was read as negative, which standard errors are not."
         )
-    lowest = np.fmin.reduce(numbers)
-    if lowest in _MISSING_CODES and not (numbers[numbers > lowest] < lowest / 2).any():
-        notes.append(f"{lowest:g} was read as a number; clear it if it means 'missing'.")
+    notes += _on_missing_code(numbers)
     return ColumnType(
         Holds.NUMBERS, mark, scale=scale_of(cells, flags), notes=notes, problem=problem
     )
+
+
+def _on_missing_code(numbers: np.ndarray) -> list[str]:
+    lowest = np.fmin.reduce(numbers)
+    if lowest in _MISSING_CODES and not (numbers[numbers > lowest] < lowest / 2).any():
+        return [f"{lowest:g} was read as a number; clear it if it means 'missing'."]
+    return []
+
+
+def type_of_ranges(typed: TypedRanges, nearby_mark: str) -> ColumnType:
+    """Cells that are neither numbers nor ranges have no say."""
+    cells, numbers, flags = typed.numbers()
+    if not len(cells):
+        return ColumnType(Holds.RANGES)
+    mark, notes, problem = choose_one_mark(cells, numbers, flags, nearby_mark)
+    notes += _on_missing_code(numbers)
+    return ColumnType(
+        Holds.RANGES, mark, scale=scale_of(cells, flags), notes=notes, problem=problem
+    )
+
+
+def read_ranges(
+    block: Block, column: int, rows: np.ndarray | None, mark: str, decimal: str | None
+) -> Ranges:
+    """Missing where a cell is neither a number nor a range. `decimal` is the user's mark."""
+    read = block.read(column, rows)
+    ranges = Ranges.exact(with_mark(read.numbers, read.flags, mark))
+    if len(worded := np.flatnonzero((read.kinds == TEXT) | (read.kinds == QUANTITY))):
+        codes, texts = block.texts(column, worded if rows is None else rows[worded])
+        ranges.put(worded, TypedRanges.of(texts, decimal).read(mark)[0].take(codes))
+    return ranges
 
 
 def _without_unit(read: Cells, quantities: np.ndarray, unit: str) -> Cells:

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from mlepipe.tables.grid import Grid, column_letters, most
+from mlepipe.tables.range_cells import are_ranges, is_range
 from mlepipe.tables.spelling import BOOLEAN, EMPTY, MARKER, NUMBER, QUANTITY, TEXT
 from mlepipe.tables.thresholds import FEWEST_ROWS, MOST_HEADER_ROWS, SAMPLE_ROWS, TALL_HEADER, WIDE
 from mlepipe.tables.words import is_word, starts_with
@@ -48,6 +49,7 @@ def reads_as_data(grid: Grid, row: int, valued: np.ndarray, data_rows: np.ndarra
     return bool(grid.kinds[row, labelled].all()) and all(
         grid.kinds[row, column] == QUANTITY
         or is_status(text := grid.text(row, column))
+        or is_range(text)
         or (
             np.isin(grid.numbers[data_rows, column], (0, 1)).all()
             and (is_word(text, "yes") or is_word(text, "no"))
@@ -76,6 +78,8 @@ def find_header(grid: Grid) -> tuple[list[int], int]:
         # A stray number or date among many words makes no column of values.
         valued &= value_columns(grid.kinds[first : first + SAMPLE_ROWS])
     lowest = _row_over_values(grid, first, valued, data_rows) if valued.any() else _first_full(grid)
+    if lowest is not None and _is_first_range(grid, lowest):
+        return [], lowest
     if lowest is None:
         return [], _start_without_header(grid, first if valued.any() else 0)
     header = [lowest]
@@ -89,6 +93,17 @@ def find_header(grid: Grid) -> tuple[list[int], int]:
         else:
             break
     return header, header[-1] + 1
+
+
+def _is_first_range(grid: Grid, row: int) -> bool:
+    """Whether a row of ranges opens the data. Classes such as 0-4 and 5-9 name columns, too."""
+    texts = grid.row_text(row)
+    if len(texts) < grid.width or not all(map(is_range, texts)):
+        return False
+    below = grid.part(row + 1, row + SAMPLE_ROWS)
+    columns = (below.texts(column, np.arange(below.height))[1] for column in range(grid.width))
+    are_limits = all(text[0] in "<>≤≥" for text in texts)
+    return most([grid.width == 1, are_limits, all(are_ranges(each).any() for each in columns)])
 
 
 def _row_over_values(

@@ -11,6 +11,7 @@ from mlepipe.tables.evidence import first_of_each
 from mlepipe.tables.grid import Block, Grid, most, shapes_of
 from mlepipe.tables.header import holds_value, value_columns
 from mlepipe.tables.odds import Scales
+from mlepipe.tables.range_cells import are_ranges
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT
 from mlepipe.tables.thresholds import (
     FEWEST_ROWS,
@@ -132,6 +133,16 @@ class Profile:
         return np.asarray(pd.Index(shapes).isin(known)[alike])
 
     def has_value(self, block: Block) -> np.ndarray:
+        """Which rows hold a range such as 10-20, or anything but words, where a value is due."""
+        found = self.has_plain_value(block)
+        for column in self.numeric.tolist() if not found.all() else ():
+            if len(rows := np.flatnonzero(~found & block.present[column])):
+                codes, texts = block.texts(column, rows)
+                is_name = np.isin(texts, [header[column] for header in self.header])
+                found[rows] = (are_ranges(texts) & ~is_name)[codes]
+        return found
+
+    def has_plain_value(self, block: Block) -> np.ndarray:
         """Which rows hold anything but words where a value is due."""
         if not self.valued.any():
             return np.asarray(2 * block.present.sum(axis=0) > self.cells_a_row)

@@ -51,7 +51,7 @@ _QUANTITY = re.compile(
 )
 
 
-def _tidy(text: str) -> str:
+def fold(text: str) -> str:
     """Fold full-width digits, no-break spaces and typographic dashes into ASCII."""
     if not text.isascii():
         # Compatibility folding would turn the footnote of 12² into the number 122.
@@ -68,7 +68,7 @@ def read_text(text: str) -> tuple[int, float, int]:
     """
     if len(text) > 60 and len(text.strip()) > 60:
         return TEXT, math.nan, 0
-    text = _tidy(text)
+    text = fold(text)
     if not text:
         return EMPTY, math.nan, 0
     if text.isalpha() and len(text) > len("missing"):
@@ -120,7 +120,7 @@ def _read_number(text: str) -> tuple[float, int] | None:
 
 def split_unit(text: str) -> tuple[str, str] | None:
     """Split "12 kg" into its number and unit. A bound such as "<0.5" or "65+" gives None."""
-    match = _QUANTITY.fullmatch(_tidy(text))
+    match = _QUANTITY.fullmatch(fold(text))
     if not match or match["bound"] or not match["unit"]:
         return None
     unit = match["unit"]

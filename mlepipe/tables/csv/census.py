@@ -3,10 +3,11 @@
 import numpy as np
 
 from mlepipe.statistics.compiling import kernel
-from mlepipe.tables.columns import ColumnType, decide_type
+from mlepipe.tables.columns import MISSING, ColumnType, decide_type, type_of_ranges
 from mlepipe.tables.decimals import settle_mark
 from mlepipe.tables.evidence import first_of_each
 from mlepipe.tables.grid import Block, Grid, shapes_of
+from mlepipe.tables.range_cells import TypedRanges
 from mlepipe.tables.spelling import EMPTY, MONEY, NUMBER, QUANTITY
 from mlepipe.tables.thresholds import MOST_CATEGORIES
 
@@ -32,8 +33,8 @@ def _tally(kinds: np.ndarray, numbers: np.ndarray, flags: np.ndarray, table: np.
 class Census:
     """Keeps each text that it has met, with its first row and how many cells it stands for."""
 
-    def __init__(self, nearby_mark: str, decimal: str | None) -> None:
-        self._nearby_mark, self._decimal = nearby_mark, decimal
+    def __init__(self, nearby_mark: str, decimal: str | None, *, of_ranges: bool) -> None:
+        self._nearby_mark, self._decimal, self._of_ranges = nearby_mark, decimal, of_ranges
         self._met: dict[str, list[int]] = {}
 
     def add(self, block: Block, column: int, rows: np.ndarray, times: np.ndarray | int) -> None:
@@ -55,7 +56,7 @@ class Census:
             others = np.flatnonzero(((kinds != NUMBER) & (kinds != EMPTY)) | (flags & MONEY > 0))
             codes, texts = block.texts(column, others if rows is None else rows[others])
             # Beyond the first texts, one stands for its kind, and for each unit and currency.
-            is_spelled = np.isin(kinds[others], (NUMBER, QUANTITY))
+            is_spelled = np.isin(kinds[others], (NUMBER, QUANTITY)) | self._of_ranges
             groups = np.where(codes <= MOST_CATEGORIES, codes, -1 - kinds[others].astype(int))
             if is_spelled.any() and len(texts) > MOST_CATEGORIES:
                 groups[is_spelled] = len(texts) + shapes_of(texts)[0][codes[is_spelled]]
@@ -72,7 +73,13 @@ class Census:
         rows, times = np.array([counted for _, counted in met]).T
         return grid, rows, times
 
+    def as_ranges(self) -> TypedRanges:
+        grid = self._as_grid()[0]
+        return TypedRanges.of(grid.cells[~np.isin(grid.kinds, MISSING)], self._decimal)
+
     def column_type(self) -> ColumnType:
+        if self._of_ranges:
+            return type_of_ranges(self.as_ranges(), self._nearby_mark)
         grid, _, times = self._as_grid()
         return decide_type(grid, 0, np.arange(grid.height), self._nearby_mark, times)
 

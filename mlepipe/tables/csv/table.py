@@ -201,7 +201,7 @@ class StreamedTable:
         self, block: Records, suspects: dict[object, int], follows_gap: bool
     ) -> bool:
         """Rows that may be the header of another table. Of those that are alike, one will do."""
-        has_value, profile = self.profile.has_value(block), self.profile
+        has_value, profile = self.profile.has_plain_value(block), self.profile
         if self._selection or not len(profile.numeric) or (has_value.all() and not follows_gap):
             return False
         after_gap = np.append(follows_gap, ~has_value[:-1])
