@@ -18,7 +18,7 @@ from mlepipe.statistics.gaps import blanked
 from mlepipe.statistics.levels import EXACT_BELOW
 
 if TYPE_CHECKING:
-    pass
+    from mlepipe.sources.cells import ParsedLabels
 
 # Each further dtype costs a compilation, so the rarer ones are converted.
 _NATIVE = frozenset(map(np.dtype, ["float64", "float32", "int64", "uint64", "int32", "uint8"]))
@@ -44,7 +44,7 @@ class Column:
     kind = Kind.NUMBERS
     levels: Sequence[Hashable] | None = None
     converts = True  # whether `read` allocates
-    parsed: "Labels | None" = None  # once they have been tried as ranges
+    parsed: "ParsedLabels | None" = None  # once they have been tried as ranges
     _lookup: np.ndarray | None = None
 
     def __init__(self, values: Any) -> None:
