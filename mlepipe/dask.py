@@ -16,7 +16,7 @@ from mlepipe.sources.partitions import DaskSource
 
 @register_dataframe_accessor("mle")
 @register_series_accessor("mle")
-class Accessor:
+class DaskAccessor:
     """Maximum-likelihood fits, computed at once on the current scheduler: `ddf.mle.gamma("x")`."""
 
     def __new__(cls, data: Any) -> Any:

@@ -3,7 +3,6 @@
 import itertools
 import os
 from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 import polars as pl
@@ -18,7 +17,7 @@ from mlepipe.tables.settings import Settings
 
 
 def scan(
-    source: Any,
+    source: object,
     *,
     encoding: str | None = None,
     decimal: str | None = None,
@@ -40,7 +39,7 @@ def scan(
     return Methods(BatchSource(table) if table else FrameSource(source))
 
 
-def _table(source: Any, settings: Settings) -> Table:
+def _table(source: object, settings: Settings) -> Table:
     if isinstance(source, str | os.PathLike):
         return Files([source], settings)
     if isinstance(source, pl.Series):

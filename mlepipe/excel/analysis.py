@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -68,7 +68,7 @@ class Roles(NamedTuple):
     def by_name(self) -> str | None:
         return None if self.by is None else self.names[self.by]
 
-    def reports(self, data: Any) -> list[ColumnReport]:
+    def reports(self, data: pd.DataFrame | Source) -> list[ColumnReport]:
         return report_columns(
             data, names=self.names, families=self.families, events=self.events, by=self.by
         )

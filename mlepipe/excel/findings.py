@@ -40,7 +40,7 @@ class Finding:
     @property
     def group(self) -> str | float | bool | None:
         """The group's key as JSON can hold it; None stands for rows without one."""
-        key: Any = self.report.group
+        key: object = self.report.group
         if pd.isna(key):
             return None
         if isinstance(key, np.generic) and not isinstance(key, np.datetime64):

@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError
 from mlepipe.statistics.base import Statistic
+
+Array: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray  # behind a pandas column
 
 
 class Kind(Enum):

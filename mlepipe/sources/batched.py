@@ -51,7 +51,7 @@ class BatchSource(Source):
         self._spool, self._outgrown = spool.Spool(), False
         self._spooled: list[list[_Spooled]] = []
         self._notes: dict[Hashable, list[str]] = {}
-        self._version: Any = None
+        self._version: object = None
         self._progress = Progress()
 
     @cached_property

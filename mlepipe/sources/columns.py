@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mlepipe.sources.base import Kind
+from mlepipe.sources.base import Array, Kind
 from mlepipe.sources.factorizing import factorized
 from mlepipe.statistics.block import Predictor
 from mlepipe.statistics.gaps import blanked
@@ -31,7 +31,7 @@ _FLAG_WORDS = {
 }
 
 
-def flag_of(label: Any) -> bool | None:
+def flag_of(label: object) -> bool | None:
     """What 1/0, true/false or yes/no say, in any letter case; None for any other label."""
     if isinstance(label, str):
         return _FLAG_WORDS.get(label.strip().casefold())
@@ -47,24 +47,27 @@ class Column:
     parsed: "ParsedLabels | None" = None  # once they have been tried as ranges
     _lookup: np.ndarray | None = None
 
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: Array) -> None:
         self.original = self._values = values
         dtype = values.dtype
         if isinstance(values, np.ndarray) and dtype.kind in "fiub":
             if dtype.kind == "b":
                 self.kind, self._values = Kind.FLAGS, values.view(np.uint8)
             self.converts = not (self._values.dtype in _NATIVE and values.flags.c_contiguous)
-        elif isinstance(dtype, pd.CategoricalDtype):
-            self._encode(values.codes, dtype.categories)
+        elif isinstance(values, pd.Categorical):
+            self._encode(values.codes, values.categories)
         elif pd.api.types.is_bool_dtype(dtype) or pd.api.types.is_numeric_dtype(dtype):
             self.kind = {"b": Kind.FLAGS, "c": Kind.OTHER}.get(dtype.kind, Kind.NUMBERS)
-            if isinstance(dtype, pd.ArrowDtype) and dtype.numpy_dtype in _NATIVE:
+            if (
+                isinstance(values, pd.arrays.ArrowExtensionArray)
+                and values.dtype.numpy_dtype in _NATIVE
+            ):
                 chunks = values.__arrow_array__()
                 self.converts = chunks.num_chunks > 1 or chunks.null_count > 0
         else:
             self._infer(values)
 
-    def _infer(self, values: Any) -> None:
+    def _infer(self, values: Array) -> None:
         if values.dtype.kind in "mM":
             self.kind = Kind.DURATIONS if values.dtype.kind == "m" else Kind.DATES
             return
@@ -152,7 +155,7 @@ class Column:
             values, gaps = self.read(start, stop)
             return Predictor(values, self.levels, exact=self.exact(start, values)), gaps
         part = self.original[start:stop]
-        if not hasattr(part, "asi8") or part.dtype.kind not in "mM":
+        if not isinstance(part, pd.arrays.DatetimeArray | pd.arrays.TimedeltaArray):
             index = pd.Index(part)
             if index.dtype.kind == "m" or index.inferred_type == "timedelta":
                 part = pd.TimedeltaIndex(index)
@@ -193,12 +196,13 @@ def _plain(number: object) -> object:
     return number
 
 
-def _unmasked(part: Any) -> tuple[np.ndarray, np.ndarray | None]:
+def _unmasked(part: Array) -> tuple[np.ndarray, np.ndarray | None]:
     """The numbers behind an array, uncopied where possible, and its gaps if it has any."""
     if isinstance(part, np.ndarray):
         return part, None
     if isinstance(part, pd.arrays.IntegerArray | pd.arrays.FloatingArray | pd.arrays.BooleanArray):
-        return part._data, part._mask if part._mask.any() else None  # to_numpy would copy twice
+        # Private, but `to_numpy` and `isna` copy, which would double the time of a fit.
+        return part._data, part._mask if part._mask.any() else None
     if isinstance(part.dtype, pd.ArrowDtype) and part.dtype.kind in "iuf" and len(part):
         chunks = part.__arrow_array__()
         chunk = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()

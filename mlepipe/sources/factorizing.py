@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from mlepipe.sources.base import Array
 from mlepipe.sources.threads import map_in_order
 
 _PROBED_ROWS = 1 << 15
@@ -22,7 +23,7 @@ class Factorized(NamedTuple):
     codes: Callable[[np.ndarray], np.ndarray]
 
 
-def factorized(column: Any) -> Factorized:
+def factorized(column: Array) -> Factorized:
     count = _part_count(column)
     cuts = list(itertools.pairwise(len(column) * part // count for part in range(count + 1)))
     if count == 1:
@@ -49,7 +50,7 @@ def _any_missing(*codes: np.ndarray) -> bool:
     return any(each.min(initial=0) < 0 for each in codes)
 
 
-def _part_count(column: Any) -> int:
+def _part_count(column: Array) -> int:
     if len(column) < 2 * _PART_ROWS:
         return 1
     distinct = len(_factorize_part(column[:_PROBED_ROWS])[1])
@@ -60,7 +61,7 @@ def _part_count(column: Any) -> int:
     return max(int(len(column) / max(rows, _PART_ROWS)) // 2 * 2, 2)
 
 
-def _factorize_part(part: Any) -> tuple[np.ndarray, Any]:
+def _factorize_part(part: Array) -> tuple[np.ndarray, Array]:
     """Codes, which may be -1, and values, which may repeat or be missing."""
     if not (isinstance(part, np.ndarray) and part.dtype == object):
         return pd.factorize(part)
@@ -71,12 +72,11 @@ def _factorize_part(part: Any) -> tuple[np.ndarray, Any]:
     return codes, part[rows]
 
 
-def _joined(arrays: list[Any]) -> Any:
-    first = arrays[0]
-    return (
-        np.concatenate(arrays) if isinstance(first, np.ndarray) else first._concat_same_type(arrays)
-    )
+def _joined(arrays: list[Array]) -> Array:
+    if isinstance(arrays[0], np.ndarray):
+        return np.concatenate(arrays)
+    return pd.concat([pd.Series(array, copy=False) for array in arrays], ignore_index=True).array
 
 
-def _index(values: Any) -> pd.Index:
+def _index(values: Array) -> pd.Index:
     return pd.Index(values, tupleize_cols=False)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError, unknown_column
-from mlepipe.sources.base import Binding, Kind, Request, Source
+from mlepipe.sources.base import Array, Binding, Kind, Request, Source
 from mlepipe.sources.columns import Column, shown
 from mlepipe.sources.groups import Grouping
 from mlepipe.sources.threads import map_in_order
@@ -35,7 +35,7 @@ class FrameSource(Source):
     """A DataFrame, or a Series as a table of one column. `codes` gives each row's group."""
 
     in_memory = True
-    _given: Mapping[Hashable, Any] = MappingProxyType({})
+    _given: Mapping[Hashable, Array] = MappingProxyType({})
     _grouping: Grouping | None = None
     _place: Callable[[int], str] | None = None
     _kept: Block | None = None
@@ -103,7 +103,7 @@ class FrameSource(Source):
         source._given = {**self._given, name: self._aligned(role, values)}
         return source, name
 
-    def _aligned(self, role: str, values: Any) -> Any:
+    def _aligned(self, role: str, values: Any) -> Array:
         index = self.data.index
         if getattr(values, "ndim", 1) != 1:
             raise DataError(f"{role}= must have one dimension.")
@@ -247,7 +247,7 @@ class FrameSource(Source):
             gaps = np.isnan(predictor.values)
         return predictor, gaps
 
-    def _values(self, name: Hashable) -> Any:
+    def _values(self, name: Hashable) -> Array:
         data = self.data
         if name in self._given:
             return self._given[name]
@@ -311,7 +311,7 @@ def merged(requests: Sequence[Request], earlier: list[Any], later: list[Any]) ->
     ]
 
 
-def _column_at(frame: pd.DataFrame, position: Any, name: Hashable) -> Any:
+def _column_at(frame: pd.DataFrame, position: int | slice | np.ndarray, name: Hashable) -> Array:
     if not isinstance(position, int):  # a slice or a mask
         matches = np.arange(frame.shape[1])[position]
         if len(matches) > 1:
@@ -319,12 +319,11 @@ def _column_at(frame: pd.DataFrame, position: Any, name: Hashable) -> Any:
                 f"{len(matches)} columns are named {name!r}. Rename them, or pick one with "
                 "df.iloc[:, position].mle."
             )
-        position = matches[0]
-    # Building a Series, as frame[name] does, would be a third of a small fit's time.
-    return frame._get_column_array(position)
+        return unwrapped(frame.iloc[:, matches[0]])
+    return unwrapped(frame[name])
 
 
-def unwrapped(values: pd.Series | pd.Index) -> Any:
+def unwrapped(values: pd.Series | pd.Index) -> Array:
     """The array behind a column: NumPy's own for numbers and objects, else pandas' wrapper."""
     plain = isinstance(values.dtype, np.dtype) and values.dtype.kind not in "mM"
     return values.values if plain else values.array

@@ -1,12 +1,12 @@
 """Group keys of any dtype as integer codes."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError
+from mlepipe.sources.base import Array
 from mlepipe.sources.factorizing import factorized
 from mlepipe.sources.threads import map_in_order
 from mlepipe.statistics.block import Block, from_zero
@@ -19,7 +19,7 @@ _PART = 1 << 19
 class Grouping:
     """Codes in the sorted order of the keys, missing keys last. Some codes may have no rows."""
 
-    def __init__(self, keys: Sequence[Any], names: Sequence[Hashable]) -> None:
+    def __init__(self, keys: Sequence[Array], names: Sequence[Hashable]) -> None:
         self._names = list(names)
         self.codes, levels = _encode(keys[0], names[0])
         self._levels = [levels]
@@ -49,13 +49,13 @@ class Grouping:
         return pd.MultiIndex.from_arrays(keys, names=self._names)
 
 
-def _encode(key: Any, name: Hashable) -> tuple[np.ndarray, pd.Index | np.ndarray]:
+def _encode(key: Array, name: Hashable) -> tuple[np.ndarray, pd.Index | np.ndarray]:
     """Hashing costs ten times the fit, so categories and small integers are their own codes."""
     if not len(key):
         return np.zeros(0, np.int64), pd.Index([0])
     if isinstance(key, np.ndarray):  # an Index takes neither half floats nor a foreign byte order
         key = key.astype("f4" if key.dtype == "f2" else key.dtype.newbyteorder("="), copy=False)
-    if isinstance(key.dtype, pd.CategoricalDtype):
+    if isinstance(key, pd.Categorical):
         every = [*range(len(key.categories)), -1]
         return key.codes, pd.CategoricalIndex(pd.Categorical.from_codes(every, dtype=key.dtype))
     if isinstance(key, np.ndarray) and key.dtype.kind in "iu" and key.dtype != np.uint64:
@@ -65,8 +65,9 @@ def _encode(key: Any, name: Hashable) -> tuple[np.ndarray, pd.Index | np.ndarray
             if low >= 0 and high < 2 * (high - low) + 16:
                 return key, np.arange(high + 1, dtype=key.dtype)
             return np.subtract(key, low, dtype=np.int64), np.arange(low, high + 1).astype(key.dtype)
-    if hasattr(getattr(key.dtype, "pyarrow_dtype", None), "index_type"):  # an Arrow dictionary
-        key = key.astype(pd.ArrowDtype(key.dtype.pyarrow_dtype.value_type))
+    arrow_type = getattr(key.dtype, "pyarrow_dtype", None)
+    if arrow_type is not None and hasattr(arrow_type, "index_type"):  # a dictionary
+        key = key.astype(pd.ArrowDtype(arrow_type.value_type))
     try:
         index, has_missing, codes = factorized(key)
     except (TypeError, NotImplementedError) as error:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from mlepipe.sources.frame import unwrapped
 from mlepipe.sources.groups import Grouping
 from mlepipe.statistics.block import from_zero
 from mlepipe.statistics.levels import EXACT_BELOW
+
+_Dtype: TypeAlias = np.dtype | pd.api.extensions.ExtensionDtype
 
 
 class _Numbering:
@@ -39,7 +41,7 @@ class _Key(_Numbering):
 
     def __init__(self) -> None:
         super().__init__()
-        self._dtypes: list[Any] = []
+        self._dtypes: list[_Dtype] = []
 
     def codes(self, values: pd.Index) -> np.ndarray:
         """0 stands for a missing key."""
@@ -75,9 +77,11 @@ def _has_long(keys: pd.Index) -> bool:
     return max(-int(keys.min()), int(keys.max())) >= EXACT_BELOW
 
 
-def _same_dtype(a: Any, b: Any) -> bool:
+def _same_dtype(a: _Dtype, b: _Dtype) -> bool:
     """pandas takes categories in another order for the same dtype."""
-    return a == b and (not isinstance(a, pd.CategoricalDtype) or a.categories.equals(b.categories))
+    if isinstance(a, pd.CategoricalDtype) and isinstance(b, pd.CategoricalDtype):
+        return a == b and a.categories.equals(b.categories)
+    return a == b
 
 
 class GroupKeys:

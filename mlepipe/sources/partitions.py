@@ -2,7 +2,7 @@
 
 import operator
 import uuid
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any, TypeVar
 
@@ -47,8 +47,8 @@ class DaskSource(Source):
         self._labels: dict[Hashable, Hashable] = {}  # the first, of each column of qualifiers
         self._groups: GroupKeys | None = None
         self._selected: list[Hashable] = []
-        self._graph: Any = {}
-        self._partitions: list[Any] = []  # their keys in the graph
+        self._graph: Mapping[Hashable, object] = {}
+        self._partitions: list[Hashable] = []  # their keys in the graph
         self._held: list[tuple[set[Hashable], list[BatchOfRows]]] = []
         self._room = MEMORY_BYTES // 8  # in values
         self._is_persisted = False
@@ -109,7 +109,7 @@ class DaskSource(Source):
         source._groups = self._groups
         return source
 
-    def with_values(self, role: str, values: Any) -> tuple[Source, Hashable]:
+    def with_values(self, role: str, values: object) -> tuple[Source, Hashable]:
         if not isinstance(values, dd.Series):
             raise DataError(f"Give {role}= as the name of a column, or as a Dask Series.")
         name = f"{role}="
@@ -162,14 +162,16 @@ class DaskSource(Source):
             self._graph = dict(zip(self._partitions, futures, strict=True))
         self._is_persisted = keep
 
-    def _gather(self, work: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
+    def _gather(
+        self, work: Callable[[pd.DataFrame, int], Answer], merge: Callable[[Answer, Answer], Answer]
+    ) -> Answer:
         """`work(partition, its number)` of each partition, merged in their order by a tree.
 
         The graph is written out, since `dask.delayed` would optimise it anew at each call.
         """
         graph, name = dict(self._graph), f"mlepipe-{uuid.uuid4().hex}"
 
-        def added(*task: Any) -> Hashable:
+        def added(*task: object) -> Hashable:
             graph[key := (name, len(graph))] = task
             return key
 
@@ -180,7 +182,7 @@ class DaskSource(Source):
         return get_scheduler(collections=[self._frame])(graph, [root])[0]
 
 
-def _folded(level: list[Any], fold: Callable[[list[Any]], Any]) -> Any:
+def _folded(level: list[Answer], fold: Callable[[list[Answer]], Answer]) -> Answer:
     while len(level) > 1:
         level = [fold(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
     return level[0]

@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 
 from mlepipe.sources.agreement import holds_ranges
-from mlepipe.sources.base import Kind
+from mlepipe.sources.base import Array, Kind
 from mlepipe.sources.batch import Batch
 from mlepipe.sources.queries import all_batches, reading
 from mlepipe.statistics.levels import EXACT_BELOW
@@ -141,7 +141,7 @@ def keys_as(dtype: pl.DataType, keys: pd.Series) -> pd.Series:
 def to_pandas(column: pl.Series) -> pd.Series:
     """Unlike polars' own conversion this needs no pyarrow, and makes no string for each row."""
     dtype, kind = column.dtype, kind_of_dtype(column.dtype)
-    values: Any
+    values: Array
     if kind is Kind.LABELS:
         if dtype != pl.Enum:
             levels = column.unique(maintain_order=True).drop_nulls().cast(pl.String)

@@ -9,13 +9,15 @@ import threading
 import weakref
 from collections.abc import Callable
 from functools import cache, partial
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 
 from mlepipe.errors import MleError
 
 MEMORY_BYTES = 32 << 20
+
+Kept = TypeVar("Kept")
 
 
 class Spool:
@@ -26,7 +28,7 @@ class Spool:
         self._lock = threading.Lock()
         self._files: dict[int, IO[bytes]] = {}  # by process: a fork shares the position in each
 
-    def keep(self, value: Any) -> Callable[[], Any]:
+    def keep(self, value: Kept) -> Callable[[], Kept]:
         """Stores `value` as it is now. Calling the result gives it back."""
         buffers: list[pickle.PickleBuffer] = []
         outline = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)

@@ -6,7 +6,6 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -25,7 +24,7 @@ class Table(ABC):
     def parts(self) -> Iterator[Part]:
         """At least one."""
 
-    def version(self) -> Any:
+    def version(self) -> object:
         """Something that differs once the rows have changed, as far as that can be seen."""
         return None
 
@@ -46,7 +45,7 @@ class Files(Table):
     def __init__(self, patterns: Iterable[str | os.PathLike[str]], settings: Settings) -> None:
         self._paths = [path for pattern in patterns for path in _matches(pattern)]
         self._settings = settings
-        self._opened: dict[Path, tuple[Any, Part]] = {}
+        self._opened: dict[Path, tuple[tuple[int, ...], Part]] = {}
         self.rereads_cheaply = _is_parquet(self._paths[0])
 
     def parts(self) -> Iterator[Part]:
@@ -68,7 +67,7 @@ class Files(Table):
 
         return TextFile(path, self._settings)
 
-    def version(self) -> Any:
+    def version(self) -> object:
         return [_stamp(path) for path in self._paths]
 
 

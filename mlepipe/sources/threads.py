@@ -4,11 +4,12 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from mlepipe.errors import MleError
 
 Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 def thread_count() -> int:
@@ -30,11 +31,11 @@ if hasattr(os, "register_at_fork"):  # a forked child inherits the pool, but not
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def map_in_order(work: Callable[[Task], Any], tasks: Sequence[Task]) -> list[Any]:
+def map_in_order(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     """`work` of each task, on all cores. The calling thread takes its share."""
     if len(tasks) == 1:
         return [work(tasks[0])]
-    results: list[Any] = [None] * len(tasks)
+    results: dict[int, Result] = {}
     waiting = iter(range(len(tasks)))
 
     def drain() -> None:
@@ -50,4 +51,4 @@ def map_in_order(work: Callable[[Task], Any], tasks: Sequence[Task]) -> list[Any
     for helper in helpers:
         if not helper.cancel():
             helper.result()
-    return results
+    return [results[position] for position in range(len(tasks))]

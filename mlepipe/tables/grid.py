@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -96,7 +96,7 @@ class Grid:
     separator: str = ""  # of a CSV file
 
     @classmethod
-    def from_rows(cls, rows: Sequence[Sequence[Any]]) -> Self:
+    def from_rows(cls, rows: Sequence[Sequence[object]]) -> Self:
         """Classify rows of Python values. Short rows are padded with empty cells."""
         width = max(map(len, rows), default=0)
         if min(map(len, rows), default=0) < width:
@@ -219,7 +219,7 @@ def column_letters(column: int) -> str:
     return letters
 
 
-def cell_text(cell: Any) -> str:
+def cell_text(cell: object) -> str:
     """A cell as one line of text, whole numbers and dates as a spreadsheet shows them."""
     if isinstance(cell, float):
         return f"{cell:.15g}"

@@ -91,7 +91,7 @@ class Parts:
         }
 
     def uncalculated(
-        self, formulas: dict[tuple[int, int], str], cached: dict[tuple[int, int], Any]
+        self, formulas: dict[tuple[int, int], str], cached: dict[tuple[int, int], object]
     ) -> list[tuple[int, int]]:
         """The formulas that have no value, or only the 0 that stands in for one."""
         by_column = defaultdict(list)

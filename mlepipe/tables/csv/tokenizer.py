@@ -11,10 +11,7 @@ from mlepipe.statistics.compiling import kernel
 
 LINE_FEED, RETURN, QUOTE, SPACE = b'\n\r" '
 _NINE, _E = b"9e"
-STRETCH = 4096  # bytes that are compared at a time
-# Multiplying a lone bit by this de Bruijn number leaves six top bits that tell its place.
-_DE_BRUIJN = 0x03F79D71B4CB0A89
-_PLACE_OF_BIT = np.argsort([(_DE_BRUIJN << place) % 2**64 >> 58 for place in range(64)])
+STRETCH = 4096  # bytes between two checks for room
 
 
 @kernel
@@ -40,34 +37,15 @@ def split(
     Field i lies between `ends[i]` and `ends[i + 1]`, and record r starts with field `firsts[r]`.
     The number is -1 if those arrays may be too short.
     """
-    # Marks are found many bytes at a time and packed as bits, so that a long field costs little.
-    is_mark, marks, one = np.zeros(STRETCH, np.uint8), np.uint64(1), np.uint64(1)
-    words = is_mark.view(np.uint64)
+    is_mark, marks = np.zeros(256, np.uint8), np.uint64(1)
+    is_mark[separator] = is_mark[LINE_FEED] = is_mark[RETURN] = is_mark[QUOTE] = 1
     for start in range(0, text.size, STRETCH):
         if marks + STRETCH >= len(ends):
             return -1, 0
-        stretch = text[start : start + STRETCH]
-        for place in range(stretch.size):
-            byte = stretch[place]
-            is_mark[place] = (
-                (byte == np.uint8(separator))
-                | (byte == LINE_FEED)
-                | (byte == RETURN)
-                | (byte == QUOTE)
-            )
-        for place in range(stretch.size, STRETCH):
-            is_mark[place] = 0
-        for word in range(0, len(words), 8):
-            bits = np.uint64(0)
-            for part in range(8):
-                packed = words[np.uint64(word + part)] * np.uint64(0x0102040810204080) >> np.uint64(
-                    56
-                )
-                bits |= packed << np.uint64(8 * part)
-            while bits:
-                lowest = (bits & ~(bits - one)) * np.uint64(_DE_BRUIJN) >> np.uint64(58)
-                ends[marks] = start + 8 * word + _PLACE_OF_BIT[lowest]
-                marks, bits = marks + one, bits & (bits - one)
+        # Every place is written and only a mark's is kept, since a branch would be mispredicted.
+        for place in range(np.uint64(start), np.uint64(min(start + STRETCH, text.size))):
+            ends[marks] = place
+            marks += np.uint64(is_mark[text[place]])
     ends[0], firsts[0] = -1, 0
     fields = records = inner_lines = 0
     is_quoted, closed = False, -2
