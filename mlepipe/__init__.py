@@ -9,9 +9,9 @@ from mlepipe.errors import DataError, FitError, MleError, WorkbookError
 
 if TYPE_CHECKING:
     from mlepipe.api.accumulator import Accumulator
+    from mlepipe.api.catalogue import list_families
     from mlepipe.api.scanning import scan
     from mlepipe.excel import fit_workbook
-    from mlepipe.families import list_families
     from mlepipe.results.fit import Fit
 
 __all__ = [
@@ -31,7 +31,7 @@ _HOMES = {
     "Accumulator": "api.accumulator",
     "Fit": "results.fit",
     "fit_workbook": "excel",
-    "list_families": "families",
+    "list_families": "api.catalogue",
     "scan": "api.scanning",
 }
 

@@ -53,7 +53,9 @@ class ColumnReport:
     mean: float = nan  # of the numbers read, also for a skipped column
     treated_as: str = ""  # "counts"
     why: str = ""  # "whole numbers, 0 or more, with a median of 3"
+    n_censored: int = 0
     family: str | None = None
+    options: dict[str, object] = field(default_factory=dict)  # of its distribution
     params: dict[str, float] = field(default_factory=dict)
     se: dict[str, float] = field(default_factory=dict)
     loglik: float = nan

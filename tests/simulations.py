@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from mlepipe.fitting import family_for, fit_model
+from mlepipe.estimation.calls import fit_family
 from mlepipe.sources.frame import FrameSource
 from tests.examples import EXAMPLES, draw, fit, options
 
@@ -21,7 +21,7 @@ def coverage(family, samples, n=30):
     """How often each 95% interval holds the true value. The samples are fitted as groups."""
     frame = pd.DataFrame({"x": draw(family, samples * n, seed=1)})
     source = FrameSource(frame, np.repeat(np.arange(samples), n), samples)
-    model = fit_model(family_for(source, "x", family, options(family)))
+    model = fit_family(source, "x", family, options(family))
     with np.errstate(all="ignore"):
         lower, upper = model.intervals(0.95)
     return {

@@ -83,7 +83,6 @@ def test_bernoulli_names_its_success():
     [
         (pd.date_range("2020", periods=3), "dates"),
         (pd.date_range("2020", periods=3, tz="UTC"), "dates"),
-        (pd.to_timedelta([1, 2, 3], "D"), "durations"),
         ([datetime.date(2020, 1, day) for day in (1, 2, 3)], "dates"),
         ([1j, 2, 3], "not real"),
         (pd.Series([10**400, 1], dtype=object), "not real"),

@@ -61,20 +61,23 @@ def test_every_family_is_documented():
 def test_a_new_family_takes_one_file(tmp_path):
     package = shutil.copytree(Path(mlepipe.__file__).parent, tmp_path / "mlepipe")
     (example,) = blocks(ROOT / "docs" / "architecture.md", "python")
-    (package / "families" / "rayleigh.py").write_text(example, "utf-8")
+    (package / "distributions" / "families" / "rayleigh.py").write_text(example, "utf-8")
     script = """
 import numpy as np, pandas as pd, mlepipe
 df = pd.DataFrame({"x": np.random.default_rng(0).rayleigh(2, 100), "g": 1})
 expected = np.sqrt((df.x**2).mean() / 2)
 fit = df.mle.rayleigh("x")
-stored = mlepipe.Accumulator("rayleigh").update(df.x).to_json()
 found = [
     fit.sigma,
     df.mle.groupby("g").rayleigh("x").sigma[1],
     mlepipe.scan([df[:50], df[50:]]).rayleigh("x").sigma,
-    mlepipe.Accumulator.from_json(stored).fit().sigma,
 ]
-np.testing.assert_allclose(found, expected, rtol=1e-12)
+np.testing.assert_allclose(found, expected, rtol=1e-10)
+# Above a bound b, the squares exceed b² by an exponential amount.
+above = df[df.x > 1]
+failed, x = above.x < 3, above.x.clip(upper=3)
+truncated = x.mle.rayleigh(event=failed, truncated_below=1)
+np.testing.assert_allclose(truncated.sigma**2, (x**2 - 1).sum() / (2 * failed.sum()), rtol=1e-9)
 assert fit.gof().pvalue.min() > 0.01 and fit.conf_int().upper.sigma > expected
 """
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}

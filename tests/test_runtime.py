@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from mlepipe.api.methods import Methods
-from mlepipe.likelihood import newton, profile
+from mlepipe.estimation import contour, newton
 from mlepipe.sources.frame import FrameSource
 from mlepipe.statistics.compiling import kernel
 from tests.examples import draw, fit
@@ -23,7 +23,7 @@ SOLVER_STEPS = [
     (newton, "_begin"),
     (newton, "_advance"),
     (newton, "_invert"),
-    (profile, "_advance"),
+    (contour, "_advance"),
 ]
 FRAME = pd.DataFrame({"x": draw("weibull", 700_000), "g": np.arange(700_000) % 11})
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from mlepipe import families
+from mlepipe.distributions import families
 from mlepipe.errors import MleError
-from mlepipe.fitting import bind, family_for, fit_model
-from mlepipe.likelihood.model import Model
+from mlepipe.estimation.calls import bind, fit_family, options_of
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.fitting import estimate
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fit import Fit
 from mlepipe.results.tables import group_table
@@ -30,14 +31,13 @@ class Fitter:
     def fit(self, column: Hashable, family: str = "auto", **keywords: Any) -> Any:
         """Fits `family`, or else the one that suits the column best.
 
-        The automatic choice takes `weights` and `event`. It raises `DataError` for a column that
-        it would skip, such as identifiers or dates.
+        The automatic choice takes `weights`, censoring and truncation. It raises `DataError` for a
+        column that it would skip, such as identifiers or dates.
         """
         if not isinstance(family, str):
             raise MleError(f"family must be one name, such as 'gamma' or 'auto', not {family!r}.")
         if family != "auto":
-            model = family_for(self._source.detached(), column, family, keywords)
-            return self._result(fit_model(model), DistributionFit)
+            return self._result(fit_family(self.source, column, family, keywords), DistributionFit)
         from mlepipe import selection
 
         if self._ungrouped is None:
@@ -64,10 +64,12 @@ class Fitter:
         sigma: holds the standard deviation of the noise fixed
         robust: standard errors that allow the noise to differ from row to row (HC1)
         """
-        from mlepipe.regression import Linear, LinearFit, sample_for
+        from mlepipe.estimation.regression.linear import Linear
+        from mlepipe.estimation.regression.terms import sample_for
+        from mlepipe.results.regression.fits import LinearFit
 
         sample = sample_for(self.source, x, y, weights=weights)
-        return self._result(fit_model(Linear(sample, intercept, degree, sigma, robust)), LinearFit)
+        return self._result(estimate(Linear(sample, intercept, degree, sigma, robust)), LinearFit)
 
     def logistic_regression(
         self,
@@ -83,10 +85,12 @@ class Fitter:
 
         success: the label that counts as a success; by default as for `bernoulli`
         """
-        from mlepipe.regression import Logistic, RatioFit, sample_for
+        from mlepipe.estimation.regression.generalized import Logistic
+        from mlepipe.estimation.regression.terms import sample_for
+        from mlepipe.results.regression.fits import RatioFit
 
         sample = sample_for(self.source, x, y, weights=weights)
-        return self._result(fit_model(Logistic(sample, intercept, degree, success)), RatioFit)
+        return self._result(estimate(Logistic(sample, intercept, degree, success)), RatioFit)
 
     def poisson_regression(
         self,
@@ -102,13 +106,15 @@ class Fitter:
 
         exposure: the time or amount at risk in each row
         """
-        from mlepipe.regression import Poisson, RatioFit, sample_for
+        from mlepipe.estimation.regression.generalized import Poisson
+        from mlepipe.estimation.regression.terms import sample_for
+        from mlepipe.results.regression.fits import RatioFit
 
         sample = sample_for(self.source, x, y, weights=weights, exposure=exposure)
-        return self._result(fit_model(Poisson(sample, intercept, degree)), RatioFit)
+        return self._result(estimate(Poisson(sample, intercept, degree)), RatioFit)
 
-    def _result(self, model: Model, kind: Callable[[Any], Fit]) -> Any:
-        return group_table(model) if self._source.keys else kind(model)
+    def _result(self, estimates: Estimates, kind: type[Fit]) -> Any:
+        return group_table(estimates) if self._source.keys else kind(estimates)
 
 
 class Methods(Fitter):
@@ -118,7 +124,7 @@ class Methods(Fitter):
     """
 
     def compare(self, column: Hashable, **keywords: Any) -> pd.DataFrame:
-        """The candidates of the automatic choice, best first. Takes `weights` and `event`."""
+        """The candidates of the automatic choice, best first. Takes the keywords of `fit`."""
         from mlepipe import selection
 
         return selection.comparison(self.source, column, keywords)
@@ -141,10 +147,10 @@ class Methods(Fitter):
         weights: Any = None,
     ) -> Fit:
         """Maximises the sum of your own `logpdf(x, **params)`, which gets arrays of x."""
-        from mlepipe.likelihood.custom import Custom
+        from mlepipe.estimation.custom import Custom
 
         sample, _ = bind(self.source, column, {"weights": weights})
-        return Fit(fit_model(Custom(sample, logpdf, start)))
+        return Fit(estimate(Custom(sample, logpdf, start)))
 
     def groupby(self, keys: Hashable | Sequence[Hashable]) -> Fitter:
         """Fits by group: each method returns a DataFrame with one row for each."""
@@ -159,8 +165,8 @@ class Methods(Fitter):
 class SeriesMethods:
     """Maximum-likelihood fits of this column: `s.mle.gamma()`.
 
-    There is one method for each family; `mlepipe.list_families()` lists them. `weights`, `event`,
-    `exposure` and `trials` take a Series or an array.
+    There is one method for each family; `mlepipe.list_families()` lists them. Keywords that name a
+    column of a table, such as `weights` and `event`, here take a Series or an array.
     """
 
     def __init__(self, source: Source) -> None:
@@ -184,6 +190,10 @@ class SeriesMethods:
 _OPTION_HELP = {
     "weights": "how often each row occurs: whole numbers, 0 or more",
     "event": "true or 1 where the value was observed, false or 0 where it is right-censored",
+    "left_censored": "true or 1 where the real value is at most this one",
+    "upper": "the upper end of each row's range; a missing end is open",
+    "truncated_below": "values below this could not have been recorded: a number, or a column",
+    "truncated_above": "the same for values above it",
     "exposure": "the time or amount at risk in each row",
     "trials": "the number of trials: one number, or a column",
     "ddof": "divide the squared deviations by n − ddof",
@@ -200,7 +210,9 @@ def _add_methods(name: str) -> None:
         return self.fit(name, **keywords)
 
     family = families.family_named(name)
-    lines = [f"{option}: {_OPTION_HELP.get(option, '')}" for option in ("weights", *family.options)]
+    lines = [
+        f"{option}: {_OPTION_HELP.get(option, '')}" for option in ("weights", *options_of(name))
+    ]
     held = ", ".join(parameter.name for parameter in family.parameters)
     text = "\n".join(
         [inspect.getdoc(family) or "", "", f"{held}: pass a value to hold it fixed", *lines]

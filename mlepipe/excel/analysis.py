@@ -13,6 +13,7 @@ from mlepipe.excel.findings import Finding, Line, Outcome
 from mlepipe.excel.options import Options, negated
 from mlepipe.excel.reading.records import Column, LeftOut, Table
 from mlepipe.records import ColumnReport
+from mlepipe.report.formulas import add_formulas
 from mlepipe.selection import Reversed, event_roles, report_columns
 from mlepipe.sources.base import Source
 from mlepipe.sources.frame import FrameSource
@@ -69,9 +70,12 @@ class Roles(NamedTuple):
         return None if self.by is None else self.names[self.by]
 
     def reports(self, data: pd.DataFrame | Source) -> list[ColumnReport]:
-        return report_columns(
+        reports = report_columns(
             data, names=self.names, families=self.families, events=self.events, by=self.by
         )
+        for report in reports:
+            add_formulas(report)
+        return reports
 
     def line_reports(
         self, source: Source, x: Hashable, y: Hashable

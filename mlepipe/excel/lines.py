@@ -6,12 +6,14 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from mlepipe.errors import MleError
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.fitting import estimate
+from mlepipe.estimation.regression.linear import Linear
+from mlepipe.estimation.regression.terms import sample_for
 from mlepipe.excel.findings import Line, brief
-from mlepipe.fitting import fit_model
 from mlepipe.records import ColumnReport
-from mlepipe.regression import Linear, sample_for
-from mlepipe.regression.points import Points, X, Y
 from mlepipe.results import tables
+from mlepipe.results.regression.points import Points, X, Y
 from mlepipe.selection.reports import add_estimates, add_intervals
 from mlepipe.sources.base import Kind, Source
 from mlepipe.statistics.moments import MOMENTS
@@ -26,7 +28,7 @@ def fit_lines(source: Source, x: str, y: str, by: Hashable) -> Iterator[tuple[Co
             if source.kind(name) not in (Kind.NUMBERS, Kind.FLAGS):
                 raise MleError(f"a line needs numbers, and {name!r} holds text or dates")
         rows = source if by is None else source.grouped([by])
-        model = fit_model(Linear(sample_for(rows, x, y)))
+        estimates = estimate(model := Linear(sample_for(rows, x, y)))
     except MleError as error:
         yield _report(x, y, error), Line(x)
         return
@@ -35,7 +37,7 @@ def fit_lines(source: Source, x: str, y: str, by: Hashable) -> Iterator[tuple[Co
     lines = {group: Line(x) for group in keys}
     if fitted := {group: reports[group] for group in keys if model.ok[group]}:
         with np.errstate(all="ignore"):
-            _describe(model, fitted, lines)
+            _describe(estimates, fitted, lines)
     for group, report in reports.items():
         report.n, report.n_missing = int(model.n[group]), int(model.missing[group])
         report.group = keys[group]
@@ -50,10 +52,13 @@ def _report(x: str, y: str, error: Exception | None) -> ColumnReport:
     return report
 
 
-def _describe(model: Linear, reports: dict[int, ColumnReport], lines: dict[int, Line]) -> None:
-    add_estimates(model, reports)
-    add_intervals(model, reports)
-    errors, extra = model.standard_errors()[:2], model.extra_columns()
+def _describe(
+    estimates: Estimates[Linear], reports: dict[int, ColumnReport], lines: dict[int, Line]
+) -> None:
+    model = estimates.model
+    add_estimates(estimates, reports)
+    add_intervals(estimates, reports)
+    errors, extra = estimates.se[:2], model.extra_columns()
     p_values = 2 * model.tail_area(np.abs(model.params[:2] / np.where(errors > 0, errors, np.nan)))
     means, points = model.sample[MOMENTS].mean, model.sample[Points(model, MAX_POINTS)]
     for group, report in reports.items():

@@ -72,7 +72,7 @@ def negated(status: str, known: Collection[str]) -> str | None:
 
 
 def _check_families(names: Iterable[str]) -> None:
-    from mlepipe.families import list_families
+    from mlepipe.api.catalogue import list_families
     from mlepipe.selection import family_and_options
 
     known = list_families()

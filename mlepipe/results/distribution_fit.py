@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.errors import MleError
-from mlepipe.likelihood.family import Family
+from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
 
 if TYPE_CHECKING:
@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 class DistributionFit(Fit):
     """A family fitted to one column. It never changes, and each parameter is also an attribute."""
 
-    _model: Family
+    _model: Likelihood
 
     @property
     def dist(self) -> Any:
         """The frozen `scipy.stats` distribution; on a boundary, the limiting one."""
         with np.errstate(all="ignore"):
-            return self._model.frozen(*self._model.params[:, 0].tolist())
+            return self._model.distribution.frozen(*self._estimates.params[:, 0].tolist())
 
     @property
     def mean(self) -> float:
@@ -36,7 +36,9 @@ class DistributionFit(Fit):
 
     def _mean_and_variance(self) -> tuple[float, float]:
         with np.errstate(all="ignore"):
-            return self._model.mean_and_variance(*self._model.params[:, 0].tolist())
+            return self._model.distribution.mean_and_variance(
+                *self._estimates.params[:, 0].tolist()
+            )
 
     def quantile(self, q: Any, level: float = DEFAULT_LEVEL) -> pd.DataFrame:
         """Quantiles of the fitted distribution, with confidence intervals."""
@@ -46,7 +48,9 @@ class DistributionFit(Fit):
         if not ((index > 0) & (index < 1)).all():
             raise MleError(f"q must lie strictly between 0 and 1, not {q!r}.")
         with self._reading():
-            rows = [quantile_with_bounds(self._model, each, checked_level(level)) for each in index]
+            rows = [
+                quantile_with_bounds(self._estimates, each, checked_level(level)) for each in index
+            ]
         return pd.DataFrame(rows, index, ["estimate", "lower", "upper"])
 
     def gof(self) -> pd.DataFrame:
@@ -54,11 +58,11 @@ class DistributionFit(Fit):
         from mlepipe.results.goodness import goodness_of_fit
 
         with self._reading():
-            return goodness_of_fit(self._model)
+            return goodness_of_fit(self._estimates)
 
     def plot(self) -> "Figure":
         """The fitted density, CDF and quantiles against the data."""
         from mlepipe.results import plots
 
         with self._reading():
-            return plots.distribution_figure(self._model)
+            return plots.distribution_figure(self._estimates)

@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mlepipe.likelihood.family import Family
+from mlepipe.arrays import Floats
+from mlepipe.distributions.base import Distribution
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics import elementary
 from mlepipe.statistics.base import Statistic
@@ -32,16 +35,21 @@ def quantiles_of(cells: Cells, q: np.ndarray) -> np.ndarray:
     return np.append(cells.high, np.nan)[position]
 
 
-def fine_cells(family: Family) -> Cells:
+def fine_cells(estimates: Estimates[Likelihood]) -> Cells:
     """One cell for each distinct value in memory; for a stream, a fine histogram."""
-    if family.sample.source.in_memory:
-        return family.sample[_DistinctValues()]
-    if family.support.whole:
-        extent = family.sample[EXTENT]
+    if estimates.model.sample.source.in_memory:
+        return estimates.model.sample[_DistinctValues()]
+    if estimates.model.distribution.support.whole:
+        extent = estimates.model.sample[EXTENT]
         bins = Bins(extent.low[:, None], extent.high[:, None], STREAMED_BINS)
     else:
-        bins = Bins(np.zeros((1, 1)), np.ones((1, 1)), STREAMED_BINS, _Probability(family))
-    cells = family.sample[bins]
+        bins = Bins(
+            np.zeros((1, 1)),
+            np.ones((1, 1)),
+            STREAMED_BINS,
+            _Probability(estimates.model.distribution, estimates.params[:, 0]),
+        )
+    cells = estimates.model.sample[bins]
     return Cells(*(field[cells.weight > 0] for field in cells))
 
 
@@ -75,16 +83,17 @@ def _stretched(x: np.ndarray, centre: Any, unit: Any) -> np.ndarray:
 
 @dataclass
 class _Probability:
-    family: Family
+    distribution: Distribution
+    params: Floats
 
     def __call__(self, block: Block) -> np.ndarray:
-        return self.family.cdf(block.x.astype(float), *self.family.params[:, 0])
+        return self.distribution.cdf(block.x.astype(float), *self.params)
 
 
 class _DistinctValues(Statistic):
     """Holds every value, so it is only for data that is in memory already."""
 
-    __hash__ = None  # type: ignore[assignment]
+    is_remembered = False
 
     def reduce(self, block: Block) -> list[Block]:
         return [block.counted()]

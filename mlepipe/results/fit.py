@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.errors import MleError
-from mlepipe.likelihood.model import Model
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.model import Model
 from mlepipe.results import tables
 
 if TYPE_CHECKING:
@@ -26,14 +27,16 @@ class Fit:
     the data has not changed; a pickled fit holds no data.
     """
 
+    _estimates: Estimates
     _model: Model
     _remarks: Sequence[str]
 
-    def __init__(self, model: Model, remarks: Sequence[str] = ()) -> None:
-        if model.errors:
-            raise model.errors[0]
-        members = self.__dict__
-        members["_model"], members["_remarks"] = model, (*remarks, *model.sample.notes)
+    def __init__(self, estimates: Estimates, remarks: Sequence[str] = ()) -> None:
+        if estimates.errors:
+            raise estimates.errors[0]
+        model = estimates.model
+        remarks = (*remarks, *model.sample.notes)
+        self.__dict__.update(_estimates=estimates, _model=model, _remarks=remarks)
         model.sample.release()
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -41,7 +44,7 @@ class Fit:
 
     def __getattr__(self, name: str) -> float:
         if not name.startswith("_") and name in (names := self._model.names):
-            return float(self._model.params[names.index(name), 0])
+            return float(self._estimates.params[names.index(name), 0])
         raise AttributeError(f"This fit has no member {name!r}.")
 
     def __dir__(self) -> list[str]:
@@ -74,35 +77,44 @@ class Fit:
     @property
     def n(self) -> int:
         """Observations used: the sum of the weights."""
-        return int(self._model.n[0])
+        return int(self._estimates.n[0])
 
     @property
     def n_missing(self) -> int:
         """Rows dropped for a missing value."""
-        return int(self._model.missing[0])
+        return int(self._estimates.missing[0])
+
+    @property
+    def n_censored(self) -> int:
+        """Those of the `n` observations that were not seen exactly."""
+        return int(self._estimates.n_censored[0])
+
+    @property
+    def unit(self) -> str | None:
+        """For a column of durations "seconds", and otherwise None."""
+        return self._model.sample.unit
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self._remarks, *self._model.notes(0))
+        return (*self._remarks, *self._estimates.notes(0))
 
     @property
     def _labels(self) -> pd.Index:
-        return tables.labels(self._model.names)
+        return pd.Index(self._model.names)
 
     @property
     def params(self) -> pd.Series:
-        return pd.Series(self._model.params[:, 0], self._labels, name="estimate", copy=True)
+        return pd.Series(self._estimates.params[:, 0], self._labels, name="estimate", copy=True)
 
     @property
     def se(self) -> pd.Series:
         """Standard errors; NaN for a fixed parameter."""
-        errors = tables.standard_errors(self._model)[:, 0]
-        return pd.Series(errors, self._labels, name="se", copy=True)
+        return pd.Series(self._estimates.se[:, 0], self._labels, name="se", copy=True)
 
     @property
     def cov(self) -> pd.DataFrame:
         with self._reading():
-            matrix = self._model.covariance()[:, :, 0]
+            matrix = self._estimates.covariance()[:, :, 0]
         return pd.DataFrame(matrix, self._labels, self._labels, copy=True)
 
     def conf_int(self, level: float = DEFAULT_LEVEL) -> pd.DataFrame:
@@ -116,43 +128,39 @@ class Fit:
 
     def _intervals(self, level: float) -> np.ndarray:
         with self._reading():
-            return np.hstack(self._model.intervals(checked_level(level)))
-
-    @cached_property
-    def _criteria(self) -> dict[str, np.ndarray]:
-        return tables.criteria(self._model)
+            return np.hstack(self._estimates.intervals(checked_level(level)))
 
     @property
     def loglik(self) -> float:
         """The log-likelihood at `params`, with every constant."""
-        return float(self._criteria["loglik"][0])
+        return float(self._estimates.loglik[0])
 
     @property
     def aic(self) -> float:
-        return float(self._criteria["aic"][0])
+        return float(self._estimates.criteria()["aic"][0])
 
     @property
     def bic(self) -> float:
-        return float(self._criteria["bic"][0])
+        return float(self._estimates.criteria()["bic"][0])
 
     def loglik_at(self, /, **params: float) -> float:
         """The log-likelihood of the same data at other values; those left out stay as fitted."""
-        model = self._model
-        values = model.params.copy()
+        model, best = self._model, self._estimates.params
+        values = best.copy()
         for name, value in params.items():
             if name not in model.names or not np.array_equal(
                 value, values[model.names.index(name), 0]
             ):
                 checked = model.check_value(name, value)
                 values[model.names.index(name)] = checked
-        if np.array_equal(values, model.params):
+        if np.array_equal(values, best):
             return self.loglik
         with self._reading():
             return float(model.loglik_at(values)[0])
 
     def to_frame(self) -> pd.DataFrame:
         """One row: the family, the counts, each parameter and its error, and the criteria."""
-        return tables.as_frame(tables.result_columns(self._model), [0], pd.RangeIndex(1))
+        return tables.as_frame(tables.result_columns(self._estimates), [0], pd.RangeIndex(1))
 
     def plot_loglik(self, *names: str) -> "Figure":
         """The log-likelihood around its maximum: a curve for one parameter, contours for two.
@@ -162,7 +170,7 @@ class Fit:
         from mlepipe.results import plots
 
         with self._reading():
-            return plots.likelihood_figure(self._model, names)
+            return plots.likelihood_figure(self._estimates, names)
 
     def _summary(self) -> pd.DataFrame:
         """The table of the repr. It shows the intervals only if they cost no pass over the data."""
@@ -173,7 +181,9 @@ class Fit:
 
     def _title(self) -> str:
         missing = f", {self.n_missing:,} missing" if self.n_missing else ""
-        return f"{self.family} fit of {self._model.sample.name!r}: n = {self.n:,}{missing}"
+        censored = f", {self.n_censored:,} censored" if self.n_censored else ""
+        column = repr(self._model.sample.name) + (f" in {self.unit}" if self.unit else "")
+        return f"{self.family} fit of {column}: n = {self.n:,}{censored}{missing}"
 
     def _footer(self) -> list[str]:
         figures = f"loglik {self.loglik:.8g}   aic {self.aic:.8g}   bic {self.bic:.8g}"

@@ -11,11 +11,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from mlepipe.distributions.support import LABELS
 from mlepipe.errors import MleError
-from mlepipe.fitting import fit_model
-from mlepipe.likelihood.family import Family
-from mlepipe.likelihood.support import LABELS
-from mlepipe.likelihood.zero_adjusted import ZeroAdjusted
+from mlepipe.estimation.calls import likelihood_of
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.exact.base import Labelled
+from mlepipe.estimation.exact.zero_adjusted import SeparateZeros
+from mlepipe.estimation.fitting import estimate
+from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results.empirical import STREAMED_BINS, cumulative, fine_cells, quantiles_of
 from mlepipe.results.histograms import expected_below
 from mlepipe.sources.base import Binding
@@ -30,29 +33,33 @@ _LEAST_EXPECTED = 5.0
 _MOST_CLASSES = 60
 
 
-def goodness_of_fit(family: Family) -> pd.DataFrame:
-    if isinstance(family, ZeroAdjusted):
-        table = goodness_of_fit(family.positive)
+def goodness_of_fit(estimates: Estimates[Likelihood]) -> pd.DataFrame:
+    if isinstance(estimates.model, SeparateZeros):
+        table = goodness_of_fit(estimates.model.positive_part(estimates))
         if (
-            zero := family.fixed.get("zero")
+            zero := estimates.model.fixed.get("zero")
         ) is not None:  # an estimated share fits by construction
-            gap = family.zeros[0] - family.n[0] * zero
-            statistic = gap**2 / (family.n[0] * zero * (1 - zero)) if gap else 0.0
+            gap = estimates.model.zeros[0] - estimates.n[0] * zero
+            statistic = gap**2 / (estimates.n[0] * zero * (1 - zero)) if gap else 0.0
             table.loc["chi2"] = statistic, special.chdtrc(1, statistic)
         return table
-    if family.support.whole or family.support is LABELS:
-        return _table({"chi2": _chi_square(family)})
-    params = family.params[:, 0].tolist()
-    if family.is_point_mass(*params):
-        raise MleError(f"All values of {family.sample.name!r} are equal: there is no fit to test.")
-    cells, n = fine_cells(family), family.n[0]
-    observed = _distances(family, cells, family.params[:, 0], family.frozen(*params))
-    simulated, size = _simulated_distances(family, cells)
+    if estimates.model.distribution.support.whole or estimates.model.distribution.support is LABELS:
+        return _table({"chi2": _chi_square(estimates)})
+    params = estimates.params[:, 0].tolist()
+    if estimates.model.distribution.is_point_mass(*params):
+        raise MleError(
+            f"All values of {estimates.model.sample.name!r} are equal: there is no fit to test."
+        )
+    cells, n = fine_cells(estimates), estimates.n[0]
+    observed = _distances(
+        estimates, cells, estimates.params[:, 0], estimates.model.distribution.frozen(*params)
+    )
+    simulated, size = _simulated_distances(estimates, cells)
     simulated[0] *= _ks_factor(size) / _ks_factor(n)
     pvalues = (1 + (simulated >= observed[:, None]).sum(axis=1)) / (1 + simulated.shape[1])
     pvalues[np.isinf(observed) & np.isinf(simulated).all(axis=1)] = np.nan
     table = _table(dict(zip(["ks", "cvm", "ad"], zip(observed, pvalues, strict=True), strict=True)))
-    if not family.sample.source.in_memory:
+    if not estimates.model.sample.source.in_memory:
         table.attrs["note"] = f"The statistics come from a histogram of {STREAMED_BINS:,} bins."
     return table
 
@@ -67,7 +74,9 @@ def _ks_factor(n: float) -> float:
     return np.sqrt(n) + 0.17
 
 
-def _distances(family: Family, cells: Cells, params: Any, dist: Any = None) -> np.ndarray:
+def _distances(
+    estimates: Estimates[Likelihood], cells: Cells, params: Any, dist: Any = None
+) -> np.ndarray:
     """KS, Cramér-von Mises and Anderson-Darling, along the last axis of `cells`.
 
     The latter two are integrals over u = F(x), taken exactly step by step. With censoring they end
@@ -75,9 +84,9 @@ def _distances(family: Family, cells: Cells, params: Any, dist: Any = None) -> n
     """
     after = cumulative(cells)
     before = np.concatenate([0 * after[..., :1], after[..., :-1]], axis=-1)
-    u = low = high = family.cdf(cells.high, *params)
+    u = low = high = estimates.model.distribution.cdf(cells.high, *params)
     if cells.low is not cells.high:
-        low = family.cdf(cells.low, *params)
+        low = estimates.model.distribution.cdf(cells.low, *params)
         u = (low + high) / 2
     log_u, log_rest = np.log(u), np.log1p(-u)
     if dist is not None:  # the far tails, where u has rounded to 0 or 1
@@ -89,7 +98,7 @@ def _distances(family: Family, cells: Cells, params: Any, dist: Any = None) -> n
     cvm = (rise * ((u - middle) ** 2 + rise**2 / 12)).sum(axis=-1)
     logs = np.where(rise > 0, middle * log_u + (1 - middle) * log_rest, 0.0)
     ad = -2 * (rise * logs).sum(axis=-1)
-    if family.censored:
+    if estimates.model.sample.binding.is_censored:
         end = u[..., -1]
         cvm += (end - last) ** 3 / 3
         ad += (
@@ -103,19 +112,29 @@ def _distances(family: Family, cells: Cells, params: Any, dist: Any = None) -> n
     return np.array([ks, n * cvm, n * ad])
 
 
-def _simulated_distances(family: Family, cells: Cells) -> tuple[np.ndarray, int]:
+def _simulated_distances(estimates: Estimates[Likelihood], cells: Cells) -> tuple[np.ndarray, int]:
     # The same seed for the same fit, but not for all: their simulation errors would add up.
-    seed = zlib.crc32(" ".join(f"{value:.5g}" for value in family.params[:, 0]).encode())
-    n, random = family.n[0], np.random.default_rng(seed)
+    seed = zlib.crc32(" ".join(f"{value:.5g}" for value in estimates.params[:, 0]).encode())
+    n, random = estimates.n[0], np.random.default_rng(seed)
     size = int(
-        min(n, _EVENTS_PER_REPLICATE * n / max(family.events[0], 1), _MOST_ROWS_PER_REPLICATE)
+        min(
+            n,
+            _EVENTS_PER_REPLICATE * n / max((estimates.n - estimates.n_censored)[0], 1),
+            _MOST_ROWS_PER_REPLICATE,
+        )
     )
     shape = (_REPLICATES, size)
-    x = family.frozen(*family.params[:, 0].tolist()).rvs(shape, random_state=random)
-    if family.support.lower == 0:
-        x = np.clip(x, np.finfo(float).tiny, np.nextafter(family.support.upper, 0))
+    x = estimates.model.distribution.frozen(*estimates.params[:, 0].tolist()).rvs(
+        shape, random_state=random
+    )
+    if estimates.model.distribution.support.lower == 0:
+        x = np.clip(
+            x, np.finfo(float).tiny, np.nextafter(estimates.model.distribution.support.upper, 0)
+        )
     event = np.ones(shape)
-    if family.censored:  # censoring times follow their own Kaplan-Meier estimate
+    if (
+        estimates.model.sample.binding.is_censored
+    ):  # censoring times follow their own Kaplan-Meier estimate
         reverse = cells._replace(events=cells.weight - cells.events)
         limit = np.nan_to_num(quantiles_of(reverse, random.random(shape)), nan=np.inf)
         x, event = np.minimum(x, limit), 1.0 * (x <= limit)
@@ -123,42 +142,54 @@ def _simulated_distances(family: Family, cells: Cells) -> tuple[np.ndarray, int]
     x, event = np.take_along_axis(x, order, 1), np.take_along_axis(event, order, 1)
     frame = pd.DataFrame({"x": x.ravel(), "event": event.ravel()})
     source = FrameSource(frame, np.repeat(np.arange(_REPLICATES), size), _REPLICATES)
-    sample = Sample(source, Binding("x", event="event" if family.censored else None))
-    refit = fit_model(type(family)(sample, family.fixed, **family.settings))
+    sample = Sample(
+        source, Binding("x", event="event" if estimates.model.sample.binding.is_censored else None)
+    )
+    refit = estimate(
+        likelihood_of(
+            estimates.model.distribution,
+            sample,
+            estimates.model.fixed,
+            **estimates.model.chosen_settings,
+        )
+    )
     if refit.ok.sum() < 100:
-        raise MleError(f"{family.sample.name!r} has too few values to test a {family.name} fit.")
+        raise MleError(
+            f"{estimates.model.sample.name!r} has too few values to test a "
+            f"{estimates.model.name} fit."
+        )
     x = x[refit.ok]
     kept = Cells(np.ones(x.shape), event[refit.ok], x, x)
-    return _distances(family, kept, refit.params[:, refit.ok, None]), size
+    return _distances(estimates, kept, refit.params[:, refit.ok, None]), size
 
 
-def _chi_square(family: Any) -> tuple[float, float]:
+def _chi_square(estimates: Estimates[Likelihood]) -> tuple[float, float]:
     """Pearson's test, on classes pooled until each expects five rows."""
-    if family.support is LABELS:
-        _, counts, shares = family.tally()
+    if isinstance(estimates.model, Labelled):
+        _, counts, shares = estimates.model.label_counts(estimates.params)
         possible = (shares[:, 0] > 0) | (counts[:, 0] > 0)
-        observed, expected = counts[possible, 0], family.n[0] * shares[possible, 0]
+        observed, expected = counts[possible, 0], estimates.n[0] * shares[possible, 0]
     else:
-        observed, expected = _classes(family)
+        observed, expected = _classes(estimates)
     statistic = float(((observed - expected) ** 2 / expected).sum())
-    df = len(observed) - 1 - np.ravel(family.n_free)[0]
-    if family.support.whole and len(observed) > 1:
+    df = len(observed) - 1 - np.ravel(estimates.model.n_free)[0]
+    if estimates.model.distribution.support.whole and len(observed) > 1:
         df = max(df, 1)  # the estimates used more than the classes, so this errs towards leniency
     return statistic, special.chdtrc(df, statistic) if df > 0 else np.nan
 
 
-def _classes(family: Any) -> tuple[np.ndarray, np.ndarray]:
-    cells, n = fine_cells(family), family.n[0]
+def _classes(estimates: Estimates[Likelihood]) -> tuple[np.ndarray, np.ndarray]:
+    cells, n = fine_cells(estimates), estimates.n[0]
     low, high = max(cells.low[0] - 5, 0), cells.high[-1] + 5
     reach = np.arange(low, min(high, low + _MOST_CLASSES) + 1)
     if reach[-1] < high:  # classes that follow the data's gaps would bias the test
-        if family.sample.binding.exposure is None:
+        if estimates.model.sample.binding.exposure is None:
             q = np.arange(1, _MOST_CLASSES) / _MOST_CLASSES
-            reach = np.unique(family.ppf(q, *family.params[:, 0]))
+            reach = np.unique(estimates.model.distribution.ppf(q, *estimates.params[:, 0]))
         else:
             reach = np.unique(np.floor(np.geomspace(low + 1, high + 1, _MOST_CLASSES))) - 1
     tops, below = [], [0.0]
-    for top, expected in zip(reach, expected_below(family, 0, reach + 1), strict=True):
+    for top, expected in zip(reach, expected_below(estimates, 0, reach + 1), strict=True):
         if expected - below[-1] >= _LEAST_EXPECTED and n - expected >= _LEAST_EXPECTED:
             tops.append(top)
             below.append(expected)

@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlepipe.likelihood.family import Family
+from mlepipe.arrays import Floats
+from mlepipe.distributions.base import Distribution
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results.empirical import ByGroup
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.bins import Bins
@@ -49,26 +52,34 @@ def _bar(x: np.ndarray, start: Any, width: Any, count: Any) -> np.ndarray:
     return np.clip(np.floor((x - start) / width + 1e-9), 0, count - 1) + 0.5
 
 
-def expected_below(family: Family, group: int, edges: np.ndarray) -> np.ndarray:
+def expected_below(estimates: Estimates[Likelihood], group: int, edges: np.ndarray) -> np.ndarray:
     """How many of a group's rows the fit expects below each edge."""
-    params = family.params[:, group]
-    if family.sample.binding.exposure is not None:
-        terms = partial(_row_cdfs, family, tuple(np.ceil(edges) - 1), tuple(params))
-        return family.sample[Sums(terms)][:, group]
-    if family.support.whole:
+    params = estimates.params[:, group]
+    if estimates.model.sample.binding.exposure is not None:
+        terms = partial(
+            _row_cdfs, estimates.model.distribution, tuple(np.ceil(edges) - 1), tuple(params)
+        )
+        return estimates.model.sample[Sums(terms)][:, group]
+    if estimates.model.distribution.support.whole:
         edges = np.ceil(edges) - 1
-    elif family.sample[EXTENT].fractional[group] == 0 and np.all(edges % 1 == 0):
+    elif estimates.model.sample[EXTENT].fractional[group] == 0 and np.all(edges % 1 == 0):
         edges = edges - 0.5  # rounded measurements stand for half a unit on either side
-    inside = edges >= family.support.lower
-    return family.n[group] * np.where(inside, family.cdf(edges, *params), 0.0)
+    inside = edges >= estimates.model.distribution.support.lower
+    return estimates.n[group] * np.where(
+        inside, estimates.model.distribution.cdf(edges, *params), 0.0
+    )
 
 
-def _row_cdfs(family: Any, values: tuple[float, ...], params: Any, block: Block) -> list[Any]:
-    extents, rows = np.unique(block.exposure, return_inverse=True)  # type: ignore[call-overload]
-    return [family.row_cdf(value, extents, *params)[rows] * (value >= 0) for value in values]
+def _row_cdfs(
+    distribution: Distribution, values: tuple[float, ...], params: tuple[float, ...], block: Block
+) -> list[Floats]:
+    assert block.exposure is not None
+    sizes, rows = np.unique(block.exposure, return_inverse=True)
+    sized, own = distribution.for_rows(sizes, *params)
+    return [sized.cdf(value + 0 * sizes, *own)[rows] for value in values]
 
 
-def expected_in(family: Family, group: int, edges: np.ndarray) -> np.ndarray:
+def expected_in(estimates: Estimates[Likelihood], group: int, edges: np.ndarray) -> np.ndarray:
     """Expected counts between the edges; the outer bars are open-ended."""
-    inner = expected_below(family, group, edges[1:-1]) if len(edges) > 2 else edges[:0]
-    return np.diff(np.concatenate([[0.0], inner, [family.n[group]]]))
+    inner = expected_below(estimates, group, edges[1:-1]) if len(edges) > 2 else edges[:0]
+    return np.diff(np.concatenate([[0.0], inner, [estimates.n[group]]]))

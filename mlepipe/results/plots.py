@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from mlepipe.distributions.support import LABELS
 from mlepipe.errors import MleError
-from mlepipe.likelihood.family import Family
-from mlepipe.likelihood.model import Model
-from mlepipe.likelihood.support import LABELS
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.exact.base import Labelled
+from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results.empirical import cumulative, fine_cells, quantiles_of
 from mlepipe.results.figures import new_figure
 from mlepipe.results.histograms import count_bars, expected_in
@@ -20,91 +21,110 @@ _POINTS = 400
 _CONTOURS = {0.5: "dotted", 0.95: "solid", 0.99: "dashed"}
 
 
-def distribution_figure(family: Family) -> Any:
-    name = str(family.sample.name)
-    if family.support is LABELS:
+def distribution_figure(estimates: Estimates[Likelihood]) -> Any:
+    name = str(estimates.model.sample.name)
+    if estimates.model.distribution.support is LABELS:
         figure, axes = new_figure(1)
-        _shares(axes[0], family)
+        _shares(axes[0], estimates)
     else:
-        if family.is_point_mass(*family.params[:, 0]):
+        if estimates.model.distribution.is_point_mass(*estimates.params[:, 0]):
             raise MleError(f"All values of {name!r} are equal: there is no curve to draw.")
-        cells = fine_cells(family)
-        varying = family.sample.binding.exposure is not None  # each row has its own distribution
+        cells = fine_cells(estimates)
+        varying = (
+            estimates.model.sample.binding.exposure is not None
+        )  # each row has its own distribution
         figure, axes = new_figure(1 if varying else 3)
-        _density(axes[0], family, cells)
+        _density(axes[0], estimates, cells)
         if not varying:
-            _cdf(axes[1], family, cells)
-            _quantiles(axes[2], family, cells)
+            _cdf(axes[1], estimates, cells)
+            _quantiles(axes[2], estimates, cells)
     for each in axes[:2]:
         each.set_xlabel(name, parse_math=False)
         each.legend(frameon=False)
-    binned = "" if family.sample.source.in_memory else ", from a fine histogram"
+    binned = "" if estimates.model.sample.source.in_memory else ", from a fine histogram"
     figure.suptitle(
-        f"{family.name} fit of {name} (n = {family.n[0]:,.0f}{binned})", parse_math=False
+        f"{estimates.model.name} fit of {name} (n = {estimates.n[0]:,.0f}{binned})",
+        parse_math=False,
     )
     return figure
 
 
-def _shares(axes: Any, family: Any) -> None:
-    labels, counts, shares = family.tally()
+def _shares(axes: Any, estimates: Estimates[Likelihood]) -> None:
+    assert isinstance(estimates.model, Labelled)
+    labels, counts, shares = estimates.model.label_counts(estimates.params)
     at = np.arange(len(labels))
-    axes.bar(at, counts[:, 0] / family.n[0], color=_DATA, label="data")
+    axes.bar(at, counts[:, 0] / estimates.n[0], color=_DATA, label="data")
     axes.plot(at, shares[:, 0], "o", color=_FIT, label="fit")
-    if len(shares) == len(family.params):
-        axes.vlines(at, *np.hstack(family.intervals(0.95)).T, color=_FIT, label="95% interval")
+    if len(shares) == len(estimates.params):
+        axes.vlines(at, *np.hstack(estimates.intervals(0.95)).T, color=_FIT, label="95% interval")
     axes.set_xticks(at, map(str, labels), parse_math=False, rotation=45 * (len(at) > 6))
     axes.set_ylabel("share")
 
 
-def _density(axes: Any, family: Family, cells: Cells) -> None:
+def _density(axes: Any, estimates: Estimates[Likelihood], cells: Cells) -> None:
     rows = cells._replace(events=cells.weight)
     low, high = quantiles_of(rows, np.array([0.005, 0.995]))[:, None]
-    bars = count_bars(family.sample, low, high, family.support.whole)
-    edges, n = bars.edges(0), family.n[0]
+    bars = count_bars(estimates.model.sample, low, high, estimates.model.distribution.support.whole)
+    edges, n = bars.edges(0), estimates.n[0]
     width = bars.width[0]
-    if family.support.whole:
+    if estimates.model.distribution.support.whole:
         middles = edges[:-1] + (width - 1) / 2
         axes.bar(
             middles, bars.observed[0, : len(middles)] / n, 0.9 * width, color=_DATA, label="data"
         )
-        axes.plot(middles, expected_in(family, 0, edges) / n, "o-", ms=4, color=_FIT, label="fit")
+        axes.plot(
+            middles, expected_in(estimates, 0, edges) / n, "o-", ms=4, color=_FIT, label="fit"
+        )
         axes.set_ylabel("probability")
         return
     reached = np.append(0.0, cumulative(cells))[np.searchsorted(cells.high, edges - 1e-9 * width)]
-    label = "Kaplan-Meier" if family.censored else "data"
-    if "zero" in family.names and edges[0] == 0:  # the zeros are no part of the density
+    label = "Kaplan-Meier" if estimates.model.sample.binding.is_censored else "data"
+    if "zero" in estimates.model.names and edges[0] == 0:  # the zeros are no part of the density
         reached[0], label = cumulative(cells)[0] * (cells.high[0] == 0), f"{label} above 0"
     heights = np.diff(reached) / width
     axes.stairs(heights, edges, fill=True, color=_DATA, label=label)
-    grid = np.linspace(max(edges[0], family.support.lower), edges[-1], _POINTS)
-    density = np.diff(family.cdf(grid, *family.params[:, 0])) / np.diff(grid)
+    grid = np.linspace(
+        max(edges[0], estimates.model.distribution.support.lower), edges[-1], _POINTS
+    )
+    density = np.diff(estimates.model.distribution.cdf(grid, *estimates.params[:, 0])) / np.diff(
+        grid
+    )
     axes.plot((grid[1:] + grid[:-1]) / 2, density, color=_FIT, label="fit")
     axes.set_ylim(0, 1.1 * max(heights.max(), min(density.max(), 2 * heights.max())))
     axes.set_ylabel("density")
 
 
-def _cdf(axes: Any, family: Family, cells: Cells) -> None:
+def _cdf(axes: Any, estimates: Estimates[Likelihood], cells: Cells) -> None:
     shown = np.unique(np.linspace(0, len(cells.high) - 1, _POINTS).astype(int))
-    x, label = cells.high[shown], "Kaplan-Meier" if family.censored else "data"
+    x, label = (
+        cells.high[shown],
+        "Kaplan-Meier" if estimates.model.sample.binding.is_censored else "data",
+    )
     axes.step(
         [x[0], *x], [0, *cumulative(cells)[shown]], where="post", color="#4a76a8", label=label
     )
     grid = np.union1d(x, np.linspace(x[0], x[-1], _POINTS))
-    style = "steps-post" if family.support.whole else "default"
-    axes.plot(grid, family.cdf(grid, *family.params[:, 0]), color=_FIT, ds=style, label="fit")
+    style = "steps-post" if estimates.model.distribution.support.whole else "default"
+    axes.plot(
+        grid,
+        estimates.model.distribution.cdf(grid, *estimates.params[:, 0]),
+        color=_FIT,
+        ds=style,
+        label="fit",
+    )
     axes.set_ylabel("cumulative probability")
     if _spans_decades(x):
         axes.set_xscale("log")
 
 
-def _quantiles(axes: Any, family: Family, cells: Cells) -> None:
-    n = family.n[0]
+def _quantiles(axes: Any, estimates: Estimates[Likelihood], cells: Cells) -> None:
+    n = estimates.n[0]
     if n <= _POINTS:
         q = (np.arange(n) + 0.5) / n
     else:  # denser in the tails, where fits fail
         q = special.expit(np.linspace(-1, 1, _POINTS) * np.log(2 * n - 1))
     observed = quantiles_of(cells, q)
-    fitted = family.ppf(q, *family.params[:, 0])[~np.isnan(observed)]
+    fitted = estimates.model.distribution.ppf(q, *estimates.params[:, 0])[~np.isnan(observed)]
     observed = observed[~np.isnan(observed)]
     ends = [min(fitted[0], observed[0]), max(fitted[-1], observed[-1])]
     axes.plot(ends, ends, color=_FIT)
@@ -118,32 +138,33 @@ def _spans_decades(x: np.ndarray) -> bool:
     return bool(x[0] > 0 and x[-1] > 20 * np.median(x))
 
 
-def likelihood_figure(model: Model, names: Sequence[str]) -> Any:
+def likelihood_figure(estimates: Estimates, names: Sequence[str]) -> Any:
+    model = estimates.model
     free = [name for name in model.names if name not in model.fixed]
-    names = names or [name for name in free if np.isfinite(_estimate(model, name))][:2]
+    names = names or [name for name in free if np.isfinite(_estimate(estimates, name))][:2]
     if not 1 <= len(names) <= 2 or not set(names) <= set(model.names):
         raise MleError(f"Name one or two of the parameters {', '.join(model.names)}.")
-    if not np.isfinite(model.loglik()[0]):
+    if not np.isfinite(estimates.loglik[0]):
         raise MleError("The likelihood has no finite maximum to draw.")
     simplex = model.name == "categorical"  # one share moves, and the others make room
     names = names[:1] if simplex else names
     rows = [model.names.index(name) for name in names]
-    lower, upper = np.hstack(model.intervals(0.95))[rows].T
+    lower, upper = np.hstack(estimates.intervals(0.95))[rows].T
     cheap = model.one_pass or model.n[0] < 10_000  # each point may cost a pass over the data
     grids = [
-        _grid(model, *each, 81 if len(names) == 1 else 51 if cheap else 21)
+        _grid(estimates, *each, 81 if len(names) == 1 else 51 if cheap else 21)
         for each in zip(names, lower, upper, strict=True)
     ]
 
     def loglik(*values: float) -> float:
-        params = model.params.copy()
+        params = estimates.params.copy()
         if simplex:
             params *= (1 - values[0]) / (1 - params[rows[0]])
         params[rows, 0] = values
         return model.loglik_at(params)[0]
 
     figure, (axes,) = new_figure(1)
-    peak, best = model.loglik()[0], model.params[rows, 0]
+    peak, best = estimates.loglik[0], estimates.params[rows, 0]
     heights = np.vectorize(loglik)(*np.meshgrid(*grids))
     if len(names) == 1:
         axes.plot(grids[0], heights, color="#4a76a8")
@@ -174,13 +195,13 @@ def likelihood_figure(model: Model, names: Sequence[str]) -> Any:
     return figure
 
 
-def _estimate(model: Model, name: str) -> float:
-    return model.params[model.names.index(name), 0]
+def _estimate(estimates: Estimates, name: str) -> float:
+    return estimates.params[estimates.model.names.index(name), 0]
 
 
-def _grid(model: Model, name: str, lower: float, upper: float, size: int) -> np.ndarray:
+def _grid(estimates: Estimates, name: str, lower: float, upper: float, size: int) -> np.ndarray:
     """Values through the estimate, reaching about twice as far as its interval, where allowed."""
-    best = _estimate(model, name)
+    best = _estimate(estimates, name)
     reaches = np.array([best - lower, upper - best])
     reaches[~np.isfinite(reaches)] = abs(best) or 1.0
     if reaches.min() > 0:  # a far end would leave the peak between two points
@@ -190,7 +211,7 @@ def _grid(model: Model, name: str, lower: float, upper: float, size: int) -> np.
     allowed = []
     for value in [*(best - below[:0:-1]), *(best + above)]:
         try:
-            allowed.append(model.check_value(name, value))
+            allowed.append(estimates.model.check_value(name, value))
         except MleError:
             continue
     return np.array(allowed)

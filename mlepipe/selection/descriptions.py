@@ -1,18 +1,18 @@
-"""What the results sheet shows beside a fit: quantiles, bars, a sentence, formulas."""
+"""What the results sheet shows beside a fit: quantiles, bars and a sentence."""
 
 import math
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from mlepipe.likelihood.family import Family
-from mlepipe.likelihood.support import LABELS
+from mlepipe.distributions.support import LABELS
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.exact.base import Labelled
+from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.records import ColumnReport, Histogram, QuantilePair
 from mlepipe.results.empirical import cumulative, quantiles_of
 from mlepipe.results.histograms import MAX_BARS, Bars, count_bars, expected_in
-from mlepipe.selection.formulas import formulas
 from mlepipe.sources.order import observed_quantiles
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.bins import Cells
@@ -36,39 +36,38 @@ class Observed:
 
 
 def describe(
-    family: Family,
+    estimates: Estimates[Likelihood],
     reports: Mapping[int, ColumnReport],
     observed: Observed | None,
     cells: Cells | None,
 ) -> None:
     """Completes the reports of the groups that `family` was fitted to."""
-    if family.support is not LABELS:
-        params = np.where(family.ok, family.params, np.nan)
-        fitted = family.ppf(np.array(QUANTILES)[:, None], *params)
+    if estimates.model.distribution.support is not LABELS:
+        params = np.where(estimates.ok, estimates.params, np.nan)
+        fitted = estimates.model.distribution.ppf(np.array(QUANTILES)[:, None], *params)
     for group, report in reports.items():
-        report.formulas = formulas(family, group)
-        if family.support is LABELS:
-            _describe_labels(family, group, report)
+        if estimates.model.distribution.support is LABELS:
+            _describe_labels(estimates, group, report)
             continue
         assert observed is not None and cells is not None
         own, seen = None, observed.quantiles[:, group]
-        if family.censored:
+        if estimates.model.sample.binding.is_censored:
             own = Cells(*(field[group][cells.weight[group] > 0] for field in cells))
             seen = quantiles_of(own, np.array(QUANTILES))
         report.quantiles = list(
             map(QuantilePair, QUANTILES, fitted[:, group].tolist(), seen.tolist())
         )
-        report.histogram = _histogram(family, group, observed.bars, own)
-        report.sentence = _sentence(family, report)
+        report.histogram = _histogram(estimates, group, observed.bars, own)
+        report.sentence = _sentence(estimates, report)
 
 
-def _sentence(family: Family, report: ColumnReport) -> str:
+def _sentence(estimates: Estimates[Likelihood], report: ColumnReport) -> str:
     low, _, median, _, high, _ = (pair.fitted for pair in report.quantiles)
     digits = 3 + max(0, int(math.log10(abs(median) / (high - low)))) if median and high > low else 3
     middle = f"nine in ten lie between {_brief(low, digits)} and {_brief(high, digits)}"
-    if family.support.whole:
+    if estimates.model.distribution.support.whole:
         return f"The average count is {_brief(report.mean, digits)}, and about {middle}."
-    if family.censored:
+    if estimates.model.sample.binding.is_censored:
         return f"Allowing for censoring, half last beyond {_brief(median, digits)}, and {middle}."
     zeros = f"{report.params['zero']:.0%} are exactly 0. " if "zero" in report.params else ""
     return f"{zeros}A typical value is {_brief(median, digits)}, and {middle}."
@@ -79,14 +78,15 @@ def _brief(value: float, digits: int) -> str:
     return f"{rounded:,.15g}" if 1e-4 <= abs(rounded) < 1e15 else f"{rounded:.15g}"
 
 
-def _describe_labels(family: Any, group: int, report: ColumnReport) -> None:
-    labels, counts, shares = family.tally()
+def _describe_labels(estimates: Estimates[Likelihood], group: int, report: ColumnReport) -> None:
+    assert isinstance(estimates.model, Labelled)
+    labels, counts, shares = estimates.model.label_counts(estimates.params)
     counts, shares = counts[:, group], shares[:, group]
     shown = np.sort(np.argsort(-counts, kind="stable")[:MAX_BARS])
     report.histogram = Histogram(
         [str(labels[i]) for i in shown], counts[shown].tolist(), (report.n * shares[shown]).tolist()
     )
-    if len(family.names) < len(labels):
+    if len(estimates.model.names) < len(labels):
         low, high = report.intervals["p"]
         report.sentence = (
             f"{shares[1]:.1%} are {labels[1]!r}; the true share is probably between {low:.0%} and "
@@ -100,26 +100,31 @@ def _describe_labels(family: Any, group: int, report: ColumnReport) -> None:
         )
 
 
-def _histogram(family: Family, group: int, bars: Bars, cells: Cells | None) -> Histogram:
+def _histogram(
+    estimates: Estimates[Likelihood], group: int, bars: Bars, cells: Cells | None
+) -> Histogram:
     """`cells` are given for censored data alone."""
     edges = bars.edges(group)
-    observed, expected = bars.observed[group, : len(edges) - 1], expected_in(family, group, edges)
+    observed, expected = (
+        bars.observed[group, : len(edges) - 1],
+        expected_in(estimates, group, edges),
+    )
     if cells is not None:  # Kaplan-Meier's counts
         reached = np.append(0.0, cumulative(cells))[np.searchsorted(cells.high, edges[1:-1])]
-        observed = family.n[group] * np.diff([0.0, *reached, 1.0])
+        observed = estimates.n[group] * np.diff([0.0, *reached, 1.0])
     text = [
         f"{edge:.12g}" for edge in np.round(edges / bars.width[group]) * bars.width[group] + 0.0
     ]
-    if family.support.whole and bars.width[group] == 1:
+    if estimates.model.distribution.support.whole and bars.width[group] == 1:
         labels = text[:-1]
-    elif family.support.whole:
+    elif estimates.model.distribution.support.whole:
         labels = [f"{low:.0f}–{high - 1:.0f}" for low, high in pairwise(edges)]
     else:
         labels = [f"{low} to {high}" for low, high in pairwise(text)]
     if len(labels) > 1:
         labels[-1] = f"≥ {text[-2]}"
-        if edges[0] > family.support.lower:
+        if edges[0] > estimates.model.distribution.support.lower:
             labels[0] = f"< {text[1]}"
     # With censoring, the open last bar would hold all that outlived the study, and dwarf the rest.
-    shown = max(len(labels) - family.censored, 1)
+    shown = max(len(labels) - estimates.model.sample.binding.is_censored, 1)
     return Histogram(labels[:shown], observed[:shown].tolist(), expected[:shown].tolist())

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError, MleError
-from mlepipe.fitting import bind
+from mlepipe.estimation.calls import OBSERVATION_KEYWORDS, bind
 from mlepipe.records import ColumnReport
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
@@ -20,6 +20,7 @@ from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.sample import Sample
 
+_KEYWORDS = ("weights", *OBSERVATION_KEYWORDS)
 _REPORT_FIELDS = (
     *("status", "reason", "family", "n", "n_missing", "mean", "params", "se"),
     *("loglik", "aic", "bic", "verdict", "notes"),
@@ -27,19 +28,20 @@ _REPORT_FIELDS = (
 
 
 def _sample(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> Sample:
-    if unknown := [key for key in keywords if key not in ("weights", "event")]:
+    if unknown := [key for key in keywords if key not in _KEYWORDS]:
         raise TypeError(
-            f"The automatic choice takes weights= and event=. To use {unknown[0]}=, name a family."
+            f"The automatic choice takes {', '.join(_KEYWORDS)}. "
+            f"To use {unknown[0]}=, name a family."
         )
     return bind(source, column, keywords)[0]
 
 
-def _examine(sample: Sample) -> tuple[kinds.Diagnosis, list[str]]:
+def _examine(sample: Sample) -> tuple[Sample, kinds.Diagnosis, list[str]]:
     """What the column is, and any advice on censoring. A plainly censored duration is refused."""
     source, column = sample.source, sample.binding.x
-    diagnosis = kinds.diagnose(sample, [sample.name])
-    if sample.binding.event is not None:
-        return diagnosis, []
+    sample, diagnosis = kinds.examine(sample)
+    if sample.binding.is_censored:
+        return sample, diagnosis, []
     columns, kind_of = list(source.columns), {column: diagnosis.of(0).kind}
     for marker in censoring.markers_among(columns):
         with suppress(MleError):  # a column that cannot be read marks nothing
@@ -49,26 +51,24 @@ def _examine(sample: Sample) -> tuple[kinds.Diagnosis, list[str]]:
     plain, advice = censoring.warnings(columns, kind_of, {}, set()).get(column, (False, ""))
     if plain:
         raise DataError(f"Column {column!r} is skipped: it is {advice}, or name a family.")
-    return diagnosis, [advice] if advice else []
+    return sample, diagnosis, [advice] if advice else []
 
 
 def choose_fit(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> DistributionFit:
     with np.errstate(all="ignore"):
-        sample = _sample(source, column, keywords)
-        diagnosis, advice = _examine(sample)
+        sample, diagnosis, advice = _examine(_sample(source, column, keywords))
         choice = choose_among(sample, diagnosis)
-        model, finding = choice.require_fit(), choice.diagnosis.of(0)
-        words, gaps = verdict.verdicts(model)
+        estimates, finding = choice.require_fit(), choice.diagnosis.of(0)
+        words, gaps = verdict.verdicts(estimates)
         notes = [f"Treated as {kinds.TREATED_AS[finding.kind]}: {finding.why}."]
         notes += choice.notes(0, choice.candidates(0)) + verdict.verdict_note(words[0], gaps[0])
-    return DistributionFit(model, notes + advice)
+    return DistributionFit(estimates, notes + advice)
 
 
 def comparison(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> pd.DataFrame:
     with np.errstate(all="ignore"):
-        sample = _sample(source, column, keywords)
-        choice = choose_among(sample, _examine(sample)[0])
-        chosen = choice.require_fit().name
+        choice = choose_among(*_examine(_sample(source, column, keywords))[:2])
+        chosen = choice.require_fit().model.name
         table = pd.DataFrame(choice.candidates(0)).set_index("family")
     table["chosen"] = table.index == chosen
     return table[["loglik", "aic", "aicc", "bic", "delta", "status", "reason", "chosen"]]
@@ -79,26 +79,25 @@ def choose_by_group(
 ) -> pd.DataFrame:
     """Each group's own choice. A row has the parameters of its family, and NaN for the others."""
     with np.errstate(all="ignore"):
-        sample = _sample(whole, column, keywords)
-        overall, advice = _examine(sample)
+        sample, overall, advice = _examine(_sample(whole, column, keywords))
         finding = overall.of(0)
         plain = finding in (kinds.EMPTY, kinds.FEW, kinds.CONSTANT) and sample.kind is Kind.NUMBERS
         if not finding.kind and not plain:
             raise DataError(f"Column {sample.name!r} is skipped: {finding.why}. Name a family.")
-        sample = _sample(grouped, column, keywords)
+        sample = _sample(grouped, column, keywords).rebound(ranges=sample.binding.ranges)
         choice = choose_among(sample, diagnosis := kinds.diagnose_groups(sample, finding))
-        models = [entry.model for entry in choice.entries]
+        winners, censored = choice.winners(), kinds.censored_rows(sample, diagnosis)
         estimates: dict[str, np.ndarray] = {}
         errors: dict[str, np.ndarray] = {}
         figures = dict.fromkeys(["loglik", "aic", "bic"], np.full(len(diagnosis.n), np.nan))
-        for model in filter(lambda model: model.ok.any(), models):
+        for won in winners:
             for table, names, values in (
-                (estimates, model.names, model.params),
-                (errors, [f"{name}_se" for name in model.names], tables.standard_errors(model)),
-                (figures, list(figures), tables.criteria(model).values()),
+                (estimates, won.model.names, won.params),
+                (errors, [f"{name}_se" for name in won.model.names], won.se),
+                (figures, list(figures), won.criteria().values()),
             ):
                 for name, value in zip(names, values, strict=True):
-                    table[name] = np.where(model.ok, value, table.get(name, np.nan))
+                    table[name] = np.where(won.ok, value, table.get(name, np.nan))
     status = np.where(choice.winner >= 0, 0, np.where(diagnosis.has_kind(""), 1, 2))
     reasons = ["", *(finding.why for finding in diagnosis.findings)]
     which = np.where(status == 1, diagnosis.which + 1, 0)
@@ -106,15 +105,17 @@ def choose_by_group(
         which[group] = len(reasons)
         reasons.append(choice.status(group)[1])
     columns = [
-        ("family", tables.Texts([*(model.name for model in models), None], choice.winner)),
-        ("n", tables.whole(diagnosis.n)),
-        ("n_missing", tables.whole(diagnosis.missing)),
+        (
+            "family",
+            tables.Texts([*(e.estimates.model.name for e in choice.entries), None], choice.winner),
+        ),
+        *tables.count_columns(sample, diagnosis.n, diagnosis.missing, censored),
         *(estimates | errors | figures).items(),
         ("status", tables.Texts(["fitted", "skipped", "failed"], status)),
         ("reason", tables.Texts(reasons, which)),
     ]
     result = tables.as_frame(columns, *tables.groups_of(sample, diagnosis.n + diagnosis.missing))
-    labelled = models if finding.kind in kinds.LABEL_KINDS else []
+    labelled = winners if finding.kind in kinds.LABEL_KINDS else []
     result.attrs["notes"] = [*sample.notes, *advice, *tables.shared_notes(labelled)]
     return result
 

@@ -2,11 +2,17 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlepipe.arrays import Floats
+from mlepipe.distributions.support import REALS
+from mlepipe.errors import RangesFound
+from mlepipe.estimation.observations import Observations
+from mlepipe.estimation.tally import Tally
 from mlepipe.selection.names import Hints, hints
 from mlepipe.sources.base import Kind, Request
 from mlepipe.sources.columns import flag_of
@@ -78,6 +84,30 @@ def first_pass(sample: Sample) -> list[Request]:
     if sample.kind is Kind.OTHER:
         return []
     return [(sample.binding, LEVELS if sample.kind is Kind.LABELS else EXTENT)]
+
+
+def examine(sample: Sample) -> tuple[Sample, Diagnosis]:
+    """The sample as it is to be read, and what it is. Cells such as "<0.5" make a measurement of
+    it if some are plain numbers. Classes alone, such as age bands, stay categories."""
+    ranged = sample.rebound(ranges=True)
+    if sample.source.holds_ranges(sample.binding.x):
+        diagnosis = diagnose(ranged, [sample.name])
+        has_numbers = censored_rows(ranged, diagnosis)[0] < diagnosis.n[0]
+        plain = None if has_numbers else diagnose(sample, [sample.name])
+        is_labels = plain and plain.of(0).kind in LABEL_KINDS and sample.binding.is_complete
+        return (sample, plain) if plain and is_labels else (ranged, diagnosis)
+    try:
+        return sample, diagnose(sample, [sample.name])
+    except RangesFound as found:
+        if found.column != sample.binding.x:
+            raise
+        return ranged, diagnose(ranged, [sample.name])
+
+
+def censored_rows(sample: Sample, diagnosis: Diagnosis) -> Floats:
+    if not sample.binding.is_censored:
+        return 0 * diagnosis.n
+    return sample[Tally(Observations(sample.binding, REALS))].censored
 
 
 def diagnose(sample: Sample, names: Sequence[Hashable]) -> Diagnosis:
@@ -153,6 +183,11 @@ def _calendar_terms(block: Block, _: Any) -> list[np.ndarray]:
     return [(month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)]
 
 
+def _zero_terms(observations: Observations, block: Block, _: Floats) -> list[np.ndarray]:
+    lower, upper = observations.seen(block)
+    return [(lower == 0) & (upper == 0), (lower < upper) & (upper <= 0)]
+
+
 class _Numbers:
     def __init__(self, sample: Sample) -> None:
         self.sample, self.extent, self.moments = sample, sample[EXTENT], sample[MOMENTS]
@@ -179,7 +214,7 @@ class _Numbers:
     def labels(self, named: Any) -> Rules:
         """Numbers that name things instead of measuring them."""
         n, low, high, whole = self.extent.n, self.extent.low, self.extent.high, self.whole
-        if self.sample.binding.event is not None:
+        if not self.sample.binding.is_complete or self.sample.unit:
             return []
         unnamed_years = (low >= 1850) & (high <= 2060) & ~named.measure
         years = whole & (unnamed_years | named.year & (low >= 1000) & (high <= 2200))
@@ -227,13 +262,21 @@ class _Numbers:
         too_narrow = np.minimum(0.6, np.exp(-3.6 / np.sqrt(n - 1)))
         narrow = (low > 0) & (self.moments.mean >= 8) & (self.dispersion < too_narrow)
         counts = self.whole & (low >= 0) & self.small_median & ~narrow
-        censored = self.sample.binding.event is not None
+        binding, zeros = self.sample.binding, low == 0
+        is_signed = low < 0
+        if binding.is_censored:
+            terms = partial(_zero_terms, Observations(binding, REALS))
+            exact, at_most = self._sums(terms, zeros, low) > 0
+            # Whole lifetimes are common, and so are whole limits, but neither is ever exactly 0.
+            counts &= (exact | hints(self.sample.name).counts) & (binding.event is None)
+            zeros, is_signed = exact & ~at_most, is_signed | at_most
+        positive = ~zeros & ~is_signed
         why = f"whole numbers, 0 or more, with a median of at most {HIGHEST_MEDIAN_COUNT}"
         return [
-            (counts & (not censored), Finding("counts", why)),
-            ((low > 0) & (high < 1), Finding("unit", "all values lie between 0 and 1")),
-            (low > 0, POSITIVE),
-            ((low == 0) & (high < 1), Finding("unit with zeros", "all values are 0, or below 1")),
-            (low == 0, Finding("zeros", "all values are 0 or more, and some exactly 0")),
+            (counts & (not self.sample.unit), Finding("counts", why)),
+            (positive & (high < 1), Finding("unit", "all values lie between 0 and 1")),
+            (positive, POSITIVE),
+            (zeros & (high < 1), Finding("unit with zeros", "all values are 0, or below 1")),
+            (zeros, Finding("zeros", "all values are 0 or more, and some exactly 0")),
             (True, Finding("signed", "some values are negative")),
         ]

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from mlepipe.likelihood.family import Family
-from mlepipe.likelihood.model import Model
-from mlepipe.likelihood.support import LABELS
+from mlepipe.distributions.support import LABELS
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.records import ColumnReport
 from mlepipe.results import tables
 from mlepipe.results.fit import DEFAULT_LEVEL
@@ -29,63 +29,72 @@ def chosen_reports(
             report.candidates = choice.candidates(group)
         if report.status == "fitted":
             report.notes = choice.notes(group, report.candidates)
-    _add_fits([entry.model for entry in choice.entries], reports, detailed, chosen=True)
+    _add_fits(choice.winners(), reports, detailed, chosen=True)
     return list(reports.values())
 
 
 def forced_reports(
-    model: Family, diagnosis: kinds.Diagnosis, columns: Mapping[int, Hashable], detailed: bool
+    estimates: Estimates[Likelihood],
+    diagnosis: kinds.Diagnosis,
+    columns: Mapping[int, Hashable],
+    detailed: bool,
 ) -> list[ColumnReport]:
+    model = estimates.model
     reports = dict(_blank_reports(model.sample, diagnosis, columns))
     for group, report in reports.items():
         report.treated_as, report.why = model.name, "the family was asked for"
-        if group in model.errors:
-            report.status, report.reason = "failed", str(model.errors[group])
-    _add_fits([model], reports, detailed, chosen=False)
+        if group in estimates.errors:
+            report.status, report.reason = "failed", str(estimates.errors[group])
+    _add_fits([estimates], reports, detailed, chosen=False)
     return list(reports.values())
 
 
 def _add_fits(
-    models: Sequence[Family], reports: Mapping[int, ColumnReport], detailed: bool, chosen: bool
+    fitted: Sequence[Estimates[Likelihood]],
+    reports: Mapping[int, ColumnReport],
+    detailed: bool,
+    chosen: bool,
 ) -> None:
-    models = [model for model in models if model.ok.any()]
-    numeric = [model for model in models if model.support is not LABELS]
+    fitted = [each for each in fitted if each.ok.any()]
+    numeric = [each for each in fitted if each.model.support is not LABELS]
     observed = None
     if detailed and numeric:
-        wanted = np.any([model.ok for model in numeric], axis=0)
-        counts = np.any([model.ok & model.support.whole for model in numeric], axis=0)
-        observed = Observed(numeric[0].sample, wanted, counts)
-    for model in models:
-        own = {group: reports[group] for group in np.flatnonzero(model.ok).tolist()}
-        cells = verdict.cells_around(model) if model in numeric else None
-        words, gaps = verdict.verdicts(model, cells, chosen)
-        add_estimates(model, own)
+        wanted = np.any([each.ok for each in numeric], axis=0)
+        counts = np.any([each.ok & each.model.support.whole for each in numeric], axis=0)
+        observed = Observed(numeric[0].model.sample, wanted, counts)
+    for estimates in fitted:
+        own = {group: reports[group] for group in np.flatnonzero(estimates.ok).tolist()}
+        cells = verdict.cells_around(estimates) if estimates in numeric else None
+        words, gaps = verdict.verdicts(estimates, cells, chosen)
+        add_estimates(estimates, own)
         for group, report in own.items():
+            report.options = estimates.model.distribution.options
             report.verdict = str(words[group])
             report.notes += verdict.verdict_note(report.verdict, gaps[group])
         if detailed:
-            add_intervals(model, own)
-            describe(model, own, observed, cells)
+            add_intervals(estimates, own)
+            describe(estimates, own, observed, cells)
 
 
-def add_estimates(model: Model, reports: Mapping[int, ColumnReport]) -> None:
+def add_estimates(estimates: Estimates, reports: Mapping[int, ColumnReport]) -> None:
     """`reports` are those of fitted groups, by position."""
-    errors, figures = tables.standard_errors(model), tables.criteria(model)
-    remarks = [(np.broadcast_to(mask, model.n.shape), text) for mask, text in model.remarks()]
+    model, figures, shape = estimates.model, estimates.criteria(), estimates.n.shape
+    remarks = [(np.broadcast_to(mask, shape), text) for mask, text in estimates.remarks()]
     for group, report in reports.items():
         report.family = model.name
-        report.n, report.n_missing = int(model.n[group]), int(model.missing[group])
-        report.params = dict(zip(model.names, model.params[:, group].tolist(), strict=True))
-        report.se = dict(zip(model.names, errors[:, group].tolist(), strict=True))
+        report.n, report.n_missing = int(estimates.n[group]), int(estimates.missing[group])
+        report.n_censored = int(estimates.n_censored[group])
+        report.params = dict(zip(model.names, estimates.params[:, group].tolist(), strict=True))
+        report.se = dict(zip(model.names, estimates.se[:, group].tolist(), strict=True))
         report.loglik, report.aic, report.bic = (float(v[group]) for v in figures.values())
         report.notes += [*model.sample.notes, *(text for mask, text in remarks if mask[group])]
 
 
-def add_intervals(model: Model, reports: Mapping[int, ColumnReport]) -> None:
-    lower, upper = model.intervals(DEFAULT_LEVEL)
+def add_intervals(estimates: Estimates, reports: Mapping[int, ColumnReport]) -> None:
+    lower, upper = estimates.intervals(DEFAULT_LEVEL)
     for group, report in reports.items():
         bounds = zip(lower[:, group].tolist(), upper[:, group].tolist(), strict=True)
-        report.intervals = dict(zip(model.names, bounds, strict=True))
+        report.intervals = dict(zip(estimates.model.names, bounds, strict=True))
 
 
 def _blank_reports(

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.errors import MleError
-from mlepipe.fitting import family_on, fit_model
+from mlepipe.estimation.calls import likelihood_on
+from mlepipe.estimation.fitting import estimate
 from mlepipe.records import ColumnReport
 from mlepipe.results import tables
 from mlepipe.selection import censoring, kinds
@@ -61,7 +62,8 @@ class Survey:
             for column, diagnosis in diagnoses.items():
                 censored = warnings.get(column, (False,))[0] and column not in self.families
                 try:
-                    sample = samples.pop(column)
+                    sample = singles.pop(column)
+                    del samples[column]
                     found[column] = self._single(sample, diagnosis, None if censored else grouped)
                 except MleError as error:
                     found[column] = [_failed(column, error, diagnosis)]
@@ -99,7 +101,7 @@ class Survey:
         diagnoses = {}
         for column, sample in samples.items():
             try:
-                diagnoses[column] = kinds.diagnose(sample, [sample.name])
+                samples[column], diagnoses[column] = kinds.examine(sample)
             except MleError as error:
                 found[column] = [ColumnReport(column, "failed", str(error))]
         return diagnoses
@@ -115,8 +117,8 @@ class Survey:
             return {}
         plain = [
             column
-            for column, sample in samples.items()
-            if sample.kind is Kind.NUMBERS
+            for column in samples
+            if source.kind(column) is Kind.NUMBERS
             and column not in self.families
             and column not in self.events
         ]
@@ -155,8 +157,8 @@ class Survey:
             reports = chosen_reports(choose_among(sample, diagnosis), columns, self.detailed)
         else:
             name, keywords = family_and_options(forced)
-            model = fit_model(family_on(sample, keywords, name))
-            reports = forced_reports(model, diagnosis, columns, self.detailed)
+            estimates = estimate(likelihood_on(sample, name, keywords))
+            reports = forced_reports(estimates, diagnosis, columns, self.detailed)
         for report, key in zip(reports, keys.values(), strict=True):
             report.group = key
         return reports

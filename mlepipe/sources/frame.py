@@ -128,7 +128,7 @@ class FrameSource(Source):
                 states.append(statistic.reduce(self._kept))
             return states
         # A statistic at given parameters, or by group, is dear enough to share out sooner.
-        at_parameters = bool(requests) and requests[0][1].__hash__ is None
+        at_parameters = bool(requests) and not requests[0][1].is_remembered
         if rows < (_SMALLEST_TASK // 2 if at_parameters else 2 * _SMALLEST_TASK):
             return self._reduce(requests, (0, rows))
         reduce_rows = partial(self._reduce, requests)
@@ -213,10 +213,7 @@ class FrameSource(Source):
             if own is not None:
                 gaps = own if gaps is None else gaps | own
         if binding.without_zeros:
-            zeros = block.x == 0
-            if binding.has_ranges:
-                zeros &= block.lower == block.upper
-            gaps = zeros if gaps is None else gaps | zeros
+            gaps = block.x == 0 if gaps is None else gaps | (block.x == 0)
         return block if gaps is None or not gaps.any() else _without(block, gaps)
 
     def _block_of_ranges(self, binding: Binding, start: int, stop: int) -> Block:

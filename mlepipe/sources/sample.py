@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlepipe.errors import ForkError, MleError
-from mlepipe.sources.base import Binding, Request, Source
+from mlepipe.sources.base import Binding, Kind, Request, Source
 from mlepipe.statistics.base import Statistic
 
 
@@ -23,7 +23,7 @@ class _Link:
 
 
 class Sample:
-    """Families ask this for statistics. Those that do not depend on parameters are remembered."""
+    """Models ask this for statistics. Those that do not depend on parameters are remembered."""
 
     def __init__(
         self,
@@ -37,15 +37,26 @@ class Sample:
         self.binding = binding
         self._titles = titles or {}
         self.name = self._titles.get(binding.x, binding.x) if name is None else name
-        self.kind = source.kind(binding.x)
+        self._holds = source.kind(binding.x)
         self.known: dict[Request, Any] = {}
         self._finished: dict[Statistic, Any] = {}
         self.can_reread = source.can_reread
 
     @property
+    def kind(self) -> Kind:
+        """Of the values as they are fitted."""
+        return Kind.NUMBERS if self.binding.ranges or self.unit else self._holds
+
+    @property
+    def unit(self) -> str | None:
+        return "seconds" if self._holds is Kind.DURATIONS else None
+
+    @property
     def notes(self) -> list[str]:
         """What a user should know about how the rows were read."""
         notes, marker = self.source.notes_on(self.binding.columns), self.binding.event
+        if self.unit:
+            notes.append(f"{self.name!r} holds durations, which are measured in {self.unit}.")
         if marker is None or self.binding.event_reversed:
             return notes
         if "censor" in str(title := self.title(marker)).casefold():
@@ -57,7 +68,7 @@ class Sample:
 
     def __getitem__(self, statistic: Statistic) -> Any:
         """The finished statistic, from memory or from one more pass."""
-        if statistic.__hash__ is None:
+        if not statistic.is_remembered:
             return statistic.finish(self.source.run([(self.binding, statistic)], True)[0])
         summary = self._finished.get(statistic)
         return self.request([(self.binding, statistic)], True)[0] if summary is None else summary

@@ -1,7 +1,7 @@
 """What every statistic can do."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,8 +13,10 @@ class Statistic(ABC):
 
     The object is the question and is picklable; the answer is a separate *state*. Unless a
     statistic says otherwise, that is an array with one row per group, where zeros mean no data.
-    A statistic that compares by value is computed once for a sample and then remembered.
     """
+
+    # If so, it compares by value, and is computed once for a sample. Others hold parameters.
+    is_remembered: ClassVar[bool] = True
 
     @abstractmethod
     def reduce(self, block: Block) -> Any:

@@ -26,7 +26,7 @@ class Bins(Statistic):
     x, the windows and bins lie along that instead.
     """
 
-    __hash__ = None  # type: ignore[assignment]
+    is_remembered = False
 
     def __init__(
         self,

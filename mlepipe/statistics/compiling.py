@@ -122,7 +122,7 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
 def read_only(values: np.ndarray) -> np.ndarray:
     """The flag is part of a kernel's signature: one setting saves a second compilation."""
     view = values.view()
-    view.setflags(False)  # type: ignore[call-arg]  # as `write=`, it takes twice as long
+    view.setflags(write=False)
     return view
 
 

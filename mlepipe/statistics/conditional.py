@@ -43,7 +43,7 @@ class Columns(NamedTuple):
 class DerivativesAt(Statistic):
     """Groups with NaN coefficients are passed over."""
 
-    __hash__ = None  # type: ignore[assignment]
+    is_remembered = False
 
     def __init__(
         self, columns: Columns, link: Link, coef: np.ndarray, probe: np.ndarray | None = None

@@ -69,7 +69,7 @@ class PowerProducts(CrossProducts):
     """The same with polynomial terms, always in double-double."""
 
     __eq__ = object.__eq__
-    __hash__ = None  # type: ignore[assignment]
+    is_remembered = False
 
     def __init__(self, design: Design, powers: Powers) -> None:
         super().__init__(design, True)

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from mlepipe.arrays import Floats
 from mlepipe.statistics.compiling import as_doubles, fused_kernel
 
 # ln 2 in two parts; the first has so few bits that its product with an exponent is exact.
@@ -65,21 +66,19 @@ def log_into(values: np.ndarray, plus_one: bool, out: np.ndarray) -> None:
         out[i] = -np.inf if x <= 0.0 else result
 
 
-def exp(values: np.ndarray) -> np.ndarray:
+def exp(values: Floats) -> Floats:
     """Results below 1e-307 are flushed to zero, and those above 1.2e308 are infinite."""
-    out = np.empty(values.size)
-    exp_into(as_doubles(values), out)
+    out = np.empty(values.shape)
+    exp_into(as_doubles(values).ravel(), out.ravel())
     return out
 
 
-def log(values: np.ndarray) -> np.ndarray:
+def log(values: Floats, plus_one: bool = False) -> Floats:
     """Minus infinity for negative values too, so that NaN goes on meaning "missing"."""
-    out = np.empty(values.size)
-    log_into(as_doubles(values), False, out)
+    out = np.empty(np.shape(values))
+    log_into(as_doubles(values).ravel(), plus_one, out.ravel())
     return out
 
 
-def log1p(values: np.ndarray) -> np.ndarray:
-    out = np.empty(values.size)
-    log_into(as_doubles(values), True, out)
-    return out
+def log1p(values: Floats) -> Floats:
+    return log(values, plus_one=True)

@@ -28,3 +28,19 @@ def _settle(
         value = a if (b == np.inf) | (a == b) else np.ceil(middle) if is_whole else middle
         x[i] = (np.nan if b == np.inf else b) if a == -np.inf else value
         low[i], high[i] = a, b
+
+
+def opened(ends: np.ndarray, flags: np.ndarray, flag: float, infinity: float) -> np.ndarray:
+    """The ends, open where a row has this flag. `np.where` is slow on scattered flags."""
+    out = np.empty(len(ends))
+    _open(as_doubles(ends), as_doubles(flags), flag, infinity, out)
+    return out
+
+
+@kernel
+def _open(
+    ends: np.ndarray, flags: np.ndarray, flag: float, infinity: float, out: np.ndarray
+) -> None:
+    for i in range(ends.size):
+        end = ends[i]
+        out[i] = infinity if flags[i] == flag else end

@@ -1,10 +1,11 @@
 """The gamma function and its derivatives, as what is left after their large parts cancel."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from mlepipe.arrays import Floats, Numbers
 from mlepipe.statistics.compiling import as_doubles, inner, kernel
 
 LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
@@ -15,38 +16,43 @@ _LARGE = 10.0  # from here the asymptotic series (DLMF 5.11.1 and 5.11.2) are ex
 
 
 class Remainders(NamedTuple):
-    stirling: np.ndarray  # log Γ(k) − (k − ½) log k + k − log √2π
-    gap: np.ndarray  # log k − ψ(k)
-    slope: np.ndarray  # the gap's derivative, 1/k − ψ′(k)
+    stirling: Floats  # log Γ(k) − (k − ½) log k + k − log √2π
+    gap: Floats  # log k − ψ(k)
+    slope: Floats  # the gap's derivative, 1/k − ψ′(k)
 
 
-def remainders(k: Any) -> Remainders:
-    values = as_doubles(k)
+def remainders(k: Numbers) -> Remainders:
+    values = as_doubles(k).reshape(-1)
     out = np.empty((3, values.size))
     _remainders(values, out)
-    return Remainders(out[0], out[1], out[2])
+    return Remainders(*out.reshape(3, *np.shape(k)))
 
 
-def peak_log_mass(x: np.ndarray) -> np.ndarray:
+def peak_log_mass(x: Floats) -> Floats:
     """The Poisson log-probability of x at the rate x: x log x − x − log x!."""
     positive = np.maximum(x, 1.0)
     return (x > 0) * (-0.5 * np.log(positive) - LOG_ROOT_2PI - remainders(positive).stirling)
 
 
-def log1p_minus(d: np.ndarray) -> np.ndarray:
+def poisson_shortfall(x: Floats, mean: Numbers) -> Floats:
+    """How far the Poisson log-probability of x at `mean` lies below that at the mean x."""
+    return np.where(x > 0, -x * log_ratio_minus(mean, x), mean)
+
+
+def log1p_minus(d: Floats) -> Floats:
     """log(1 + d) − d, without cancellation near 0."""
     series = d * d * (-1 / 2 + d * (1 / 3 + d * (-1 / 4 + d * (1 / 5 - d / 6))))
     return np.where(np.abs(d) < 1e-3, series, np.log1p(d) - d)
 
 
-def log_ratio_minus(value: Any, reference: Any) -> np.ndarray:
+def log_ratio_minus(value: Numbers, reference: Numbers) -> Floats:
     """log r − (r − 1) for r = value / reference, accurate near 0 as well as near 1."""
-    d = (value - reference) / reference
+    d = np.subtract(value, reference) / reference
     return np.where(d > -0.5, log1p_minus(d), np.log(value / reference) - d)
 
 
 @kernel
-def _remainders(values: np.ndarray, out: np.ndarray) -> None:
+def _remainders(values: Floats, out: Floats) -> None:
     for i in range(values.size):
         out[0, i], out[1, i], out[2, i] = remainders_at(values[i])
 
@@ -78,7 +84,7 @@ def remainders_at(k: float) -> tuple[float, float, float]:
     return stirling, gap, slope
 
 
-def shape_with(gap: np.ndarray) -> np.ndarray:
+def shape_with(gap: Floats) -> Floats:
     """The k for which log k − ψ(k) is `gap`."""
     shapes = gap.copy()
     _invert_gaps(shapes)
@@ -86,7 +92,7 @@ def shape_with(gap: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _invert_gaps(values: np.ndarray) -> None:
+def _invert_gaps(values: Floats) -> None:
     """Newton's method in 1/k, where the gap is nearly a line, from a closed approximation."""
     for i in range(values.size):
         gap = values[i]

@@ -1,100 +1,123 @@
 """Sums of any terms that a family writes in NumPy: the score of every iterative fit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from mlepipe.arrays import Floats
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import as_doubles, group_at, kernel, summing_kernel, weight_at
 
 _PIECE = 1 << 16  # shorter pieces leave the threads queueing for the interpreter lock
 
-# glibc hands freed memory back to the system until it has seen a block of this size freed (see
-# M_MMAP_THRESHOLD in mallopt(3)). Faulting a piece's temporaries in anew would double a fit's time.
-np.empty(16 << 20, np.uint8)
+RowTerms: TypeAlias = Callable[..., Sequence[np.ndarray] | np.ndarray]
 
 
-@dataclass(frozen=True)
-class Sums(Statistic):
-    """The weighted sum of each array that `terms(block)` returns, over the rows that count.
+class _Summing(Statistic):
+    """Finishes as an array by term and group."""
 
-    The finished form is indexed by term, then group.
-    """
+    terms: RowTerms
+    counts: bool  # the values are expected to be counts, which can be tabulated first
+    piece_length = _PIECE
 
-    terms: Callable[..., Sequence[np.ndarray]]
-    counts: bool = False  # the values are expected to be counts, which can be tabulated first
-
-    def reduce(self, block: Block) -> np.ndarray:
+    def reduce(self, block: Block) -> Floats:
         state = None
         with np.errstate(all="ignore"):
-            for piece in (block.tabulated() if self.counts else block).pieces(_PIECE):
-                piece = self._rows(piece)
-                z, terms = self._evaluate(piece)
-                if state is None:
-                    state = np.zeros((len(terms), block.n_groups, 3))
-                z = as_doubles(z)
-                for row, term in enumerate(terms):
-                    if piece.codes is None:
-                        _add(as_doubles(term), z, piece.weights, state, row)
-                    else:
-                        _add_grouped(as_doubles(term), z, piece.weights, piece.codes, state, row)
+            for piece in (block.tabulated() if self.counts else block).pieces(self.piece_length):
+                for rows in self.parts(piece):
+                    state = self.add(rows, state)
         assert state is not None
-        return self._kept(state.transpose(1, 0, 2))
+        return self.kept(state.transpose(1, 0, 2))
 
-    def finish(self, state: np.ndarray) -> np.ndarray:
+    def finish(self, state: Floats) -> Floats:
         return state.T
 
-    def _rows(self, piece: Block) -> Block:
-        return _with_doubles(piece.counted())
+    def parts(self, piece: Block) -> Iterable[Block]:
+        return [_with_doubles(piece.counted())]
 
-    def _evaluate(self, piece: Block) -> tuple[np.ndarray, Sequence[np.ndarray]]:
-        return piece.x, self.terms(piece)
+    def add(self, rows: Block, state: Floats | None) -> Floats:
+        return add_powers(self.terms(rows), rows.x, rows, state)
 
-    def _kept(self, state: np.ndarray) -> np.ndarray:
+    def kept(self, state: Floats) -> Floats:
         return state[:, :, 0].copy()
 
 
-class SumsAt(Sums):
+@dataclass(frozen=True)
+class Sums(_Summing):
+    """The weighted sum of each array that `terms(block)` returns, over the rows that count."""
+
+    terms: RowTerms
+    counts: bool = False
+
+
+class SumsAt(_Summing):
     """Sums of `terms(block, *params)`, where each row meets the parameters of its own group.
 
-    Groups with a NaN parameter are passed over, so that a solver pays only for those at work.
+    `params` is indexed by parameter, then perhaps by point, and last by group. Groups with a NaN
+    parameter are passed over, so that a solver pays only for those at work. `split` may deal a
+    piece's rows out into several blocks.
     """
 
-    __eq__ = object.__eq__
-    __hash__ = None  # type: ignore[assignment]
+    is_remembered = False
 
-    def __init__(self, terms: Callable[..., Any], params: Any, counts: bool = False) -> None:
-        super().__init__(terms, counts)
+    def __init__(
+        self,
+        terms: RowTerms,
+        params: ArrayLike,
+        counts: bool = False,
+        split: Callable[[Block], Iterable[Block]] | None = None,
+    ) -> None:
+        self.terms, self.counts, self.split = terms, counts, split
         self.params = np.asarray(params, float)
-        idle = np.isnan(self.params)
-        self._groups = ~idle.any(axis=0) if np.count_nonzero(idle) else None
+        idle = np.isnan(self.params).any(axis=0)
+        if idle.ndim > 1:
+            idle, self.piece_length = idle.all(axis=0), 2 * _PIECE // len(idle)
+        self._groups = ~idle if np.count_nonzero(idle) else None
 
-    def _rows(self, piece: Block) -> Block:
-        return _with_doubles(piece.counted(self._groups))
+    def parts(self, piece: Block) -> Iterable[Block]:
+        rows = _with_doubles(piece.counted(self._groups))
+        return [rows] if self.split is None else self.split(rows)
 
-    def _terms(self, piece: Block) -> Any:
-        if piece.codes is None:
-            return self.terms(piece, *self.params[:, 0].flat)
-        return self.terms(piece, *self.params.take(piece.codes, axis=1))
+    def params_of(self, rows: Block) -> Floats:
+        if rows.codes is not None:
+            return self.params.take(rows.codes, axis=-1)
+        return self.params if self.params.ndim > 2 else self.params[:, 0]
 
-    def _evaluate(self, piece: Block) -> tuple[np.ndarray, Sequence[np.ndarray]]:
-        return piece.x, self._terms(piece)
+    def add(self, rows: Block, state: Floats | None) -> Floats:
+        return add_powers(self.terms(rows, *self.params_of(rows)), rows.x, rows, state)
 
 
 class PowerSumsAt(SumsAt):
-    """`terms` returns z and a list of arrays v; gives Σv, Σvz and Σvz² by term, power and group."""
+    """`terms` returns z and then arrays v; gives Σv, Σvz and Σvz² by term, power and group."""
 
-    def finish(self, state: np.ndarray) -> np.ndarray:
+    def finish(self, state: Floats) -> Floats:
         return state.transpose(1, 2, 0)
 
-    def _evaluate(self, piece: Block) -> tuple[np.ndarray, Sequence[np.ndarray]]:
-        return self._terms(piece)
+    def add(self, rows: Block, state: Floats | None) -> Floats:
+        z, *terms = self.terms(rows, *self.params_of(rows))
+        return add_powers(terms, z, rows, state)
 
-    def _kept(self, state: np.ndarray) -> np.ndarray:
+    def kept(self, state: Floats) -> Floats:
         return state
+
+
+def add_powers(
+    terms: Sequence[Floats] | Floats, z: Floats, rows: Block, state: Floats | None
+) -> Floats:
+    """Adds each term times 1, z and z² to a state by term, group and power, or to a new one."""
+    if state is None:
+        state = np.zeros((len(terms), rows.n_groups, 3))
+    z = as_doubles(z)
+    for row, term in enumerate(terms):
+        if rows.codes is None:
+            _add(as_doubles(term), z, rows.weights, state, row)
+        else:
+            _add_grouped(as_doubles(term), z, rows.weights, rows.codes, state, row)
+    return state
 
 
 def _with_doubles(piece: Block) -> Block:

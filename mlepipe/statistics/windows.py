@@ -14,7 +14,7 @@ class Within(Statistic):
     The state holds each such row, so they must be few.
     """
 
-    __hash__ = None  # type: ignore[assignment]
+    is_remembered = False
 
     def __init__(self, start: np.ndarray, stop: np.ndarray) -> None:
         self.start, self.stop = start.T.copy(), stop.T.copy()

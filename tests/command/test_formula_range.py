@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import mlepipe
-from mlepipe.selection.formulas import CDF, DRAW, formulas
-from tests.command.test_formulas import SHARES, as_saved, samples
+from mlepipe.distributions.families import distribution_named
+from mlepipe.report.formulas import CDF, DRAW, formulas
+from tests.command.test_formulas import SHARES, as_saved
 from tests.excel_rules import ExcelError, calculate
 from tests.writing.inspection import libreoffice, needs_libreoffice, rows
 
@@ -121,21 +122,9 @@ class InverseGaussian:
 
 
 @functools.cache
-def fitted(name):
-    """A fit whose parameters the tests replace."""
-    family = name.removeprefix("zero_adjusted_")
-    values = samples()[family]
-    options = {"trials": TRIALS} if family == "binomial" else {}
-    if family != name:
-        values, options = np.append(values, 0), {"zero_adjusted": True}
-    return pd.DataFrame({"x": values}).mle.fit("x", family, **options)._model
-
-
-@functools.cache
 def case(name, params):
     """The formulas, the true distribution, and the places to compare them at."""
-    family = fitted(name)
-    family.params = np.array(params, float)[:, None]
+    family = distribution_named(name, **({"trials": TRIALS} if name == "binomial" else {}))
     plain = name.removeprefix("zero_adjusted_")
     truth = CASES[plain][0](*params[plain != name :])
     truth = truth if plain == name else WithZeros(params[0], truth)
@@ -143,7 +132,11 @@ def case(name, params):
         inside = [float(truth.ppf(q)) for q in (1e-12, 1e-6, *SHARES, 0.5, 1 - 1e-6, 1 - 1e-12)]
     near = [x * factor for x in inside for factor in (1, 1 + 1e-7, 0.5, 2)]
     places = [float(f"{x:.15g}") for x in near if 1e-307 < abs(x) < 1e307]
-    return formulas(family, 0), truth, [0, *SIZES, *(-size for size in SIZES), *places]
+    return (
+        formulas(family, list(map(float, params))),
+        truth,
+        [0, *SIZES, *(-size for size in SIZES), *places],
+    )
 
 
 def probability(truth, x):

@@ -176,11 +176,6 @@ def test_ranges_exclude_upper(way, tmp_path):
         rows(source, RANGED._replace(upper="to"), "x")
 
 
-def test_a_range_that_ends_at_zero_is_no_zero():
-    source = FrameSource(column("0", ">0", "2"))
-    assert_array_equal(rows(source, RANGED._replace(without_zeros=True), "x")[:, 0], [nan, 0, 2])
-
-
 def test_ranges_far_down_a_csv_file(tmp_path):
     values = np.random.default_rng(0).lognormal(size=1000).round(2)
     source = csv_source(tmp_path, "\n".join(["x", *map(str, values), "NA", "4 or more", ""]))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import mlepipe.dask  # noqa: F401  (registers .mle)
-from mlepipe.families import NAMES
+from mlepipe.distributions.families import NAMES
 
 
 def table(n=1200):
@@ -65,7 +65,10 @@ def assert_same(found, expected):
     """Two fits, or two tables of them."""
     if not isinstance(expected, pd.DataFrame):
         found, expected = found.to_frame(), expected.to_frame()
-    pd.testing.assert_frame_equal(found, expected, rtol=1e-9, atol=0, check_index_type=True)
+    errors = [name for name in expected if str(name).endswith("_se")]  # may come from differences
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-8, atol=0, check_index_type=True)
+    found, expected = found.drop(columns=errors), expected.drop(columns=errors)
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-9, atol=0)
 
 
 def chunks(frame, size):

@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from mlepipe import Accumulator, DataError, MleError
-from mlepipe.families import NAMES, family_named
+from mlepipe.distributions.families import NAMES
+from mlepipe.estimation.exact import estimator_for
+from mlepipe.estimation.exact.base import Sufficient
 from tests.streaming.data import COLUMN_OF, assert_same, chunks
 
 # The family, its column, the columns that go to update, and the options.
@@ -20,7 +22,7 @@ CASES = [
     *(
         (name, COLUMN_OF[name], {"trials": "tries"} if name == "binomial" else {}, {})
         for name in NAMES
-        if family_named(name).sufficient
+        if issubclass(estimator_for(name) or object, Sufficient)
     ),
     ("normal", "real", {"weights": "weight"}, {"ddof": 1}),
     ("gamma", "positive", {}, {"shape": 2}),

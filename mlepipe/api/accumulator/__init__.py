@@ -7,9 +7,9 @@ from typing import Any
 from mlepipe.api.accumulator import storage
 from mlepipe.api.accumulator.batches import arranged_like, read_batch, united
 from mlepipe.api.accumulator.ledger import LINEAR, Ledger, StoredSource, needs_rows
+from mlepipe.distributions.zero_adjusted import PREFIX
 from mlepipe.errors import DataError
-from mlepipe.fitting import fit_model
-from mlepipe.likelihood.zero_adjusted import PREFIX
+from mlepipe.estimation.fitting import estimate
 from mlepipe.results.distribution_fit import DistributionFit
 
 
@@ -84,12 +84,12 @@ class Accumulator:
         ledger = self._ledger
         if not ledger.states:
             raise DataError("This Accumulator has no values yet. Call update first.")
-        model = fit_model(ledger.model(StoredSource(ledger)))
+        estimates = estimate(ledger.model(StoredSource(ledger)))
         if ledger.family != LINEAR:
-            return DistributionFit(model)
-        from mlepipe.regression import LinearFit
+            return DistributionFit(estimates)
+        from mlepipe.results.regression.fits import LinearFit
 
-        return LinearFit(model)
+        return LinearFit(estimates)
 
     @property
     def n(self) -> int:
@@ -97,7 +97,7 @@ class Accumulator:
         if not self._ledger.states:
             return 0
         model = self._ledger.model(StoredSource(self._ledger))
-        return int(fit_model(model).n[0])
+        return int(estimate(model).n[0])
 
     def to_json(self) -> str:
         """Strict JSON, which this and every later release can read."""

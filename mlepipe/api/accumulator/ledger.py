@@ -7,10 +7,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from mlepipe.api.accumulator.statistics import name_of
+from mlepipe.distributions.support import LABELS
 from mlepipe.errors import DataError, MleError
-from mlepipe.fitting import family_for, fit_model
-from mlepipe.likelihood.model import Model
-from mlepipe.likelihood.support import LABELS
+from mlepipe.estimation.calls import likelihood_for
+from mlepipe.estimation.fitting import estimate
+from mlepipe.estimation.model import Model
 from mlepipe.sources.base import Kind, Request, Source
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import read_only
@@ -39,13 +40,14 @@ class Ledger:
         roles = {role: f"{role}=" for role in (*self.roles, *["weights"] * weighted)}
         model: Model
         if self.family == LINEAR:
-            from mlepipe.regression import Linear, sample_for
+            from mlepipe.estimation.regression.linear import Linear
+            from mlepipe.estimation.regression.terms import sample_for
 
             sample = sample_for(source, list(self.predictors), VALUES, **roles)
             sample.name = self.name
             model = Linear(sample, **self.options)
         else:
-            model = family_for(source, VALUES, self.family, {**self.options, **roles})
+            model = likelihood_for(source, VALUES, self.family, {**self.options, **roles})
             for part in (model, getattr(model, "positive", model)):
                 part.sample.name = self.name
             source.counts_labels = model.support is LABELS
@@ -57,9 +59,9 @@ class Ledger:
     def extended(self, rows: Source | None, weighted: bool = False) -> "Ledger":
         """With more rows. Raises if one is invalid, but not if they are too few for a fit yet."""
         source = StoredSource(self, rows)
-        model = fit_model(self.model(source, weighted))
-        if model.errors and (source.saw_offenders or (source.counts_labels and model.n[0] > 0)):
-            raise model.errors[0]
+        found = estimate(self.model(source, weighted))
+        if found.errors and (source.saw_offenders or (source.counts_labels and found.n[0] > 0)):
+            raise found.errors[0]
         return replace(self, states=source.states)
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from mlepipe.families.beta import COMPLEMENT_MOMENTS
-from mlepipe.families.binomial import BinomialTerms
-from mlepipe.families.inverse_gaussian import RECIPROCAL_MOMENTS
-from mlepipe.likelihood.counts import POISSON_SUMS
-from mlepipe.likelihood.family import EVENT_COUNT
-from mlepipe.likelihood.zero_adjusted import OBSERVED_ZEROS
+from mlepipe.estimation.exact.base import EVENT_COUNT
+from mlepipe.estimation.exact.beta import COMPLEMENT_MOMENTS
+from mlepipe.estimation.exact.binomial import BinomialTerms
+from mlepipe.estimation.exact.counts import POISSON_SUMS
+from mlepipe.estimation.exact.inverse_gaussian import RECIPROCAL_MOMENTS
+from mlepipe.estimation.exact.zero_adjusted import OBSERVED_ZEROS
 from mlepipe.sources.base import Request
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.cross_products import CrossProducts, Products
@@ -53,7 +53,7 @@ _FIELDS = {
 def name_of(request: Request) -> str | None:
     """None for a statistic that is never stored."""
     binding, statistic = request
-    if statistic.__hash__ is None:
+    if not statistic.is_remembered:
         return None
     if isinstance(statistic, CrossProducts):
         return "cross_products"

@@ -11,7 +11,13 @@ from mlepipe.errors import DataError
 from mlepipe.sources.base import Kind
 
 _FORMAT, _VERSION = "mlepipe.Accumulator", 1
-_KINDS = {"numbers": Kind.NUMBERS, "flags": Kind.FLAGS, "labels": Kind.LABELS, "dates": Kind.DATES}
+_KINDS = {
+    "numbers": Kind.NUMBERS,
+    "flags": Kind.FLAGS,
+    "labels": Kind.LABELS,
+    "dates": Kind.DATES,
+    "durations": Kind.DURATIONS,
+}
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 
 

@@ -1,0 +1,55 @@
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from mlepipe.arrays import Floats, Numbers
+from mlepipe.distributions.base import Distribution, Frozen, Remarks, Start, Summary
+from mlepipe.distributions.counts import CountDistribution
+from mlepipe.distributions.parameters import Share
+from mlepipe.distributions.tails import log_beta_lower
+from mlepipe.statistics.gamma_functions import peak_log_mass, poisson_shortfall
+
+
+class Binomial(CountDistribution):
+    """Successes out of a known number of `trials` (a number or a column).
+
+    P(x) = C(trials, x) p^x (1 − p)^(trials − x). The estimate is successes over trials.
+    """
+
+    parameters = (Share("p"),)
+    row_size = "trials"
+
+    def __init__(self, trials: Numbers | None = None) -> None:
+        """Without `trials`, each row has its own, and this describes one trial."""
+        self._given, self.trials = trials, 1 if trials is None else trials
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {} if self._given is None else {"trials": self._given}
+
+    def for_rows(self, size: Floats, p: Floats) -> tuple[Distribution, Sequence[Floats]]:
+        return Binomial(size), (p,)
+
+    def logpdf(self, x: Floats, p: Floats) -> Floats:
+        n = self.trials + 0 * x
+        peak = peak_log_mass(x) + peak_log_mass(n - x) - peak_log_mass(n)
+        value = peak - poisson_shortfall(x, n * p) - poisson_shortfall(n - x, n * (1 - p))
+        return np.where(x <= n, value, -np.inf)
+
+    def logcdf(self, x: Floats, p: Floats) -> Floats:
+        return np.where(x < self.trials, log_beta_lower(self.trials - x, x + 1, 1 - p, p), 0.0)
+
+    def logsf(self, x: Floats, p: Floats) -> Floats:
+        return np.where(x < self.trials, log_beta_lower(x + 1, self.trials - x, p, 1 - p), -np.inf)
+
+    def start(self, data: Summary) -> Start:
+        return [data.mean / (np.maximum(self.trials, data.high) + 1)]
+
+    def scipy(self, stats: ModuleType, p: float) -> Frozen:
+        return stats.binom(int(self.trials), p)
+
+    def remarks(self, params: Floats) -> Remarks:
+        yield params[0] % 1 == 0, "Every trial had the same outcome, so p is on its boundary."
+        yield self._given is None, "The trials vary by row; dist describes one trial."

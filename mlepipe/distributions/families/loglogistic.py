@@ -1,0 +1,14 @@
+from types import ModuleType
+
+from mlepipe.distributions.base import Frozen
+from mlepipe.distributions.location_scale import LogisticLaw, ShapeScale
+
+
+class Loglogistic(ShapeScale, LogisticLaw):
+    """Positive amounts and lifetimes with a power-law upper tail.
+
+    CDF 1 / (1 + (x / scale)^−shape). The scale is the median.
+    """
+
+    def scipy(self, stats: ModuleType, shape: float, scale: float) -> Frozen:
+        return stats.fisk(shape, scale=scale)

@@ -1,0 +1,34 @@
+from types import ModuleType
+
+from scipy import special
+
+from mlepipe.arrays import Floats
+from mlepipe.distributions.base import Frozen, Remarks
+from mlepipe.distributions.location_scale import LocationScale
+from mlepipe.distributions.parameters import Parameter, Positive
+from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI
+
+
+class Normal(LocationScale):
+    """Symmetric measurements: the bell curve.
+
+    Density exp(−(x − mu)² / 2 sigma²) / (sigma √2π). The estimates are the mean and the root mean
+    squared deviation; `ddof=1` divides by n − 1 instead of n.
+    """
+
+    parameters = (Parameter("mu", "sigma"), Positive("sigma"))
+
+    def standard_logpdf(self, z: Floats) -> Floats:
+        return -0.5 * z * z - LOG_ROOT_2PI
+
+    def standard_logcdf(self, z: Floats) -> Floats:
+        return special.log_ndtr(z)
+
+    def standard_ppf(self, q: Floats) -> Floats:
+        return special.ndtri(q)
+
+    def scipy(self, stats: ModuleType, mu: float, sigma: float) -> Frozen:
+        return stats.norm(mu, sigma)
+
+    def remarks(self, params: Floats) -> Remarks:
+        yield params[1] == 0, "All values are equal, so sigma is 0."

@@ -1,0 +1,46 @@
+from collections.abc import Sequence
+from types import ModuleType
+
+import numpy as np
+
+from mlepipe.arrays import Floats
+from mlepipe.distributions.base import Distribution, Frozen, Remarks, Start, Summary
+from mlepipe.distributions.counts import CountDistribution
+from mlepipe.distributions.families.poisson import Poisson
+from mlepipe.distributions.parameters import Rate, Share
+from mlepipe.distributions.zero_adjusted import logcdf_with_zeros
+
+_POISSON = Poisson()
+
+
+class ZeroInflatedPoisson(CountDistribution):
+    """Counts with more zeros than a Poisson's.
+
+    A row is a structural zero with probability `zero`, and otherwise Poisson with mean `rate`.
+    """
+
+    parameters = (Share("zero", edges=(0.0,)), Rate("rate"))
+
+    def logpdf(self, x: Floats, zero: Floats, rate: Floats) -> Floats:
+        value = np.log1p(-zero) + _POISSON.logpdf(x, rate)
+        return np.where(x == 0, np.logaddexp(np.log(zero), value), value)
+
+    def logcdf(self, x: Floats, zero: Floats, rate: Floats) -> Floats:
+        return logcdf_with_zeros(zero, _POISSON.logcdf(x, rate))
+
+    def logsf(self, x: Floats, zero: Floats, rate: Floats) -> Floats:
+        return np.log1p(-zero) + _POISSON.logsf(x, rate)
+
+    def start(self, data: Summary) -> Start:
+        return 0.2, data.mean / 0.8
+
+    def scipy(self, stats: ModuleType, zero: float, rate: float) -> Frozen:
+        from mlepipe.distributions.frozen import zero_inflated_poisson
+
+        return zero_inflated_poisson(zero, rate)
+
+    def limit(self, *params: float) -> tuple[Distribution, Sequence[float]] | None:
+        return (_POISSON, params[1:]) if params[0] == 0 else None
+
+    def remarks(self, params: Floats) -> Remarks:
+        yield params[0] == 0, "There are no more zeros than a Poisson gives, so zero is 0."

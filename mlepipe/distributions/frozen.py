@@ -1,0 +1,78 @@
+"""Distributions that SciPy lacks. Imported late, as `scipy.stats` is slow to import."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from mlepipe.distributions.zero_adjusted import moments_with_zeros
+
+_NARROW = 0.01  # a range, as a share of the values
+
+
+def finite(values: ArrayLike, shares: ArrayLike) -> Any:
+    """The frozen distribution that gives each value its share.
+
+    SciPy's variance is the mean square less the squared mean, which for close values leaves only
+    the processor's rounding. Those are given as offsets from the first, which are then exact.
+    """
+    distinct, positions = np.unique(values, return_inverse=True)  # doubles round long labels
+    origin = distinct[0] if np.ptp(distinct) < _NARROW * abs(distinct[0]) else 0
+    return stats.rv_discrete(values=(distinct - origin, np.bincount(positions, shares)))(loc=origin)
+
+
+class _ZeroInflatedPoisson(stats.rv_discrete):
+    def _argcheck(self, zero: Any, rate: Any) -> Any:
+        return (zero >= 0) & (zero <= 1) & (rate >= 0)
+
+    def _pmf(self, x: Any, zero: Any, rate: Any) -> Any:
+        return zero * (x == 0) + (1 - zero) * stats.poisson.pmf(x, rate)
+
+    def _cdf(self, x: Any, zero: Any, rate: Any) -> Any:
+        return zero + (1 - zero) * stats.poisson.cdf(x, rate)
+
+    def _ppf(self, q: Any, zero: Any, rate: Any) -> Any:
+        return np.maximum(stats.poisson.ppf(np.maximum(q - zero, 0) / (1 - zero), rate), 0)
+
+    def _stats(self, zero: Any, rate: Any) -> Any:
+        mean = (1 - zero) * rate
+        return mean, mean * (1 + zero * rate), None, None
+
+
+zero_inflated_poisson = _ZeroInflatedPoisson(name="zero_inflated_poisson")
+
+
+@dataclass(frozen=True)
+class FrozenWithZeros:
+    """0 with probability `zero`, and otherwise a value from the frozen distribution `positive`."""
+
+    zero: float
+    positive: Any
+
+    def cdf(self, x: Any) -> Any:
+        return self.zero * (np.asarray(x) >= 0) + (1 - self.zero) * self.positive.cdf(x)
+
+    def sf(self, x: Any) -> Any:
+        return self.zero * (np.asarray(x) < 0) + (1 - self.zero) * self.positive.sf(x)
+
+    def ppf(self, q: Any) -> Any:
+        q = np.asarray(q, float)
+        above = self.positive.ppf((q - self.zero) / max(1 - self.zero, 1e-300))
+        return np.where((q >= 0) & (q <= self.zero), 0.0, above)[()]
+
+    def rvs(self, size: Any = None, random_state: Any = None) -> Any:
+        return self.ppf(np.random.default_rng(random_state).random(size))
+
+    def mean(self) -> float:
+        return moments_with_zeros(self.zero, self.positive.mean(), 0.0)[0]
+
+    def var(self) -> float:
+        return moments_with_zeros(self.zero, self.positive.mean(), self.positive.var())[1]
+
+    def std(self) -> float:
+        return self.var() ** 0.5
+
+    def median(self) -> float:
+        return self.ppf(0.5)

@@ -1,0 +1,78 @@
+"""Kinds of parameter.
+
+Derivatives are taken in *local coordinates*, which have no units: a step δ multiplies a positive
+parameter by e^δ, moves a location by δ scales, and adds δ to a share's log-odds. The solver
+therefore behaves the same for data near 1e-200 and 1e200.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from mlepipe.arrays import Floats, Numbers
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """Any real number."""
+
+    name: str
+    partner: str | None = None  # the parameter that sets the length of a step
+    edges: tuple[float, ...] = ()  # ends of its range at which the distribution still exists
+    kinked: bool = False  # the log-density has a kink or a jump where x equals it
+    end: Literal["lower", "upper", None] = None  # of the support, if it is one
+    lower: ClassVar[float] = -np.inf
+    upper: ClassVar[float] = np.inf
+    allowed: ClassVar[str] = "a finite number"
+
+    def admits(self, value: float) -> bool:
+        return self.lower < value < self.upper
+
+    def unit(self, value: Floats, partner: Numbers) -> Floats:
+        """The derivative of the parameter with respect to its local coordinate."""
+        return partner + 0 * value
+
+    def moved(self, value: Floats, step: Floats, partner: Numbers) -> Floats:
+        return value + partner * step
+
+
+class Positive(Parameter):
+    """With a partner, steps are divided by it: a Weibull's scale moves by 1/shape in its log."""
+
+    lower = 0.0
+    allowed = "above 0 and finite"
+
+    def unit(self, value: Floats, partner: Numbers) -> Floats:
+        return value if self.partner is None else value / partner
+
+    def moved(self, value: Floats, step: Floats, partner: Numbers) -> Floats:
+        return value * np.exp(step if self.partner is None else step / partner)
+
+
+@dataclass(frozen=True)
+class Rate(Positive):
+    """A mean count, which may be 0."""
+
+    edges: tuple[float, ...] = (0.0,)
+    allowed = "0 or more and finite"
+
+    def admits(self, value: float) -> bool:
+        return 0 <= value < np.inf
+
+
+@dataclass(frozen=True)
+class Share(Parameter):
+    edges: tuple[float, ...] = (0.0, 1.0)
+    lower = 0.0
+    upper = 1.0
+    allowed = "between 0 and 1"
+
+    def admits(self, value: float) -> bool:
+        return 0 <= value <= 1
+
+    def unit(self, value: Floats, partner: Numbers) -> Floats:
+        return value * (1 - value)
+
+    def moved(self, value: Floats, step: Floats, partner: Numbers) -> Floats:
+        return value / (value + (1 - value) * np.exp(-step))

@@ -1,0 +1,1 @@
+"""From a distribution and what was seen of a sample to estimates and their intervals."""

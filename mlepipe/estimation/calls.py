@@ -1,0 +1,160 @@
+"""From the arguments of a call such as `gamma(column, **keywords)` to its likelihood."""
+
+from collections.abc import Hashable, Mapping
+from datetime import timedelta
+from decimal import Decimal
+from functools import cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.distributions.base import Distribution
+from mlepipe.distributions.families import distribution_named, family_named
+from mlepipe.distributions.support import LABELS
+from mlepipe.distributions.zero_adjusted import PREFIX, ZeroAdjusted
+from mlepipe.errors import DataError, MleError, RangesFound
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.exact import estimator_for
+from mlepipe.estimation.exact.zero_adjusted import SeparateZeros
+from mlepipe.estimation.fitting import estimate
+from mlepipe.estimation.kinked import KinkedLikelihood
+from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.location_scale import StandardizedLikelihood
+from mlepipe.estimation.standard_terms import LAWS
+from mlepipe.sources.base import Binding, Kind, Source
+from mlepipe.sources.sample import Sample
+
+CENSORING = ("event", "left_censored", "upper")
+TRUNCATION = ("truncated_below", "truncated_above")
+OBSERVATION_KEYWORDS = (*CENSORING, *TRUNCATION)
+_ROLES = {
+    **{keyword: keyword for keyword in ("weights", "exposure", *OBSERVATION_KEYWORDS)},
+    "trials": "exposure",
+}
+
+
+def bind(
+    source: Source, column: Hashable, keywords: Mapping[str, Any]
+) -> tuple[Sample, dict[str, Any]]:
+    """Gives their roles to the keywords that name columns or hold values, and returns the rest."""
+    if not isinstance(column, Hashable):
+        raise MleError("Give the name of one column. fit_all() fits every column of a table.")
+    roles: dict[str, Any] = {}
+    rest, bounds = {}, {}
+    for keyword, value in keywords.items():
+        if value is None:
+            continue
+        if keyword not in _ROLES or (keyword == "trials" and isinstance(value, Real)):
+            rest[keyword] = value
+        elif keyword in TRUNCATION and isinstance(value, timedelta | np.timedelta64):
+            if source.kind(column) is not Kind.DURATIONS:
+                raise DataError(f"{keyword}= is a duration, but column {column!r} holds none.")
+            bounds[keyword] = pd.Timedelta(value) / pd.Timedelta(seconds=1)
+        elif keyword in TRUNCATION and isinstance(value, Real | Decimal):
+            bounds[keyword] = float(value)
+        else:
+            if not isinstance(value, Hashable) or getattr(value, "ndim", 0) > 0:  # or Dask's
+                source, value = source.with_values(keyword, value)
+            roles[_ROLES[keyword]] = value
+    if bounds:
+        roles["window"] = _window(**bounds)
+    return Sample(source, Binding(column, **roles)), rest
+
+
+def _window(
+    truncated_below: float = -np.inf, truncated_above: float = np.inf
+) -> tuple[float, float]:
+    if not truncated_below < truncated_above:
+        raise MleError(
+            f"truncated_below must be less than truncated_above, but they are "
+            f"{truncated_below:g} and {truncated_above:g}."
+        )
+    return truncated_below, truncated_above
+
+
+@cache
+def options_of(name: str) -> tuple[str, ...]:
+    """The keywords that a family takes beside `weights` and fixed parameters."""
+    family, estimator = family_named(name), estimator_for(name)
+    return (
+        *(() if family.support is LABELS else OBSERVATION_KEYWORDS),
+        *filter(None, [family.row_size]),
+        *(estimator.settings if estimator else ()),
+        *["zero_adjusted"] * family.support.is_positive,
+    )
+
+
+def likelihood_for(
+    source: Source, column: Hashable, name: str, keywords: Mapping[str, Any]
+) -> Likelihood:
+    for keyword in ("exposure", "trials"):  # they share a role
+        if keywords.get(keyword) is not None:
+            _require_option(name, keyword)
+    sample, rest = bind(source, column, keywords)
+    return likelihood_on(sample, name, rest)
+
+
+def fit_family(
+    source: Source, column: Hashable, name: str, keywords: Mapping[str, Any]
+) -> Estimates[Likelihood]:
+    model = likelihood_for(source, column, name, keywords)
+    try:
+        return estimate(model)
+    except RangesFound as found:
+        if found.column != column or model.support is LABELS:
+            raise
+        sample, rest = bind(source.detached(), column, keywords)
+        return estimate(likelihood_on(sample.rebound(ranges=True), name, rest))
+
+
+def likelihood_on(sample: Sample, name: str, keywords: Mapping[str, Any]) -> Likelihood:
+    """For a sample whose columns have their roles already."""
+    options, fixed, settings = options_of(name.removeprefix(PREFIX)), dict(keywords), {}
+    is_numeric = "upper" in options
+    if sample.binding.ranges or sample.kind is Kind.LABELS:
+        ranges = is_numeric and (
+            sample.binding.ranges or sample.source.holds_ranges(sample.binding.x)
+        )
+        sample = sample if ranges == sample.binding.ranges else sample.rebound(ranges=ranges)
+    if not (is_numeric or sample.binding.is_complete):
+        given = (k for k in OBSERVATION_KEYWORDS if getattr(sample.binding, k) is not None)
+        _require_option(name, next(given, "truncated_below"))
+    if fixed.pop("zero_adjusted", False):
+        name = PREFIX + name.removeprefix(PREFIX)
+    for keyword in fixed.keys() & options:
+        settings[keyword] = fixed.pop(keyword)
+    trials = {"trials": settings.pop("trials")} if "trials" in settings else {}
+    distribution = distribution_named(name, **trials)
+    for keyword in fixed:
+        if keyword not in distribution.names and name != "categorical":  # its levels come later
+            known = ", ".join([*distribution.names, "weights", *options])
+            raise TypeError(f"{name} has no parameter or option {keyword!r}; it has {known}.")
+    return likelihood_of(distribution, sample, fixed, **settings)
+
+
+def likelihood_of(
+    distribution: Distribution, sample: Sample, fixed: Mapping[str, Any], **settings: Any
+) -> Likelihood:
+    """The fastest form of the likelihood that suits what was seen."""
+    if isinstance(distribution, ZeroAdjusted) and SeparateZeros.suits(sample.binding):
+        own = {name: value for name, value in fixed.items() if name != "zero"}
+        rest = sample.rebound(without_zeros=True)
+        positive = likelihood_of(distribution.positive, rest, own, **settings)
+        if positive.has_score:
+            return SeparateZeros(distribution, sample, fixed, positive)
+    estimator = estimator_for(distribution.name)
+    if estimator and estimator.suits(sample.binding):
+        return estimator(distribution, sample, fixed, **settings)
+    for name, value in settings.items():
+        if value:
+            raise MleError(f"{name}={value!r} applies only where no row is censored or truncated.")
+    if distribution.name in LAWS:
+        return StandardizedLikelihood(distribution, sample, fixed)
+    return (Likelihood if distribution.is_smooth else KinkedLikelihood)(distribution, sample, fixed)
+
+
+def _require_option(name: str, keyword: str) -> None:
+    if keyword not in options_of(plain := name.removeprefix(PREFIX)):
+        raise MleError(f"{plain} does not take {keyword}=.")

@@ -1,0 +1,56 @@
+"""What a fit found, for all groups. It never changes, and knows nothing of how it was solved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Generic, Self, TypeVar
+
+import numpy as np
+
+from mlepipe.arrays import Floats, Interval, Mask
+from mlepipe.errors import MleError
+from mlepipe.estimation.model import Model
+
+M = TypeVar("M", bound=Model, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates(Generic[M]):
+    """Every array ends in an axis of groups. The figures of a group that is not `ok` are NaN."""
+
+    model: M
+    params: Floats
+    se: Floats
+    loglik: Floats
+    information: Floats | None
+    n: Floats
+    missing: Floats
+    n_censored: Floats
+    ok: Mask
+    errors: Mapping[int, MleError]
+
+    def restricted(self, groups: Mask) -> Self:
+        """The estimates of some groups alone."""
+        ok = self.ok & groups
+        params, se, loglik = (np.where(ok, v, np.nan) for v in (self.params, self.se, self.loglik))
+        return replace(self, params=params, se=se, loglik=loglik, ok=ok)
+
+    def criteria(self) -> dict[str, Floats]:
+        """The log-likelihood, AIC and BIC of each group."""
+        k, deviance = self.model.n_free, -2 * self.loglik
+        with np.errstate(all="ignore"):
+            bic = k * np.log(self.n) + deviance
+        return {"loglik": self.loglik, "aic": 2 * k + deviance, "bic": bic}
+
+    def covariance(self) -> Floats:
+        return self.model.covariance(self)
+
+    def intervals(self, level: float) -> Interval:
+        return self.model.intervals(self, level)
+
+    def remarks(self) -> list[tuple[Mask | bool, str]]:
+        with np.errstate(all="ignore"):
+            return list(self.model.remarks(self.params)) if self.ok.any() else []
+
+    def notes(self, group: int) -> list[str]:
+        each = self.remarks()
+        return [text for groups, text in each if np.broadcast_to(groups, self.n.shape)[group]]

@@ -1,0 +1,47 @@
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from mlepipe.arrays import Floats
+from mlepipe.estimation.exact.base import Sufficient
+from mlepipe.estimation.newton import Score
+from mlepipe.statistics.base import Statistic
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI, log_ratio_minus, remainders, shape_with
+from mlepipe.statistics.means import LOG_MEAN
+from mlepipe.statistics.moments import MOMENTS
+
+
+class Estimator(Sufficient):
+    def statistics(self) -> Sequence[Statistic]:
+        return LOG_MEAN, MOMENTS
+
+    @cached_property
+    def _gap(self) -> Floats:
+        """The log of the arithmetic over the geometric mean; for a narrow column, half its CV²."""
+        moments, logs = self.sample[MOMENTS], self.sample[LOG_MEAN]
+        gap, narrow = np.log(moments.mean) - logs.mean, (moments.sd / moments.mean) ** 2 / 2
+        gap = np.where(narrow < 1e-10, narrow, gap)
+        return self.refine("gap", gap, gap < 1e-5 * (1 + abs(logs.mean)), _gap_terms, moments.mean)
+
+    def estimate(self) -> Floats:
+        self.require_spread()
+        if "scale" in self.fixed:
+            typical = np.exp(self.sample[LOG_MEAN].mean)
+            return self.climbed([typical / self.fixed["scale"] + 0.5, np.nan])
+        shape = self.fixed.get("shape") or shape_with(self._gap)
+        return self.with_fixed([shape, self.sample[MOMENTS].mean / shape])
+
+    def score(self, params: Floats) -> Score:
+        (shape, scale), n, gap = params, self.n, self._gap
+        at, mean = remainders(shape), self.sample[MOMENTS].mean / scale
+        loglik = 0.5 * np.log(shape) - LOG_ROOT_2PI - at.stirling - self.sample[LOG_MEAN].mean
+        loglik += shape * (log_ratio_minus(mean, shape) - gap)
+        by_shape = shape * (at.gap - gap + np.log(mean / shape))
+        hessian = np.array([[by_shape - shape + shape * shape * at.slope, -shape], [-shape, -mean]])
+        return Score(n * loglik, n * np.array([by_shape, mean - shape]), n * hessian)
+
+
+def _gap_terms(block: Block, mean: Floats) -> list[Floats]:
+    return [-log_ratio_minus(block.x, mean)]

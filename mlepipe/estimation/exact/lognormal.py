@@ -1,0 +1,3 @@
+from mlepipe.estimation.exact.normal import Estimator
+
+__all__ = ["Estimator"]

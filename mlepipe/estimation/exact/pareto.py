@@ -1,0 +1,58 @@
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from mlepipe.arrays import Floats, Interval
+from mlepipe.distributions.base import Remarks
+from mlepipe.estimation import pivots
+from mlepipe.estimation.exact.base import Sufficient
+from mlepipe.estimation.newton import Score
+from mlepipe.statistics.base import Statistic
+from mlepipe.statistics.extent import EXTENT
+from mlepipe.statistics.means import LOG_MEAN
+
+
+class Estimator(Sufficient):
+    def statistics(self) -> Sequence[Statistic]:
+        return LOG_MEAN, EXTENT
+
+    def _excess(self, scale: Floats) -> Floats:
+        """The mean of log(x / scale)."""
+        return self.sample[LOG_MEAN].mean - np.log(scale)
+
+    def estimate(self) -> Floats:
+        ends, held = self.sample[EXTENT], self.fixed.get("scale")
+        scale = ends.low if held is None else np.full(len(self.n), held)
+        excess = self._excess(scale)
+        if "shape" not in self.fixed:
+            self.no_maximum((ends.high == scale) | (excess <= 0), "all its values are equal")
+        return self.with_fixed([1 / excess, scale])
+
+    def score(self, params: Floats) -> Score:
+        (shape, scale), n = params, self.n
+        pull = n * shape * self._excess(scale)
+        loglik = n * (np.log(shape) - self.sample[LOG_MEAN].mean) - pull
+        loglik = np.where(scale <= self.sample[EXTENT].low, loglik, -np.inf)
+        hessian = np.array([[-pull, 0 * n], [0 * n, 0 * n]])
+        return Score(loglik, np.array([n - pull, 0 * n]), hessian)
+
+    def exact_interval(self, name: str, params: Floats, level: float) -> Interval:
+        (shape, scale), n = params, self.n
+        if name == "shape":
+            df = n - ("scale" not in self.fixed)
+            low, high = pivots.gamma_quantiles(df, df, level)
+            return shape * low / n, shape * high / n
+        known = "shape" in self.fixed
+        beyond = -np.log1p(-level) / n if known else pivots.beyond_extreme(n - 1, level)
+        return scale * np.exp(-beyond / shape), scale
+
+    def exact_quantile_interval(self, q: float, params: Floats, level: float) -> Interval:
+        def draw(random: np.random.Generator, size: tuple[int, int]) -> Sequence[Floats]:
+            shape = params[0] * random.gamma(self.n - 1, size=size) / self.n
+            return shape, params[1] * np.exp(-random.exponential(size=size) / (self.n * shape))
+
+        return pivots.drawn_interval(partial(self.distribution.ppf, np.array(q)), draw, level)
+
+    def remarks(self, params: Floats) -> Remarks:
+        yield "scale" not in self.fixed, "The scale has no standard error; its interval is exact."

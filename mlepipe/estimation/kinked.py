@@ -1,0 +1,143 @@
+"""Likelihoods with a kink or a jump wherever a parameter meets a value of the data.
+
+Newton's method cannot settle on a kink. These kinks lie along the axes, so a search along one
+parameter at a time does.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from mlepipe.arrays import Floats, Mask
+from mlepipe.distributions.base import Distribution, Remarks, Start
+from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.newton import Ascent, Surface
+from mlepipe.estimation.observations import Observations, log_probabilities
+from mlepipe.estimation.tally import Tally
+from mlepipe.statistics.base import Statistic
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.sums import SumsAt
+
+_PROBES = np.array([0.0, -1, 1, -2, 2, -3, 3, -4, 4])  # of equal ones, the first is taken
+_FINEST, _NEAR, _FARTHEST = 1e-11, 1e-8, 1e4  # local steps
+_CYCLES, _PASSES = 40, 60
+_SLOPE_STEP = 1e-6
+
+
+class KinkedLikelihood(Likelihood):
+    has_score = False
+
+    def tally(self) -> Statistic | None:
+        return Tally(self.observations)
+
+    def _limits(self) -> Iterator[tuple[int, np.ufunc, Floats]]:
+        """The support may not end inside the data."""
+        for row, parameter in enumerate(self.distribution.parameters):
+            if parameter.end and parameter.name not in self.fixed:
+                kinds = self.row_kinds()
+                if parameter.end == "lower":
+                    yield row, np.minimum, kinds.least_upper
+                else:
+                    yield row, np.maximum, kinds.greatest_lower
+
+    def moved(self, params: Floats, step: Floats) -> Floats:
+        moved = super().moved(params, step)
+        for row, nearer, limit in self._limits():
+            moved[row] = nearer(moved[row], limit)
+        return moved
+
+    def at_ends(self, params: Floats) -> Mask:
+        found = np.zeros(params.shape, bool)
+        for row, _, limit in self._limits():
+            found[row] = params[row] == limit
+        return found
+
+    def free(self, params: Floats) -> Mask:
+        return self.regular(params) | self.at_ends(params)
+
+    def ascent_from(self, start: Start, groups: Mask) -> Ascent:
+        params = np.where(groups, self.with_fixed(start), np.nan)
+        ascent = self.climb(self, params, self.free(params))
+        return self.unless_flat(ascent._replace(information=self._information(ascent.params)))
+
+    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
+        """Along each axis in turn, and then along the way that they went together."""
+        params, loglik = start, self.loglik_at(start)
+        working = np.isnan(start).sum(axis=0) == 0
+        way: Floats = np.zeros(start.shape)
+        for cycle in range(_CYCLES):
+            before = loglik
+            for axis in np.eye(len(start))[..., None]:
+                params, loglik, step = self._line_search(
+                    surface, params, loglik, axis * (free & working)
+                )
+                way += step
+            if cycle:
+                params, loglik, way = self._line_search(surface, params, loglik, way * working)
+            else:
+                way[:] = 0
+            working &= loglik - before > 1e-14 * (abs(loglik) + self.n)
+            if not working.any():
+                break
+        unknown = np.full((len(start), *start.shape), np.nan)
+        return Ascent(params, loglik, unknown, ~working & np.isfinite(loglik), ~working)
+
+    def _line_search(
+        self, surface: Surface, params: Floats, loglik: Floats, direction: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """The best point along a direction, its log-likelihood, and the step to it."""
+        length = abs(direction).max(axis=0)
+        direction, groups = np.nan_to_num(direction / length), np.arange(len(length))
+        spacing, travelled = np.where(length > 0, _NEAR, np.nan), np.zeros(len(length))
+        for probe in range(_PASSES):
+            if np.isnan(spacing).all():
+                break
+            distances = _PROBES[1:, None] * spacing
+            points = surface.moved(params[:, None], direction[:, None] * distances)
+            heights = np.nan_to_num(self.logliks(points), nan=-np.inf, neginf=-np.inf)
+            heights = np.vstack([loglik, np.where(np.isnan(points).any(axis=0), -np.inf, heights)])
+            best = heights.argmax(axis=0)
+            params = np.where(best > 0, points[:, best - 1, groups], params)
+            loglik = heights[best, groups]
+            travelled += np.nan_to_num(_PROBES[best] * spacing)
+            is_outmost = abs(_PROBES[best]) == _PROBES.max()
+            if probe == 0:  # only asks whether there is a way up
+                is_lost = np.isneginf(loglik) & (length > 0)
+                spacing = np.where((best > 0) | is_lost, np.clip(length, 1e-6, 0.25), np.nan)
+            else:
+                spacing = spacing * np.where(is_outmost, 2.0, 0.25)
+            spacing[(spacing < _FINEST) | (abs(travelled) > _FARTHEST)] = np.nan
+        return params, loglik, direction * travelled
+
+    def _information(self, params: Floats) -> Floats:
+        """Observed where every kink is held; else from the spread of the rows' own slopes."""
+        kinked = np.array([p.kinked for p in self.distribution.parameters])
+        is_rough = (self.regular(params) & kinked[:, None]).any(axis=0)
+        smooth = np.where(is_rough, np.nan, params)
+        observed = -self.score_by_differences(smooth, ~kinked & ~self.held[:, 0]).hessian
+        steps = _SLOPE_STEP * np.hstack([np.eye(len(params)), -np.eye(len(params))])[..., None]
+        points = self.moved(np.where(is_rough, params, np.nan)[:, None], steps)
+        terms = partial(_slope_products, self.distribution, self.observations)
+        return np.where(
+            is_rough, self.sample[SumsAt(terms, points)].reshape(observed.shape), observed
+        )
+
+    def remarks(self, params: Floats) -> Remarks:
+        yield from super().remarks(params)
+        for name, at_end in zip(self.names, self.at_ends(params), strict=True):
+            yield at_end, f"{name} lies on the data's extreme, and has no standard error."
+
+
+def _slope_products(
+    distribution: Distribution, observations: Observations, block: Block, *points: Floats
+) -> Floats:
+    """`points` lie a step ahead along each axis, and then a step behind."""
+    size, stacked = block.x.size, np.array(points)
+    logliks = np.zeros((stacked.shape[1], size))
+    for part in observations.parts(block.replace(weights=None, rows=np.arange(size))):
+        params = stacked if block.codes is None else stacked[..., part.rows]
+        sign = 1.0 if part.weights is None else part.weights
+        logliks[:, part.rows] += sign * log_probabilities(distribution, part, *params)
+    slopes = np.subtract(*np.split(logliks, 2)) / (2 * _SLOPE_STEP)
+    return (slopes * slopes[:, None]).reshape(len(points) ** 2, size)

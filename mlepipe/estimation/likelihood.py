@@ -1,0 +1,341 @@
+"""The likelihood of any distribution for any observations, and its maximum."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlepipe.arrays import Floats, Interval, Mask
+from mlepipe.distributions.base import Distribution, Remarks, Start
+from mlepipe.distributions.support import LABELS, Support
+from mlepipe.errors import MleError
+from mlepipe.estimation import rules, screening
+from mlepipe.estimation.differences import differentiate, relative_to_first
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.model import Maximum, Model
+from mlepipe.estimation.newton import Ascent, Score, Surface, ascend, invert
+from mlepipe.estimation.observations import Observations, log_probabilities
+from mlepipe.estimation.profile import Profile
+from mlepipe.estimation.rules import Rule
+from mlepipe.estimation.summary import SampleSummary
+from mlepipe.estimation.tally import RowKinds, Tally
+from mlepipe.sources.base import Binding, Request
+from mlepipe.sources.sample import Sample
+from mlepipe.statistics.base import Statistic
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.extent import EXTENT
+from mlepipe.statistics.moments import MOMENTS, Moments
+from mlepipe.statistics.sums import RowTerms, SumsAt
+
+# For each row: a likelihood that promises less than this from a long step has levelled off, and
+# one with less information in some direction is flat but for rounding.
+_LEVEL, _FLAT = 1e-9, 1e-8
+
+
+class Likelihood(Model):
+    """Derivatives come from differences. Subclasses know faster ways for some observations."""
+
+    settings: ClassVar[tuple[str, ...]] = ()  # keywords of the constructor that users may give
+    has_score = True  # whether derivatives are a guide to the shape of the likelihood
+
+    def __init__(
+        self, distribution: Distribution, sample: Sample, fixed: Mapping[str, Any]
+    ) -> None:
+        self.distribution, self.sample, self.name = distribution, sample, distribution.name
+        self.observations = Observations(sample.binding, distribution.support)
+        self.fixed = {name: self.check_value(name, value) for name, value in fixed.items()}
+        self.refined: dict[str, Floats] = {}  # figures for which the first pass was too rough
+        self._rules = rules.side_rules(sample, distribution.row_size)
+        if not sample.binding.is_complete:
+            self._rules += rules.scheme_rules(self.observations)
+
+    @classmethod
+    def suits(cls, binding: Binding) -> bool:
+        return True
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.distribution.names
+
+    @property
+    def n_free(self) -> int | np.ndarray:
+        return len(self.names) - len(self.fixed)
+
+    @property
+    def one_pass(self) -> bool:
+        return False
+
+    @property
+    def chosen_settings(self) -> dict[str, Any]:
+        """What makes the same estimator for another sample."""
+        return {name: getattr(self, name) for name in self.settings}
+
+    def check_value(self, name: str, value: object) -> float:
+        if name not in self.names:
+            raise TypeError(
+                f"{self.name} has no parameter {name!r}; it has {', '.join(self.names)}."
+            )
+        parameter = self.distribution.parameters[self.names.index(name)]
+        if not isinstance(value, Real) or not parameter.admits(float(value)):
+            raise MleError(f"{name} must be {parameter.allowed}, not {value!r}.")
+        return float(value)
+
+    def remarks(self, params: Floats) -> Remarks:
+        return self.distribution.remarks(params)
+
+    # The first pass.
+
+    def statistics(self) -> Sequence[Statistic]:
+        """It starts with `Moments`, `Extent` or `Levels`, and a value outside the support must
+        show in one of its moments or its extent."""
+        return EXTENT, MOMENTS
+
+    def tally(self) -> Statistic | None:
+        """The statistic behind `row_kinds`."""
+        return None if self.sample.binding.is_complete else Tally(self.observations)
+
+    def row_kinds(self) -> RowKinds:
+        return self.sample[Tally(self.observations)]
+
+    def n_censored(self) -> Floats:
+        return self.row_kinds().censored if self.sample.binding.is_censored else 0 * self.n
+
+    @property
+    def informative(self) -> Floats:
+        """The rows that the information grows with: not those of the commoner open side."""
+        if not self.sample.binding.is_censored:
+            return self.n
+        kinds = self.row_kinds()
+        return np.maximum(self.n - np.maximum(kinds.below, kinds.above), 1)
+
+    @cached_property
+    def support(self) -> Support:
+        return self.distribution.support_given(self.fixed)
+
+    def support_rule(self) -> Rule:
+        return rules.possible(self.observations, self.support, self.name)
+
+    def standing_rules(self) -> list[Rule]:
+        """Those that the first pass tests row by row, since no other statistic shows a breach."""
+        found = list(self._rules)
+        if self.sample.binding.has_ranges or (
+            self.sample.binding.is_censored and self.support is not self.distribution.support
+        ):
+            found.append(self.support_rule())
+        if self.distribution.row_size == "trials":
+            rule = rules.within_trials(self.sample, self.distribution.options.get("trials"))
+            found += [] if self.one_pass else [rule]  # its sums show a breach
+        return found
+
+    def requests(self) -> list[Request]:
+        screening.require_numbers(self.sample, self.name, labels_too=self.support is LABELS)
+        wanted = [
+            *self.statistics(),
+            *map(screening.offenders, self.standing_rules()),
+            self.tally(),
+        ]
+        return [(self.sample.binding, each) for each in wanted if each is not None]
+
+    def screen(self) -> None:
+        for rule in self.standing_rules():
+            screening.reject(self, rule)
+        for statistic in self.statistics():
+            if np.count_nonzero(screening.doubts(self.support, self.sample[statistic]) & self.ok):
+                screening.reject(self, self.support_rule())
+        screening.require_rows(self, self.least_rows())
+        if self.sample.binding.is_censored and self.n_free:
+            self._require_both_sides()
+
+    def least_rows(self) -> int:
+        return max(int(self.n_free), 1)
+
+    def _require_both_sides(self) -> None:
+        kinds, binding = self.row_kinds(), self.sample.binding
+        why = "every row is censored on the right, so nothing says how large the values are"
+        if binding.event is not None:
+            marker = self.sample.title(binding.event)
+            why = f"every row is censored. Check that {marker!r} is true or 1 where the event was "
+            why += "observed"
+        self.no_maximum(kinds.above == self.n, why)
+        why = "every row lies below its limit, so nothing says how small the values are"
+        self.no_maximum(kinds.below == self.n, why)
+
+    def require_spread(self) -> None:
+        """With a free spread, the likelihood grows without end on a value that suits every row."""
+        if self.fixed or len(self.names) < 2 or self.support.whole:
+            return
+        if not self.sample.binding.is_complete:
+            kinds = self.row_kinds()
+            self.no_maximum(
+                (kinds.greatest_lower <= kinds.least_upper) & (kinds.censored > 0),
+                "a single value agrees with every row, so nothing shows how far the values "
+                "spread. Hold a parameter fixed, or try a family that has only one",
+            )
+            all_equal = (kinds.greatest_lower == kinds.least_upper) & (kinds.censored == 0)
+        else:
+            moments = next(s for s in reversed(self.statistics()) if type(s) is Moments)
+            all_equal = self.sample[moments].sd == 0
+        self.no_maximum(all_equal, "all its values are equal, so the likelihood has no maximum")
+
+    # The surface.
+
+    def logliks(self, points: Floats) -> Floats:
+        """At several points in one pass. They are indexed by parameter, point and group."""
+        return self.sums_at(partial(log_probabilities, self.distribution), points)
+
+    def loglik_at(self, params: Floats) -> Floats:
+        loglik = self.logliks(params[:, None])[0]
+        return np.where(np.isnan(loglik), -np.inf, loglik)
+
+    def sums_at(self, terms: RowTerms, points: Floats) -> Floats:
+        return self.sample[
+            SumsAt(terms, points, self.support.whole, self.observations.pooled_parts)
+        ]
+
+    def score(self, params: Floats) -> Score:
+        return self.score_by_differences(params, ~self.held[:, 0])
+
+    def score_by_differences(self, params: Floats, varied: Mask) -> Score:
+        terms = partial(_changes, self.distribution)
+
+        def changes(steps: Floats) -> Floats:
+            return self.sums_at(terms, self.distribution.moved(params[:, None], steps))
+
+        return differentiate(changes, varied, len(self.n), self.informative)
+
+    def moved(self, params: Floats, step: Floats) -> Floats:
+        return self.distribution.moved(params, step)
+
+    @property
+    def held(self) -> Mask:
+        return np.array([name in self.fixed for name in self.names], bool)[:, None]
+
+    def at_ends(self, params: Floats) -> Mask:
+        """The ends of the support that lie on the data's extreme. No curvature describes them."""
+        return np.array([p.end is not None for p in self.distribution.parameters], bool)[:, None]
+
+    def regular(self, params: Floats) -> Mask:
+        """The parameters that are neither fixed, nor on an edge, nor on the data's extreme."""
+        inside = np.isfinite(np.log(self.distribution.units(params)))
+        return inside & ~(self.held | self.at_ends(params))
+
+    def free(self, params: Floats) -> Mask:
+        """The parameters that `climb` may move."""
+        return self.regular(params)
+
+    def edges(self) -> Iterator[tuple[int, float]]:
+        """Each free parameter's row, with each end of its range that it can reach."""
+        for row, parameter in enumerate(self.distribution.parameters):
+            if parameter.name not in self.fixed:
+                yield from ((row, edge) for edge in parameter.edges)
+
+    # The search.
+
+    def maximize(self) -> Maximum:
+        self.require_spread()
+        return self.accept(self.search())
+
+    def search(self) -> Ascent:
+        """The highest of the first maximum found inside the range, and those on its edges."""
+        starts = self.distribution.starts(self.summary())
+        best = self.ascent_from(first := next(starts), self.ok)
+        while (lost := self.ok & ~best.settled).any() and (start := next(starts, None)):
+            again = self.ascent_from(start, lost)
+            best = best.replaced(lost & (again.converged | (again.loglik > best.loglik)), again)
+        for row, edge in self.edges():
+            on_edge = self.ascent_from([*first[:row], edge, *first[row + 1 :]], self.ok)
+            allowance = _LEVEL * self.informative * ~best.converged
+            is_higher = on_edge.converged & (on_edge.loglik >= best.loglik - allowance)
+            best = best.replaced(is_higher, on_edge)
+        return best
+
+    def summary(self) -> SampleSummary:
+        sample = self.sample
+        has_zeros = self.support.has_atom or sample.binding.is_censored
+        if has_zeros and self.support.lower == 0 and not self.support.whole:
+            sample = sample.rebound(without_zeros=True) if sample[EXTENT].zeros.any() else sample
+        return SampleSummary(sample, self.fixed, self.n, self.ok)
+
+    def with_fixed(self, values: Start) -> Floats:
+        params = np.empty((len(values), len(self.n)))
+        for row, name in enumerate(self.names):
+            params[row] = self.fixed.get(name, values[row])
+        return params
+
+    def ascent_from(self, start: Start, groups: Mask) -> Ascent:
+        """A parameter that starts on an edge stays there."""
+        params = np.where(groups, self.with_fixed(start), np.nan)
+        ascent = self.climb(self, params, self.free(params))
+        return ascent if self.sample.binding.is_complete else self.unless_flat(ascent)
+
+    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
+        """To the nearest maximum of this likelihood, or of a section through it."""
+        return ascend(surface, start, free, level=_LEVEL)
+
+    def unless_flat(self, ascent: Ascent) -> Ascent:
+        """Rounding can make a ridge look like a peak."""
+        local, definite = invert(ascent.information, self.regular(ascent.params))
+        spread = np.diagonal(local).max(axis=1) * np.maximum(self.informative, 100)
+        flat = ascent.converged & ~(definite & (spread < 1 / _FLAT))
+        return ascent._replace(converged=ascent.converged & ~flat)
+
+    def require_convergence(self, ascent: Ascent) -> None:
+        if self.n_free:
+            self.no_maximum(~ascent.converged, _why_no_maximum(self.sample.binding))
+
+    def accept(self, ascent: Ascent) -> Maximum:
+        self.require_convergence(ascent)
+        return self.maximum(ascent.params, ascent.loglik, ascent.information)
+
+    def maximum(self, params: Floats, loglik: Floats, information: Floats) -> Maximum:
+        units, local = self._local_covariance(params, information)
+        return Maximum(params, units * np.sqrt(np.diagonal(local).T), loglik, information)
+
+    # Uncertainty.
+
+    def _local_covariance(self, params: Floats, information: Floats) -> tuple[Floats, Floats]:
+        units = self.distribution.units(params)
+        excluded = self.held | self.at_ends(params) | np.isinf(units)
+        return np.where(excluded, np.nan, units), invert(information, ~excluded & (units > 0))[0]
+
+    def covariance(self, estimates: Estimates) -> Floats:
+        assert estimates.information is not None
+        units, local = self._local_covariance(estimates.params, estimates.information)
+        return units * local * units[:, None]
+
+    def exact_interval(self, name: str, params: Floats, level: float) -> Interval | None:
+        """An interval from a pivot, where one exists. The others come from the profile."""
+        return None
+
+    def exact_quantile_interval(self, q: float, params: Floats, level: float) -> Interval | None:
+        return None
+
+    def intervals(self, estimates: Estimates, level: float) -> Interval:
+        lower, upper = np.full((2, *estimates.params.shape), np.nan)
+        profile = Profile(estimates, level)
+        for row, name in enumerate(self.names):
+            if name not in self.fixed:
+                exact = self.exact_interval(name, estimates.params, level)
+                lower[row], upper[row] = exact or profile.of_parameter(row)
+        return lower, upper
+
+
+def _changes(distribution: Distribution, part: Block, *params: Floats) -> Floats:
+    return relative_to_first(log_probabilities(distribution, part, *params))
+
+
+def _why_no_maximum(binding: Binding) -> str:
+    advice = "Try a family with fewer parameters, or hold one fixed"
+    if binding.is_truncated:
+        return (
+            "the truncated values show too little of the distribution to tell how much of it was "
+            f"cut off, and the likelihood runs to the edge of the parameters' range. {advice}"
+        )
+    if binding.is_censored:
+        return (
+            "the censored rows leave too much open, and the likelihood is level or keeps rising "
+            f"towards the edge of the parameters' range. {advice}"
+        )
+    return f"the likelihood keeps rising towards the edge of the parameters' range. {advice}"

@@ -1,0 +1,104 @@
+"""Profile-likelihood intervals: a quantity's extremes where the likelihood is high enough."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mlepipe.arrays import Floats, Interval, Mask
+from mlepipe.estimation import contour, refitting
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.newton import Score
+from mlepipe.estimation.pivots import normal_quantile
+from mlepipe.estimation.quantities import Link, ParameterValue, Quantity
+
+if TYPE_CHECKING:
+    from mlepipe.estimation.likelihood import Likelihood
+
+_OFF_EDGE = 10.0 ** np.arange(-15, 0)
+
+
+class Profile:
+    """That region may reach edges of the parameters' range, such as a t's infinite `df`. A bound
+    is the outermost of those found inside the range and on each such edge."""
+
+    def __init__(self, estimates: "Estimates[Likelihood]", level: float) -> None:
+        self._estimates, self._model, self._level = estimates, estimates.model, level
+
+    def of_parameter(self, row: int) -> Interval:
+        at_end = self._model.at_ends(self._estimates.params)[row]
+        return self._bounds(ParameterValue(self._model, row), at_end)
+
+    def of_function(self, function: Callable[..., Floats]) -> Interval:
+        """For a smooth `function(*params)` whose values lie in the support."""
+        model, params = self._model, self._estimates.params
+        link = Link(model.distribution.support.lower, model.distribution.support.upper)
+        return self._bounds(Quantity(model, function, link), model.regular(params).sum(axis=0) == 0)
+
+    def _target(self, on_extremes: Mask | bool = False) -> Floats:
+        """For an end of the support on the data's extreme, the drop is exponential, not χ²/2."""
+        drop = np.where(on_extremes, -np.log1p(-self._level), normal_quantile(self._level) ** 2 / 2)
+        return self._estimates.loglik - drop
+
+    def _bounds(self, quantity: Quantity, on_extremes: Mask) -> Interval:
+        target, ends = self._target(on_extremes), []
+        starts = [*self._edge_maxima, self._inner_start]
+        for sign, limit in zip((-1.0, 1.0), quantity.link, strict=True):
+            values = [quantity.function(*each) for each in (self._estimates.params, *starts)]
+            best = np.fmax.reduce(sign * np.array(values), axis=0)
+            for start in starts:
+                wanted = (best != sign * limit) & ~np.isnan(start).any(axis=0)
+                best = np.fmax(best, sign * self._bound(quantity, sign, start, target, wanted))
+            ends.append(sign * best)
+        return ends[0], ends[1]
+
+    def _bound(
+        self, quantity: Quantity, sign: float, start: Floats, target: Floats, wanted: Mask
+    ) -> Floats:
+        """NaN where it is not wanted, or the quantity cannot move that way."""
+        model, estimates = self._model, self._estimates
+        free = model.free(start)
+        way = sign * quantity.direction(start, free)
+        wanted = wanted & (abs(model.moved(start, 0.1 * way) - start) > 0).any(axis=0)
+        point = np.where(wanted, start, np.nan)
+        if model.has_score and wanted.any():
+            known = None
+            if start is estimates.params and estimates.information is not None:
+                known = Score(estimates.loglik, np.zeros(start.shape), -estimates.information)
+            point, arrived = contour.extreme(
+                model, point, free, target, lambda at: sign * quantity.direction(at, free), known
+            )
+            wanted &= ~arrived
+        if not wanted.any():
+            return quantity.function(*point)
+        start = np.where(wanted, start, np.nan)
+        position = refitting.outermost(quantity, sign, start, point, estimates.loglik, target)
+        return np.where(wanted, quantity.link.inverse(sign * position), quantity.function(*point))
+
+    @cached_property
+    def _edge_maxima(self) -> list[Floats]:
+        """NaN for a group in which it lies too low."""
+        model, found = self._model, []
+        for row, edge in model.edges():
+            start = self._estimates.params.copy()
+            start[row] = edge
+            ascent = model.climb(model, start, model.free(start))
+            if (is_high := ascent.loglik > self._target()).any():
+                found.append(np.where(is_high, ascent.params, np.nan))
+        return found
+
+    @cached_property
+    def _inner_start(self) -> Floats:
+        """The estimates, with any on an edge moved as far off it as half the drop allows."""
+        model, start = self._model, self._estimates.params
+        for row, edge in model.edges():
+            if (on_edge := start[row] == edge).any():
+                values = 1 / _OFF_EDGE if edge == np.inf else abs(edge - _OFF_EDGE)
+                points = np.repeat(np.where(on_edge, start, np.nan)[:, None], len(values), axis=1)
+                points[row] = values[:, None]
+                is_high = model.logliks(points) > (self._estimates.loglik + self._target()) / 2
+                farthest = np.maximum(is_high.cumprod(axis=0).sum(axis=0) - 1, 0)
+                start = start.copy()
+                start[row] = np.where(on_edge, values[farthest], start[row])
+        return start

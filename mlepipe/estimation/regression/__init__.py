@@ -1,0 +1,1 @@
+"""Conditional likelihoods: linear, logistic and Poisson regression."""

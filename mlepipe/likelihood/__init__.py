@@ -1,1 +1,0 @@
-"""What families are made of: the base class, parameters, supports and the solver."""

@@ -1,0 +1,1 @@
+"""What the results sheet, the summary and the terminal say."""

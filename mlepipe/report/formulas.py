@@ -1,0 +1,87 @@
+"""Formulas to paste into Excel, in its own parameterisation."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mlepipe.distributions.base import Distribution
+from mlepipe.distributions.families import distribution_named
+from mlepipe.distributions.families.categorical import Categorical
+from mlepipe.distributions.zero_adjusted import ZeroAdjusted
+from mlepipe.records import ColumnReport
+from mlepipe.report.templates import Templates, templates_for
+
+DRAW, CDF = "Random draw", "P(X ≤ A1)"
+_MOST_STEPS = 400  # a formula may have 8,192 characters
+_LONGEST_TEXT = 255  # in a formula, in UTF-16 units
+_LEAST_NUMBER, _GREATEST_NUMBER = 1e-300, 1e300  # Excel's range, with room for the arithmetic
+
+
+def formulas(distribution: Distribution, params: Sequence[float]) -> dict[str, str]:
+    if isinstance(distribution, Categorical):
+        return _level_formulas(distribution.labels, params)
+    with np.errstate(all="ignore"):
+        cdf, draw = _filled_in(distribution, params)
+    return {purpose: f"={text}" for purpose, text in ((DRAW, draw), (CDF, cdf)) if text}
+
+
+def add_formulas(report: ColumnReport) -> None:
+    if report.family is not None:
+        distribution = distribution_named(report.family, **report.options)
+        report.formulas = formulas(distribution, list(report.params.values()))
+
+
+def _filled_in(distribution: Distribution, params: Sequence[float]) -> Templates:
+    """Either formula is empty where Excel has none."""
+    if isinstance(distribution, ZeroAdjusted):
+        zero, (cdf, draw) = _number(params[0]), _filled_in(distribution.positive, params[1:])
+        return Templates(
+            cdf and f"IF(A1<0,0,{zero}+(1-{zero})*({cdf}))", draw and f"IF(RAND()<{zero},0,{draw})"
+        )
+    simpler, values = distribution.limit(*params) or (distribution, params)
+    if distribution.is_point_mass(*params) or not all(map(_is_in_range, values)):
+        return Templates("")
+    given: dict[str, Any] = distribution.options | dict(zip(simpler.names, values, strict=True))
+    known = {name: _number(value) for name, value in given.items()}
+    templates = templates_for(simpler.name, values)
+    cdf, draw = (template.format(x="A1", q="RAND()", **known) for template in templates)
+    if not draw and simpler.support.whole:  # Excel inverts no count distribution but the binomial
+        low, high = simpler.ppf(np.array([1e-9, 1 - 1e-9]), *values)
+        if high - low < _MOST_STEPS:
+            draw = f"{low - 1:.0f}+{_position(simpler.cdf(np.arange(low, high), *values))}"
+    return Templates(cdf, draw)
+
+
+def _level_formulas(labels: Sequence[Hashable], shares: Sequence[float]) -> dict[str, str]:
+    constants = [_constant(label) for label in labels]
+    if len(labels) > _MOST_STEPS / 4 or sum(map(_length, constants)) > 4000 or not all(constants):
+        return {}
+    return {DRAW: f"=CHOOSE({_position(np.cumsum(shares[:-1]))},{','.join(constants)})"}
+
+
+def _position(steps: np.ndarray) -> str:
+    """From 1: the step of a cumulative distribution on which a random number falls."""
+    return f"MATCH(RAND(),{{{','.join(f'{round(step, 10):.10G}' for step in (0, *steps))}}})"
+
+
+def _constant(label: Hashable) -> str:
+    """A label as a literal, or nothing if a formula cannot hold it."""
+    if isinstance(label, int | float):
+        return str(label).upper() if _is_in_range(label) else ""
+    text = str(label)
+    if not text.isprintable() or _length(text) > _LONGEST_TEXT:
+        return ""
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _length(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _is_in_range(value: float) -> bool:
+    return value == 0 or _LEAST_NUMBER <= abs(value) <= _GREATEST_NUMBER
+
+
+def _number(value: float) -> str:
+    return f"({value:.15G})" if value < 0 else f"{value:.15G}"

@@ -1,0 +1,1 @@
+"""What a user gets back from a regression."""

@@ -1,0 +1,87 @@
+"""A regression's picture: the data with the fitted curve and its band, and the residuals."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mlepipe.estimation.regression.linear import Linear
+from mlepipe.estimation.regression.model import Regression
+from mlepipe.results.figures import new_figure
+from mlepipe.results.fit import DEFAULT_LEVEL
+from mlepipe.results.regression.points import ETA, EXPOSURE, WEIGHT, Points, X, Y
+from mlepipe.results.regression.prediction import linear_predictor
+from mlepipe.sources.base import Kind
+from mlepipe.statistics.block import Block, Predictor
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_POINTS = 3000
+_GRID = 200
+_DATA, _FIT = "#4c78a8", "#c8452f"
+
+
+def regression_figure(model: Regression) -> "Figure":
+    (points,) = model.sample[Points(model, MAX_POINTS)]
+    figure, (left, right) = new_figure(2)
+    response, exposure = str(model.sample.name), model.sample.binding.exposure
+    fitted = model.mean(points[ETA]) * points[EXPOSURE]
+    if len(model.terms.columns) == 1:
+        _draw_curve(left, model, points)
+        per = "" if exposure is None else f" per unit of {str(exposure).removesuffix('=')}"
+        _label(left, str(model.terms.columns[0]), response + per)
+    else:
+        _scatter(left, fitted, points[Y], points)
+        ends = [fitted.min(), fitted.max()]
+        left.plot(ends, ends, color=_FIT, label="fit")
+        _label(left, f"fitted {response}", response)
+    left.legend(frameon=False, fontsize="small")
+    residuals = (points[Y] - fitted) / model.residual_unit(fitted)
+    _scatter(right, fitted, residuals, points)
+    right.axhline(0, color=_FIT)
+    plain = isinstance(model, Linear)
+    _label(right, f"fitted {response}", "residual" if plain else "Pearson residual")
+    title = f"{model.name} fit of {response}, n = {model.n[0]:,.0f}"
+    if points.shape[1] == MAX_POINTS < model.n[0]:
+        title += f" ({MAX_POINTS:,} rows shown)"
+    figure.suptitle(title, parse_math=False)
+    return figure
+
+
+def _draw_curve(axes: Any, model: Regression, points: np.ndarray) -> None:
+    x, levels = points[X], model.design.levels[0]
+    grid = np.arange(len(levels), dtype=float) if levels else np.linspace(x.min(), x.max(), _GRID)
+    block = Block(np.zeros(len(grid)), predictors=(Predictor(grid, levels),))
+    eta, error = linear_predictor(model, block, with_error=True)
+    reach = model.critical_value(DEFAULT_LEVEL)
+    curve, lower, upper = (model.mean(eta + side * reach * error) for side in (0, -1, 1))
+    band = f"{DEFAULT_LEVEL:.0%} interval of the mean"
+    if levels:
+        x = x + 0.4 * (np.arange(len(x)) * 0.618 % 1 - 0.5)  # spread, so that ties show
+        axes.vlines(grid, lower, upper, color=_FIT, label=band)
+        axes.plot(grid, curve, "o", color=_FIT, label="fit")
+        axes.set_xticks(grid, list(map(str, levels)), parse_math=False)
+    else:
+        if model.terms.kinds[0] is Kind.DATES:
+            x, grid = ((1e6 * seconds).astype("datetime64[us]") for seconds in (x, grid))
+        axes.plot(grid, curve, color=_FIT, label="fit")
+        axes.fill_between(grid, lower, upper, color=_FIT, alpha=0.25, linewidth=0, label=band)
+        if isinstance(model, Linear):
+            half = reach * np.hypot(error, model.noise)
+            axes.plot(grid, eta - half, ":", color=_FIT, label="the same for a new value")
+            axes.plot(grid, eta + half, ":", color=_FIT)
+    _scatter(axes, x, points[Y] / points[EXPOSURE], points)
+    if x.dtype.kind == "M" or (levels and sum(len(str(level)) + 2 for level in levels) > 40):
+        axes.tick_params(axis="x", labelrotation=45)
+
+
+def _scatter(axes: Any, x: np.ndarray, y: np.ndarray, points: np.ndarray) -> None:
+    """A point's area shows its weight."""
+    area = np.clip(14 * points[WEIGHT] / np.median(points[WEIGHT]), 3, 200)
+    alpha = 0.7 if len(x) < 300 else 0.25
+    axes.scatter(x, y, area, color=_DATA, alpha=alpha, linewidths=0, zorder=0)
+
+
+def _label(axes: Any, x: str, y: str) -> None:
+    axes.set_xlabel(x, parse_math=False)
+    axes.set_ylabel(y, parse_math=False)
