@@ -10,7 +10,7 @@ import pandas as pd
 
 from mlepipe.errors import DataError
 from mlepipe.sources.columns import Column, shown
-from mlepipe.tables.decimals import Problem, scale_of
+from mlepipe.tables.decimals import Problem, ambiguous_mark, scale_of
 from mlepipe.tables.grid import cell_text
 from mlepipe.tables.range_cells import NEITHER, TypedRanges, choose_one_mark
 from mlepipe.tables.ranges import Ranges
@@ -106,7 +106,7 @@ def _mark_of(cells: np.ndarray, numbers: np.ndarray, flags: np.ndarray) -> tuple
     if not flags.any():
         return ".", Problem()
     mark, guesses, problem = choose_one_mark(cells, numbers, flags, nearby=".")
-    if guesses or "--decimal" in problem.why:
+    if guesses or problem == ambiguous_mark(problem.cell):
         why = "its mark may be a decimal or a thousands mark; leave out the thousands marks, "
         cell = problem.cell or cells[(flags & LONE_COMMA).argmax()]
         return mark, Problem(f"{why}and write decimals with a point", cell)

@@ -75,13 +75,13 @@ def choose_mark(
     typed, first = "," if flags[lone][0] & LONE_COMMA else ".", cell_text(cells[lone][0])
     grouped = flags & (LONE_POINT if (own or typed) == "," else LONE_COMMA) != 0
     if is_mixed or (seen & _LONE == _LONE and not own):
-        return ".", [], _ambiguous(cells[grouped if grouped.any() else lone][0])
+        return ".", [], ambiguous_mark(cells[grouped if grouped.any() else lone][0])
     if own:
         # One 1,234 among values near 1.2, or among others with three decimals, may be a slip.
         sizes = np.abs(with_mark(numbers, flags, own))
         is_far = grouped.any() and sizes[grouped].min() > SLIP_RATIO * sizes[~grouped].max()
         is_slip = is_far or seen & _LONE == _LONE
-        return own, [], _ambiguous(cells[grouped][0]) if is_slip else Problem()
+        return own, [], ambiguous_mark(cells[grouped][0]) if is_slip else Problem()
     # 987 beside 1,234: only the values of a thousand or more carry the mark.
     has_hundreds = 100 <= np.abs(numbers[~lone]).max(initial=0) < 1000
     if nearby == typed == ".":
@@ -98,10 +98,10 @@ def choose_mark(
             [f"{first} is ambiguous alone; the comma was read as a thousands mark."],
             Problem(),
         )
-    return ".", [], _ambiguous(first)
+    return ".", [], ambiguous_mark(first)
 
 
-def _ambiguous(cell: object) -> Problem:
+def ambiguous_mark(cell: object) -> Problem:
     return Problem(
         f"ambiguous numbers: the mark in {cell_text(cell)} may be a decimal mark or a thousands "
         "mark; name the decimal mark with --decimal",
