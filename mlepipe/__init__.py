@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mlepipe.api.accumulator import Accumulator
     from mlepipe.api.catalogue import list_families
     from mlepipe.api.scanning import scan
-    from mlepipe.excel import fit_workbook
+    from mlepipe.jobs.api import fit_workbook
     from mlepipe.results.fit import Fit
 
 __all__ = [
@@ -30,7 +30,7 @@ __all__ = [
 _HOMES = {
     "Accumulator": "api.accumulator",
     "Fit": "results.fit",
-    "fit_workbook": "excel",
+    "fit_workbook": "jobs.api",
     "list_families": "api.catalogue",
     "scan": "api.scanning",
 }

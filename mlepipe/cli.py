@@ -12,13 +12,13 @@ from typing import Any
 import click
 
 from mlepipe.errors import MleError
-from mlepipe.excel.batch import run_tasks, tune_process
-from mlepipe.excel.changes import Changes
-from mlepipe.excel.findings import Outcome
-from mlepipe.excel.options import OptionError, Options
-from mlepipe.excel.planning import Task, plan
-from mlepipe.excel.summary import write_summary
-from mlepipe.excel.terminal import aligned, one_line, outcome_table
+from mlepipe.jobs.batch import run_tasks, tune_process
+from mlepipe.jobs.changes import Changes
+from mlepipe.jobs.options import OptionError, Options
+from mlepipe.jobs.planning import Task, plan
+from mlepipe.jobs.summaries import write_summary
+from mlepipe.report.findings import Outcome
+from mlepipe.report.terminal import aligned, one_line, outcome_table
 
 
 class _Command(click.Group):

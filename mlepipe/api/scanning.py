@@ -11,8 +11,8 @@ from mlepipe.api.methods import Methods
 from mlepipe.errors import MleError
 from mlepipe.sources.batched import BatchSource
 from mlepipe.sources.chunks import ArrowStream, Chunks
+from mlepipe.sources.datasets import Dataset, Files, PolarsDataset
 from mlepipe.sources.frame import FrameSource
-from mlepipe.sources.tables import Files, PolarsTable, Table
 from mlepipe.tables.settings import Settings
 
 
@@ -33,19 +33,19 @@ def scan(
     `--encoding`, `--decimal` and `--range` do.
     """
     settings = Settings(cell_range, encoding, decimal)
-    table = None if isinstance(source, pd.DataFrame | pd.Series) else _table(source, settings)
-    if settings != Settings() and not isinstance(table, Files):
+    dataset = None if isinstance(source, pd.DataFrame | pd.Series) else _dataset(source, settings)
+    if settings != Settings() and not isinstance(dataset, Files):
         raise MleError("encoding, decimal and cell_range apply only to CSV files.")
-    return Methods(BatchSource(table) if table else FrameSource(source))
+    return Methods(BatchSource(dataset) if dataset else FrameSource(source))
 
 
-def _table(source: object, settings: Settings) -> Table:
+def _dataset(source: object, settings: Settings) -> Dataset:
     if isinstance(source, str | os.PathLike):
         return Files([source], settings)
     if isinstance(source, pl.Series):
-        return PolarsTable(source.to_frame())
+        return PolarsDataset(source.to_frame())
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return PolarsTable(source)
+        return PolarsDataset(source)
     if hasattr(source, "__dask_graph__"):
         raise TypeError("For a Dask frame, import mlepipe.dask and use its .mle.")
     if hasattr(source, "__arrow_c_stream__"):

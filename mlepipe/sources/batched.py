@@ -20,11 +20,11 @@ from mlepipe.sources.agreement import (
 )
 from mlepipe.sources.base import Kind, Request, Source
 from mlepipe.sources.batch import Batch, needed_columns, qualifier_columns, rows_of
+from mlepipe.sources.datasets import Dataset
 from mlepipe.sources.frame import merged
 from mlepipe.sources.keys import GroupKeys
 from mlepipe.sources.parts import Part
 from mlepipe.sources.progress import Progress
-from mlepipe.sources.tables import Table
 from mlepipe.tables.ranges import Ranges, RangesOf, column_of
 
 
@@ -43,8 +43,8 @@ class _Spooled(NamedTuple):
 class BatchSource(Source):
     """Serves one call. Its spool goes when it is `detached`, so a `Fit` meets the file itself."""
 
-    def __init__(self, table: Table, groups: GroupKeys | None = None) -> None:
-        self._table, self._groups = table, groups
+    def __init__(self, dataset: Dataset, groups: GroupKeys | None = None) -> None:
+        self._dataset, self._groups = dataset, groups
         self.keys = groups.names if groups else ()
         self._models: dict[Hashable, Part] = {}
         self._labels: dict[Hashable, Hashable] = {}  # the first, of each column of qualifiers
@@ -56,7 +56,7 @@ class BatchSource(Source):
 
     @cached_property
     def columns(self) -> Sequence[Hashable]:
-        return next(self._table.parts()).columns
+        return next(self._dataset.parts()).columns
 
     def notes_on(self, columns: Sequence[Hashable]) -> list[str]:
         notes = (note for name in (*columns, *self.keys) for note in self._notes.get(name, ()))
@@ -82,14 +82,14 @@ class BatchSource(Source):
     def grouped(self, keys: Sequence[Hashable]) -> "BatchSource":
         for key in keys:
             self.kind(key)
-        return BatchSource(self._table, GroupKeys(keys))
+        return BatchSource(self._dataset, GroupKeys(keys))
 
     def arrange(self, present: np.ndarray) -> tuple[np.ndarray, pd.Index]:
         assert self._groups is not None
         return self._groups.arrange(present, lambda key, keys: self._model(key).as_key(key, keys))
 
     def detached(self) -> "BatchSource":
-        source = BatchSource(self._table, self._groups and self._groups.copy())
+        source = BatchSource(self._dataset, self._groups and self._groups.copy())
         source._notes = dict(self._notes)
         return source
 
@@ -99,7 +99,7 @@ class BatchSource(Source):
         try:
             return self._run(requests, more)
         except Reread:
-            self._table.needs_settling = True
+            self._dataset.needs_settling = True
             if self._groups and not self._groups.closed:
                 self._groups = GroupKeys(self.keys)
             return self._run(requests, more)
@@ -130,11 +130,11 @@ class BatchSource(Source):
             if name not in self.columns:
                 raise unknown_column(name, self.columns)
             typed = (part for part in self._parts([name]) if part.kind(name))
-            self._models[name] = next(typed, None) or next(self._table.parts())
+            self._models[name] = next(typed, None) or next(self._dataset.parts())
         return self._models[name]
 
     def _parts(self, names: Sequence[Hashable]) -> Iterator[Part]:
-        for part in self._table.parts():
+        for part in self._dataset.parts():
             for name in names:
                 if name not in part.columns:
                     raise DataError(
@@ -155,7 +155,7 @@ class BatchSource(Source):
 
     def _spooling(self, names: list[Hashable]) -> Iterator[_Batch]:
         # Where reading again costs little, only what fits the spool's memory is worth keeping.
-        small_only = self._table.rereads_cheaply and not self._groups
+        small_only = self._dataset.rereads_cheaply and not self._groups
         kept, keep = [], self._spool.keep
         for batch in self._read(names):
             size = 2 * sum(column.nbytes for column in batch.columns.values())
@@ -171,14 +171,14 @@ class BatchSource(Source):
     def _read(self, names: list[Hashable]) -> Iterator[_Batch]:
         """At least one batch, though it may have no rows."""
         kinds = {name: self.kind(column_of(name)) for name in [*names, *self.keys]}
-        self._version = self._version or self._table.version()
+        self._version = self._version or self._dataset.version()
         scales: dict[Hashable, dict[str, str]] = {name: {} for name in kinds}
         notations = {name: Notation({}, {}) for name in names if isinstance(name, RangesOf)}
         is_empty, notes = True, {column_of(name): list[str]() for name in kinds}
         for part in self._parts(list(notes)):
             asked = {name: name if part.reads_ranges else column_of(name) for name in kinds}
             wanted = list(dict.fromkeys(asked.values()))
-            if self._table.needs_settling:
+            if self._dataset.needs_settling:
                 part.settle(wanted)
             found, start = {name: part.kind(column_of(name)) for name in kinds}, 0
             for columns in part.batches(wanted):
@@ -203,7 +203,7 @@ class BatchSource(Source):
                     scales[name].setdefault(part.scale(asked[name]), part.title)
                     require_one_scale(column_of(name), scales[name])
         self._notes |= notes
-        if self._table.version() != self._version:
+        if self._dataset.version() != self._version:
             raise DataError("A file changed while it was being fitted. Fit it again.")
         if is_empty:
             codes = np.zeros(0, np.int32) if self._groups else None

@@ -16,14 +16,14 @@ from mlepipe.sources.agreement import kind_of
 from mlepipe.sources.arrow import named_columns, unreadable
 from mlepipe.sources.base import Kind, is_arrow
 from mlepipe.sources.batch import Batch
+from mlepipe.sources.datasets import Dataset
 from mlepipe.sources.parts import Part, categories_of, keys_as, kind_of_dtype, to_pandas
 from mlepipe.sources.progress import Progress
 from mlepipe.sources.queries import POLARS_ERRORS, reading
 from mlepipe.sources.spool import Spool
-from mlepipe.sources.tables import Table
 
 
-class Chunks(Table):
+class Chunks(Dataset):
     """Each frame is spooled whole, since a later call may want any column."""
 
     rereads_cheaply = True
@@ -59,7 +59,7 @@ class Chunks(Table):
         return frame is not self
 
 
-class ArrowStream(Table):
+class ArrowStream(Dataset):
     """Opened when first needed, and then read to its end at once.
 
     A DuckDB connection has one open result: another query fails, or quietly cuts that one short.

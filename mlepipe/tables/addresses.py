@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlepipe.tables.grid import Grid, column_letters
+from mlepipe.tables.grid import Grid
+from mlepipe.xlsx.letters import column_letters, column_number
 
 _CORNER = r"([A-Z]{1,3})?([1-9][0-9]{0,14})?"
 _RANGE = re.compile(rf"{_CORNER}(?::{_CORNER})?")
@@ -32,11 +33,6 @@ class Box(NamedTuple):
 
 def address(row: int, column: int) -> str:
     return f"{column_letters(column)}{row + 1}"
-
-
-def column_number(letters: str) -> int:
-    """1 for A, 27 for AA."""
-    return sum((ord(c) - 64) * 26**place for place, c in enumerate(reversed(letters.upper())))
 
 
 def parse_range(text: str) -> Box | None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.tables.evidence import Evidence, Role
-from mlepipe.tables.grid import Block
+from mlepipe.tables.grid import RowBlock
 from mlepipe.tables.header import as_name, without_group_number
 from mlepipe.tables.profile import Labels, Profile
 from mlepipe.tables.spelling import BRACKETS, EMPTY, MARKER, MONEY, NUMBER, TEXT, read_text
@@ -37,7 +37,7 @@ class Asides:
         return before
 
     def take(
-        self, block: Block, is_open: np.ndarray, has_value: np.ndarray, labels: Labels
+        self, block: RowBlock, is_open: np.ndarray, has_value: np.ndarray, labels: Labels
     ) -> np.ndarray:
         """Clears `is_open` for the rows that it is sure of. Returns which rows open a group."""
         profile, present = self._profile, block.present
@@ -114,7 +114,7 @@ class Asides:
             yield Evidence(negative, Role.SUMMARY, DOUBT, _UNCERTAINTY)
 
     def _repeats(
-        self, block: Block, header: list[str], is_valueless: np.ndarray
+        self, block: RowBlock, header: list[str], is_valueless: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows that repeat a row of the header, and those that do for another group."""
         named = [column for column, name in enumerate(header) if name]
@@ -138,7 +138,7 @@ class Asides:
         return rows[is_same], rows[~is_same]
 
     def _headings(
-        self, block: Block, rows: np.ndarray, follows_gap: np.ndarray
+        self, block: RowBlock, rows: np.ndarray, follows_gap: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Which of these rows without values are headings, and which announce summaries."""
         profile, present = self._profile, block.present[:, rows]
@@ -168,7 +168,7 @@ class Asides:
         self._heading_texts.append(names[is_heading])
         return rows[is_heading], announces[is_heading]
 
-    def _uncertainties(self, block: Block, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _uncertainties(self, block: RowBlock, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which of these rows may be standard errors or t values, and which are in brackets.
 
         Excel turns a typed (0.12) into -0.12, so plain negative numbers are possible ones too.

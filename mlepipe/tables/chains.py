@@ -12,14 +12,14 @@ import numpy as np
 
 from mlepipe.tables.evidence import Evidence, Role, first_of_each
 from mlepipe.tables.odds import EXACT, step_of
-from mlepipe.tables.sums import ASIDE, LABELLED, LACKS, Sums
+from mlepipe.tables.sums import ASIDE, LABELLED, LACKS, SumFinder
 from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, SIGN, SURE
 
 
 class Chains:
     """The best claim of each row: `rows`, their `weights`, and whether both its ends are tied."""
 
-    def __init__(self, sums: Sums, prior: Callable[[np.ndarray], np.ndarray]) -> None:
+    def __init__(self, sums: SumFinder, prior: Callable[[np.ndarray], np.ndarray]) -> None:
         """`prior` gives the weight of a row's traits."""
         self._sums, claims = sums, sums.claims[~sums.claims["is_loose"]]
         claims = claims[~np.isin(claims["row"], _closing_a_column(sums))]
@@ -81,7 +81,7 @@ class Chains:
         return Evidence(rows, Role.SUMMARY, DOUBT, "a subtotal of the rows further down")
 
 
-def _closing_a_column(sums: Sums) -> np.ndarray:
+def _closing_a_column(sums: SumFinder) -> np.ndarray:
     """The rows where one column ends in its total, while another has an observation and goes on."""
     marks = sums.marks
     adds = marks.values * (marks.traits & ASIDE == 0)
@@ -161,7 +161,7 @@ def _link(
     return before + digits - choices + after, ends.sum(axis=0)
 
 
-def mean_digits(sums: Sums) -> np.ndarray:
+def mean_digits(sums: SumFinder) -> np.ndarray:
     """For each mark, the evidence that it is the mean of its group, or of all on one side of it."""
     marks, spreads = sums.marks, sums.scales.spreads[:, None]
     is_named = marks.traits & ASIDE > 0

@@ -11,7 +11,7 @@ from mlepipe.tables.header import holds_value, is_status, reads_as_data
 from mlepipe.tables.profile import Labels, Profile
 from mlepipe.tables.range_cells import is_range
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT, UNCALCULATED
-from mlepipe.tables.sums import LABELLED, LACKS, OPENS, Sums
+from mlepipe.tables.sums import LABELLED, LACKS, OPENS, SumFinder
 from mlepipe.tables.thresholds import (
     DOUBT,
     FAR_BELOW,
@@ -171,7 +171,7 @@ class Tail:
         lone = lone[(self._grid.kinds[lone] == NUMBER).any(axis=1)]
         return Evidence(self.rows[lone], Role.NOTE, weight, "a stray number below the table")
 
-    def unlabelled_mean(self, sums: Sums, weights: np.ndarray) -> Evidence:
+    def unlabelled_mean(self, sums: SumFinder, weights: np.ndarray) -> Evidence:
         """Any row may be near the mean, so without a label only one at the end is taken for it."""
         marks = sums.marks
         is_apart = marks.traits & (OPENS | LACKS) > 0

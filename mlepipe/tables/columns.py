@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.tables.decimals import Problem, choose_mark, mixed_scales, scale_of, with_mark
-from mlepipe.tables.grid import Block, Cells, Grid, cell_text, read_texts
+from mlepipe.tables.grid import CellValues, Grid, RowBlock, cell_text, read_texts
 from mlepipe.tables.range_cells import TypedRanges, choose_one_mark
 from mlepipe.tables.ranges import Ranges
 from mlepipe.tables.spelling import (
@@ -170,7 +170,7 @@ def type_of_ranges(typed: TypedRanges, nearby_mark: str) -> ColumnType:
 
 
 def read_ranges(
-    block: Block, column: int, rows: np.ndarray | None, mark: str, decimal: str | None
+    block: RowBlock, column: int, rows: np.ndarray | None, mark: str, decimal: str | None
 ) -> Ranges:
     """Missing where a cell is neither a number nor a range. `decimal` is the user's mark."""
     read = block.read(column, rows)
@@ -181,11 +181,11 @@ def read_ranges(
     return ranges
 
 
-def _without_unit(read: Cells, quantities: np.ndarray, unit: str) -> Cells:
+def _without_unit(read: CellValues, quantities: np.ndarray, unit: str) -> CellValues:
     """The cells, with those of the `quantities` that are in this unit as numbers."""
     parts = (split_unit(text) or ("", "") for text in quantities)
     texts = [n if u == unit else text for text, (n, u) in zip(quantities, parts, strict=True)]
-    found = Cells(*(array.copy() for array in read))
+    found = CellValues(*(array.copy() for array in read))
     for array, values in zip(found, read_texts(np.array(texts, object)), strict=True):
         array[read.kinds == QUANTITY] = values
     return found
@@ -197,7 +197,7 @@ def _quantities(seen: _Seen, nearby_mark: str) -> ColumnType:
     units = {part[1]: text for text in set(texts) if (part := split_unit(text))}
     if len(units) == 1:
         (unit,) = units
-        read = _without_unit(Cells(*seen[1:-1]), texts, unit)
+        read = _without_unit(CellValues(*seen[1:-1]), texts, unit)
         if (read.kinds == NUMBER).any():
             found = _numbers(_Seen(seen.cells, *read, seen.times), nearby_mark)
             also = ", also those typed without it" if (seen.kinds == NUMBER).any() else ""
@@ -268,7 +268,7 @@ def _label_key(label: str) -> str:
 Values: TypeAlias = np.ndarray | pd.Categorical | pd.arrays.BooleanArray
 
 
-def read_values(block: Block, column: int, rows: np.ndarray | None, typed: ColumnType) -> Values:
+def read_values(block: RowBlock, column: int, rows: np.ndarray | None, typed: ColumnType) -> Values:
     """The values of these cells, missing where a cell is not of the type. Dates stay text."""
     read = block.read(column, rows)
     if typed.holds in (Holds.NUMBERS, Holds.NOTHING) and not typed.unit:

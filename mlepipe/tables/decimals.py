@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlepipe.tables.grid import Cells, Grid, cell_text
+from mlepipe.tables.grid import CellValues, Grid, cell_text
 from mlepipe.tables.spelling import (
     COMMA,
     CURRENCY,
@@ -51,7 +51,7 @@ def with_mark(numbers: np.ndarray, flags: np.ndarray, mark: str) -> np.ndarray:
     return numbers
 
 
-def settle_mark(cells: Cells | Grid, mark: str | None) -> None:
+def settle_mark(cells: CellValues | Grid, mark: str | None) -> None:
     """Read 1.234 and 1,234 by the mark that the user has named, so that they are in no doubt."""
     if mark:
         cells.numbers[...] = with_mark(cells.numbers, cells.flags, mark)

@@ -38,7 +38,7 @@ _BLOCK = 100_000
 MAX_CELLS = 12_000_000
 
 
-class Cells(NamedTuple):
+class CellValues(NamedTuple):
     """Of one column."""
 
     kinds: np.ndarray
@@ -46,7 +46,7 @@ class Cells(NamedTuple):
     flags: np.ndarray
 
 
-class Block(Protocol):
+class RowBlock(Protocol):
     """Consecutive rows of a table: a `Grid`, or records that are read only as far as asked."""
 
     @property
@@ -63,7 +63,7 @@ class Block(Protocol):
     def present(self) -> np.ndarray:
         """By column and row: whether the cell is filled."""
 
-    def read(self, column: int, rows: np.ndarray | None = None) -> Cells: ...
+    def read(self, column: int, rows: np.ndarray | None = None) -> CellValues: ...
 
     def texts(self, column: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A code for each of these cells, and the `cell_text` of each code."""
@@ -171,9 +171,9 @@ class Grid:
     def present(self) -> np.ndarray:
         return np.ascontiguousarray(self.kinds.T) != EMPTY
 
-    def read(self, column: int, rows: np.ndarray | None = None) -> Cells:
+    def read(self, column: int, rows: np.ndarray | None = None) -> CellValues:
         chosen = slice(None) if rows is None else rows
-        return Cells(
+        return CellValues(
             *(array[:, column][chosen] for array in (self.kinds, self.numbers, self.flags))
         )
 
@@ -209,14 +209,6 @@ class Grid:
     def row_text(self, row: int) -> list[str]:
         """The text of the filled cells of a row."""
         return [cell_text(cell) for cell in self.cells[row, self.kinds[row] != EMPTY]]
-
-
-def column_letters(column: int) -> str:
-    """A for column 0, AA for column 26."""
-    letters = ""
-    while column >= 0:
-        letters, column = chr(ord("A") + column % 26) + letters, column // 26 - 1
-    return letters
 
 
 def cell_text(cell: object) -> str:

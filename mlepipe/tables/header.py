@@ -5,11 +5,12 @@ from collections import Counter
 
 import numpy as np
 
-from mlepipe.tables.grid import Grid, column_letters, most
+from mlepipe.tables.grid import Grid, most
 from mlepipe.tables.range_cells import are_ranges, is_range
 from mlepipe.tables.spelling import BOOLEAN, EMPTY, MARKER, NUMBER, QUANTITY, TEXT
 from mlepipe.tables.thresholds import FEWEST_ROWS, MOST_HEADER_ROWS, SAMPLE_ROWS, TALL_HEADER, WIDE
 from mlepipe.tables.words import is_word, starts_with
+from mlepipe.xlsx.letters import column_letters
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|(?:in|per) .+|\S{0,8}[/%°$€£²³]\S{0,8}|[kmcµμn]?(?:[gms]|l|L|mol|Pa|Hz|[WVAJN])"

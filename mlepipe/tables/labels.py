@@ -14,7 +14,7 @@ from mlepipe.tables.chains import Chains
 from mlepipe.tables.evidence import SUMMARY, Evidence, Role
 from mlepipe.tables.grid import most
 from mlepipe.tables.profile import Labels
-from mlepipe.tables.sums import ASIDE, CLOSES, LACKS, OPENS, Marks, Sums
+from mlepipe.tables.sums import ASIDE, CLOSES, LACKS, OPENS, Marks, SumFinder
 from mlepipe.tables.thresholds import (
     DOUBT,
     FEWEST_ROWS,
@@ -45,7 +45,7 @@ def is_list_of_countries(countries: Counter[str]) -> bool:
 class LabelledRows:
     """Arrays have a place for each labelled row. `count` is that of all the rows with values."""
 
-    def __init__(self, found: Labels, sums: Sums, count: int, countries: Counter[str]) -> None:
+    def __init__(self, found: Labels, sums: SumFinder, count: int, countries: Counter[str]) -> None:
         self.rows, labels, self._count, self._countries = found.rows, found.labels, count, countries
         codes, texts = pd.factorize(found.texts)
         folded, names = pd.factorize(np.array([text.lower() for text in texts], object))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlepipe.tables.evidence import SUMMARY, Evidence, Role, Verdicts, resolve
-from mlepipe.tables.grid import Block, Grid
+from mlepipe.tables.grid import Grid, RowBlock
 from mlepipe.tables.header import column_names, find_header
 from mlepipe.tables.profile import Profile
-from mlepipe.tables.survey import Effort, Survey
+from mlepipe.tables.survey import Effort, RowSurvey
 from mlepipe.tables.thresholds import (
     DOUBT,
     MOST_PASSES,
@@ -34,7 +34,7 @@ class Layout:
 
 
 def lay_out(grid: Grid, header: list[int] | None = None, areas: np.ndarray | None = None) -> Layout:
-    """Read a grid as one table. With `areas` (see `Survey`), its rows are the table's."""
+    """Read a grid as one table. With `areas` (see `RowSurvey`), its rows are the table's."""
     if header is None:
         header, start = find_header(grid)
     else:
@@ -47,7 +47,7 @@ def lay_out(grid: Grid, header: list[int] | None = None, areas: np.ndarray | Non
         start, size = int(rows[0]), max(_BLOCK_CELLS // grid.width, SAMPLE_ROWS)
         profile = Profile(grid, header, start)
 
-        def blocks(_: Survey) -> Iterator[Grid]:
+        def blocks(_: RowSurvey) -> Iterator[Grid]:
             return (grid.part(top, top + size) for top in range(start, grid.height, size))
 
         survey = first_survey(profile, areas, is_whole=grid.height - start <= SAMPLE_ROWS)
@@ -65,9 +65,9 @@ def lay_out(grid: Grid, header: list[int] | None = None, areas: np.ndarray | Non
     return Layout(grid, header, start, rows, names, verdicts, profile)
 
 
-def first_survey(profile: Profile, areas: np.ndarray | None, *, is_whole: bool) -> Survey:
+def first_survey(profile: Profile, areas: np.ndarray | None, *, is_whole: bool) -> RowSurvey:
     """The head of a table gets every effort. The rest starts with what that showed to be needed."""
-    survey = Survey(
+    survey = RowSurvey(
         profile, Effort(profile.summable, True, is_whole, profile.constants), None, areas
     )
     if is_whole:
@@ -75,10 +75,12 @@ def first_survey(profile: Profile, areas: np.ndarray | None, *, is_whole: bool) 
     survey.take(profile.head)
     verdicts = survey.finish()
     glance = Effort(profile.glanced, False, False, profile.constants, survey.categories(verdicts))
-    return Survey(profile, survey.next_effort(verdicts, glance), None, areas)
+    return RowSurvey(profile, survey.next_effort(verdicts, glance), None, areas)
 
 
-def settle(survey: Survey, blocks: Callable[[Survey], Iterable[Block]]) -> tuple[Verdicts, int]:
+def settle(
+    survey: RowSurvey, blocks: Callable[[RowSurvey], Iterable[RowBlock]]
+) -> tuple[Verdicts, int]:
     """The verdicts and the last observation, given a survey that has taken all the blocks.
 
     Once subtotals are set aside their own totals show, so it is repeated until nothing changes.
@@ -88,7 +90,7 @@ def settle(survey: Survey, blocks: Callable[[Survey], Iterable[Block]]) -> tuple
         effort = survey.next_effort(verdicts, survey.effort)
         if effort == survey.effort and not len(survey.unsettled):
             return verdicts, survey.last_row
-        survey = Survey(survey.profile, effort, survey.aside, survey.areas)
+        survey = RowSurvey(survey.profile, effort, survey.aside, survey.areas)
         for block in blocks(survey):
             survey.take(block)
         verdicts = survey.finish()

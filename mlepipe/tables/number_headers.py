@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlepipe.tables.grid import Cells, Grid, most
+from mlepipe.tables.grid import CellValues, Grid, most
 from mlepipe.tables.header import holds_value, holds_words, value_columns
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT
 from mlepipe.tables.thresholds import (
@@ -21,7 +21,7 @@ def read_as_words(grid: Grid, rows: int | slice) -> None:
     kinds[holds_value(kinds)] = TEXT
 
 
-def could_head(cells: Cells, width: int) -> np.ndarray:
+def could_head(cells: CellValues, width: int) -> np.ndarray:
     """Which cells could stand in a header of numbers that follows another table."""
     counts = (np.abs(cells.numbers) <= width + 1) & (cells.numbers % 1 == 0)
     return np.asarray((cells.kinds == DATE) | counts | _are_years(cells.numbers))
@@ -35,7 +35,7 @@ def mark_number_headers(grid: Grid) -> None:
     early = np.flatnonzero(np.diff(count[data_rows[:NEIGHBOURS]], prepend=0) > 0)
     later = np.flatnonzero(np.diff(data_rows) > 1) + 1
     part = grid.take(data_rows[later])
-    could = could_head(Cells(part.kinds, part.numbers, part.flags), grid.width) | (
+    could = could_head(CellValues(part.kinds, part.numbers, part.flags), grid.width) | (
         part.kinds != NUMBER
     )
     unsure = set(later[~could.all(axis=1) & (data_rows[later] > SAMPLE_ROWS)].tolist())

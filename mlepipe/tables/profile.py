@@ -8,7 +8,7 @@ import pandas as pd
 
 from mlepipe.tables.decimals import nearby_mark, with_mark
 from mlepipe.tables.evidence import first_of_each
-from mlepipe.tables.grid import Block, Grid, most, shapes_of
+from mlepipe.tables.grid import Grid, RowBlock, most, shapes_of
 from mlepipe.tables.header import holds_value, value_columns
 from mlepipe.tables.odds import Scales
 from mlepipe.tables.range_cells import are_ranges
@@ -104,7 +104,7 @@ class Profile:
             return np.setdiff1d(np.arange(last), worded[LABEL_COLUMNS:]).tolist()
         return [*range(last), *range(len(counts))[last + 1 : last + 2]]
 
-    def labels(self, block: Block, among: np.ndarray, ignored: Names) -> Labels:
+    def labels(self, block: RowBlock, among: np.ndarray, ignored: Names) -> Labels:
         """The strongest label on each of the chosen rows that has one."""
         # Among dates or numbers, but for the first column, a label stands only on a row with gaps.
         found, with_gaps = [], among & ~block.present.all(axis=0)
@@ -132,7 +132,7 @@ class Profile:
         alike, shapes = shapes_of(texts)
         return np.asarray(pd.Index(shapes).isin(known)[alike])
 
-    def has_value(self, block: Block) -> np.ndarray:
+    def has_value(self, block: RowBlock) -> np.ndarray:
         """Which rows hold a range such as 10-20, or anything but words, where a value is due."""
         found = self.has_plain_value(block)
         for column in self.numeric.tolist() if not found.all() else ():
@@ -142,7 +142,7 @@ class Profile:
                 found[rows] = (are_ranges(texts) & ~is_name)[codes]
         return found
 
-    def has_plain_value(self, block: Block) -> np.ndarray:
+    def has_plain_value(self, block: RowBlock) -> np.ndarray:
         """Which rows hold anything but words where a value is due."""
         if not self.valued.any():
             return np.asarray(2 * block.present.sum(axis=0) > self.cells_a_row)
@@ -153,7 +153,7 @@ class Profile:
             found[rows] = block.read(column, rows).kinds > TEXT
         return found
 
-    def lacks(self, block: Block) -> np.ndarray:
+    def lacks(self, block: RowBlock) -> np.ndarray:
         """Which rows lack what describes an observation, or most of its cells."""
         lacking = ~block.present[self.describing].all(axis=0)
         for column in np.flatnonzero(self.describing & self.valued)[:1]:

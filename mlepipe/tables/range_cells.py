@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.tables.decimals import Problem, choose_mark, mixed_scales, settle_mark, with_mark
-from mlepipe.tables.grid import Cells, read_texts
+from mlepipe.tables.grid import CellValues, read_texts
 from mlepipe.tables.ranges import Ranges
 from mlepipe.tables.spelling import (
     COMMA,
@@ -64,7 +64,7 @@ class TypedRanges(NamedTuple):
     """Texts as their two ends, before the decimal mark is known. Arrays have a row for each end."""
 
     texts: np.ndarray
-    ends: Cells
+    ends: CellValues
     is_strict: np.ndarray
     is_number: np.ndarray
     is_range: np.ndarray
@@ -73,12 +73,12 @@ class TypedRanges(NamedTuple):
     def of(cls, texts: np.ndarray, decimal: str | None = None) -> "TypedRanges":
         """`decimal` is the mark that the user has named."""
         whole = read_texts(texts)
-        ends = Cells(*(np.array([array, array]) for array in whole))
+        ends = CellValues(*(np.array([array, array]) for array in whole))
         is_strict, is_range = np.zeros((2, len(texts)), bool), np.zeros(len(texts), bool)
         if len(worded := np.flatnonzero(np.isin(whole[0], (TEXT, QUANTITY)))):
             parts = np.array(list(map(_split, texts[worded])), object).T
             codes, distinct = pd.factorize(parts[:2].ravel())
-            own = Cells(*(array[codes].reshape(2, -1) for array in read_texts(distinct)))
+            own = CellValues(*(array[codes].reshape(2, -1) for array in read_texts(distinct)))
             settle_mark(own, decimal)
             is_strict[:, worded] = parts[2:]
             _settle_by_order(own)
@@ -124,14 +124,14 @@ def _is_empty(ends: np.ndarray, is_strict: np.ndarray) -> np.ndarray:
     return np.asarray((ends[0] > ends[1]) | ((ends[0] == ends[1]) & is_strict.any(axis=0)))
 
 
-def _settle_by_order(ends: Cells) -> None:
+def _settle_by_order(ends: CellValues) -> None:
     """In 500-1,000 the comma can only be a thousands mark."""
     follows_hundreds = (ends.numbers[0] >= 100) & (ends.flags[0] & (POINT | COMMA) == 0)
     follows_hundreds &= ends.flags[0] & (LONE_POINT | LONE_COMMA) == 0
     is_reversed = ends.numbers[0] > np.fmin(ends.numbers[1], with_mark(*ends[1:], ",")[1])
     for lone, mark in ((LONE_COMMA, "."), (LONE_POINT, ",")):
         rows = np.flatnonzero(follows_hundreds & is_reversed & (ends.flags[1] & lone > 0))
-        upper = Cells(*(array[1, rows] for array in ends))
+        upper = CellValues(*(array[1, rows] for array in ends))
         settle_mark(upper, mark)
         ends.numbers[1, rows], ends.flags[1, rows] = upper.numbers, upper.flags
 

@@ -52,7 +52,7 @@ class Marks(NamedTuple):
     is_extreme: np.ndarray  # and whether it is the least or the greatest among them
 
 
-class Sums:
+class SumFinder:
     """After `finish`, it has `claims`, `marks` and `edges`: the ranks where groups may end."""
 
     def __init__(self, profile: Profile, columns: list[int], *, is_thorough: bool) -> None:

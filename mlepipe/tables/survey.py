@@ -13,10 +13,10 @@ from mlepipe.tables.chains import Chains, mean_digits
 from mlepipe.tables.closing import Tail
 from mlepipe.tables.decimals import with_mark
 from mlepipe.tables.evidence import Evidence, Role, Verdicts, resolve
-from mlepipe.tables.grid import Block, Grid
+from mlepipe.tables.grid import Grid, RowBlock
 from mlepipe.tables.labels import LabelledRows, is_list_of_countries
 from mlepipe.tables.profile import FREE_TEXT, Labels, Names, Profile
-from mlepipe.tables.sums import ASIDE, LABELLED, LACKS, OPENS, Sums
+from mlepipe.tables.sums import ASIDE, LABELLED, LACKS, OPENS, SumFinder
 from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, SIGN, SUMMARY_SHARE, SURE, TAIL_ROWS
 from mlepipe.tables.words import Label
 
@@ -31,7 +31,7 @@ class Effort(NamedTuple):
     categories: Names = frozenset()  # labels that are known to be those of observations
 
 
-class Survey:
+class RowSurvey:
     """`aside` are the rows that add nothing to sums; without it, those that are labelled so.
 
     `areas` are the runs of rows that the user named, as starts and stops in turn.
@@ -42,14 +42,14 @@ class Survey:
     ) -> None:
         self.profile, self.effort, self._given, self.areas = profile, effort, aside, areas
         self._asides = Asides(profile)
-        self._sums = Sums(profile, list(effort.columns), is_thorough=effort.is_thorough)
-        self._labelled, self._tail = list[Labels](), list[tuple[Block, np.ndarray]]()
+        self._sums = SumFinder(profile, list(effort.columns), is_thorough=effort.is_thorough)
+        self._labelled, self._tail = list[Labels](), list[tuple[RowBlock, np.ndarray]]()
         self._countries, self._constants = Counter[str](), Counter[tuple[int, str]]()
         self._count = self._lacking = 0  # rows with values, and unlabelled ones that lack cells
         self._has_regions = self._has_unsummed = self._has_inner_sums = False
 
     @np.errstate(all="ignore")
-    def take(self, block: Block) -> None:
+    def take(self, block: RowBlock) -> None:
         is_open = np.any(block.present, axis=0)  # of a row: its role is not settled yet
         if self.areas is not None:
             is_outside = np.searchsorted(self.areas, block.top + np.arange(block.height), "right")
@@ -76,7 +76,7 @@ class Survey:
             self._sum_up(block, has_value, opens, found.where(is_kept & is_open[found.rows]))
 
     def _sum_up(
-        self, block: Block, has_value: np.ndarray, opens: np.ndarray, found: Labels
+        self, block: RowBlock, has_value: np.ndarray, opens: np.ndarray, found: Labels
     ) -> None:
         profile, top, bottom = self.profile, block.top, block.top + block.height
         lacks = profile.lacks(block) & has_value

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from mlepipe.sources.batched import BatchSource
 from mlepipe.sources.chunks import ArrowStream, Chunks
+from mlepipe.sources.datasets import Files, PolarsDataset
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.partitions import DaskSource
-from mlepipe.sources.tables import Files, PolarsTable
 from mlepipe.statistics.base import Statistic
 from mlepipe.tables.settings import Settings
 
@@ -49,7 +49,7 @@ def source_of(way, frame, folder):
     if way == "arrow":
         return BatchSource(ArrowStream(pa.Table.from_pandas(frame).to_reader(3)))
     table = pl.from_pandas(frame)
-    return BatchSource(PolarsTable(table.lazy() if way == "lazy" else table))
+    return BatchSource(PolarsDataset(table.lazy() if way == "lazy" else table))
 
 
 class Rows(Statistic):

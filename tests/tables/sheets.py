@@ -3,9 +3,9 @@
 import datetime
 import re
 
-from mlepipe.excel.reading.sheets import Sheet
-from mlepipe.excel.reading.tables import search_sheet
 from mlepipe.tables.grid import Grid
+from mlepipe.tables.workbook.sheets import Sheet
+from mlepipe.tables.workbook.tables import search_sheet
 
 
 def cell(text):

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from mlepipe import DataError
-from mlepipe.excel.reading import read_tables
 from mlepipe.tables.csv.file import CsvFile
 from mlepipe.tables.settings import Settings
+from mlepipe.tables.workbook import read_tables
 
 pytestmark = pytest.mark.usefixtures("small_pieces")
 

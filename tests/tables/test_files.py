@@ -10,8 +10,8 @@ import pytest
 import xlsxwriter
 
 from mlepipe import MleError, WorkbookError
-from mlepipe.excel.reading import SUFFIXES, limits, read_tables
 from mlepipe.tables.settings import Settings
+from mlepipe.tables.workbook import SUFFIXES, limits, read_tables
 
 X = [4.1, 5.3, 2.2, 7.9]
 ROWS = [["name", "x"], *zip("abcd", X, strict=True)]
@@ -297,7 +297,7 @@ def test_a_formula_that_gives_empty_text_was_calculated(path, value):
 
 UNDER_A_MEMORY_CAP = """
 import pathlib, resource, sys
-from mlepipe.excel.reading import read_tables
+from mlepipe.tables.workbook import read_tables
 pages = int(pathlib.Path("/proc/self/statm").read_text().split()[0])
 cap = pages * resource.getpagesize() + 200_000_000
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import mlepipe
 from mlepipe import DataError
-from mlepipe.excel import sizes
-from mlepipe.excel.reading import read_tables
+from mlepipe.jobs import sizes
 from mlepipe.tables.csv.file import CsvFile
 from mlepipe.tables.settings import Settings
+from mlepipe.tables.workbook import read_tables
 from tests.tables.planting import plant
 
 pytestmark = pytest.mark.usefixtures("small_pieces")

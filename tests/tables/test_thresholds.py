@@ -5,7 +5,7 @@ import datetime
 import numpy as np
 import pytest
 
-from mlepipe.excel.reading import read_tables
+from mlepipe.tables.workbook import read_tables
 from tests.tables.sheets import column_of, numbers_of, rows_of, tables_of
 
 X = [41.2, 53.7, 22.4, 79.1]

@@ -6,7 +6,7 @@ from mlepipe.statistics.compiling import kernel
 from mlepipe.tables.columns import MISSING, ColumnType, decide_type, type_of_ranges
 from mlepipe.tables.decimals import settle_mark
 from mlepipe.tables.evidence import first_of_each
-from mlepipe.tables.grid import Block, Grid, shapes_of
+from mlepipe.tables.grid import Grid, RowBlock, shapes_of
 from mlepipe.tables.range_cells import TypedRanges
 from mlepipe.tables.spelling import EMPTY, MONEY, NUMBER, QUANTITY
 from mlepipe.tables.thresholds import MOST_CATEGORIES
@@ -37,7 +37,7 @@ class Census:
         self._nearby_mark, self._decimal, self._of_ranges = nearby_mark, decimal, of_ranges
         self._met: dict[str, list[int]] = {}
 
-    def add(self, block: Block, column: int, rows: np.ndarray, times: np.ndarray | int) -> None:
+    def add(self, block: RowBlock, column: int, rows: np.ndarray, times: np.ndarray | int) -> None:
         codes, texts = block.texts(column, rows)
         each = zip(
             texts[codes], rows.tolist(), np.broadcast_to(times, len(rows)).tolist(), strict=True
@@ -45,7 +45,7 @@ class Census:
         for text, row, count in sorted(each, key=lambda met: met[1]):
             self._met.setdefault(text, [block.top + row, 0])[1] += count
 
-    def take(self, block: Block, column: int, rows: np.ndarray | None) -> None:
+    def take(self, block: RowBlock, column: int, rows: np.ndarray | None) -> None:
         kinds, numbers, flags = block.read(column, rows)
         table = np.zeros((256, 4), int)
         _tally(kinds, numbers, flags, table)

@@ -14,7 +14,7 @@ from mlepipe.tables.csv import fields, tokenizer
 from mlepipe.tables.csv.dialect import Dialect
 from mlepipe.tables.csv.text import LONGEST_RECORD_BYTES, pieces
 from mlepipe.tables.decimals import settle_mark
-from mlepipe.tables.grid import SHAPE, Cells, Grid, cell_text, read_texts
+from mlepipe.tables.grid import SHAPE, CellValues, Grid, cell_text, read_texts
 from mlepipe.tables.spelling import NUMBER, TEXT, read_text
 from mlepipe.tables.words import CUES
 
@@ -24,7 +24,7 @@ _read_shape = lru_cache(1 << 17)(read_text)
 
 
 class Records:
-    """A `Block` of a CSV file. `top` counts the records before it."""
+    """A `RowBlock` of a CSV file. `top` counts the records before it."""
 
     def __init__(self, text: bytes, dialect: Dialect) -> None:
         self._text, self._bytes, self._dialect = text, np.frombuffer(text, np.uint8), dialect
@@ -42,7 +42,7 @@ class Records:
         self.rest = text[self._ends[-1] + 1 :]  # a record whose quote is still open
         self.top = self._left = self.width = 0
         self._spans: dict[int, np.ndarray] = {}
-        self._cells: dict[int, Cells] = {}
+        self._cells: dict[int, CellValues] = {}
         self._labels: dict[int, np.ndarray] = {}
 
     def frame(self, left: int, width: int | None) -> None:
@@ -93,12 +93,12 @@ class Records:
             tokenizer.locate(self._bytes, self._ends, self._firsts, self._left + column, spans)
         return self._spans[column]
 
-    def read(self, column: int, rows: np.ndarray | None = None) -> Cells:
+    def read(self, column: int, rows: np.ndarray | None = None) -> CellValues:
         if column in self._cells:
             cells = self._cells[column]
-            return cells if rows is None else Cells(*(array[rows] for array in cells))
+            return cells if rows is None else CellValues(*(array[rows] for array in cells))
         spans = self._span(column) if rows is None else self._span(column)[rows]
-        cells = Cells(*(np.empty(len(spans), dtype) for dtype in (np.uint8, float, np.uint8)))
+        cells = CellValues(*(np.empty(len(spans), dtype) for dtype in (np.uint8, float, np.uint8)))
         if fields.read_plain_numbers(self._bytes, spans, fields.powers_of_ten(), *cells):
             # Texts that differ only in their digits are of one kind, unless that is a number.
             rest = np.flatnonzero(cells.kinds == TEXT)

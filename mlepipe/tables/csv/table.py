@@ -17,7 +17,7 @@ from mlepipe.tables.number_headers import could_head
 from mlepipe.tables.regions import find_tables, table_in, table_starts
 from mlepipe.tables.settings import unsettled
 from mlepipe.tables.spelling import TEXT
-from mlepipe.tables.survey import Survey
+from mlepipe.tables.survey import RowSurvey
 from mlepipe.tables.thresholds import NEIGHBOURS, SAMPLE_ROWS, TAIL_ROWS
 
 _MOST_SUSPECTS = 5000  # distinct cells at which another table may start
@@ -104,7 +104,7 @@ class StreamedTable:
         left, right = min(self.names), max(self.names) + 1
         return Box(self._top, self._last_row + 1, self.left + left, self.left + right)
 
-    def blocks(self, columns: Sequence[int], survey: Survey | None = None) -> Iterator[Records]:
+    def blocks(self, columns: Sequence[int], survey: RowSurvey | None = None) -> Iterator[Records]:
         """The records under the header, with these columns, and those of the survey, read ahead."""
 
         def prepare(block: Records) -> None:
@@ -167,10 +167,10 @@ class StreamedTable:
                 pass
         self._check_whole()
 
-    def _survey(self) -> Survey:
+    def _survey(self) -> RowSurvey:
         return first_survey(self.profile, self._selection and self._selection.areas, is_whole=False)
 
-    def _judge(self, survey: Survey, *, is_fed: bool) -> None:
+    def _judge(self, survey: RowSurvey, *, is_fed: bool) -> None:
         for block in () if is_fed else self.blocks((), survey):
             survey.take(block)
         verdicts, self._last_row = settle(survey, lambda later: self.blocks((), later))

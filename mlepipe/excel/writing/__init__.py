@@ -1,1 +1,0 @@
-"""Putting a sheet into an Office Open XML package (ECMA-376) and the package on disk."""

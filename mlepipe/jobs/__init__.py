@@ -1,0 +1,1 @@
+"""Fitting files: which are meant, running them, and what may be overwritten."""

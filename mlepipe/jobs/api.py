@@ -1,0 +1,87 @@
+"""The command's job, from Python."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+
+from mlepipe.errors import WorkbookError
+from mlepipe.jobs.batch import run_tasks
+from mlepipe.jobs.changes import Changes
+from mlepipe.jobs.options import Options
+from mlepipe.jobs.planning import plan
+from mlepipe.jobs.summaries import write_summary
+from mlepipe.report.summary import results_frame
+
+PathName = str | os.PathLike[str]
+
+
+def fit_workbook(
+    path: PathName | Sequence[PathName],
+    output: PathName | None = None,
+    *,
+    in_place: bool = False,
+    force: bool = False,
+    dry_run: bool = False,
+    summary: PathName | None = None,
+    jobs: int = 1,
+    sheets: str | Sequence[str] = (),
+    cell_range: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    families: Mapping[str, str] | None = None,
+    events: Mapping[str, str] | None = None,
+    by: str | None = None,
+    linear: Sequence[tuple[str, str]] = (),
+) -> pd.DataFrame:
+    """Fit every column of a workbook, and write a copy of it with the sheet "MLE results".
+
+    The arguments are the options of `mlepipe fit`: `families` maps a column to its family,
+    `events` a duration to its status column, and `linear` lists (x, y) pairs. With `jobs` above
+    1, a script needs the `if __name__ == "__main__"` guard.
+
+    Returns a row for each column, with the fields of `--json`. `attrs["outputs"]` lists the
+    files written, and `attrs["notes"]` what was said about whole files.
+
+    A file that cannot be processed raises `WorkbookError`. If `path` is a folder, a wildcard or a
+    list, it gives a warning and a "failed" row instead, and the other files go on.
+    """
+    options = Options(
+        sheets=[sheets] if isinstance(sheets, str) else list(sheets),
+        cell_range=cell_range,
+        encoding=encoding,
+        decimal=decimal,
+        families=dict(families or {}),
+        events=dict(events or {}),
+        by=by,
+        linear=list(linear),
+        in_place=in_place,
+        force=force,
+        dry_run=dry_run,
+    )
+    paths = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(one) for one in path]
+    summary_path = None if summary is None else Path(summary)
+    tasks = plan(paths, None if output is None else os.fspath(output), summary_path, options)
+    single = isinstance(path, str | os.PathLike) and [task.path for task in tasks] == paths
+    changes = Changes()
+    try:
+        with closing(run_tasks(tasks, options, jobs, changes)) as running:
+            outcomes = list(running)
+    except KeyboardInterrupt as interrupt:
+        for changed in changes.found():
+            interrupt.add_note(f"Wrote {changed}")
+        raise
+    for outcome in outcomes:
+        if outcome.error and single:
+            raise WorkbookError(f"{outcome.path}: {outcome.error}")
+        if outcome.error:
+            warnings.warn(f"{outcome.path}: {outcome.error}", stacklevel=2)
+    if summary_path and not dry_run:
+        write_summary(summary_path, outcomes, force)
+    frame = results_frame(outcomes)
+    frame.attrs["outputs"] = [str(outcome.output) for outcome in outcomes if outcome.output]
+    frame.attrs["notes"] = [f"{o.path}: {note}" for o in outcomes for note in o.notes]
+    return frame

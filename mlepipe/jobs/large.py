@@ -1,0 +1,56 @@
+"""Files that no sheet could hold, fitted in batches as `mlepipe.scan` does."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mlepipe.errors import WorkbookError
+from mlepipe.jobs.analysis import Roles
+from mlepipe.jobs.options import Options
+from mlepipe.report.findings import Finding, Outcome
+from mlepipe.report.sheet.details import MAX_LISTED_CELLS
+from mlepipe.sources.batched import BatchSource
+from mlepipe.sources.datasets import Files
+from mlepipe.sources.text_file import TextFile
+from mlepipe.tables.csv.file import CsvFile
+from mlepipe.tables.csv.sheet import read_rows
+from mlepipe.tables.workbook.tables import whole_row
+
+
+def analyse_large(path: Path, options: Options, outcome: Outcome) -> None:
+    """Add the file's findings to the outcome."""
+    files = Files([path], options.settings)
+    source, part = BatchSource(files), next(files.parts())
+    if options.sheets and not isinstance(part, TextFile):
+        raise WorkbookError("it is a Parquet file, so --sheet does not apply to it")
+    names = {column: str(column) for column in source.columns}
+    options.check_columns([list(names.values())])
+    ranges = _survey(part.file, outcome) if isinstance(part, TextFile) else {}
+    roles = Roles.of(names, options, "it")
+    found = [(report.column, report, None) for report in roles.reports(source)]
+    lines = [(y, *each) for x, y in roles.lines for each in roles.line_reports(source, x, y)]
+    for column, report, line in (*found, *lines):
+        where = path.stem, names[column], ranges.get(names[column], "")
+        outcome.findings.append(Finding(*where, report, roles.by_name, line=line))
+
+
+def _survey(file: CsvFile, outcome: Outcome) -> dict[str, str]:
+    """Lists the rows that are left out, and returns the range of each column."""
+    table = file.table
+    table.settle()
+    left_out = table.verdicts.left_out
+    listed = left_out.listed(MAX_LISTED_CELLS)
+    grid = read_rows(file.reader, np.array(list(listed), int))
+    for place, (row, reason) in enumerate(listed.items()):
+        if grid.kinds[place].any():
+            outcome.left_out_rows.append((file.path.stem, whole_row(grid, place, reason, row)))
+    if len(left_out.rows) > len(listed):
+        outcome.notes.append(
+            f"{len(left_out.rows):,} rows were left out; the first {len(listed)} are listed."
+        )
+    box = table.box._replace(top=table.first_row)
+    columns = (table.left + place for place in table.names)
+    return {
+        name: str(box._replace(left=column, right=column + 1))
+        for name, column in zip(file.columns, columns, strict=True)
+    }

@@ -1,0 +1,82 @@
+"""Straight lines between two columns, as reports that the sheet can show."""
+
+import math
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+
+from mlepipe.errors import MleError
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.fitting import estimate
+from mlepipe.estimation.regression.linear import Linear
+from mlepipe.estimation.regression.terms import sample_for
+from mlepipe.records import ColumnReport
+from mlepipe.report.findings import Line, brief
+from mlepipe.results import tables
+from mlepipe.results.regression.points import Points, X, Y
+from mlepipe.selection.reports import add_estimates, add_intervals
+from mlepipe.sources.base import Kind, Source
+from mlepipe.statistics.moments import MOMENTS
+
+MAX_POINTS = 500
+
+
+def fit_lines(source: Source, x: str, y: str, by: Hashable) -> Iterator[tuple[ColumnReport, Line]]:
+    """One line, or one for each group."""
+    try:
+        for name in (x, y):
+            if source.kind(name) not in (Kind.NUMBERS, Kind.FLAGS):
+                raise MleError(f"a line needs numbers, and {name!r} holds text or dates")
+        rows = source if by is None else source.grouped([by])
+        estimates = estimate(model := Linear(sample_for(rows, x, y)))
+    except MleError as error:
+        yield _report(x, y, error), Line(x)
+        return
+    keys = tables.keys_of(model.sample, model.n + model.missing)
+    reports = {group: _report(x, y, model.errors.get(group)) for group in keys}
+    lines = {group: Line(x) for group in keys}
+    if fitted := {group: reports[group] for group in keys if model.ok[group]}:
+        with np.errstate(all="ignore"):
+            _describe(estimates, fitted, lines)
+    for group, report in reports.items():
+        report.n, report.n_missing = int(model.n[group]), int(model.missing[group])
+        report.group = keys[group]
+        yield report, lines[group]
+
+
+def _report(x: str, y: str, error: Exception | None) -> ColumnReport:
+    report = ColumnReport(y, "fitted", family="linear", treated_as="a straight line")
+    if error is not None:
+        report.status, report.reason = "failed", str(error)
+    report.why = f"asked for, against {x}"
+    return report
+
+
+def _describe(
+    estimates: Estimates[Linear], reports: dict[int, ColumnReport], lines: dict[int, Line]
+) -> None:
+    model = estimates.model
+    add_estimates(estimates, reports)
+    add_intervals(estimates, reports)
+    errors, extra = estimates.se[:2], model.extra_columns()
+    p_values = 2 * model.tail_area(np.abs(model.params[:2] / np.where(errors > 0, errors, np.nan)))
+    means, points = model.sample[MOMENTS].mean, model.sample[Points(model, MAX_POINTS)]
+    for group, report in reports.items():
+        line, report.mean = lines[group], float(means[group])
+        line.r2, line.resid_sd = float(extra["r2"][group]), float(extra["resid_sd"][group])
+        line.p_values = dict(zip(model.names[:2], p_values[:, group].tolist(), strict=True))
+        line.points = sorted(zip(points[group][X].tolist(), points[group][Y].tolist(), strict=True))
+        _put_in_words(report, line)
+
+
+def _put_in_words(report: ColumnReport, line: Line) -> None:
+    x, y = line.x_name, report.column
+    intercept, slope, _ = report.params.values()
+    report.sentence = (
+        f"{y} {'falls' if slope < 0 else 'rises'} by {brief(abs(slope))} for each unit of {x}, "
+        f"from {brief(intercept)} at zero. "
+        f"A typical value lies {brief(line.resid_sd)} off the line."
+    )
+    if math.isfinite(line.r2):
+        report.verdict = f"explains {line.r2:.1%} of the variance"
+    report.formulas = {f"{y} for the {x} in A1": f"={intercept:.15G}{slope:+.15G}*A1"}

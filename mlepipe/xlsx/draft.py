@@ -1,0 +1,161 @@
+"""A sheet as rows of cells, with only values that a spreadsheet program keeps as they are."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from mlepipe.xlsx.looks import Look, look_of_number
+
+SHEET_NAME = "MLE results"
+# Excel holds 32,767 UTF-16 units in a cell, and a character can take two.
+MAX_TEXT = 16_000
+MAX_LINE_FEEDS = 253  # in a cell
+MAX_LINKS = 65_530  # on a sheet
+MAX_ROW_HEIGHT = 409.0
+LINE_HEIGHT = 13.0
+_ALWAYS_FITS = 10  # characters, in the narrowest column
+
+# Controls, what XML 1.0 forbids, and the marks that reorder text on display.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+Value = str | float | None
+
+
+class Figure(float):
+    """A storable number. Writing its digits is slow, and the sheet needs them several times."""
+
+    __slots__ = ("text",)
+    text: str
+
+
+class Cell(NamedTuple):
+    value: Value
+    look: Look = Look.TEXT
+    span: int = 1
+    link: str = ""  # a place in the same workbook
+
+
+class Row(NamedTuple):
+    cells: list[tuple[int, Cell]]  # each with its column, from 0
+    height: float
+    folded: bool
+
+
+class Series(NamedTuple):
+    """Chart values that stand in one column, from row `top` (from 1) down."""
+
+    name: str
+    column: int
+    top: int
+    values: Sequence[Value]
+
+
+class Chart(NamedTuple):
+    """Bars or points, and the fitted line over them, each as its (x, y) series."""
+
+    kind: Literal["histogram", "levels", "scatter"]
+    title: str
+    axis_titles: tuple[str, str]
+    data: tuple[Series, Series]
+    fitted: tuple[Series, Series]
+    row: int  # it fills this row, from 1
+    columns: tuple[float, float]  # its left and right edges, in character widths
+
+
+@dataclass
+class Draft:
+    name: str
+    widths: Sequence[float]
+    frozen_rows: int = 0
+    rows: list[Row] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    links_wanted: int = 0  # those beyond MAX_LINKS are plain text
+
+    def add(self, *cells: Cell, height: float = 0, folded: bool = False) -> int:
+        """Append a row, tall enough for its text, and return its number."""
+        placed, column, lines = [], 0, 1
+        for cell in cells:
+            if cell.link:
+                self.links_wanted += 1
+                if self.links_wanted > MAX_LINKS:
+                    cell = Cell(cell.value, span=cell.span)
+            value = storable(cell.value)
+            if isinstance(value, str) and (len(value) > _ALWAYS_FITS or "\n" in value):
+                lines = max(lines, _lines(value, sum(self.widths[column : column + cell.span])))
+            placed.append((column, cell if value is cell.value else Cell(value, *cell[1:])))
+            column += cell.span
+        height = height or min(lines * LINE_HEIGHT + (4 if lines == 1 else 7), MAX_ROW_HEIGHT)
+        self.rows.append(Row(placed, height, folded))
+        return len(self.rows)
+
+    def add_folded(self, columns: Sequence[Series]) -> None:
+        """Append hidden rows that hold these series, whose values are already storable."""
+        text, general = Look.TEXT, Look.GENERAL
+        for values in zip(*(series.values for series in columns), strict=True):
+            cells = [
+                (series.column, Cell(value, text if isinstance(value, str) else general))
+                for series, value in zip(columns, values, strict=True)
+            ]
+            self.rows.append(Row(cells, LINE_HEIGHT, folded=True))
+
+    def values(self) -> Iterator[tuple[int, int, Value]]:
+        """Each value with its row and column, from 0."""
+        for row_index, row in enumerate(self.rows):
+            for column, cell in row.cells:
+                yield row_index, column, cell.value
+
+
+def number(value: float, look: Look | None = None) -> Cell:
+    return Cell(storable(value), look or look_of_number(value))
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelled out, line feeds apart."""
+    if text.isprintable():
+        return text
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def storable(value: Value) -> Value:
+    """The value as Excel and LibreOffice would save it again: 15 digits, no NaN or infinity."""
+    if value is None or isinstance(value, Figure):
+        return value
+    if isinstance(value, str):
+        text = printable(value.replace("\r\n", "\n")).strip()
+        if text.count("\n") > MAX_LINE_FEEDS:
+            *lines, rest = text.split("\n", MAX_LINE_FEEDS)
+            text = "\n".join([*lines, rest.replace("\n", " ")])
+        return (text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "…") or None
+    if 1e-307 <= abs(value) <= 9.99e307 or value == 0:
+        figure = Figure(text := f"{value + 0.0:.15g}")  # adding zero turns -0.0 into 0.0
+        figure.text = text
+        return figure
+    if math.isnan(value):
+        return None
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    return f"{value:.15g}"  # beyond Excel's range, so as text
+
+
+def reference(sheet: str, cells: str) -> str:
+    return "'{}'!{}".format(sheet.replace("'", "''"), cells)
+
+
+def _lines(text: str, width: float) -> int:
+    """How many lines wrapped text takes: programs do not fit merged cells by themselves."""
+    room = max(int(width * 1.1) - 2, 1)
+    if len(text) <= room and "\n" not in text:
+        return 1
+    lines = 0
+    for paragraph in text.split("\n"):
+        start = 0
+        while len(paragraph) - start > room:
+            space = paragraph.rfind(" ", start, start + room + 1)
+            start = space + 1 if space > start else start + room
+            lines += 1
+        lines += 1
+    return lines

@@ -1,0 +1,1 @@
+from tests.sources.conftest import frame, small_batches  # noqa: F401

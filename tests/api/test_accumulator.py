@@ -1,0 +1,240 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from mlepipe import Accumulator, DataError, MleError
+from mlepipe.distributions.families import NAMES
+from mlepipe.estimation.exact import estimator_for
+from mlepipe.estimation.exact.base import Sufficient
+from tests.sources.data import COLUMN_OF, assert_same, chunks
+
+# The family, its column, the columns that go to update, and the options.
+CASES = [
+    *(
+        (name, COLUMN_OF[name], {"trials": "tries"} if name == "binomial" else {}, {})
+        for name in NAMES
+        if issubclass(estimator_for(name) or object, Sufficient)
+    ),
+    ("normal", "real", {"weights": "weight"}, {"ddof": 1}),
+    ("gamma", "positive", {}, {"shape": 2}),
+    ("gamma", "rain", {}, {"zero_adjusted": True}),
+    ("exponential", "positive", {"event": "seen"}, {}),
+    ("exponential", "rain", {"event": "seen"}, {"zero_adjusted": True}),
+    ("poisson", "counts", {"exposure": "years", "weights": "weight"}, {}),
+    ("binomial", "counts", {}, {"trials": 60}),
+    ("bernoulli", "region", {}, {"success": "east"}),
+    ("categorical", "flag", {}, {}),
+    ("categorical", "weight", {}, {}),
+]
+
+
+def filled(frame, family, column, roles, options):
+    accumulator = Accumulator(family, **options)
+    for piece in (frame[:0], frame[:1], *chunks(frame[1:], 400)):
+        accumulator.update(piece[column], **{role: piece[name] for role, name in roles.items()})
+    return accumulator
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: "-".join([*case[:2], *case[2], *case[3]]))
+def test_the_answers_of_the_whole_column(frame, case):
+    family, column, roles, options = case
+    early = Accumulator.from_json(filled(frame[:500], *case).to_json())
+    late = pickle.loads(pickle.dumps(filled(frame[500:], *case)))
+    fit, expected = (early + late).fit(), frame.mle.fit(column, family, **roles, **options)
+    assert_same(fit, expected)
+    assert fit.notes == expected.notes
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(fit)).conf_int(), expected.conf_int())
+
+
+@pytest.mark.parametrize("options", [{}, {"intercept": False}, {"sigma": 2.0}])
+@pytest.mark.parametrize("x", ["years", ["years", "flag", "positive"]])
+def test_linear(frame, x, options):
+    pieces = [
+        Accumulator("linear", **options).update(piece[x], piece["real"], weights=piece["weight"])
+        for piece in (frame[:1], *chunks(frame[1:], 400))
+    ]
+    fit = Accumulator.from_json(sum(pieces).to_json()).fit()
+    expected = frame.mle.linear(x, "real", weights="weight", **options)
+    assert_same(fit, expected)
+    pd.testing.assert_series_equal(fit.predict(frame), expected.predict(frame))
+
+
+TABLES = {
+    "pandas": lambda frame: frame,
+    "polars": pl.from_pandas,
+    "arrow": lambda frame: pa.table(frame.reset_index(drop=True)),
+    "arrow batch": lambda frame: pa.record_batch(frame.reset_index(drop=True)),
+    "records": lambda frame: frame.to_records(index=False),
+}
+
+
+@given(st.lists(st.tuples(st.sampled_from(list(TABLES)), st.permutations("abc")), min_size=2))
+def test_predictors_are_matched_by_name(batches):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal([0, 50, -3, 1], [1, 9, 0.1, 2], (8 * len(batches), 4)))
+    rows.columns = list("abcy")
+    updated, added = Accumulator("linear"), Accumulator("linear")
+    for (kind, order), part in zip(batches, chunks(rows, 8), strict=True):
+        updated.update(TABLES[kind](part[order]), part["y"])
+        added += Accumulator("linear").update(TABLES[kind](part[order]), part["y"])
+    expected = np.linalg.lstsq(rows.assign(y=1.0), rows["y"], rcond=None)[0][:3]
+    for total in (updated, added):
+        assert total.fit().coef[list("abc")].tolist() == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_predictors_of_other_names_are_refused(kind):
+    table = pd.DataFrame({"a": [1.0, 2, 4], "b": [0.0, 1, 0]})
+    line = Accumulator("linear").update(TABLES[kind](table), [1, 2, 3])
+    with pytest.raises(DataError, match=r"\['a', 'b'\] so far, and now \['a', 'c'\]"):
+        line.update(TABLES[kind](table.rename(columns={"b": "c"})), [1, 2, 3])
+
+
+def test_how_rows_and_predictors_are_paired():
+    x, y = pd.Series([1.0, 2, 4, 8]), pd.Series([3.0, 5, 9, 17])
+    assert Accumulator("linear").update(x, y[::-1]).fit().slope == pytest.approx(2)
+    assert Accumulator("linear").update(x[::-1].values, y[::-1]).fit().slope == pytest.approx(2)
+    table = pd.DataFrame({"a": x, "b": x**2})
+    both = Accumulator("linear").update(table[:2], y[:2]).update(table[["b", "a"]][2:], y[2:])
+    assert both.fit().coef.tolist() == pytest.approx([1, 2, 0], abs=1e-12)
+    with pytest.raises(DataError, match="same predictors"):
+        both.update(table[["a"]], y)
+    with pytest.raises(DataError, match="3 values for 4 rows"):
+        both.update(table.values, y.values[:3])
+
+
+@given(st.lists(st.lists(st.integers(0, 1000), max_size=5), min_size=1, max_size=5))
+def test_any_split_at_a_large_offset(batches):
+    total = sum(Accumulator("normal").update(1e12 + np.array(b)) for b in [*batches, [0, 1]])
+    values = [*(value for batch in batches for value in batch), 0, 1]
+    assert total.n == len(values)
+    assert total.fit().sigma == pytest.approx(np.std(values), rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    "family, options, good, bad, keywords, message",
+    [
+        ("gamma", {}, [1.0], [2.0, -1.0], {}, "-1.0 at row 1"),
+        ("normal", {}, [1.0], [np.inf], {}, "inf at row 0"),
+        ("normal", {}, [1.0], ["a"], {}, "text"),
+        ("normal", {}, [None], ["a"], {}, "'a' at row 0"),
+        ("normal", {}, [1.0], [2.0], {"weights": [0.5]}, "sampling weights"),
+        ("poisson", {}, [1], [2], {"exposure": [2.0]}, "same values by row"),
+        ("binomial", {"trials": 3}, [1], [4], {}, "above the trials"),
+        ("beta", {"zero_adjusted": True}, [0.0], [1.0], {}, "support"),
+        ("bernoulli", {}, [0, 1], [2], {}, "2 at row 0"),
+        ("bernoulli", {}, [0, 1], range(2000), {}, "2 at row 2"),
+        ("bernoulli", {}, [None], ["a", "b"], {}, "success="),
+        ("bernoulli", {"success": "a"}, ["a", "b"], ["c"] * 3, {}, "two labels"),
+        ("categorical", {}, ["a"], [1, 2], {}, "has held text"),
+        ("categorical", {}, ["a"], pd.Series([b"b"]), {}, "only text and numbers"),
+        ("categorical", {}, [1], range(2000), {}, "too many levels"),
+    ],
+)
+def test_a_rejected_batch_leaves_the_state(family, options, good, bad, keywords, message):
+    accumulator = Accumulator(family, **options).update(good)
+    before = accumulator.to_json()
+    with pytest.raises(DataError, match=message):
+        accumulator.update(bad, **keywords)
+    assert accumulator.to_json() == before
+
+
+def test_a_rejected_line_leaves_the_state():
+    line = Accumulator("linear").update([1, 2, 3], [2, 4, 7])
+    for x, y in (([np.inf], [1]), ([1], [np.inf]), (["a"], [1])):
+        with pytest.raises(DataError, match="Column '[xy]'"):
+            line.update(x, y)
+    assert line.fit().slope == pytest.approx(stats.linregress([1, 2, 3], [2, 4, 7]).slope)
+
+
+def test_labels_after_a_batch_of_gaps_keep_their_order():
+    sizes = pd.Series(["S", "L", "S"], dtype=pd.CategoricalDtype(["S", "M", "L"]))
+    fit = Accumulator("categorical").update([np.nan]).update(sizes).update([None]).fit()
+    assert (list(fit.params.index), fit.n_missing) == (["p[S]", "p[L]"], 2)
+
+
+def test_what_needs_the_rows_points_to_scan():
+    values = [1.0, 2.0, 4.0, 5.0, 7.5] * 4
+    for call in (
+        lambda: Accumulator("weibull"),
+        lambda: Accumulator("laplace"),
+        lambda: Accumulator("linear", degree=2),
+        lambda: Accumulator("linear", robust=True),
+        lambda: Accumulator("logistic_regression"),
+        lambda: Accumulator("auto"),
+        lambda: Accumulator("normal").update(values, event=[1] * 20),
+        lambda: Accumulator("normal").update(values).fit().gof(),
+    ):
+        with pytest.raises(MleError, match=r"mlepipe\.scan"):
+            call()
+
+
+def test_wrong_calls():
+    with pytest.raises(MleError, match="same options"):
+        Accumulator("normal") + Accumulator("normal", sigma=1)
+    with pytest.raises(TypeError, match="to update"):
+        Accumulator("normal", weights="w")
+    with pytest.raises(TypeError, match=r"update\(values\)"):
+        Accumulator("normal").update([1.0], [2.0])
+    with pytest.raises(DataError, match="no values yet"):
+        Accumulator("normal").fit()
+
+
+def test_fits_and_sums_are_not_changed_by_later_updates():
+    accumulator = Accumulator("normal").update([1.0, 3.0])
+    fit, total = accumulator.fit(), accumulator + Accumulator("normal")
+    accumulator.update([100.0])
+    assert (fit.mu, total.n) == (2, 2)
+    assert fit.loglik_at(mu=0) == pytest.approx(stats.norm.logpdf([1, 3]).sum())
+    assert repr(accumulator) == "<Accumulator('normal') of 3 observations>"
+
+
+@pytest.mark.parametrize(
+    "change, message",
+    [
+        (lambda document: document.update(version=2), "Upgrade"),
+        (lambda document: document.pop("family"), "'family' is missing"),
+        (lambda document: document["statistics"].pop("log_mean"), "not the JSON"),
+        (lambda document: document["statistics"]["moments"].update(mean=None), "not the JSON"),
+    ],
+)
+def test_damaged_json(change, message):
+    document = json.loads(Accumulator("gamma").update([1.0, 2.0]).to_json())
+    change(document)
+    with pytest.raises(DataError, match=message):
+        Accumulator.from_json(json.dumps(document))
+
+
+# Written by the first release. Never regenerate it: users hold files like these.
+VERSION_1 = (Path(__file__).parent / "accumulators-v1.jsonl").read_text("utf-8").splitlines()
+
+
+@pytest.mark.parametrize("line", VERSION_1, ids=range(len(VERSION_1)))
+def test_version_1_still_opens(line):
+    sample = json.loads(line)
+    rows, stored = pd.DataFrame(sample["rows"]), sample["accumulator"]
+    accumulator = Accumulator.from_json(json.dumps(stored))
+    roles = stored["per_row"]
+    columns = ["x", "y"] if stored["family"] == "linear" else ["x"]
+    accumulator.update(*(rows[c] for c in columns), **{role: rows[role] for role in roles})
+    twice, keywords = pd.concat([rows, rows]).mle, {**stored["options"], **{r: r for r in roles}}
+    if stored["family"] == "linear":
+        assert_same(accumulator.fit(), twice.linear("x", "y", **keywords))
+    else:
+        assert_same(accumulator.fit(), twice.fit("x", stored["family"], **keywords))
+
+
+def test_a_pickle_holds_only_the_public_name_and_the_json():
+    text = json.dumps(json.loads(VERSION_1[0])["accumulator"])
+    frozen = b"\x80\x02cmlepipe\nAccumulator\n)\x81V" + text.encode() + b"\nb."
+    assert pickle.loads(frozen).to_json() == text
+    assert b"cmlepipe\nAccumulator\n" in pickle.dumps(Accumulator("normal"), protocol=2)

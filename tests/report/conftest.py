@@ -1,0 +1,1 @@
+from tests.jobs.conftest import folder  # noqa: F401
