@@ -8,7 +8,7 @@ import numpy as np
 
 from mlepipe.arrays import Floats, Mask
 from mlepipe.distributions.support import COUNTS, POSITIVE, Support
-from mlepipe.errors import DataError
+from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.observations import Observations, given_ends
 from mlepipe.sources.base import Kind
 from mlepipe.sources.sample import Sample

@@ -31,9 +31,10 @@ def require_numbers(sample: Sample, purpose: str, labels_too: bool = False) -> N
     kind = sample.kind
     if kind is Kind.NUMBERS or kind is Kind.FLAGS or (labels_too and kind is Kind.LABELS):
         return
-    if kind is Kind.LABELS and (
-        found := list(sample.rebound(upper=None)[Offenders(_is_text)].values())
-    ):
+    # One word among numerals and ranges is the cell to correct.
+    for is_text in (_is_word, _is_text) if kind is Kind.LABELS else ():
+        if not (found := list(sample.rebound(upper=None)[Offenders(is_text)].values())):
+            continue
         count = sum(count for count, _ in found)
         raise DataError(
             f"Column {sample.name!r} has text in {_values(count)}, and {purpose} needs "
@@ -43,10 +44,20 @@ def require_numbers(sample: Sample, purpose: str, labels_too: bool = False) -> N
     raise DataError(f"Column {sample.name!r} holds {kind.value}; {purpose} needs numbers.{advice}")
 
 
+def _is_word(block: Block) -> Mask:
+    from mlepipe.sources.cells import are_words
+
+    assert block.levels is not None
+    return _by_row(block, are_words(block.levels))
+
+
 def _is_text(block: Block) -> Mask:
     assert block.levels is not None
-    text = np.array([not isinstance(label, Real) for label in block.levels] + [False])
-    return text[np.nan_to_num(block.x, nan=-1).astype(int)]
+    return _by_row(block, np.array([not isinstance(label, Real) for label in block.levels], bool))
+
+
+def _by_row(block: Block, by_label: Mask) -> Mask:
+    return np.append(by_label, False)[np.nan_to_num(block.x, nan=-1).astype(int)]
 
 
 def offenders(rule: Rule) -> Offenders:

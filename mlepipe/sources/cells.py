@@ -1,6 +1,6 @@
 """A column of numbers among text such as "<0.5", read as ranges."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from itertools import repeat
 from numbers import Real
@@ -93,6 +93,14 @@ def holds_ranges(column: Column) -> bool | None:
     if column.parsed is None and ParsedLabels(column, _GLANCE).holds_ranges() is False:
         return False
     return ParsedLabels.of(column).holds_ranges()
+
+
+def are_words(labels: Sequence[Hashable]) -> np.ndarray:
+    """Which labels are text that is neither a number nor a range."""
+    are_texts = np.array([isinstance(label, str) for label in labels], bool)
+    typed = TypedRanges.of(np.asarray(labels, object)[are_texts])
+    are_texts[are_texts] = ~(typed.is_number | typed.is_range)
+    return are_texts
 
 
 def _is_number(label: object) -> bool:

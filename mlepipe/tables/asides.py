@@ -10,7 +10,7 @@ import pandas as pd
 from mlepipe.tables.evidence import Evidence, Role
 from mlepipe.tables.grid import RowBlock
 from mlepipe.tables.header import as_name, without_group_number
-from mlepipe.tables.profile import Labels, Profile
+from mlepipe.tables.profile import Labels, RowProfile
 from mlepipe.tables.spelling import BRACKETS, EMPTY, MARKER, MONEY, NUMBER, TEXT, read_text
 from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, SUMMARY_SHARE, SURE, WIDE
 from mlepipe.tables.words import Label, is_word, read_label
@@ -24,7 +24,7 @@ _BRACKETED = re.compile(r"[(\[] ?[-−]?\d*[.,]?\d+ ?[)\]]\**")
 class Asides:
     """Takes the blocks of a table in turn. `sure` holds what needs no other row to bear it out."""
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: RowProfile) -> None:
         self._profile, self.sure = profile, list[Evidence]()
         self._last: defaultdict[str, bool] = defaultdict(bool)  # flags of the last row so far
         self._announced, self._bracketed, self._negative = ([np.empty(0, int)] for _ in range(3))

@@ -8,7 +8,7 @@ import numpy as np
 from mlepipe.tables.evidence import SUMMARY, Evidence, Role, Verdicts
 from mlepipe.tables.grid import Grid, cell_text, most
 from mlepipe.tables.header import holds_value, is_status, reads_as_data
-from mlepipe.tables.profile import Labels, Profile
+from mlepipe.tables.profile import Labels, RowProfile
 from mlepipe.tables.range_cells import is_range
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT, UNCALCULATED
 from mlepipe.tables.sums import LABELLED, LACKS, OPENS, SumFinder
@@ -40,7 +40,7 @@ def _is_remark(text: str) -> bool:
 class Tail:
     """The last filled rows, and their numbers on the sheet, of a table with `count` rows."""
 
-    def __init__(self, grid: Grid, rows: np.ndarray, profile: Profile, count: int) -> None:
+    def __init__(self, grid: Grid, rows: np.ndarray, profile: RowProfile, count: int) -> None:
         self._grid, self.rows, self._profile, self._count = grid, rows, profile, count
         self._filled, self.has_value = grid.filled, profile.has_value(grid)
         self._usual = profile.cells_a_row

@@ -8,7 +8,7 @@ import numpy as np
 from mlepipe.tables.evidence import SUMMARY, Evidence, Role, Verdicts, resolve
 from mlepipe.tables.grid import Grid, RowBlock
 from mlepipe.tables.header import column_names, find_header
-from mlepipe.tables.profile import Profile
+from mlepipe.tables.profile import RowProfile
 from mlepipe.tables.survey import Effort, RowSurvey
 from mlepipe.tables.thresholds import (
     DOUBT,
@@ -30,7 +30,7 @@ class Layout:
     rows: np.ndarray
     names: dict[int, str]  # by column; "" without a header
     verdicts: Verdicts
-    profile: Profile | None
+    profile: RowProfile | None
 
 
 def lay_out(grid: Grid, header: list[int] | None = None, areas: np.ndarray | None = None) -> Layout:
@@ -45,7 +45,7 @@ def lay_out(grid: Grid, header: list[int] | None = None, areas: np.ndarray | Non
     verdicts, profile = resolve([Evidence(above + grid.top, Role.TITLE, SURE, reason)]), None
     if len(rows):
         start, size = int(rows[0]), max(_BLOCK_CELLS // grid.width, SAMPLE_ROWS)
-        profile = Profile(grid, header, start)
+        profile = RowProfile(grid, header, start)
 
         def blocks(_: RowSurvey) -> Iterator[Grid]:
             return (grid.part(top, top + size) for top in range(start, grid.height, size))
@@ -65,7 +65,7 @@ def lay_out(grid: Grid, header: list[int] | None = None, areas: np.ndarray | Non
     return Layout(grid, header, start, rows, names, verdicts, profile)
 
 
-def first_survey(profile: Profile, areas: np.ndarray | None, *, is_whole: bool) -> RowSurvey:
+def first_survey(profile: RowProfile, areas: np.ndarray | None, *, is_whole: bool) -> RowSurvey:
     """The head of a table gets every effort. The rest starts with what that showed to be needed."""
     survey = RowSurvey(
         profile, Effort(profile.summable, True, is_whole, profile.constants), None, areas

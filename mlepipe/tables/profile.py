@@ -44,7 +44,7 @@ class Labels(NamedTuple):
         return Labels(*(array[chosen] for array in self))
 
 
-class Profile:
+class RowProfile:
     """Columns are counted within the table. `head` holds its first rows under the header."""
 
     @np.errstate(all="ignore")

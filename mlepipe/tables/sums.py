@@ -12,7 +12,7 @@ import numpy as np
 
 from mlepipe.tables.matching import find_spans, follow_running_sum
 from mlepipe.tables.odds import EXACT, sum_over, weigh_far, weigh_near
-from mlepipe.tables.profile import Profile
+from mlepipe.tables.profile import RowProfile
 from mlepipe.tables.thresholds import (
     FAR_REACH,
     HIDDEN_SHARE,
@@ -55,7 +55,7 @@ class Marks(NamedTuple):
 class SumFinder:
     """After `finish`, it has `claims`, `marks` and `edges`: the ranks where groups may end."""
 
-    def __init__(self, profile: Profile, columns: list[int], *, is_thorough: bool) -> None:
+    def __init__(self, profile: RowProfile, columns: list[int], *, is_thorough: bool) -> None:
         """`columns` are places among the numeric ones. If thorough, no row is passed over."""
         self.scales, self._is_thorough = profile.scales.take(columns), is_thorough
         self._seeks_inexact = is_thorough and not profile.valued[0]

@@ -15,7 +15,7 @@ from mlepipe.tables.decimals import with_mark
 from mlepipe.tables.evidence import Evidence, Role, Verdicts, resolve
 from mlepipe.tables.grid import Grid, RowBlock
 from mlepipe.tables.labels import LabelledRows, is_list_of_countries
-from mlepipe.tables.profile import FREE_TEXT, Labels, Names, Profile
+from mlepipe.tables.profile import FREE_TEXT, Labels, Names, RowProfile
 from mlepipe.tables.sums import ASIDE, LABELLED, LACKS, OPENS, SumFinder
 from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, SIGN, SUMMARY_SHARE, SURE, TAIL_ROWS
 from mlepipe.tables.words import Label
@@ -38,7 +38,11 @@ class RowSurvey:
     """
 
     def __init__(
-        self, profile: Profile, effort: Effort, aside: np.ndarray | None, areas: np.ndarray | None
+        self,
+        profile: RowProfile,
+        effort: Effort,
+        aside: np.ndarray | None,
+        areas: np.ndarray | None,
     ) -> None:
         self.profile, self.effort, self._given, self.areas = profile, effort, aside, areas
         self._asides = Asides(profile)

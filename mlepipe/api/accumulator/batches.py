@@ -125,6 +125,8 @@ def united(held: Ledger, latest: Ledger) -> Ledger:
     for column, kind in latest.kinds.items():
         if {kinds.setdefault(column, kind), kind} == {Kind.NUMBERS, Kind.FLAGS}:
             kinds[column] = Kind.NUMBERS
+        elif column != VALUES and (kinds[column], kind) == (Kind.DATES, Kind.DURATIONS):
+            continue  # a stored predictor may say "dates" for either
         elif kinds[column] is not kind:
             raise DataError(
                 f"Column {held.name if column == VALUES else column!r} has held "

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.regression.model import Regression
-from mlepipe.estimation.regression.terms import listed
+from mlepipe.estimation.regression.terms import TIMES, listed
 from mlepipe.sources.base import Binding, Kind
 from mlepipe.sources.frame import FrameSource
 from mlepipe.statistics.base import Statistic
@@ -105,7 +105,7 @@ def _as_frame(values: Any, columns: Any) -> pd.DataFrame:
 
 def _require_kind(source: FrameSource, column: Any, fitted: Kind) -> None:
     kind = source.kind(column)
-    alike = {kind, fitted} <= {Kind.NUMBERS, Kind.FLAGS} or kind is fitted
+    alike = kind is fitted or {kind, fitted} in ({Kind.NUMBERS, Kind.FLAGS}, set(TIMES))
     if alike or (fitted is Kind.LABELS and kind in (Kind.NUMBERS, Kind.FLAGS)):
         return
     if kind is not Kind.NUMBERS or not pd.isna(source.column(column).original).all():
