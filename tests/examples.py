@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from mlepipe.distributions.families import NAMES, family_named
+from mlepipe.distributions.support import LABELS
+
 
 class ZeroInflated:
     def __init__(self, zero, rate):
-        self.zero, self.counts = zero, stats.poisson(rate)
+        self.zero, self.counts = zero if 0 <= zero <= 1 else np.nan, stats.poisson(rate)
 
     def rvs(self, size, random_state):
         return self.counts.rvs(size, random_state) * (random_state.random(size) > self.zero)
@@ -16,7 +19,13 @@ class ZeroInflated:
         return np.log(self.zero * (x == 0) + (1 - self.zero) * self.counts.pmf(x))
 
     def cdf(self, x):
-        return self.zero + (1 - self.zero) * self.counts.cdf(x)
+        return self.zero * (x >= 0) + (1 - self.zero) * self.counts.cdf(x)
+
+    def sf(self, x):
+        return self.zero * (x < 0) + (1 - self.zero) * self.counts.sf(x)
+
+    def ppf(self, q):
+        return self.counts.ppf(np.maximum(np.asarray(q) - self.zero, 0) / (1 - self.zero)).clip(0)
 
 
 EXAMPLES = {
@@ -46,7 +55,21 @@ EXAMPLES = {
     "weibull": ({"shape": 1.8, "scale": 3.0}, lambda k, s: stats.weibull_min(k, scale=s)),
     "zero_inflated_poisson": ({"zero": 0.3, "rate": 4.0}, ZeroInflated),
 }
-CENSORABLE = ["exponential", "weibull", "gamma", "lognormal", "loglogistic", "normal"]
+
+
+def _example_of(name):
+    """For a family that has no line above: its fit to typical values, and its own `scipy`."""
+    family = family_named(name)()
+    values = np.random.default_rng(0).beta(2, 5, 500)
+    values = (20 * values).round() if family.support.whole else values
+    params = pd.Series(values).mle.fit(name).params.to_dict()
+    return params, lambda *each: family.scipy(stats, *each)
+
+
+EXAMPLES |= {name: _example_of(name) for name in NAMES if name not in EXAMPLES}
+COUNTS = [name for name in NAMES if family_named(name).support.whole]
+CENSORABLE = [name for name in NAMES if family_named(name).support is not LABELS]
+KINKED = [name for name in NAMES if not family_named(name)().is_smooth]
 
 
 def options(family):

@@ -32,6 +32,7 @@ from mlepipe.statistics.sums import RowTerms, SumsAt
 # For each row: a likelihood that promises less than this from a long step has levelled off, and
 # one with less information in some direction is flat but for rounding.
 _LEVEL, _FLAT = 1e-9, 1e-8
+_STALL = 1e-4  # a profile needs only the height of a maximum, which may lie beyond reach
 
 
 class Likelihood(Model):
@@ -272,7 +273,7 @@ class Likelihood(Model):
 
     def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
         """To the nearest maximum of this likelihood, or of a section through it."""
-        return ascend(surface, start, free, level=_LEVEL)
+        return ascend(surface, start, free, level=_LEVEL, stall=0.0 if surface is self else _STALL)
 
     def unless_flat(self, ascent: Ascent) -> Ascent:
         """Rounding can make a ridge look like a peak."""

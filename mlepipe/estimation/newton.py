@@ -10,6 +10,7 @@ from mlepipe.statistics.compiling import patient_kernel
 
 MAX_PASSES = 200
 LONGEST_STEP = 2.0
+_DOZEN = 12
 # What an ascent knows of each group: the log-likelihood at its trial and at its best point, the
 # gain per row that the last step promised, its number of rows, and its stage.
 _LATEST, _BEST, _GAIN, _ROWS, _STAGE = range(5)
@@ -55,10 +56,12 @@ def ascend(
     free: Mask,
     longest_step: float = LONGEST_STEP,
     level: float = 0.0,
+    stall: float = 0.0,
 ) -> Ascent:
     """Climbs from `start` in the `free` coordinates. Groups that start at NaN stay there.
 
-    A search ends unconverged once a long step promises each row less than `level`.
+    A search ends unconverged once a long step promises each row less than `level`, or once the
+    log-likelihood has risen by less than `stall` in a dozen passes, and promises little more.
     """
     size, groups = start.shape
     params, trial, free = start.copy(), start.copy(), free.copy()
@@ -67,7 +70,13 @@ def ascend(
     information, figures = np.empty(hessian.shape), np.empty((5, groups))
     figures[_ROWS] = surface.informative
     state = trial, params, information, figures, step, moving, np.empty((size + 1, size))
-    for _ in range(MAX_PASSES if _begin(trial, information, figures) else 0):
+    earlier = np.full(groups, -np.inf)
+    for passes in range(MAX_PASSES if _begin(trial, information, figures) else 0):
+        if stall and passes % _DOZEN == _DOZEN - 1:
+            promise = figures[_GAIN] * figures[_ROWS]
+            stalled = (figures[_BEST] - earlier < stall) & (promise < 10 * stall)
+            figures[_STAGE, stalled & (figures[_STAGE] == _WORKING)] = _LEVELLED
+            trial[:, stalled], moving[:, stalled], earlier = np.nan, False, figures[_BEST].copy()
         figures[_LATEST], gradient[:], hessian[:] = surface.score(trial)
         if not _advance(gradient, hessian, free, longest_step, level, *state):
             break

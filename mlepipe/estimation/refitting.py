@@ -11,7 +11,7 @@ from mlepipe.estimation.quantities import Link, Quantity
 
 _TRIALS = 60
 _MOST_FAILURES = 12  # refits that do not settle
-_ON_CONTOUR = 1e-6  # in standard errors
+_ON_CONTOUR = 1e-6, 1e-4  # in standard errors: after a refit that converged, and one that stalled
 _FAR, _ENDLESS = 20.0, 1e6  # in local units
 
 
@@ -62,7 +62,8 @@ def outermost(
         is_inside = working & (found <= 0)
         is_outside = working & (found > 0) & refit.settled
         is_lost = working & ~is_inside & ~is_outside
-        is_found = working & refit.settled & (abs(found) < _ON_CONTOUR + 1e-14 * abs(target))
+        tolerance = np.where(refit.converged, *_ON_CONTOUR) + 1e-14 * abs(target)
+        is_found = working & refit.settled & (abs(found) < tolerance)
         # A profile that has stopped falling, this far out, never reaches the contour.
         fall, last_fall = found - inner, inner - earlier_excess
         is_level = (
@@ -85,7 +86,7 @@ def outermost(
         # Where the profile seems to jump, the outer refit had found a lesser maximum.
         outside = np.where(is_closed & np.isfinite(outer) & (inner < -1e-3), np.inf, outside)
         is_closed &= np.isfinite(outside)
-        bound = np.where(is_found, trial, np.where(working, outside, bound))
+        bound = np.where(working, np.select([is_found, is_closed], [trial, inside], outside), bound)
         working &= ~(is_found | is_endless | is_closed) & (failures < _MOST_FAILURES)
 
         share = np.where(np.isfinite(outer), weighted / (weighted - outer), 0.5)
