@@ -6,6 +6,7 @@ import pandas as pd
 from mlepipe.estimation.calls import fit_family
 from mlepipe.sources.frame import FrameSource
 from tests.examples import EXAMPLES, draw, fit, options
+from tests.observed import keywords, observe
 
 CONTINUOUS = (
     "normal lognormal exponential gamma weibull loglogistic beta inverse_gaussian pareto uniform "
@@ -17,15 +18,18 @@ CHOSEN = (
 ).split()
 
 
-def coverage(family, samples, n=30):
+def coverage(family, samples, n=30, scheme=None):
     """How often each 95% interval holds the true value. The samples are fitted as groups."""
-    frame = pd.DataFrame({"x": draw(family, samples * n, seed=1)})
+    if scheme:
+        frame, roles = observe(family, scheme, samples * n, seed=1), keywords(family, scheme)
+    else:
+        frame, roles = pd.DataFrame({"x": draw(family, samples * n, seed=1)}), options(family)
     source = FrameSource(frame, np.repeat(np.arange(samples), n), samples)
-    model = fit_family(source, "x", family, options(family))
+    estimates = fit_family(source, "x", family, roles)
     with np.errstate(all="ignore"):
-        lower, upper = model.intervals(0.95)
+        lower, upper = estimates.intervals(0.95)
     return {
-        name: np.mean(((low <= true) & (true <= high))[model.ok])
+        name: np.mean(((low <= true) & (true <= high))[estimates.ok])
         for (name, true), low, high in zip(EXAMPLES[family][0].items(), lower, upper, strict=True)
     }
 

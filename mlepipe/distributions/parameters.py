@@ -20,6 +20,7 @@ class Parameter:
     name: str
     partner: str | None = None  # the parameter that sets the length of a step
     edges: tuple[float, ...] = ()  # ends of its range at which the distribution still exists
+    rivals: tuple[float, ...] = ()  # values near which a small sample may have a second maximum
     kinked: bool = False  # the log-density has a kink or a jump where x equals it
     end: Literal["lower", "upper", None] = None  # of the support, if it is one
     lower: ClassVar[float] = -np.inf

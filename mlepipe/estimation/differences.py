@@ -12,7 +12,7 @@ from mlepipe.estimation.newton import Score
 # In local coordinates. The formulas then lose about as little to truncation as to rounding.
 STEP = 2e-3
 _MOST_CURVATURE = 30.0  # for each row; beyond it, a step spans too much of the peak
-_ATTEMPTS = 5
+_ATTEMPTS, _CUT = 5, 0.05
 _REACH = np.array([-2.0, -1.0, 1.0, 2.0])
 _SLOPE, _BEND = np.array([1, -8, 8, -1]) / 12, np.array([-1, 16, 16, -1]) / 12
 
@@ -44,6 +44,7 @@ def differentiate(
     places, count = np.flatnonzero(varied), len(stencil)
     found = Score(np.zeros(groups), np.zeros((size, groups)), np.zeros((size, size, groups)))
     axes, pending = np.tile(np.eye(count), (groups, 1, 1)), np.arange(groups)
+    cut = np.ones((groups, 1, 1))
     for attempt in range(_ATTEMPTS):
         steps = np.full((size, stencil.shape[1], groups), np.nan)
         own = np.zeros((size, stencil.shape[1], len(pending)))
@@ -51,7 +52,8 @@ def differentiate(
         steps[..., pending] = own
         values = changes(steps)[:, pending]
         slopes, bends = _along_axes(values[1:], count)
-        curvature = bends / np.broadcast_to(rows, groups)[pending, None, None]
+        weight = np.broadcast_to(rows, groups)[pending, None, None]
+        is_gentle = abs(bends / weight).max(axis=(1, 2), initial=0) < _MOST_CURVATURE
         if attempt:
             inverse = np.linalg.inv(axes)
             slopes = (slopes[:, None] @ inverse)[:, 0]
@@ -59,10 +61,18 @@ def differentiate(
         found.loglik[pending] = values[0]
         found.gradient[places[:, None], pending] = slopes.T
         found.hessian[places[:, None, None], places[:, None], pending] = bends.transpose(1, 2, 0)
-        is_gentle = abs(curvature).max(axis=(1, 2), initial=0) < _MOST_CURVATURE
-        if not (again := np.isfinite(values[0]) & ~is_gentle).any():
+        is_possible = np.isfinite(values[0])
+        if not attempt and (is_gentle | ~is_possible).all():
             break
-        pending, axes = pending[again], axes[again] @ _shrinking(curvature[again])
+        # A step that has left the support is cut, now and in later attempts.
+        is_known = np.isfinite(bends).all(axis=(1, 2), keepdims=True)
+        cut = cut * np.where(is_known, 1.0, _CUT)
+        better = cut * _principal_axes(np.where(is_known, bends / weight, 0.0))
+        better = np.where(is_known, better, _CUT * axes)
+        were_short = abs(np.linalg.det(better)) > 3 * abs(np.linalg.det(axes))
+        if not (again := is_possible & (~is_gentle | were_short)).any():
+            break
+        pending, axes, cut = pending[again], better[again], cut[again]
     return found
 
 
@@ -76,8 +86,7 @@ def _along_axes(changes: Floats, count: int) -> tuple[Floats, Floats]:
     return lines[:, :count] @ _SLOPE / STEP, hessian
 
 
-def _shrinking(curvature: Floats) -> Floats:
-    """New axes in terms of the old. A step that has left the support is cut to a twentieth."""
-    is_known = np.isfinite(curvature).all(axis=(1, 2), keepdims=True)
-    sizes, axes = np.linalg.eigh(np.where(is_known, curvature, 400 * np.eye(curvature.shape[1])))
-    return axes / np.sqrt(np.clip(abs(sizes), 1, 1e12))[:, None]
+def _principal_axes(curvature: Floats) -> Floats:
+    """As columns, each of length 1 or as much shorter as gives it a curvature of 1."""
+    sizes, axes = np.linalg.eigh(curvature)
+    return axes / np.sqrt(np.clip(abs(sizes), 1, 1e20))[:, None]

@@ -5,7 +5,7 @@ parameter at a time does.
 """
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.newton import Ascent, Surface
 from mlepipe.estimation.observations import Observations, log_probabilities
 from mlepipe.estimation.tally import Tally
+from mlepipe.sources.order import observed_quantiles
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.sums import SumsAt
 
 _PROBES = np.array([0.0, -1, 1, -2, 2, -3, 3, -4, 4])  # of equal ones, the first is taken
 _FINEST, _NEAR, _FARTHEST = 1e-11, 1e-8, 1e4  # local steps
-_CYCLES, _PASSES = 40, 60
+_CYCLES, _PASSES, _KINKS = 40, 60, 40
 _SLOPE_STEP = 1e-6
 
 
@@ -58,6 +59,11 @@ class KinkedLikelihood(Likelihood):
 
     def ascent_from(self, start: Start, groups: Mask) -> Ascent:
         params = np.where(groups, self.with_fixed(start), np.nan)
+        # Under truncation the likelihood may be level up to a short rise before the limit.
+        for row, _, limit in self._limits():
+            points = np.stack([params, params], axis=1)
+            points[row, 0] = limit
+            params = self.highest(points)[0]
         ascent = self.climb(self, params, self.free(params))
         return self.unless_flat(ascent._replace(information=self._information(ascent.params)))
 
@@ -68,6 +74,10 @@ class KinkedLikelihood(Likelihood):
         way: Floats = np.zeros(start.shape)
         for cycle in range(_CYCLES):
             before = loglik
+            for row, values in self._kinks:
+                params, loglik = self._best_kink(
+                    surface, params, loglik, row, np.where(free[row] & working, values, np.nan)
+                )
             for axis in np.eye(len(start))[..., None]:
                 params, loglik, step = self._line_search(
                     surface, params, loglik, axis * (free & working)
@@ -83,23 +93,45 @@ class KinkedLikelihood(Likelihood):
         unknown = np.full((len(start), *start.shape), np.nan)
         return Ascent(params, loglik, unknown, ~working & np.isfinite(loglik), ~working)
 
+    @cached_property
+    def _kinks(self) -> list[tuple[int, Floats]]:
+        """Under truncation each value of the data may be a maximum of its own. These are all of a
+        small sample's values, or some evenly ranked ones, for each parameter that can meet them."""
+        rows = [i for i, p in enumerate(self.distribution.parameters) if p.kinked and not p.end]
+        if not (rows and self.sample.binding.is_truncated):
+            return []
+        last = np.maximum(self.n[:, None] - 1, 1)
+        q = np.round(np.linspace(0, 1, _KINKS) * last) / last
+        return [(row, observed_quantiles(self.sample, q, self.ok)) for row in rows]
+
+    def _best_kink(
+        self, surface: Surface, params: Floats, loglik: Floats, row: int, values: Floats
+    ) -> tuple[Floats, Floats]:
+        points = np.repeat(params[:, None], len(values), axis=1)
+        points[row] = values
+        return self._improved(params, loglik, surface.moved(points, np.zeros(points.shape)))[:2]
+
+    def _improved(
+        self, params: Floats, loglik: Floats, points: Floats
+    ) -> tuple[Floats, Floats, np.ndarray]:
+        """The best of `params` and the `points`, its log-likelihood, and its place from 1."""
+        point, height, place = self.highest(points)
+        is_higher = height > loglik
+        return np.where(is_higher, point, params), np.fmax(height, loglik), is_higher * (place + 1)
+
     def _line_search(
         self, surface: Surface, params: Floats, loglik: Floats, direction: Floats
     ) -> tuple[Floats, Floats, Floats]:
         """The best point along a direction, its log-likelihood, and the step to it."""
         length = abs(direction).max(axis=0)
-        direction, groups = np.nan_to_num(direction / length), np.arange(len(length))
+        direction = np.nan_to_num(direction / length)
         spacing, travelled = np.where(length > 0, _NEAR, np.nan), np.zeros(len(length))
         for probe in range(_PASSES):
             if np.isnan(spacing).all():
                 break
             distances = _PROBES[1:, None] * spacing
             points = surface.moved(params[:, None], direction[:, None] * distances)
-            heights = np.nan_to_num(self.logliks(points), nan=-np.inf, neginf=-np.inf)
-            heights = np.vstack([loglik, np.where(np.isnan(points).any(axis=0), -np.inf, heights)])
-            best = heights.argmax(axis=0)
-            params = np.where(best > 0, points[:, best - 1, groups], params)
-            loglik = heights[best, groups]
+            params, loglik, best = self._improved(params, loglik, points)
             travelled += np.nan_to_num(_PROBES[best] * spacing)
             is_outmost = abs(_PROBES[best]) == _PROBES.max()
             if probe == 0:  # only asks whether there is a way up

@@ -1,7 +1,7 @@
 """The likelihood of any distribution for any observations, and its maximum."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from mlepipe.arrays import Floats, Interval, Mask
 from mlepipe.distributions.base import Distribution, Remarks, Start
-from mlepipe.distributions.support import LABELS, Support
+from mlepipe.distributions.support import LABELS
 from mlepipe.errors import MleError
 from mlepipe.estimation import rules, screening
 from mlepipe.estimation.differences import differentiate, relative_to_first
@@ -47,6 +47,7 @@ class Likelihood(Model):
         self.distribution, self.sample, self.name = distribution, sample, distribution.name
         self.observations = Observations(sample.binding, distribution.support)
         self.fixed = {name: self.check_value(name, value) for name, value in fixed.items()}
+        self.support = distribution.support_given(self.fixed)
         self.refined: dict[str, Floats] = {}  # figures for which the first pass was too rough
         self._rules = rules.side_rules(sample, distribution.row_size)
         if not sample.binding.is_complete:
@@ -110,10 +111,6 @@ class Likelihood(Model):
             return self.n
         kinds = self.row_kinds()
         return np.maximum(self.n - np.maximum(kinds.below, kinds.above), 1)
-
-    @cached_property
-    def support(self) -> Support:
-        return self.distribution.support_given(self.fixed)
 
     def support_rule(self) -> Rule:
         return rules.possible(self.observations, self.support, self.name)
@@ -185,6 +182,13 @@ class Likelihood(Model):
     def logliks(self, points: Floats) -> Floats:
         """At several points in one pass. They are indexed by parameter, point and group."""
         return self.sums_at(partial(log_probabilities, self.distribution), points)
+
+    def highest(self, points: Floats) -> tuple[Floats, Floats, np.ndarray]:
+        """Each group's most likely point, its log-likelihood, and its place among the points."""
+        heights = np.where(np.isnan(points).any(axis=0), np.nan, self.logliks(points))
+        heights, groups = np.fmax(heights, -np.inf), np.arange(len(self.n))
+        best = heights.argmax(axis=0)
+        return points[:, best, groups], heights[best, groups], best
 
     def loglik_at(self, params: Floats) -> Floats:
         loglik = self.logliks(params[:, None])[0]

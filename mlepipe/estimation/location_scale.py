@@ -71,8 +71,12 @@ class StandardizedLikelihood(Likelihood):
         return Sums(_ExactLogs(self.observations))
 
     def power_sums(self, params: Floats) -> Any:
-        split = None if self.sample.binding.is_complete else self.observations.pooled_parts
-        return self.sample[_StandardSums(self.distribution, LAWS[self.name], params, split)]
+        law, binding = LAWS[self.name], self.sample.binding
+        whole_rows = binding.is_complete or (
+            law.by_event and binding.has_only_events and (self.sample[EXTENT].zeros == 0).all()
+        )
+        split = None if whole_rows else self.observations.pooled_parts
+        return self.sample[_StandardSums(self.distribution, law, params, split)]
 
     def score(self, params: Floats) -> Score:
         family, exact = self.distribution, self.n - self.n_censored()
@@ -103,6 +107,8 @@ class _StandardSums(PowerSumsAt):
     def add(self, rows: Block, state: Floats | None) -> Floats:
         params, law = self.params_of(rows), self.law
         z = self.family.standardize(rows.x, *params)
+        if rows.event is not None and law.by_event:
+            return add_powers(law.by_event(z, rows.event), z, rows, state)
         if rows.lower is None:
             terms = law.density if rows.upper is None else law.lower_tail
         elif rows.upper is None:

@@ -8,7 +8,7 @@ from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.steps import dot, invert_group, longest, prepare, take, times
 from mlepipe.statistics.compiling import patient_kernel
 
-MAX_PASSES = 200
+MAX_PASSES, _PASSES_TO_STALL = 200, 108
 LONGEST_STEP = 2.0
 _DOZEN = 12
 # What an ascent knows of each group: the log-likelihood at its trial and at its best point, the
@@ -71,7 +71,9 @@ def ascend(
     figures[_ROWS] = surface.informative
     state = trial, params, information, figures, step, moving, np.empty((size + 1, size))
     earlier = np.full(groups, -np.inf)
-    for passes in range(MAX_PASSES if _begin(trial, information, figures) else 0):
+    for passes in range(
+        (_PASSES_TO_STALL if stall else MAX_PASSES) if _begin(trial, information, figures) else 0
+    ):
         if stall and passes % _DOZEN == _DOZEN - 1:
             promise = figures[_GAIN] * figures[_ROWS]
             stalled = (figures[_BEST] - earlier < stall) & (promise < 10 * stall)

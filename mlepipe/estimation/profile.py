@@ -1,6 +1,7 @@
 """Profile-likelihood intervals: a quantity's extremes where the likelihood is high enough."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,13 +10,14 @@ import numpy as np
 from mlepipe.arrays import Floats, Interval, Mask
 from mlepipe.estimation import contour, refitting
 from mlepipe.estimation.estimates import Estimates
-from mlepipe.estimation.newton import Score
+from mlepipe.estimation.newton import Ascent, Score
 from mlepipe.estimation.pivots import normal_quantile
 from mlepipe.estimation.quantities import Link, ParameterValue, Quantity
 
 if TYPE_CHECKING:
     from mlepipe.estimation.likelihood import Likelihood
 
+SMALL_SAMPLE = 200  # from here on, a likelihood is taken to have one maximum
 _OFF_EDGE = 10.0 ** np.arange(-15, 0)
 
 
@@ -43,7 +45,7 @@ class Profile:
 
     def _bounds(self, quantity: Quantity, on_extremes: Mask) -> Interval:
         target, ends = self._target(on_extremes), []
-        starts = [*self._edge_maxima, self._inner_start]
+        starts = [*self._edge_maxima, self._inner_start, *self._rival_maxima]
         for sign, limit in zip((-1.0, 1.0), quantity.link, strict=True):
             values = [quantity.function(*each) for each in (self._estimates.params, *starts)]
             best = np.fmax.reduce(sign * np.array(values), axis=0)
@@ -77,15 +79,34 @@ class Profile:
         return np.where(wanted, quantity.link.inverse(sign * position), quantity.function(*point))
 
     @cached_property
+    def _rival_maxima(self) -> list[Floats]:
+        """Points of the region from which a search may reach another of its lobes."""
+        model, found = self._model, []
+        small = self._estimates.ok & (model.informative < SMALL_SAMPLE)
+        for row, parameter in enumerate(model.distribution.parameters):
+            for value in parameter.rivals if small.any() and not model.held[row] else ():
+                data = replace(model.summary(), fixed={**model.fixed, parameter.name: value})
+                start = np.where(
+                    small, model.with_fixed(next(model.distribution.starts(data))), np.nan
+                )
+                start[row] = value
+                free = model.free(start)
+                free[row] = False
+                found += self._if_high(model.climb(model, start, free))
+        return found
+
+    def _if_high(self, ascent: Ascent) -> list[Floats]:
+        """Its parameters, with NaN for a group in which they lie outside the region."""
+        is_high = ascent.loglik > self._target()
+        return [np.where(is_high, ascent.params, np.nan)] if is_high.any() else []
+
+    @cached_property
     def _edge_maxima(self) -> list[Floats]:
-        """NaN for a group in which it lies too low."""
         model, found = self._model, []
         for row, edge in model.edges():
             start = self._estimates.params.copy()
             start[row] = edge
-            ascent = model.climb(model, start, model.free(start))
-            if (is_high := ascent.loglik > self._target()).any():
-                found.append(np.where(is_high, ascent.params, np.nan))
+            found += self._if_high(model.climb(model, start, model.free(start)))
         return found
 
     @cached_property

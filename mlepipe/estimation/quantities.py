@@ -92,7 +92,9 @@ class ParameterValue(Quantity):
         return np.where(free[self.row], self._axis, np.nan)
 
     def placed(self, params: Floats, position: Floats, free: Mask) -> Floats:
-        return np.where(self._axis, self.link.inverse(position), params)
+        placed = params.copy()
+        placed[self.row] = self.link.inverse(position)
+        return placed
 
     def maximum_at(self, start: Floats, position: Floats, free: Mask) -> Ascent:
         return self.model.climb(_Pinned(self.model, self.row), start, free & (self._axis == 0))

@@ -6,12 +6,13 @@ proves the opposite, so without one the bound is the end of the quantity's range
 
 import numpy as np
 
-from mlepipe.arrays import Floats
+from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.quantities import Link, Quantity
 
 _TRIALS = 60
 _MOST_FAILURES = 12  # refits that do not settle
 _ON_CONTOUR = 1e-6, 1e-4  # in standard errors: after a refit that converged, and one that stalled
+_AROUND = np.array([-2, -0.7, -0.2, 0.2, 0.7, 2])
 _FAR, _ENDLESS = 20.0, 1e6  # in local units
 
 
@@ -54,10 +55,8 @@ def outermost(
         if not working.any():
             break
         position = np.where(working, sign * np.minimum(trial, end), np.nan)
-        plain, forecast = (quantity.placed(each, position, free) for each in (point, forecast))
-        heights = model.logliks(np.stack([plain, forecast], axis=1))
-        is_better = (heights[1] > heights[0]) | np.isnan(plain).any(axis=0)
-        refit = quantity.maximum_at(np.where(is_better, forecast, plain), position, free)
+        first = _best_start(quantity, np.stack([point, forecast], axis=1), position, free)
+        refit = quantity.maximum_at(first, position, free)
         trial, found = sign * position, excess(refit.loglik)
         is_inside = working & (found <= 0)
         is_outside = working & (found > 0) & refit.settled
@@ -75,7 +74,7 @@ def outermost(
         earlier, inside = np.where(is_inside, [inside, trial], [earlier, inside])
         earlier_excess, inner = np.where(is_inside, [inner, found], [earlier_excess, inner])
         # A nuisance parameter that has drifted towards an edge would not find its way back.
-        keep = is_inside & (refit.converged | ~refit.settled)
+        keep = is_inside & refit.converged
         earlier_point, point = np.where(keep, [point, refit.params], [earlier_point, point])
         outside, outer = np.where(is_outside, [trial, found], [outside, outer])
         # The Illinois rule: an end of the bracket that stays twice counts half.
@@ -94,12 +93,28 @@ def outermost(
         onward = inside + np.fmin(1.02 * ahead, 3 * (inside - origin) + 1e-3 * unit)
         onward = np.where(np.isinf(outside), onward, inside + share * (outside - inside))
         trial = np.where(is_lost, inside + (trial - inside) / 3, onward)
-        stride = np.nan_to_num((np.minimum(trial, end) - inside) / (inside - earlier))
+        now, before = (sign * quantity.position(each) for each in (point, earlier_point))
+        stride = np.nan_to_num((np.minimum(trial, end) - now) / (now - before), posinf=0, neginf=0)
         forecast = np.array(
             [
-                link.inverse(link(now) + stride * (link(now) - link(before)))
-                for link, now, before in zip(links, point, earlier_point, strict=True)
+                link.inverse(link(new) + stride * (link(new) - link(old)))
+                for link, new, old in zip(links, point, earlier_point, strict=True)
             ]
         )
         forecast = np.where(free, forecast, point)
     return bound
+
+
+def _best_start(quantity: Quantity, points: Floats, position: Floats, free: Mask) -> Floats:
+    """Of the points, moved to the position. If some row is impossible at all of them, as where a
+    support ends too soon, the best of some points around the first."""
+    model = quantity.model
+    best, loglik, _ = model.highest(quantity.placed(points, position, free))
+    if (is_lost := np.isneginf(loglik) & ~np.isnan(position)).any():
+        steps = (
+            np.kron(np.eye(len(free)), _AROUND)[..., None]
+            * np.where(is_lost, free, np.nan)[:, None]
+        )
+        around = quantity.placed(model.moved(points[:, :1], steps), position, free)
+        best = np.where(is_lost, model.highest(around)[0], best)
+    return best

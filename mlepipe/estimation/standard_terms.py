@@ -22,6 +22,8 @@ class Law(NamedTuple):
     density: Callable[[Floats], Derivatives]
     upper_tail: Callable[[Floats], Derivatives]
     lower_tail: Callable[[Floats], Derivatives]
+    # The density where an event is 1, else the upper tail, if that beats sorting the rows by kind.
+    by_event: Callable[[Floats, Floats], Derivatives] | None = None
 
 
 def _mirrored(function: Callable[[Floats], Derivatives], z: Floats) -> Derivatives:
@@ -63,6 +65,11 @@ def _weibull_density(z: Floats) -> Derivatives:
     return z + curve, 1 + curve, curve
 
 
+def _weibull_by_event(z: Floats, event: Floats) -> Derivatives:
+    curve = _weibull_survival(z)[0]
+    return event * z + curve, event + curve, curve
+
+
 def _weibull_survival(z: Floats) -> Derivatives:
     value = elementary.exp(z)
     np.negative(value, out=value)
@@ -83,7 +90,7 @@ LAWS = {
     "lognormal": NORMAL,
     "logistic": _LOGISTIC,
     "loglogistic": _LOGISTIC,
-    "weibull": Law(_weibull_density, _weibull_survival, _weibull_failure),
+    "weibull": Law(_weibull_density, _weibull_survival, _weibull_failure, _weibull_by_event),
     "gumbel": Law(
         _gumbel_density, partial(_mirrored, _weibull_failure), partial(_mirrored, _weibull_survival)
     ),

@@ -19,7 +19,7 @@ class RowKinds(NamedTuple):
     below: Floats  # of those, the rows without a lower end
     above: Floats
     greatest_lower: Floats
-    least_upper: Floats
+    least_upper: Floats  # of the rows that cannot be an exact zero, where those have a share
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,16 @@ class Tally(Statistic):
 
     def reduce(self, block: Block) -> Floats:
         state, scheme = self.widen(np.zeros((0, 6)), block.n_groups), self.observations
+        support = scheme.support
+        ends = (
+            scheme.floor,
+            float(support.upper),
+            np.finfo(float).tiny if support.has_atom else -np.inf,
+        )
         for piece in block.pieces(1 << 16):
             piece = piece.counted()
             lower, upper = map(as_doubles, scheme.seen(piece))
-            _add(
-                lower, upper, piece.weights, piece.codes, scheme.floor, scheme.support.upper, state
-            )
+            _add(lower, upper, piece.weights, piece.codes, ends, state)
             for bound in (piece.truncated_below, piece.truncated_above):
                 if bound is not None:
                     state[0, _ENDS] += bound.sum(where=np.isfinite(bound))
@@ -61,10 +65,10 @@ def _add(
     upper: Floats,
     weights: Floats | None,
     codes: np.ndarray | None,
-    floor: float,
-    ceiling: float,
+    ends: tuple[float, float, float],
     state: Floats,
 ) -> None:
+    floor, ceiling, least = ends
     for i in range(lower.size):
         g = np.uint64(0) if codes is None else group_at(codes, i, len(state))
         low, high = lower[i], upper[i]
@@ -73,5 +77,6 @@ def _add(
         state[g, 1] += weight * (low <= floor)
         state[g, 2] += weight * (high >= ceiling)
         state[g, _GREATEST_LOWER] = max(state[g, _GREATEST_LOWER], low)
-        state[g, _LEAST_UPPER] = min(state[g, _LEAST_UPPER], high)
+        may_be_atom = (low < least) & ((low == high) | (low <= floor))
+        state[g, _LEAST_UPPER] = min(state[g, _LEAST_UPPER], np.inf if may_be_atom else high)
         state[g, _ENDS] += high if high < np.inf else 0.0

@@ -1,6 +1,7 @@
 """Fitted models as tables, one row for each group."""
 
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,14 +48,25 @@ def as_frame(columns: list[tuple[str, Any]], rows: Any, index: pd.Index) -> pd.D
     arrays = []
     for _, values in columns:
         if isinstance(values, str):
-            arrays.append(_texts([values]).take(np.zeros(len(index), np.intp)))
+            arrays.append(_one_text(values).take(np.zeros(len(index), np.intp)))
         elif isinstance(values, Texts):
             arrays.append(_texts(values.choices).take(values.codes[rows]))
         else:
             arrays.append(values[rows])
     frame = pd.DataFrame(dict(enumerate(arrays)), index, copy=False)
-    frame.columns = pd.Index([name for name, _ in columns])
+    frame.columns = _index_of(*(name for name, _ in columns)).copy(deep=True)
     return frame
+
+
+# pandas takes as long to make these as a small group's fit takes.
+@lru_cache(maxsize=64)
+def _index_of(*names: str) -> pd.Index:
+    return pd.Index(names)
+
+
+@lru_cache(maxsize=64)
+def _one_text(text: str) -> Any:
+    return _texts([text])
 
 
 def _texts(texts: list[Any]) -> Any:

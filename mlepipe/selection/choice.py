@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -34,6 +35,11 @@ class Entry:
     tried: np.ndarray
     figures: dict[str, np.ndarray]
 
+    @cached_property
+    def rows(self) -> list[list[float]]:
+        """The figures by group, in the order of a `Candidate`."""
+        return np.array([self.figures[name] for name in Candidate._fields[3:]]).T.tolist()
+
 
 @dataclass
 class Choice:
@@ -41,7 +47,6 @@ class Choice:
     diagnosis: Diagnosis
     entries: list[Entry] = field(default_factory=list)
     winner: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # -1 where there is none
-    lowest_aicc: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     def status(self, group: int) -> tuple[Status, str]:
         if self.winner[group] >= 0:
@@ -76,9 +81,7 @@ class Choice:
         for entry in self.entries:
             model = entry.estimates.model
             if entry.estimates.ok[group]:
-                figures = {name: float(values[group]) for name, values in entry.figures.items()}
-                delta = figures["aicc"] - float(self.lowest_aicc[group])
-                found.append(Candidate(model.name, "fitted", "", **figures, delta=delta))
+                found.append(Candidate(model.name, "fitted", "", *entry.rows[group]))
             elif entry.tried[group]:
                 found.append(Candidate(model.name, "failed", str(entry.estimates.errors[group])))
             elif entry.listed[group]:
@@ -149,4 +152,6 @@ def _pick(choice: Choice) -> None:
     lowest = np.min(scores, axis=0)
     close = np.array(scores) <= lowest + np.where(counts, 0.0, TIE)
     choice.winner = np.where(np.isfinite(lowest), close.argmax(axis=0), -1)
-    choice.lowest_aicc = np.fmin.reduce([entry.figures["aicc"] for entry in choice.entries])
+    lowest_aicc = np.fmin.reduce([entry.figures["aicc"] for entry in choice.entries])
+    for entry in choice.entries:
+        entry.figures["delta"] = entry.figures["aicc"] - lowest_aicc

@@ -138,6 +138,8 @@ class Survey:
                     name = repr(samples[column].name)
                     report.candidates = [
                         each._replace(reason=each.reason.replace("{column}", name))
+                        if each.reason
+                        else each
                         for each in report.candidates
                     ]
                     found[column], kind_of[column] = [report], kind

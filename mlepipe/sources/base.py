@@ -75,6 +75,11 @@ class Binding(NamedTuple):
         return not (self.is_censored or self.is_truncated)
 
     @property
+    def has_only_events(self) -> bool:
+        """Whether the rows are complete but for an `event`."""
+        return self.left_censored is None and not (self.has_ranges or self.is_truncated)
+
+    @property
     def columns(self) -> list[Hashable]:
         return [self.x, *(name for _, name in self.side_columns), *self.predictors]
 

@@ -14,11 +14,11 @@ _FEW_ROWS, _MOST_ROWS, _ROWS_PER_GROUP = 1 << 12, 1 << 19, 64
 
 
 def observed_quantiles(
-    sample: Sample, q: Sequence[float], wanted: np.ndarray, slack: float = 0.0
+    sample: Sample, q: Sequence[float] | np.ndarray, wanted: np.ndarray, slack: float = 0.0
 ) -> np.ndarray:
     """Quantiles by q and group, interpolated as by Excel's PERCENTILE and NumPy's default.
 
-    Groups that are not `wanted` give NaN. A `slack` in q saves passes.
+    `q` may be indexed by group first. Groups that are not `wanted` give NaN. A `slack` in q saves passes.
     """
     extent = sample[EXTENT]
     wanted = wanted & (extent.n > 0) & np.isfinite(extent.low) & np.isfinite(extent.high)

@@ -37,7 +37,7 @@ class Gev(Distribution):
     the Gumbel, and a negative one has an upper end. SciPy's `c` is minus the shape.
     """
 
-    parameters = (Parameter("loc", "scale"), Positive("scale"), _Shape("shape"))
+    parameters = (Parameter("loc", "scale"), Positive("scale"), _Shape("shape", rivals=(-0.9, 0.7)))
 
     def logpdf(self, x: Floats, loc: Floats, scale: Floats, shape: Floats) -> Floats:
         y = _as_gumbel(x, loc, scale, shape)

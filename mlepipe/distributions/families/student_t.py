@@ -22,7 +22,11 @@ class StudentT(Distribution):
     normal's give df = inf.
     """
 
-    parameters = (Positive("df", edges=(np.inf,)), Parameter("loc", "scale"), Positive("scale"))
+    parameters = (
+        Positive("df", edges=(np.inf,), rivals=(0.5,)),
+        Parameter("loc", "scale"),
+        Positive("scale"),
+    )
 
     def logpdf(self, x: Floats, df: Floats, loc: Floats, scale: Floats) -> Floats:
         df, z = np.minimum(df, NORMAL_DF), (x - loc) / scale

@@ -80,7 +80,7 @@ class CountsEvents(Likelihood):
 
     @classmethod
     def suits(cls, binding: Binding) -> bool:
-        return binding._replace(event=None).is_complete
+        return binding.has_only_events
 
     def tally(self) -> Statistic | None:
         return EVENT_COUNT if self.sample.binding.is_censored else None

@@ -44,8 +44,16 @@ class Estimator(Sufficient, StandardizedLikelihood):
             sigma = sigma * np.sqrt(self.n / (self.n - self.ddof))
         params = self.with_fixed([moments.mean, sigma])
         information = _UNIT_INFORMATION * self.n
-        se = np.where(self.held, np.nan, params[1] / np.sqrt(information.diagonal().T))
-        return Maximum(params, se, self.loglik_at(params), information)
+        se = params[1] / np.sqrt(information.diagonal().T)
+        if self.fixed or self.ddof:
+            se = np.where(self.held, np.nan, se)
+            return Maximum(params, se, self.loglik_at(params), information)
+        return Maximum(params, se, self._loglik(sigma, 1.0), information)
+
+    def _loglik(self, sigma: Floats, mean_square: Numbers) -> Floats:
+        """From the mean of z²."""
+        each = np.log(sigma) + (LOG_ROOT_2PI + mean_square / 2)
+        return -self.n * (each + self._moments.mean if self.distribution.logged else each)
 
     def _offset(self, mu: Numbers) -> Floats:
         return (self._moments.mean - mu) + self._moments.mean_low
@@ -61,8 +69,7 @@ class Estimator(Sufficient, StandardizedLikelihood):
 
     def loglik_at(self, params: Floats) -> Floats:
         mu, sigma, mean = params[0], params[1], self._moments.mean
-        each = 0.5 * (self._deviation(mu) / sigma) ** 2 + np.log(sigma) + LOG_ROOT_2PI
-        loglik = -self.n * (each + mean if self.distribution.logged else each)
+        loglik = self._loglik(sigma, (self._deviation(mu) / sigma) ** 2)
         return np.where(sigma == 0, np.where(mu == mean, np.inf, -np.inf), loglik)
 
     def exact_interval(self, name: str, params: Floats, level: float) -> Interval:

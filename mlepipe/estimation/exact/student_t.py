@@ -7,13 +7,12 @@ from mlepipe.distributions.families.student_t import NORMAL_DF, log_constant
 from mlepipe.estimation.exact.base import Exact
 from mlepipe.estimation.location_scale import score_from
 from mlepipe.estimation.newton import Ascent, Score, ascend
+from mlepipe.estimation.profile import SMALL_SAMPLE
 from mlepipe.statistics import elementary
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.gamma_functions import log1p_minus, remainders
 from mlepipe.statistics.moments import MOMENTS
 from mlepipe.statistics.sums import PowerSumsAt, SumsAt
-
-_SMALL_SAMPLE = 200
 
 
 class Estimator(Exact):
@@ -47,14 +46,16 @@ class Estimator(Exact):
         light = excess <= 0
         best = self.ascent_from(list(normal), self.ok & light)
         # A small sample may have a second, higher maximum with heavy tails.
-        searched = self.ok & (~light | (self.n < _SMALL_SAMPLE))
+        searched = self.ok & (~light | (self.n < SMALL_SAMPLE))
         if not searched.any():
             return best
+        surface = _HeavyTails(self, light)
         first_df = np.where(light, 2.0, np.where(excess < 3, 4 + 6 / excess, 3.0))
         for df, *rest in self.distribution.starts(self.summary()):
             start = np.where(searched, self.with_fixed([first_df if df > 1 else df, *rest]), np.nan)
-            inner = ascend(_HeavyTails(self, light), start, self.free(start))
-            better = inner.converged & (~light | (inner.loglik > best.loglik))
+            inner = ascend(surface, start, self.free(start))
+            better = inner.converged & ~surface.is_lost(inner.params)
+            better &= ~light | (inner.loglik > best.loglik)
             best = best.replaced(better, inner)
             if not (searched := searched & ~best.converged).any():
                 break
@@ -66,12 +67,18 @@ class _HeavyTails:
 
     def __init__(self, model: Estimator, light: Mask) -> None:
         self._model, self._light = model, light
-        self.score, self.informative = model.score, model.informative
+        self.informative = model.informative
+
+    def is_lost(self, params: Floats) -> Mask:
+        return (self._light & (params[0] > 50)) | (params[2] < 1e-15 * abs(params[1]))
+
+    def score(self, params: Floats) -> Score:
+        score = self._model.score(params)
+        score.gradient[:, self.is_lost(params)] = 0
+        return score
 
     def moved(self, params: Floats, step: Floats) -> Floats:
-        moved = self._model.moved(params, step)
-        lost = (self._light & (moved[0] > 50)) | (moved[2] < 1e-15 * abs(moved[1]))
-        return np.where(lost, np.nan, moved)
+        return self._model.moved(params, step)
 
 
 def _terms(block: Block, df: Floats, loc: Floats, scale: Floats) -> Sequence[Floats]:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from statsmodels.tools.numdiff import approx_hess3
 
 import mlepipe
-from tests.examples import CENSORABLE, EXAMPLES, draw, fit, options, reference_loglik
+from tests.examples import EXAMPLES, draw, fit, options, reference_loglik
 
 every_family = pytest.mark.parametrize("family", EXAMPLES)
 IRREGULAR = {"uniform", "pareto", "laplace", "categorical"}
@@ -171,7 +171,9 @@ def test_fits_are_free_of_units(family, unit):
     assert scaled.loglik == pytest.approx(plain.loglik - 200 * np.log(unit), rel=1e-12)
 
 
-@pytest.mark.parametrize("family", CENSORABLE)
+@pytest.mark.parametrize(
+    "family", ["exponential", "weibull", "gamma", "lognormal", "loglogistic", "normal"]
+)
 def test_censored_fits_maximise_the_censored_likelihood(family):
     life, limit = draw(family, 300), draw(family, 300, seed=1)
     x, event = np.minimum(life, limit), life <= limit
