@@ -12,7 +12,7 @@ from mlepipe.estimation import contour, refitting
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.newton import Ascent, Score
 from mlepipe.estimation.pivots import normal_quantile
-from mlepipe.estimation.quantities import Link, ParameterValue, Quantity
+from mlepipe.estimation.quantities import Stretch, ParameterValue, Quantity
 
 if TYPE_CHECKING:
     from mlepipe.estimation.likelihood import Likelihood
@@ -35,8 +35,10 @@ class Profile:
     def of_function(self, function: Callable[..., Floats]) -> Interval:
         """For a smooth `function(*params)` whose values lie in the support."""
         model, params = self._model, self._estimates.params
-        link = Link(model.distribution.support.lower, model.distribution.support.upper)
-        return self._bounds(Quantity(model, function, link), model.regular(params).sum(axis=0) == 0)
+        stretch = Stretch(model.distribution.support.lower, model.distribution.support.upper)
+        return self._bounds(
+            Quantity(model, function, stretch), model.regular(params).sum(axis=0) == 0
+        )
 
     def _target(self, on_extremes: Mask | bool = False) -> Floats:
         """For an end of the support on the data's extreme, the drop is exponential, not χ²/2."""
@@ -46,7 +48,7 @@ class Profile:
     def _bounds(self, quantity: Quantity, on_extremes: Mask) -> Interval:
         target, ends = self._target(on_extremes), []
         starts = [*self._edge_maxima, self._inner_start, *self._rival_maxima]
-        for sign, limit in zip((-1.0, 1.0), quantity.link, strict=True):
+        for sign, limit in zip((-1.0, 1.0), quantity.stretch, strict=True):
             values = [quantity.function(*each) for each in (self._estimates.params, *starts)]
             best = np.fmax.reduce(sign * np.array(values), axis=0)
             for start in starts:
@@ -76,7 +78,9 @@ class Profile:
             return quantity.function(*point)
         start = np.where(wanted, start, np.nan)
         position = refitting.outermost(quantity, sign, start, point, estimates.loglik, target)
-        return np.where(wanted, quantity.link.inverse(sign * position), quantity.function(*point))
+        return np.where(
+            wanted, quantity.stretch.inverse(sign * position), quantity.function(*point)
+        )
 
     @cached_property
     def _rival_maxima(self) -> list[Floats]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _NUDGE = 1e-4
 
 
-class Link(NamedTuple):
+class Stretch(NamedTuple):
     """Stretches a range over the whole line."""
 
     lower: float
@@ -43,11 +43,13 @@ class Link(NamedTuple):
 class Quantity:
     """A smooth function of the parameters."""
 
-    def __init__(self, model: "Likelihood", function: Callable[..., Floats], link: Link) -> None:
-        self.model, self.function, self.link = model, function, link
+    def __init__(
+        self, model: "Likelihood", function: Callable[..., Floats], stretch: Stretch
+    ) -> None:
+        self.model, self.function, self.stretch = model, function, stretch
 
     def position(self, params: Floats) -> Floats:
-        return self.link(self.function(*params))
+        return self.stretch(self.function(*params))
 
     def direction(self, params: Floats, free: Mask) -> Floats:
         """The unit step in local coordinates that raises it most; NaN if none does."""
@@ -79,13 +81,15 @@ class Quantity:
 
     def maximum_at(self, start: Floats, position: Floats, free: Mask) -> Ascent:
         """The highest likelihood that leaves it at this position."""
-        return self.model.climb(_Section(self, position, free), start, free)
+        return self.model.climb(_LevelSet(self, position, free), start, free)
 
 
 class ParameterValue(Quantity):
     def __init__(self, model: "Likelihood", row: int) -> None:
         parameter = model.distribution.parameters[row]
-        super().__init__(model, lambda *params: params[row], Link(parameter.lower, parameter.upper))
+        super().__init__(
+            model, lambda *params: params[row], Stretch(parameter.lower, parameter.upper)
+        )
         self.row, self._axis = row, np.eye(len(model.names))[row][:, None]
 
     def direction(self, params: Floats, free: Mask) -> Floats:
@@ -93,7 +97,7 @@ class ParameterValue(Quantity):
 
     def placed(self, params: Floats, position: Floats, free: Mask) -> Floats:
         placed = params.copy()
-        placed[self.row] = self.link.inverse(position)
+        placed[self.row] = self.stretch.inverse(position)
         return placed
 
     def maximum_at(self, start: Floats, position: Floats, free: Mask) -> Ascent:
@@ -117,7 +121,7 @@ class _Pinned:
         return moved
 
 
-class _Section:
+class _LevelSet:
     """A likelihood along the surface on which a quantity has one position."""
 
     def __init__(self, quantity: Quantity, position: Floats, free: Mask) -> None:

@@ -7,7 +7,7 @@ proves the opposite, so without one the bound is the end of the quantity's range
 import numpy as np
 
 from mlepipe.arrays import Floats, Mask
-from mlepipe.estimation.quantities import Link, Quantity
+from mlepipe.estimation.quantities import Stretch, Quantity
 
 _TRIALS = 60
 _MOST_FAILURES = 12  # refits that do not settle
@@ -28,17 +28,17 @@ def outermost(
     bound. Groups that start at NaN give NaN."""
     model = quantity.model
     free = model.free(start)
-    links = [Link(each.lower, each.upper) for each in model.distribution.parameters]
+    stretches = [Stretch(each.lower, each.upper) for each in model.distribution.parameters]
 
     def excess(loglik: Floats) -> Floats:
         """How far outside, on a scale on which a profile is nearly a straight line."""
         return np.sqrt(2 * np.maximum(peak - loglik, 0)) - np.sqrt(2 * (peak - target))
 
     origin = sign * quantity.position(start)
-    end = np.full(origin.shape, sign * quantity.link.reach[sign > 0])
+    end = np.full(origin.shape, sign * quantity.stretch.reach[sign > 0])
     nudged = model.distribution.moved(start, 1e-3 * sign * quantity.direction(start, free))
     unit = 1e3 * (sign * quantity.position(nudged) - origin)
-    if quantity.link.lower == -np.inf:
+    if quantity.stretch.lower == -np.inf:
         end = origin + _ENDLESS * unit
     inside, inner, point = origin, excess(model.loglik_at(start)), start
     earlier, earlier_excess, earlier_point = np.nan * origin, np.nan * origin, start
@@ -97,8 +97,8 @@ def outermost(
         stride = np.nan_to_num((np.minimum(trial, end) - now) / (now - before), posinf=0, neginf=0)
         forecast = np.array(
             [
-                link.inverse(link(new) + stride * (link(new) - link(old)))
-                for link, new, old in zip(links, point, earlier_point, strict=True)
+                stretch.inverse(stretch(new) + stride * (stretch(new) - stretch(old)))
+                for stretch, new, old in zip(stretches, point, earlier_point, strict=True)
             ]
         )
         forecast = np.where(free, forecast, point)

@@ -34,21 +34,21 @@ _DATE = re.compile(
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)?([.,]\d+)?([eE][-+]?\d+)?")
 
 
-class Finding(NamedTuple):
+class ColumnKind(NamedTuple):
     """`kind` is empty for a column to skip, and `why` is then the reason."""
 
     kind: str
     why: str
 
 
-EMPTY = Finding("", "empty: it holds no values")
-FEW = Finding("", f"fewer than {LEAST_VALUES} values")
-CONSTANT = Finding("", "constant: all its values are equal")
-DATES = Finding("", "dates or times")
-KEYS = Finding("", "identifiers, going by its name")
-POSTCODES = Finding("", "identifiers: postcodes, going by its name")
-TWO_VALUES = Finding("two", "it holds two different values")
-POSITIVE = Finding("positive", "all values are above 0")
+EMPTY = ColumnKind("", "empty: it holds no values")
+FEW = ColumnKind("", f"fewer than {LEAST_VALUES} values")
+CONSTANT = ColumnKind("", "constant: all its values are equal")
+DATES = ColumnKind("", "dates or times")
+KEYS = ColumnKind("", "identifiers, going by its name")
+POSTCODES = ColumnKind("", "identifiers: postcodes, going by its name")
+TWO_VALUES = ColumnKind("two", "it holds two different values")
+POSITIVE = ColumnKind("positive", "all values are above 0")
 
 TREATED_AS = {
     "two": "two outcomes",
@@ -66,12 +66,12 @@ LABEL_KINDS = ("two", "labels")
 class Diagnosis(NamedTuple):
     """Each group has one of the `findings`."""
 
-    findings: list[Finding]
+    findings: list[ColumnKind]
     which: np.ndarray
     n: np.ndarray
     missing: np.ndarray
 
-    def of(self, group: int) -> Finding:
+    def of(self, group: int) -> ColumnKind:
         return self.findings[self.which[group]]
 
     def has_kind(self, *kinds: str) -> np.ndarray:
@@ -120,7 +120,7 @@ def diagnose(sample: Sample, names: Sequence[Hashable]) -> Diagnosis:
         return _first([(True, DATES)], sample[EXTENT])
     if sample.kind is Kind.OTHER:
         none = np.zeros(1, int)
-        return Diagnosis([Finding("", sample.kind.value)], none, none, none)
+        return Diagnosis([ColumnKind("", sample.kind.value)], none, none, none)
     named = Hints(*np.array([hints(name) for name in names]).T)
     numbers = _Numbers(sample)
     return _first(
@@ -128,7 +128,7 @@ def diagnose(sample: Sample, names: Sequence[Hashable]) -> Diagnosis:
     )
 
 
-def diagnose_groups(sample: Sample, column: Finding) -> Diagnosis:
+def diagnose_groups(sample: Sample, column: ColumnKind) -> Diagnosis:
     """For the groups of a column. Whether it holds labels or keys is decided for all of them."""
     sample.request(first_pass(sample), more=True)
     counted = sample[LEVELS if sample.kind is Kind.LABELS else EXTENT]
@@ -138,7 +138,7 @@ def diagnose_groups(sample: Sample, column: Finding) -> Diagnosis:
     return _first([*numbers.too_plain(), *numbers.amounts()], counted)
 
 
-Rules = list[tuple[Any, Finding]]
+Rules = list[tuple[Any, ColumnKind]]
 
 
 def _first(rules: Rules, counted: Any) -> Diagnosis:
@@ -149,7 +149,7 @@ def _first(rules: Rules, counted: Any) -> Diagnosis:
     return Diagnosis([f for _, f in rules], holds.argmax(axis=0), counted.n, counted.missing)
 
 
-def _text(levels: Any, named: Hints) -> Finding:
+def _text(levels: Any, named: Hints) -> ColumnKind:
     n, labels = levels.n[0], list(levels.counts or ())
     if n < LEAST_VALUES:
         return FEW if n else EMPTY
@@ -164,14 +164,14 @@ def _text(levels: Any, named: Hints) -> Finding:
         return TWO_VALUES
     numbers = sum(isinstance(x, Real) or bool(_NUMBER.fullmatch(str(x).strip())) for x in labels)
     if numbers > max(HIGHEST_RATING, len(labels) / 2):
-        return Finding(
+        return ColumnKind(
             "", "numbers stored as text, or mixed with text (in pandas, see pd.to_numeric)"
         )
     if levels.counts is None or len(labels) > MOST_LABELS:
-        return Finding("", f"free text or identifiers: more than {MOST_LABELS} different labels")
+        return ColumnKind("", f"free text or identifiers: more than {MOST_LABELS} different labels")
     if len(labels) > max(5, 0.8 * n):
-        return Finding("", "free text or identifiers: nearly every value is different")
-    return Finding("labels", f"{len(labels)} different labels")
+        return ColumnKind("", "free text or identifiers: nearly every value is different")
+    return ColumnKind("labels", f"{len(labels)} different labels")
 
 
 def _whole_terms(block: Block, low: Any, high: Any) -> list[np.ndarray]:
@@ -230,18 +230,21 @@ class _Numbers:
         return [
             (whole & named.postcode & (high >= 100), POSTCODES),
             (whole & named.key, KEYS),
-            (years, Finding("", "years")),
-            (calendar, Finding("", "dates written as numbers")),
+            (years, ColumnKind("", "years")),
+            (calendar, ColumnKind("", "dates written as numbers")),
             (self.two_valued, TWO_VALUES),
-            (self._all_different(dense), Finding("", "identifiers: row numbers or serial numbers")),
+            (
+                self._all_different(dense),
+                ColumnKind("", "identifiers: row numbers or serial numbers"),
+            ),
             (
                 ratings & ((low == 1) | (self.dispersion < 0.5) | named.code),
-                Finding(
+                ColumnKind(
                     "labels", f"codes or ratings: whole numbers from 1 to at most {HIGHEST_RATING}"
                 ),
             ),
             (whole & named.code, KEYS),
-            (long_keys, Finding("", "identifiers or timestamps: long numbers, evenly spread")),
+            (long_keys, ColumnKind("", "identifiers or timestamps: long numbers, evenly spread")),
         ]
 
     def _all_different(self, asked: np.ndarray) -> np.ndarray:
@@ -273,10 +276,10 @@ class _Numbers:
         positive = ~zeros & ~is_signed
         why = f"whole numbers, 0 or more, with a median of at most {HIGHEST_MEDIAN_COUNT}"
         return [
-            (counts & (not self.sample.unit), Finding("counts", why)),
-            (positive & (high < 1), Finding("unit", "all values lie between 0 and 1")),
+            (counts & (not self.sample.unit), ColumnKind("counts", why)),
+            (positive & (high < 1), ColumnKind("unit", "all values lie between 0 and 1")),
             (positive, POSITIVE),
-            (zeros & (high < 1), Finding("unit with zeros", "all values are 0, or below 1")),
-            (zeros, Finding("zeros", "all values are 0 or more, and some exactly 0")),
-            (True, Finding("signed", "some values are negative")),
+            (zeros & (high < 1), ColumnKind("unit with zeros", "all values are 0, or below 1")),
+            (zeros, ColumnKind("zeros", "all values are 0 or more, and some exactly 0")),
+            (True, ColumnKind("signed", "some values are negative")),
         ]

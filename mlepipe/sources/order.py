@@ -18,7 +18,8 @@ def observed_quantiles(
 ) -> np.ndarray:
     """Quantiles by q and group, interpolated as by Excel's PERCENTILE and NumPy's default.
 
-    `q` may be indexed by group first. Groups that are not `wanted` give NaN. A `slack` in q saves passes.
+    `q` may be indexed by group first. Groups that are not `wanted` give NaN. A `slack` in q saves
+    passes.
     """
     extent = sample[EXTENT]
     wanted = wanted & (extent.n > 0) & np.isfinite(extent.low) & np.isfinite(extent.high)

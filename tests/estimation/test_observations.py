@@ -234,7 +234,7 @@ def test_durations_are_seconds_throughout():
 
 
 @pytest.mark.parametrize(
-    ("given", "message"),
+    ("roles", "message"),
     [
         (
             {"upper": [2, 1, 5, 6]},
@@ -250,20 +250,20 @@ def test_durations_are_seconds_throughout():
         ({"upper": list("abcd")}, "must hold numbers"),
     ],
 )
-def test_contradictions_are_named(given, message):
+def test_contradictions_are_named(roles, message):
     with pytest.raises(DataError, match=message):
-        mle(1, 2, 3, 4).lognormal(**given)
+        mle(1, 2, 3, 4).lognormal(**roles)
 
 
 def test_ranges_outside_the_support_are_named():
-    for values, given in (
+    for values, roles in (
         ((-1, 2, 3), {"event": [0, 1, 1]}),
         ((0, 2, 3), {"left_censored": [1, 0, 0]}),
         ((-999, 2, 3), {"upper": [1, 3, 4]}),
         ((np.inf, 2, 3), {"event": [0, 1, 1]}),
     ):
         with pytest.raises(DataError, match=r"outside the support.*row 0"):
-            mle(*values).weibull(**given)
+            mle(*values).weibull(**roles)
     with pytest.raises(DataError, match=r"above the trials.*row 2"):
         mle(1, 2, 6).binomial(trials=5, event=[1, 1, 0])
     with pytest.raises(mlepipe.MleError, match="does not take left_censored"):
