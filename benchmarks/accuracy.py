@@ -3,8 +3,10 @@
 import numpy as np
 
 import mlepipe  # noqa: F401
-from tests.examples import draw
+from tests.examples import CENSORABLE, draw
 from tests.simulations import CHOSEN, CONTINUOUS, choices, coverage, rejection_rates
+
+COVERED = ("left", "intervals", "truncated")
 
 
 def show(name, rates):
@@ -15,6 +17,11 @@ def main():
     print("Coverage of 95% intervals, n = 30, 10,000 samples")
     for family in CONTINUOUS:
         show(family, coverage(family, 10_000))
+    print("The same at n = 50, with half the rows censored or bounded, 4,000 samples")
+    for family in CENSORABLE:
+        rates = (coverage(family, 4000, 50, scheme).values() for scheme in COVERED)
+        cells = (" · ".join(f"{100 * rate:.1f}" for rate in each) for each in rates)
+        print(f"| {family} | {' | '.join(cells)} |")
     print("Rejections of the true family at 5%, 500 samples")
     for family, n in [("normal", 30), ("normal", 5000), ("gamma", 100), ("weibull", 100)]:
         show(f"{family}, n = {n}", rejection_rates(family, n, 500))

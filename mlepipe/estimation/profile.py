@@ -12,7 +12,7 @@ from mlepipe.estimation import contour, refitting
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.newton import Ascent, Score
 from mlepipe.estimation.pivots import normal_quantile
-from mlepipe.estimation.quantities import Stretch, ParameterValue, Quantity
+from mlepipe.estimation.quantities import ParameterValue, Quantity, Stretch
 
 if TYPE_CHECKING:
     from mlepipe.estimation.likelihood import Likelihood

@@ -7,7 +7,7 @@ proves the opposite, so without one the bound is the end of the quantity's range
 import numpy as np
 
 from mlepipe.arrays import Floats, Mask
-from mlepipe.estimation.quantities import Stretch, Quantity
+from mlepipe.estimation.quantities import Quantity, Stretch
 
 _TRIALS = 60
 _MOST_FAILURES = 12  # refits that do not settle
