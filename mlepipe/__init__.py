@@ -10,9 +10,11 @@ from mlepipe.errors import DataError, FitError, MleError, WorkbookError
 if TYPE_CHECKING:
     from mlepipe.api.accumulator import Accumulator
     from mlepipe.api.catalogue import list_families
+    from mlepipe.api.loading import load
     from mlepipe.api.scanning import scan
     from mlepipe.jobs.api import fit_workbook
     from mlepipe.results.fit import Fit
+    from mlepipe.results.stored.fits import from_json
 
 __all__ = [
     "Accumulator",
@@ -22,7 +24,9 @@ __all__ = [
     "MleError",
     "WorkbookError",
     "fit_workbook",
+    "from_json",
     "list_families",
+    "load",
     "scan",
 ]
 
@@ -31,7 +35,9 @@ _HOMES = {
     "Accumulator": "api.accumulator",
     "Fit": "results.fit",
     "fit_workbook": "jobs.api",
+    "from_json": "results.stored.fits",
     "list_families": "api.catalogue",
+    "load": "api.loading",
     "scan": "api.scanning",
 }
 

@@ -48,10 +48,8 @@ def test_a_fit_never_changes(frame):
         lambda f: f.loglik_at(shape=2),
     ],
 )
-def test_changed_or_absent_data_is_refused(frame, member):
+def test_changed_data_is_refused(frame, member):
     result = frame.mle.weibull("x")
-    with pytest.raises(mlepipe.MleError, match="pickled"):
-        member(pickle.loads(pickle.dumps(result)))
     frame.loc[3, "x"] = 1.0
     with pytest.raises(mlepipe.MleError, match="changed"):
         member(result)

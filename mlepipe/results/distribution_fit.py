@@ -51,7 +51,7 @@ class DistributionFit(Fit):
             rows = [
                 quantile_with_bounds(self._estimates, each, checked_level(level)) for each in index
             ]
-        return pd.DataFrame(rows, index, ["estimate", "lower", "upper"])
+        return self._noted(pd.DataFrame(rows, index, ["estimate", "lower", "upper"]), level, True)
 
     def gof(self) -> pd.DataFrame:
         """Tests of fit, with p-values that allow for the estimated parameters."""

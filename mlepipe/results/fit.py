@@ -1,10 +1,10 @@
 """The result of fitting one model to one column."""
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from mlepipe.errors import MleError
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.model import Model
 from mlepipe.results import tables
+from mlepipe.results.stored.approximation import NormalApproximation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,7 +25,7 @@ class Fit:
     """A maximum-likelihood fit. It never changes, and each parameter is also an attribute.
 
     Tables are built only when asked for. A member that must read the data again first checks that
-    the data has not changed; a pickled fit holds no data.
+    the data has not changed; a stored or pickled fit holds no data.
     """
 
     _estimates: Estimates
@@ -56,11 +57,33 @@ class Fit:
     def __deepcopy__(self, memo: Any) -> "Fit":
         return self
 
-    def __getstate__(self) -> dict[str, Any]:
-        # If the data has changed or gone, conf_int() goes on saying so.
-        with suppress(MleError):
-            self.conf_int()
-        return {name: value for name, value in self.__dict__.items() if name.startswith("_")}
+    def __reduce__(self) -> tuple[Callable[[str], "Fit"], tuple[str]]:
+        from mlepipe.results.stored.fits import from_json
+
+        return from_json, (self.to_json(),)
+
+    def to_json(self) -> str:
+        """Strict JSON without the rows, which `mlepipe.from_json` reads in every later release."""
+        return self._json
+
+    @cached_property
+    def _json(self) -> str:
+        from mlepipe.results.stored.fits import to_json
+
+        intervals = None
+        with suppress(MleError):  # the data has changed or gone; all else can still be stored
+            intervals = self._default_intervals
+        with self._reading():
+            return to_json(self._estimates, self.notes, intervals)
+
+    @classmethod
+    def _restored(cls, estimates: Estimates, **known: object) -> Self:
+        """`known` fills cached properties with what was stored, so that it stays to the bit."""
+        fit = cls(estimates)
+        fit.__dict__.update(
+            {f"_{name}": value for name, value in known.items() if value is not None}
+        )
+        return fit
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -96,6 +119,10 @@ class Fit:
 
     @property
     def notes(self) -> tuple[str, ...]:
+        return self._notes
+
+    @cached_property
+    def _notes(self) -> tuple[str, ...]:
         return (*self._remarks, *self._estimates.notes(0))
 
     @property
@@ -113,14 +140,24 @@ class Fit:
 
     @property
     def cov(self) -> pd.DataFrame:
+        return pd.DataFrame(self._covariance, self._labels, self._labels, copy=True)
+
+    @cached_property
+    def _covariance(self) -> np.ndarray:
         with self._reading():
-            matrix = self._estimates.covariance()[:, :, 0]
-        return pd.DataFrame(matrix, self._labels, self._labels, copy=True)
+            return self._estimates.covariance()[:, :, 0]
 
     def conf_int(self, level: float = DEFAULT_LEVEL) -> pd.DataFrame:
         """Confidence intervals: exact where an exact one exists, else by profile likelihood."""
         bounds = self._default_intervals if level == DEFAULT_LEVEL else self._intervals(level)
-        return pd.DataFrame(bounds, self._labels, ["lower", "upper"], copy=True)
+        return self._noted(pd.DataFrame(bounds, self._labels, ["lower", "upper"], copy=True), level)
+
+    def _noted(self, table: pd.DataFrame, level: float, joint: bool = False) -> pd.DataFrame:
+        """Says so if its intervals are approximate. `joint` ones rest on all parameters at once."""
+        model = self._model
+        if isinstance(model, NormalApproximation) and (notes := model.caveats(level, joint)):
+            table.attrs["notes"] = notes
+        return table
 
     @cached_property
     def _default_intervals(self) -> np.ndarray:

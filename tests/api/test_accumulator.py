@@ -126,6 +126,8 @@ def test_any_split_at_a_large_offset(batches):
         ("gamma", {}, [1.0], [2.0, -1.0], {}, "-1.0 at row 1"),
         ("normal", {}, [1.0], [np.inf], {}, "inf at row 0"),
         ("normal", {}, [1.0], ["a"], {}, "text"),
+        ("lognormal", {}, [1.0], ["<0.5", 2.0], {}, r"ranges such as '<0.5'.*mlepipe\.scan"),
+        ("gamma", {}, pd.to_timedelta([1], "h"), [2.0], {}, "has held durations"),
         ("normal", {}, [None], ["a"], {}, "'a' at row 0"),
         ("normal", {}, [1.0], [2.0], {"weights": [0.5]}, "sampling weights"),
         ("poisson", {}, [1], [2], {"exposure": [2.0]}, "same values by row"),
@@ -171,11 +173,23 @@ def test_what_needs_the_rows_points_to_scan():
         lambda: Accumulator("linear", robust=True),
         lambda: Accumulator("logistic_regression"),
         lambda: Accumulator("auto"),
+        lambda: Accumulator("poisson", truncated_below=1),
+        lambda: Accumulator("normal", left_censored="nondetect"),
         lambda: Accumulator("normal").update(values, event=[1] * 20),
         lambda: Accumulator("normal").update(values).fit().gof(),
     ):
         with pytest.raises(MleError, match=r"mlepipe\.scan"):
             call()
+
+
+def test_durations_are_seconds_in_any_unit():
+    first = Accumulator("normal").update(np.array([1, 3], "timedelta64[m]").astype("m8[s]"))
+    fit = Accumulator.from_json(first.to_json()).update(pd.to_timedelta([500], "ms")).fit()
+    assert (fit.mu, fit.unit) == (pytest.approx(240.5 / 3), "seconds")
+
+
+def test_ranges_are_plain_labels_to_a_categorical():
+    assert Accumulator("categorical").update(["<5", "5-9", "<5"]).fit().params["p[<5]"] == 2 / 3
 
 
 def test_wrong_calls():

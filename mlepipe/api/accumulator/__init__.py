@@ -6,11 +6,12 @@ from typing import Any
 
 from mlepipe.api.accumulator import storage
 from mlepipe.api.accumulator.batches import arranged_like, read_batch, united
-from mlepipe.api.accumulator.ledger import LINEAR, Ledger, StoredSource, needs_rows
+from mlepipe.api.accumulator.updating import extended, needs_rows, one_pass_model
 from mlepipe.distributions.zero_adjusted import PREFIX
 from mlepipe.errors import DataError
 from mlepipe.estimation.fitting import estimate
 from mlepipe.results.distribution_fit import DistributionFit
+from mlepipe.results.stored.ledger import LINEAR, Ledger, StoredSource
 
 
 class Accumulator:
@@ -28,13 +29,16 @@ class Accumulator:
         for role in ("weights", "event", "exposure"):
             if role in options:
                 raise TypeError(f"Pass {role}= to update, with the rows that it belongs to.")
+        for role in ("left_censored", "upper"):
+            if role in options:
+                raise needs_rows(f"{family} with {role}=")
         if family == "auto" or family.endswith("_regression"):
             raise needs_rows(f"{family!r}")
         if options.pop("zero_adjusted", False):
             family = PREFIX + family.removeprefix(PREFIX)
         self._ledger = Ledger(family, options)
         trial = replace(self._ledger, predictors=("x",))  # so that a wrong call fails at once
-        trial.model(StoredSource(trial))
+        one_pass_model(trial, StoredSource(trial))
         storage.to_json(self._ledger)
 
     def update(
@@ -58,7 +62,7 @@ class Accumulator:
         if self._ledger.family == LINEAR and set(roles) - {"weights"}:
             raise TypeError("Beside x and y, linear takes only weights=.")
         described, rows = read_batch(self._ledger, x, y, roles)
-        self._keep(united(self._ledger, described).extended(rows, "weights" in roles))
+        self._keep(extended(united(self._ledger, described), rows, "weights" in roles))
         return self
 
     def _keep(self, ledger: Ledger) -> None:
@@ -70,7 +74,7 @@ class Accumulator:
             return NotImplemented
         total, later = copy.copy(self), arranged_like(self._ledger, other._ledger)
         if later.states:
-            total._keep(united(self._ledger, later).extended(StoredSource(later)))
+            total._keep(extended(united(self._ledger, later), StoredSource(later)))
         else:
             united(later, self._ledger)  # the families must still agree
         return total

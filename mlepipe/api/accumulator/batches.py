@@ -1,14 +1,17 @@
 """From the arguments of `update` to rows, and whether two lots of rows belong together."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mlepipe.api.accumulator.ledger import LINEAR, VALUES, Ledger
+from mlepipe.api.accumulator.updating import needs_rows
+from mlepipe.distributions.zero_adjusted import PREFIX
 from mlepipe.errors import DataError, MleError
+from mlepipe.estimation.calls import options_of
+from mlepipe.results.stored.ledger import LINEAR, VALUES, Ledger
 from mlepipe.sources.agreement import kind_of
 from mlepipe.sources.base import Kind, is_arrow
 from mlepipe.sources.frame import FrameSource
@@ -34,6 +37,8 @@ def read_batch(
     for role, given in arguments.items():
         column = _series([given] * len(table) if np.ndim(given) == 0 else given)
         source, _ = source.with_values(role, column if role in by_label else column.array)
+    if _takes_ranges(held.family) and source.holds_ranges(VALUES):
+        raise DataError(*needs_rows(f"{held.family} with ranges such as '<0.5'").args)
     kinds = {
         name: kind
         for name in (VALUES, *table.columns)
@@ -50,6 +55,10 @@ def read_batch(
         None if order is None else tuple(order),
     )
     return described, source
+
+
+def _takes_ranges(family: str) -> bool:
+    return family != LINEAR and "upper" in options_of(family.removeprefix(PREFIX))
 
 
 def _is_pandas(data: object) -> bool:
@@ -73,11 +82,11 @@ def _series(values: Any) -> pd.Series:
     return pd.Series(values, copy=False)
 
 
-def _predictors(x: Any, known: tuple[str, ...]) -> pd.DataFrame:
+def _predictors(x: Any, known: tuple[Hashable, ...]) -> pd.DataFrame:
     """The columns of a DataFrame are matched by name, and all others by position."""
     if isinstance(x, pd.DataFrame):
         table = x.rename(columns=str)
-        table = table[list(known)] if sorted(known) == sorted(table.columns) else table
+        table = table[list(known)] if set(known) == set(table.columns) else table
     else:
         table = pd.DataFrame(x if np.ndim(x) > 1 else _series(x))
         count, name = table.shape[1], getattr(x, "name", None)
@@ -97,7 +106,7 @@ def _predictors(x: Any, known: tuple[str, ...]) -> pd.DataFrame:
 
 def arranged_like(held: Ledger, other: Ledger) -> Ledger:
     """`other`, with its predictors in the order of `held` if they are the same ones."""
-    if not held.predictors or sorted(held.predictors) != sorted(other.predictors):
+    if not held.predictors or set(held.predictors) != set(other.predictors):
         return other
     order = [other.predictors.index(name) for name in held.predictors]
     states = {name: products.reordered(order) for name, products in other.states.items()}

@@ -17,7 +17,7 @@ from mlepipe.estimation.exact import bernoulli
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.newton import ascend, invert
 from mlepipe.estimation.pivots import normal_quantile
-from mlepipe.estimation.regression.least_squares import INFLATION, RESIDUAL
+from mlepipe.estimation.regression.least_squares import INFLATION, RESIDUAL, Solution
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.estimation.regression.surface import Surface
 from mlepipe.sources.base import Kind, Request
@@ -39,6 +39,7 @@ class Generalized(Regression):
     one_pass = False
     constant: Any = 0.0  # the part of the log-likelihood that the passes leave out
     total: np.ndarray  # the sum of the response
+    peak: np.ndarray  # the log-likelihood at the estimates
 
     @abstractmethod
     def starts(self) -> tuple[np.ndarray, np.ndarray]:
@@ -67,13 +68,18 @@ class Generalized(Regression):
             if not unsettled.any():
                 break
         self._give_up(unsettled)
-        self.effects, self._loglik = effects.T, surface.loglik_near(effects) + self.constant
+        self.effects, self.peak = effects.T, surface.loglik_near(effects) + self.constant
         information = surface.latest.information.transpose(1, 2, 0)
         inverse, definite = invert(information, free)
         inflation = np.diagonal(inverse) * np.diagonal(information)
         self._give_up(~definite | ~(inflation.max(axis=1) < _WORST_INFLATION))
         self._covariance = inverse.transpose(2, 0, 1)
         return self.coefficients((self.effects[:, None] @ solution.to_terms[:, :-1])[:, 0])
+
+    def restore(self, params: Floats, solution: Solution, covariance: Floats | None) -> None:
+        super().restore(params, solution, covariance)
+        # With these, `loglik_at` gets as far as asking for the rows, and is refused.
+        self._columns, self.total = self.pass_columns(False, raw_response=True), self.n
 
     def _surface(self) -> Surface:
         whitening = self.solution.whitening
@@ -111,6 +117,7 @@ class Generalized(Regression):
             )
 
     def effect_covariance(self) -> np.ndarray:
+        assert self._covariance is not None
         return self._covariance
 
     def critical_value(self, level: float) -> float:
@@ -120,7 +127,7 @@ class Generalized(Regression):
         return special.ndtr(-statistic)
 
     def loglik(self) -> np.ndarray:
-        return self._loglik
+        return self.peak
 
     def loglik_at(self, params: np.ndarray) -> np.ndarray:
         effects = self.effects + self.effects_moved(params)
@@ -141,20 +148,20 @@ class Logistic(Generalized):
     ) -> None:
         screening.require_numbers(sample, self.name, labels_too=True)
         super().__init__(sample, intercept, degree)
-        self._outcome = bernoulli.Estimator(Bernoulli(), sample, {}, success)
-        sample.request(self._outcome.requests(), more=True)  # or a file would be parsed twice
-        estimate(self._outcome)
-        wins = self._outcome.wins
+        self.outcome = bernoulli.Estimator(Bernoulli(), sample, {}, success)
+        sample.request(self.outcome.requests(), more=True)  # or a file would be parsed twice
+        estimate(self.outcome)
+        wins = self.outcome.wins
         if wins is not None or sample.kind is Kind.LABELS:
             self.design = replace(self.design, successes=tuple(wins or ()))
 
     def screen(self) -> None:
-        for group, error in self._outcome.errors.items():
+        for group, error in self.outcome.errors.items():
             if self.n[group] > 0:
                 self.fail_one(group, error)
         super().screen()
         if self.ok.any():
-            self.total = self._outcome.successes
+            self.total = self.outcome.successes
             same = (self.total == 0) | (self.total == self.n)
             self.no_maximum(same & self.intercept, "every row has the same outcome")
 
@@ -180,7 +187,7 @@ class Logistic(Generalized):
         return np.sqrt(mean * (1 - mean))
 
     def remarks(self, params: Floats) -> Remarks:
-        outcomes = self._outcome.outcomes
+        outcomes = self.outcome.outcomes
         yield outcomes != (0, 1), f"Success is {outcomes[1]!r}."
         yield from super().remarks(params)
 
@@ -245,7 +252,7 @@ class Poisson(Generalized):
             "The exposure is no column, so predict() gives the rate for one unit of it.",
         )
         # For Poisson counts, the deviance per row is about 1, and on average never above 1.2.
-        deviance, df = 2 * (self.constant - self._loglik), self.n - self.n_coef
+        deviance, df = 2 * (self.constant - self.peak), self.n - self.n_coef
         yield (
             special.chdtrc(df, deviance / 1.2) < 1e-3,
             "The counts vary more than Poisson counts would (overdispersion), so the standard "

@@ -12,7 +12,7 @@ from mlepipe.errors import MleError
 from mlepipe.estimation import pivots, screening
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.pivots import normal_quantile
-from mlepipe.estimation.regression.least_squares import RESIDUAL, TOTAL
+from mlepipe.estimation.regression.least_squares import RESIDUAL, TOTAL, Solution
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.conditional import DerivativesAt, Link
@@ -54,20 +54,28 @@ class Linear(Regression):
 
     def estimate(self) -> np.ndarray:
         solution = self.solve()
-        self.effects, self.unit = solution.effects, solution.scale[:, -1]
-        self.residual = solution.figures[:, RESIDUAL]  # the mean square, in the response's scale
-        self.df = np.where(self.n > self.n_coef, self.n - self.n_coef, np.nan)
-        self.rms = np.sqrt(self.residual) / self.unit
+        self._read_off(solution)
         if self.robust and self.ok.any():
             columns = self.pass_columns(whitened=True, raw_response=False)
             coef = np.where(self.ok[:, None], self.effects, np.nan)
-            self._meat = self.unscreened[DerivativesAt(columns, Link.IDENTITY, coef)].information
+            meat = self.unscreened[DerivativesAt(columns, Link.IDENTITY, coef)].information
+            self._covariance = meat * ((self.residual > 0) / (self.n * self.df))[:, None, None]
         params = np.empty((self.n_coef + 1, len(self.n)))
         scaled = solution.to_terms[:, -1]
         is_rounding = (self.residual == 0)[:, None] & (np.abs(scaled) < _SOLVER_ROUNDING)
         params[:-1] = self.coefficients(np.where(is_rounding, 0.0, scaled))
         params[-1] = self.fixed.get("sigma", self.rms)
         return params
+
+    def _read_off(self, solution: Solution) -> None:
+        self.effects, self.unit = solution.effects, solution.scale[:, -1]
+        self.residual = solution.figures[:, RESIDUAL]  # the mean square, in the response's scale
+        self.df = np.where(self.n > self.n_coef, self.n - self.n_coef, np.nan)
+        self.rms = np.sqrt(self.residual) / self.unit
+
+    def restore(self, params: Floats, solution: Solution, covariance: Floats | None) -> None:
+        super().restore(params, solution, covariance)
+        self._read_off(solution)
 
     @property
     def resid_sd(self) -> np.ndarray:
@@ -96,8 +104,8 @@ class Linear(Regression):
         return self.solution.shift[:, -1]
 
     def effect_covariance(self) -> np.ndarray:
-        if self.robust:
-            return self._meat * ((self.residual > 0) / (self.n * self.df))[:, None, None]
+        if self._covariance is not None:
+            return self._covariance
         return (
             np.eye(self.effects.shape[1]) * ((self.noise * self.unit) ** 2 / self.n)[:, None, None]
         )

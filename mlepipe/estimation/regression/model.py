@@ -52,6 +52,7 @@ class Regression(Model):
     solution: Solution
     effects: np.ndarray  # the coefficients of the whitened columns
     powers: Powers | None = None
+    _covariance: Floats | None = None  # of `effects`, where that took a pass over the rows
 
     def __init__(self, sample: Sample, intercept: bool, degree: int) -> None:
         if intercept not in (True, False) or isinstance(intercept, float):
@@ -74,6 +75,15 @@ class Regression(Model):
         if not self.ok.any():
             return Maximum(self.params, self.params, np.nan * self.n)
         return Maximum(self.params, self.standard_errors(), self.loglik())
+
+    def restore(self, params: Floats, solution: Solution, covariance: Floats | None) -> None:
+        """Takes over what an earlier fit found. `n` and `powers` must be set already.
+
+        The solution holds the final effects. Their covariance may be None where it follows from
+        the noise.
+        """
+        self.params, self.solution, self.effects = params, solution, solution.effects
+        self._covariance = covariance
 
     # What a model adds.
 
@@ -260,16 +270,17 @@ class Regression(Model):
         moved[:, self.first :] = np.linalg.solve(basis, change.T[..., None])[..., 0]
         return moved
 
-    def _scaled_covariance(self) -> np.ndarray:
+    def scaled_covariance(self) -> np.ndarray:
+        """Of the coefficients, each times a power of two that keeps it from overflowing."""
         basis = self.solution.to_terms[:, :-1, self.first :]
         return (basis.transpose(0, 2, 1) @ self.effect_covariance() @ basis).transpose(1, 2, 0)
 
     def standard_errors(self) -> np.ndarray:
-        variances = np.maximum(np.diagonal(self._scaled_covariance()).T, 0)
+        variances = np.maximum(np.diagonal(self.scaled_covariance()).T, 0)
         return np.ldexp(np.sqrt(variances), self._exponents)
 
     def covariance(self, estimates: Estimates) -> np.ndarray:
-        return np.ldexp(self._scaled_covariance(), self._exponents + self._exponents[:, None])
+        return np.ldexp(self.scaled_covariance(), self._exponents + self._exponents[:, None])
 
     def intervals(self, estimates: Estimates, level: float) -> Interval:
         coef = estimates.params[: self.n_coef]

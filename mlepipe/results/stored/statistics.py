@@ -3,7 +3,7 @@
 Users keep these on disk, so they never change. If a statistic's layout does, convert it here.
 """
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from mlepipe.estimation.exact.binomial import BinomialTerms
 from mlepipe.estimation.exact.counts import POISSON_SUMS
 from mlepipe.estimation.exact.inverse_gaussian import RECIPROCAL_MOMENTS
 from mlepipe.estimation.exact.zero_adjusted import OBSERVED_ZEROS
+from mlepipe.results.stored.labels import read_labels, write_labels
+from mlepipe.results.stored.strict import Fields, read_numbers, write_numbers
 from mlepipe.sources.base import Request
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.cross_products import CrossProducts, Products
@@ -21,6 +23,8 @@ from mlepipe.statistics.levels import LEVELS, LevelCounts
 from mlepipe.statistics.means import LOG_MEAN, NON_NEGATIVE_MEAN
 from mlepipe.statistics.moments import LOG_MOMENTS, MOMENTS
 from mlepipe.statistics.product_kernels import SCALE, SHIFT
+
+State: TypeAlias = np.ndarray | LevelCounts | Products
 
 _NONZERO = "nonzero_"
 _NAMES: dict[Statistic, str] = {
@@ -63,35 +67,45 @@ def name_of(request: Request) -> str | None:
     return name and _NONZERO * binding.without_zeros + name
 
 
-def encoded(name: str, state: Any) -> dict[str, Any]:
-    if name == "levels":
-        counts = [[label, count.item()] for label, count in state.counts.items()]
-        return {"missing": float(state.missing[0]), "counts": counts}
-    if name == "cross_products":
-        return {
-            "missing": state.missing.item(),
-            "scale": state.frame[0, SCALE].tolist(),
-            "shift": state.frame[0, SHIFT].tolist(),
-            "sums": state.sums[0, 0].tolist(),
-            "remainders": state.sums[0, 1].tolist(),
+def encoded(name: str, state: State, matched: bool) -> Fields:
+    """`matched` says that labels must be recognised again, as in `write_label`."""
+    if isinstance(state, LevelCounts):
+        assert state.counts is not None
+        each = zip(write_labels(state.counts, matched), state.counts.values(), strict=True)
+        counts = [[label, write_numbers(count[0])] for label, count in each]
+        return {"missing": write_numbers(state.missing[0]), "counts": counts}
+    if isinstance(state, Products):
+        parts = {
+            "missing": state.missing[0],
+            "scale": state.frame[0, SCALE],
+            "shift": state.frame[0, SHIFT],
+            "sums": state.sums[0, 0],
+            "remainders": state.sums[0, 1],
         }
-    return dict(zip(_FIELDS[name.removeprefix(_NONZERO)], state[0].tolist(), strict=False))
+    else:
+        parts = dict(zip(_FIELDS[name.removeprefix(_NONZERO)], state[0], strict=False))
+    return {field: write_numbers(values) for field, values in parts.items()}
 
 
-def decoded(name: str, fields: dict[str, Any], n_predictors: int, has_exposure: bool) -> Any:
-    """Checks every shape, since kernels do not."""
+def decoded(name: str, fields: Fields, n_predictors: int, has_exposure: bool) -> State:
+    def row(*names: str, shape: tuple[int, ...] = ()) -> np.ndarray:
+        return np.array([[read_numbers(fields, field, *shape) for field in names]])
+
     if name == "levels":
-        counts = {label: _array(count, 1) for label, count in fields["counts"]}
-        return LevelCounts(sum(counts.values(), np.zeros(1)), _array(fields["missing"], 1), counts)
+        labels = read_labels([label for label, _ in fields["counts"]], distinct=True)
+        counts = read_numbers({"counts": [n for _, n in fields["counts"]]}, "counts", len(labels))
+        by_label = dict(zip(labels, counts[:, None], strict=True))
+        return LevelCounts(counts.sum(keepdims=True), row("missing")[0], by_label)
     if name == "cross_products":
         width = n_predictors + 2
         frame = np.zeros((1, 3, width))
-        frame[0, [SCALE, SHIFT]] = _array([fields["scale"], fields["shift"]], 2, width)
-        sums = _array([fields["sums"], fields["remainders"]], 1, 2, width * (width + 1) // 2)
-        return Products(_array(fields["missing"], 1), frame, sums)
-    names = [f for f in _FIELDS[name.removeprefix(_NONZERO)] if has_exposure or f != "exposure"]
-    return _array([fields[field] for field in names], 1, len(names))
+        frame[:, [SCALE, SHIFT]] = row("scale", "shift", shape=(width,))
+        sums = row("sums", "remainders", shape=(width * (width + 1) // 2,))
+        return Products(row("missing")[0], frame, sums)
+    names = _FIELDS[name.removeprefix(_NONZERO)]
+    return row(*(field for field in names if has_exposure or field != "exposure"))
 
 
-def _array(values: Any, *shape: int) -> np.ndarray:
-    return np.asarray_chkfinite(np.array(values, float)).reshape(shape)
+def is_finite(state: State) -> bool:
+    parts = state[:2] if isinstance(state, LevelCounts) else state  # n is the sum of the counts
+    return all(np.isfinite(part).all() for part in parts)

@@ -1,0 +1,115 @@
+"""What a stored fit of one column holds beside its figures, and the model that is made of it."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mlepipe.arrays import Floats
+from mlepipe.estimation.calls import TRUNCATION
+from mlepipe.estimation.custom import UserDensity
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.exact import bernoulli, categorical
+from mlepipe.estimation.fitting import estimate
+from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.newton import invert
+from mlepipe.results.distribution_fit import DistributionFit
+from mlepipe.results.fit import Fit
+from mlepipe.results.stored.approximation import NormalApproximation
+from mlepipe.results.stored.figures import Figures, written_matrices
+from mlepipe.results.stored.ledger import VALUES, Ledger, StoredSource, known_states
+from mlepipe.results.stored.strict import Fields, read_numbers, typed, write_numbers
+from mlepipe.sources.base import Binding, Kind
+from mlepipe.sources.sample import Sample
+from mlepipe.statistics.levels import LEVELS
+
+CUSTOM = "custom"
+
+
+class FitSource(StoredSource):
+    refusal = (
+        "This needs the rows, which a stored or pickled fit does not hold. Fit the column again."
+    )
+
+
+def kind_of_values(sample: Sample) -> dict[Hashable, Kind]:
+    return {VALUES: Kind.DURATIONS if sample.unit else sample.kind}
+
+
+def outcomes_of(model: bernoulli.Estimator) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options and statistics of two outcomes. The success is named, not chosen again."""
+    success = model.wins[0] if model.wins else model.success
+    requests = model.requests() if model.wins is None else [(model.sample.binding, LEVELS)]
+    return {} if success is None else {"success": success}, known_states(model.sample, requests)
+
+
+def written(estimates: Estimates[Likelihood]) -> tuple[Ledger, dict[str, Any]]:
+    model, order = estimates.model, None
+    sample, binding = model.sample, model.sample.binding
+    options = {name: value for name, value in model.chosen_settings.items() if value}
+    states = known_states(sample, model.requests()) if model.one_pass else {}
+    if isinstance(model, bernoulli.Estimator):
+        options, states = outcomes_of(model)
+    elif isinstance(model, categorical.Estimator):
+        order = tuple(model.distribution.labels)
+    else:
+        options |= model.distribution.options
+    options |= {k: v for k, v in zip(TRUNCATION, binding.window, strict=True) if np.isfinite(v)}
+    keywords = {"exposure": model.distribution.row_size}
+    roles = [keywords.get(role) or role for role, _ in binding.side_columns if role != "weights"]
+    kinds = kind_of_values(sample)
+    ledger = Ledger(model.name, options, sample.name, (), tuple(roles), kinds, order, states)
+    # A categorical's matrices follow from its counts, and would have a million cells.
+    fields: dict[str, Any] = dict.fromkeys(["covariance", "correlation"])
+    if estimates.information is not None:
+        local, _ = invert(estimates.information, model.regular(estimates.params))
+        fields = written_matrices(estimates, local[..., 0])
+    refined = {name: write_numbers(value[0]) for name, value in model.refined.items()}
+    return ledger, fields | {"refined": refined, "ranges": binding.ranges}
+
+
+def read(document: Fields, ledger: Ledger, figures: Figures) -> tuple[type[Fit], Estimates]:
+    kind = Fit if ledger.family == CUSTOM else DistributionFit
+    if not ledger.states:
+        return kind, approximated(ledger, figures, typed(document["ranges"], bool, "ranges"))
+    refined = {name: read_numbers(document["refined"], name)[None] for name in document["refined"]}
+    again = refitted(ledger, refined)
+    if again.params.shape == (len(figures.names), 1):
+        room = np.fmax(figures.se, 1e-6 * abs(figures.params))
+        if again.n != figures.counts[0] or (abs(again.params[:, 0] - figures.params) > room).any():
+            raise ValueError("its estimates do not follow from its statistics")
+    return kind, figures.estimates(again.model, again.information)
+
+
+def refitted(ledger: Ledger, refined: Mapping[str, Floats]) -> Estimates[Likelihood]:
+    """From the sufficient statistics."""
+    model = ledger.model(FitSource(ledger))
+    assert isinstance(model, Likelihood)
+    model.refined.update(refined)
+    estimates = estimate(model)
+    if estimates.errors:
+        raise estimates.errors[0]
+    return estimates
+
+
+def approximated(ledger: Ledger, figures: Figures, ranges: bool = False) -> Estimates[Likelihood]:
+    """`ranges` says that the cells were such as "<0.5"."""
+    source, params, se = FitSource(ledger), figures.params[:, None], figures.se[:, None]
+    if ledger.family == CUSTOM:
+        density = UserDensity(source.refuse, figures.names, figures.se)
+        model = Likelihood(density, Sample(source, Binding(VALUES)), {})
+        model.sample.name = ledger.name
+    else:
+        described = ledger.model(source)
+        assert isinstance(described, Likelihood)
+        model = described
+    if list(model.names) != figures.names:
+        raise ValueError(f"the parameters of {model.name} are {', '.join(model.names)}")
+    for parameter, value in zip(model.distribution.parameters, figures.params, strict=True):
+        if not parameter.lower <= value <= parameter.upper:
+            raise ValueError(f"{parameter.name} must be {parameter.allowed}")
+    if figures.correlation is None:
+        raise ValueError("it has neither statistics nor a correlation")
+    model.sample = model.sample.rebound(ranges=ranges)
+    model = NormalApproximation(model, params, se, figures.correlation, figures.intervals)
+    return figures.estimates(model, model.information)
