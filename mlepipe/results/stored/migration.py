@@ -192,7 +192,9 @@ def _distribution(old: Any) -> Estimates:
     if family != families.CUSTOM and ledger.model(families.FitSource(ledger)).one_pass:
         refined = {"gap": own._gap} if hasattr(own, "_gap") else {}
         refined |= {"mean_loglik": own._peak_loglik / own.n} if family == "poisson" else {}
-        return replace(families.refitted(ledger, refined), params=old.params)
+        again = families.refitted(ledger, refined)
+        # Those releases took it at the rounded estimates, which matters for integers beyond 2^53.
+        return replace(again, params=old.params, loglik=again.model.loglik_at(old.params))
     censored = old.n - ledger.states["events"][0] if old.censored else [0.0]
     names, se, correlation, loglik = _from_information(own, family)
     if own is not old:

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import mlepipe
 from mlepipe import DataError
@@ -83,6 +84,13 @@ def test_version_1_opens_as_text_and_by_plain_pickle():
         content = frozen("version-1")[0][case]
         _, _, text = (part for _, part, _ in pickletools.genops(content) if isinstance(part, str))
         assert mlepipe.from_json(text).to_json() == pickle.loads(content).to_json() == text
+
+
+def test_an_old_loglik_stays_that_at_the_rounded_estimates():
+    fit = mlepipe.load(Path(__file__).parent / "long-integers-0.2.0.pickle")
+    offsets = [0, 1, 2, 2, 1]  # of its values from 1e17
+    assert fit.mu == 1e17
+    assert fit.loglik == pytest.approx(stats.norm.logpdf(offsets, 0, np.std(offsets)).sum())
 
 
 def test_a_migrated_fit_is_stored_in_the_new_form():
