@@ -1,0 +1,171 @@
+"""The nonparametric maximum-likelihood estimate of censored and truncated values, by group.
+
+It is Turnbull's. Kaplan and Meier's, its reverse and the truncated product-limit are special cases.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mlepipe.estimation import turnbull
+from mlepipe.estimation.ranges import Ranges, in_order, running_sums
+from mlepipe.estimation.spans import Span, supported_span
+from mlepipe.estimation.turnbull import Runs
+
+_NEGLIGIBLE = 1e-12
+
+
+class Steps(NamedTuple):
+    """A distribution function by group, which rises to `after` somewhere in `(low, high]`.
+
+    It is flat between its steps, and says nothing inside them. It is conditional on
+    `(lower, upper]`, which has one entry for each group.
+    """
+
+    group: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    after: np.ndarray
+    variance: np.ndarray  # of `after`, roughly
+    lower: np.ndarray
+    upper: np.ndarray
+
+    @property
+    def is_first(self) -> np.ndarray:
+        return np.diff(self.group, prepend=-1) > 0
+
+    @property
+    def is_last(self) -> np.ndarray:
+        return np.diff(self.group, append=len(self.lower)) > 0
+
+    @property
+    def before(self) -> np.ndarray:
+        return np.where(self.is_first, 0.0, np.roll(self.after, 1))
+
+    def of(self, group: int) -> "Steps":
+        own, one = slice(*self.group.searchsorted([group, group + 1])), slice(group, group + 1)
+        fields = self.group[own] - group, *(field[own] for field in self[1:5])
+        return Steps(*fields, self.lower[one], self.upper[one])
+
+
+class Innermost(NamedTuple):
+    """The intervals that can hold mass, and the runs of them that the ranges and windows are."""
+
+    cells: Ranges  # their weight is their mass
+    ranges: Runs
+    windows: Runs
+
+
+def innermost(ranges: Ranges, windows: Ranges, n_groups: int, tolerance: float = 1e-9) -> Innermost:
+    """The estimate itself, conditional on the union of the windows."""
+    # Mass gains by moving past the start of a range or the end of a window, and loses by moving
+    # past the other two. So it lies where one of the former is followed by one of the latter.
+    parts = ranges.upper, windows.lower, ranges.lower, windows.upper
+    group, ends = np.concatenate([ranges.group, windows.group] * 2), np.concatenate(parts)
+    order = in_order(group, ends)
+    opens, group, ends = order >= len(order) // 2, group[order], ends[order]
+    begins = np.append(opens[:-1] & ~opens[1:] & (group[:-1] == group[1:]), False)[: len(order)]
+    passed = np.empty_like(order)
+    passed[order] = begins.cumsum() - begins
+    stop, entry, first, close = np.split(passed, np.cumsum([len(part) for part in parts[:-1]]))
+    seen, seeable = Runs(first, stop, ranges.weight), Runs(entry, close, windows.weight)
+
+    at, edges = np.flatnonzero(begins), np.arange(n_groups + 1)
+    cuts = group[at].searchsorted(edges)
+    # The solver has a closed form for delayed entry with right-censoring, so it is shown the mirror
+    # image of their opposites.
+    is_mirrored = _leaning(seen, seeable, ranges.group, windows.group, cuts) < 0
+
+    def local(runs: Runs, owner: np.ndarray) -> tuple[Runs, np.ndarray]:
+        start, end, flip = cuts[owner], cuts[owner + 1], is_mirrored[owner]
+        first = np.where(flip, end - runs.stop, runs.first - start)
+        own = Runs(first, first + runs.stop - runs.first, np.array(runs.weight, float))
+        return own, owner.searchsorted(edges)
+
+    mass = turnbull.maximize(
+        cuts, *local(seen, ranges.group), *local(seeable, windows.group), tolerance
+    )
+    owner, cell = group[at], np.arange(len(at))
+    mass = mass[np.where(is_mirrored[owner], cuts[owner] + cuts[owner + 1] - 1 - cell, cell)]
+    return Innermost(Ranges(owner, ends[at], ends[at + 1], mass), seen, seeable)
+
+
+def _leaning(
+    ranges: Runs, windows: Runs, owner: np.ndarray, window_owner: np.ndarray, cuts: np.ndarray
+) -> np.ndarray:
+    """By group, positive if truncation is mostly below, or else censoring mostly to the right."""
+    n_groups = len(cuts) - 1
+
+    def balance(runs: Runs, group: np.ndarray) -> np.ndarray:
+        upwards = 1.0 * (runs.stop == cuts[group + 1]) - (runs.first == cuts[group])
+        return np.bincount(group, upwards * runs.weight, n_groups)
+
+    wide = ranges._replace(weight=ranges.weight * (ranges.stop - ranges.first > 1))
+    truncation = balance(windows, window_owner)
+    return np.where(truncation != 0, truncation, balance(wide, owner))
+
+
+def estimate(ranges: Ranges, windows: Ranges, n_groups: int, tolerance: float = 1e-9) -> Steps:
+    """The estimate where the risk sets support it. Each group's windows weigh as much as its ranges."""
+    span = supported_span(ranges, windows, n_groups)
+    found = innermost(ranges, windows, n_groups, tolerance)
+    group, low, high, mass = found.cells
+    inside = (low >= span.lower[group]) & (high <= span.upper[group])
+    total = np.bincount(group, mass * inside, n_groups)[group]
+    mass = np.divide(mass, total, out=np.zeros(len(mass)), where=inside & (total > 0))
+    mass[mass < _NEGLIGIBLE] = 0
+    after = np.minimum(running_sums(group, mass), 1)
+    variance = _variance(found, mass, after)
+    kept = mass > 0
+    steps = Steps(*(field[kept] for field in (group, low, high, after, variance)), *span[:2])
+    return _blurred(steps, span)
+
+
+def _blurred(steps: Steps, span: Span) -> Steps:
+    """With one step in place of all that lie before `since`, and one for all after `until`."""
+    group = steps.group
+    early, late = steps.high <= span.since[group], steps.low >= span.until[group]
+    low = np.select([early, late], [span.lower[group], span.until[group]], steps.low)
+    high = np.select([early, late], [span.since[group], span.upper[group]], steps.high)
+    is_last = steps.is_last
+    kept = is_last | ~(late | (early & np.roll(early, -1)))
+    fields = group, low, high, np.where(is_last, 1.0, steps.after), steps.variance
+    return Steps(*(field[kept] for field in fields), steps.lower, steps.upper)
+
+
+def _variance(found: Innermost, mass: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The greatest of three variances, each of which takes part of the truth as known.
+
+    Two are Greenwood's, from either end. The third is that of one level with all others fixed,
+    which is what counts when each row was inspected once.
+    """
+    group, size = found.cells.group, len(mass)
+    upwards = _greenwood(group, mass, found.ranges, found.windows)
+    mirrored = (Runs(size - runs.stop, size - runs.first, runs.weight) for runs in found[1:])
+    downwards = _greenwood(group.max(initial=0) - group[::-1], mass[::-1], *mirrored)[::-1]
+
+    first, stop, weight = found.ranges
+    level = np.append(0, (mass > 0).cumsum())  # cells without mass share their neighbour's
+    probability = after[stop - 1] - after[first] + mass[first]
+    bend = weight / np.maximum(probability, _NEGLIGIBLE) ** 2 * (level[stop] > level[first])
+    starts_late = after[first] - mass[first] > 1e-9
+    information = np.bincount(level[stop], bend, size + 1)
+    information += np.bincount(level[first], bend * starts_late, size + 1)
+    local = 1 / np.maximum(information[level[1:]], 1)
+    return np.max([upwards, np.roll(downwards, -1), local], axis=0)
+
+
+def _greenwood(group: np.ndarray, mass: np.ndarray, ranges: Runs, windows: Runs) -> np.ndarray:
+    size = len(mass)
+    is_open = np.append(group[1:] != group[:-1], True)[ranges.stop - 1]
+    leaving = np.bincount(np.where(is_open, ranges.first, ranges.stop), ranges.weight, size + 1)
+    at_risk = (np.bincount(windows.first, windows.weight, size + 1) - leaving).cumsum()[:-1]
+    return greenwood(group, mass, 1 - running_sums(group, mass), at_risk)
+
+
+def greenwood(
+    group: np.ndarray, mass: np.ndarray, survival: np.ndarray, at_risk: np.ndarray
+) -> np.ndarray:
+    """The variance of a product-limit estimate, which has this `survival` after each `mass`."""
+    odds = np.divide(mass, survival, out=np.zeros(len(mass)), where=survival > 1e-9)
+    return survival**2 * running_sums(group, odds / np.maximum(at_risk, 1))

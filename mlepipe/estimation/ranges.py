@@ -1,0 +1,59 @@
+"""Weighted ranges by group: what was seen of the rows, or the windows in which they could be."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Ranges(NamedTuple):
+    """Ranges `(lower, upper]`, none of them empty, in the order of their groups.
+
+    An exact value is the range from `just_below` it.
+    """
+
+    group: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    weight: np.ndarray
+
+    def select(self, rows: np.ndarray) -> "Ranges":
+        return Ranges(*(field[rows] for field in self))
+
+    def mirrored(self) -> "Ranges":
+        return Ranges(self.group, -self.upper, -self.lower, self.weight)
+
+    def is_exact(self, whole: bool) -> np.ndarray:
+        return (self.lower >= just_below(self.upper, whole)) & (self.upper < np.inf)
+
+    def total(self, n_groups: int) -> np.ndarray:
+        return np.bincount(self.group, self.weight, n_groups)
+
+    def varies(self, end: np.ndarray, n_groups: int) -> np.ndarray:
+        """By group, whether the rows differ in this end."""
+        return greatest(self.group, end, n_groups) > -greatest(self.group, -end, n_groups)
+
+
+def just_below(x: np.ndarray, whole: bool) -> np.ndarray:
+    below = np.nextafter(x, -np.inf)
+    return np.floor(below) if whole else below
+
+
+def greatest(group: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarray:
+    """By group, passing over NaN; −∞ for a group without values."""
+    found = np.full(n_groups, -np.inf)
+    np.fmax.at(found, group, values)
+    return found
+
+
+def running_sums(group: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Cumulative sums that start anew with each group. The values must be of moderate size."""
+    sums = values.cumsum()
+    starts = np.flatnonzero(np.diff(group, prepend=-1))
+    return sums - (sums - values)[starts].repeat(np.diff(starts, append=len(group)))
+
+
+def in_order(group: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The positions by group, then by value. Ties keep their order."""
+    keys = np.empty(len(values), complex)  # these sort by their real parts first
+    keys.real, keys.imag = group, values
+    return keys.argsort(kind="stable")
