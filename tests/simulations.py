@@ -4,8 +4,12 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.estimation.calls import fit_family
+from mlepipe.results.goodness import REPLICATES, goodness_of_fit
+from mlepipe.selection.verdict import GOOD, POOR, ROUGH, verdicts
 from mlepipe.sources.frame import FrameSource
-from tests.examples import EXAMPLES, draw, fit, options
+from tests.estimation import observing
+from tests.estimation.observing import SCHEMES
+from tests.examples import EXAMPLES, draw, options, truth
 from tests.observed import keywords, observe
 
 CONTINUOUS = (
@@ -34,17 +38,46 @@ def coverage(family, samples, n=30, scheme=None):
     }
 
 
-def rejection_rates(family, n, samples, censored=False):
-    """How often each test of fit rejects the true family at the 5% level."""
+def seen_in_part(scheme, true, n, seed):
+    """A frame of n rows from the family `true`, and the keywords that say how they were seen."""
+    if scheme in SCHEMES:
+        rows = observing.observe(scheme, truth(true), n, seed).rename(columns={"lower": "x"})
+        if scheme == "right censored":
+            return rows.assign(event=rows["upper"] < np.inf), {"event": "event"}
+        if scheme == "truncated":
+            return rows, {"truncated_below": rows["entry"][0]}
+        roles = {"upper": "upper", "truncated_below": "entry", "truncated_above": "exit"}
+        return rows, {role: name for role, name in roles.items() if np.isfinite(rows[name]).any()}
+    x = draw(true, 3 * n if scheme == "zero-truncated" else n, seed)
+    if scheme == "zero-truncated":
+        return pd.DataFrame({"x": x[x > 0][:n]}), {"truncated_below": 1}
+    if scheme == "complete":
+        return pd.DataFrame({"x": x}), {}
+    limit = {"top-coded": 6, "capped by row": np.random.default_rng([seed, 1]).integers(2, 9, n)}
+    capped = np.minimum(x, limit[scheme])
+    return pd.DataFrame({"x": capped, "event": x < limit[scheme]}), {"event": "event"}
 
-    def pvalues(seed):
-        x, limit = draw(family, 2 * n, seed).reshape(2, n)
-        if censored:
-            return fit(family, np.minimum(x, 2 * limit), event=x <= 2 * limit).gof()["pvalue"]
-        return fit(family, x).gof()["pvalue"]
 
-    table = pd.DataFrame([pvalues(seed) for seed in range(samples)]).dropna(axis=1, how="all")
-    return (table <= 0.05).mean().to_dict()
+def rejection_rates(family, n, samples, scheme="complete", true=None, replicates=REPLICATES):
+    """How often each test of fit rejects the family at the 5% level, by default the true one."""
+    rows = []
+    for seed in range(samples):
+        frame, roles = seen_in_part(scheme, true or family, n, seed)
+        fit = fit_family(FrameSource(frame), "x", family, roles | options(family))
+        if fit.ok[0]:
+            with np.errstate(all="ignore"):
+                rows.append(goodness_of_fit(fit, replicates)["pvalue"])
+    return (pd.DataFrame(rows).dropna(axis=1, how="all") <= 0.05).mean().to_dict()
+
+
+def verdict_rates(family, n, samples, scheme, true=None):
+    """How often each verdict is given. The samples are fitted as groups."""
+    frame, roles = seen_in_part(scheme, true or family, n * samples, seed=n)
+    source = FrameSource(frame, np.repeat(np.arange(samples), n), samples)
+    fit = fit_family(source, "x", family, roles)
+    with np.errstate(all="ignore"):
+        words = verdicts(fit)[0][fit.ok]
+    return {word: np.mean(words == word) for word in (GOOD, ROUGH, POOR)}
 
 
 def choices(values):

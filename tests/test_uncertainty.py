@@ -88,11 +88,15 @@ def test_ks_pvalues_allow_for_estimation(seed):
 
 
 @pytest.mark.parametrize(
-    ("family", "censored", "samples"),
-    [("weibull", False, 150), ("exponential", True, 200), ("negative_binomial", False, 300)],
+    ("family", "scheme", "samples"),
+    [
+        ("weibull", "complete", 150),
+        ("exponential", "right censored", 200),
+        ("negative_binomial", "complete", 300),
+    ],
 )
-def test_a_true_model_is_rejected_about_one_time_in_twenty(family, censored, samples):
-    for rate in rejection_rates(family, 60, samples, censored).values():
+def test_a_true_model_is_rejected_about_one_time_in_twenty(family, scheme, samples):
+    for rate in rejection_rates(family, 60, samples, scheme, replicates=199).values():
         assert 0.01 <= rate <= 0.1
 
 

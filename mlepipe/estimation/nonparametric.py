@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlepipe.arrays import Floats
 from mlepipe.estimation import turnbull
 from mlepipe.estimation.ranges import Ranges, in_order, running_sums
 from mlepipe.estimation.spans import Span, supported_span
@@ -42,10 +43,17 @@ class Steps(NamedTuple):
     def before(self) -> np.ndarray:
         return np.where(self.is_first, 0.0, np.roll(self.after, 1))
 
+    def around(self, x: Floats) -> np.ndarray:
+        """The step of one group that has x strictly inside it; −1 where none has."""
+        step = np.minimum(self.high.searchsorted(x), len(self.high) - 1)
+        return np.where((self.low[step] < x) & (x < self.high[step]), step, -1)
+
+    def select(self, steps: np.ndarray | slice) -> "Steps":
+        return self._replace(**{name: getattr(self, name)[steps] for name in self._fields[:5]})
+
     def of(self, group: int) -> "Steps":
-        own, one = slice(*self.group.searchsorted([group, group + 1])), slice(group, group + 1)
-        fields = self.group[own] - group, *(field[own] for field in self[1:5])
-        return Steps(*fields, self.lower[one], self.upper[one])
+        own, one = self.select(slice(*self.group.searchsorted([group, group + 1]))), [group]
+        return own._replace(group=own.group - group, lower=self.lower[one], upper=self.upper[one])
 
 
 class Innermost(NamedTuple):
@@ -106,7 +114,7 @@ def _leaning(
 
 
 def estimate(ranges: Ranges, windows: Ranges, n_groups: int, tolerance: float = 1e-9) -> Steps:
-    """The estimate where the risk sets support it. Each group's windows weigh as much as its ranges."""
+    """The estimate where the risk sets support it. Every range must lie in its own window."""
     span = supported_span(ranges, windows, n_groups)
     found = innermost(ranges, windows, n_groups, tolerance)
     group, low, high, mass = found.cells
@@ -115,10 +123,8 @@ def estimate(ranges: Ranges, windows: Ranges, n_groups: int, tolerance: float = 
     mass = np.divide(mass, total, out=np.zeros(len(mass)), where=inside & (total > 0))
     mass[mass < _NEGLIGIBLE] = 0
     after = np.minimum(running_sums(group, mass), 1)
-    variance = _variance(found, mass, after)
-    kept = mass > 0
-    steps = Steps(*(field[kept] for field in (group, low, high, after, variance)), *span[:2])
-    return _blurred(steps, span)
+    steps = Steps(group, low, high, after, _variance(found, mass, after), span.lower, span.upper)
+    return _blurred(steps.select(mass > 0), span)
 
 
 def _blurred(steps: Steps, span: Span) -> Steps:
@@ -129,8 +135,10 @@ def _blurred(steps: Steps, span: Span) -> Steps:
     high = np.select([early, late], [span.since[group], span.upper[group]], steps.high)
     is_last = steps.is_last
     kept = is_last | ~(late | (early & np.roll(early, -1)))
-    fields = group, low, high, np.where(is_last, 1.0, steps.after), steps.variance
-    return Steps(*(field[kept] for field in fields), steps.lower, steps.upper)
+    # The last step ends at 1 for certain, but where it lies is as unsure as the level before it.
+    variance = np.where(is_last & ~steps.is_first, np.roll(steps.variance, 1), steps.variance)
+    after = np.where(is_last, 1.0, steps.after)
+    return steps._replace(low=low, high=high, after=after, variance=variance).select(kept)
 
 
 def _variance(found: Innermost, mass: np.ndarray, after: np.ndarray) -> np.ndarray:

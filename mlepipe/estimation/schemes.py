@@ -66,17 +66,18 @@ class Scheme:
 def _flows(
     ranges: Ranges, windows: Ranges, exact: np.ndarray
 ) -> tuple[np.ndarray, Runs, np.ndarray]:
-    """The ends, the flow through each range between them, and the rest from each end to the next."""
+    """The ends, the flow through each range, and the rest that flows from each end to the next."""
     found = innermost(ranges, windows, 1, 1e-7)
     survival = np.append(found.cells.weight[::-1].cumsum()[::-1], 0)
     coarse = ranges.select(~exact)
     nodes = np.unique(np.concatenate([*coarse[1:3], *windows[1:3], [-np.inf, np.inf]]))
 
-    def flow(runs: Runs) -> np.ndarray:
-        return runs.weight / np.maximum(survival[runs.first] - survival[runs.stop], 1e-290)
+    def flow(given: Ranges, cells: Runs, rows: np.ndarray | slice) -> Runs:
+        probability = np.maximum(survival[cells.first] - survival[cells.stop], 1e-290)
+        first, stop = nodes.searchsorted([given.lower[rows], given.upper[rows]])
+        return Runs(first, stop, (given.weight / probability)[rows])
 
-    routes = Runs(*nodes.searchsorted(coarse[1:3]), flow(found.ranges)[~exact])
-    supply = Runs(*nodes.searchsorted(windows[1:3]), flow(found.windows))
+    routes, supply = flow(ranges, found.ranges, ~exact), flow(windows, found.windows, slice(None))
     direct = _crossing(supply, len(nodes)) - _crossing(routes, len(nodes))
     return nodes, routes, np.maximum(direct, 0)
 

@@ -16,7 +16,7 @@ _THIN_SHARE, _THIN_ROWS = 0.1, 5
 
 
 class Span(NamedTuple):
-    """By group. An estimate is conditional on `(lower, upper]`, and known from `since` to `until`."""
+    """By group. An estimate is conditional on `(lower, upper]`, and known `since` to `until`."""
 
     lower: np.ndarray
     upper: np.ndarray
@@ -34,7 +34,7 @@ def supported_span(ranges: Ranges, windows: Ranges, n_groups: int) -> Span:
 
 
 def _longest_run(ranges: Ranges, windows: Ranges, n_groups: int) -> tuple[np.ndarray, np.ndarray]:
-    """The start and the end of the stretch in which most rows enter and none finds a thin risk set."""
+    """The ends of the stretch in which most rows enter, and none finds a thin risk set."""
     if not windows.varies(windows.lower, n_groups).any():
         return greatest(windows.group, windows.lower, n_groups), np.full(n_groups, np.inf)
     group, time = np.append(windows.group, ranges.group), np.append(windows.lower, ranges.lower)

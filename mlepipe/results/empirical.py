@@ -1,16 +1,22 @@
-"""The data's own distribution, to hold a fit against. With censoring it is Kaplan and Meier's."""
+"""The data's own distribution, to hold a fit against.
+
+Complete and right-censored values need only be sorted or binned. All others go to Turnbull's
+estimate. Either way the result is `Steps`.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from mlepipe.arrays import Floats
-from mlepipe.distributions.base import Distribution
+from mlepipe.arrays import Floats, Numbers
+from mlepipe.estimation import nonparametric
 from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.gathering import MergedRows, Rows, Seen
 from mlepipe.estimation.likelihood import Likelihood
-from mlepipe.sources.sample import Sample
+from mlepipe.estimation.nonparametric import Steps
+from mlepipe.results.truncated import Truncated
 from mlepipe.statistics import elementary
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.bins import Bins, Cells
@@ -18,9 +24,65 @@ from mlepipe.statistics.block import Block
 from mlepipe.statistics.extent import EXTENT
 
 STREAMED_BINS = 1 << 18
+_FEW_ROWS = 1 << 16  # so many ranges are held as they are, from any source
+_COARSE, _FINE = 1 << 7, 1 << 14  # cells to a unit of `_stretched`, of which data spans about 8
 
 
-def cumulative(cells: Cells) -> np.ndarray:
+def is_plain(model: Likelihood) -> bool:
+    """Whether the rows are complete, or measurements that `event` alone censors."""
+    binding = model.sample.binding
+    others = binding if model.support.whole else binding._replace(event=None)
+    return others.is_complete
+
+
+def fitted_like(fit: Estimates[Likelihood], steps: Steps) -> Truncated:
+    """By group, the fit on the same condition as the steps."""
+    return Truncated(fit.model.distribution, fit.params, steps.lower, steps.upper)
+
+
+class Empirical(NamedTuple):
+    steps: Steps
+    name: str  # of the estimator; empty for plain shares
+    is_binned: bool
+
+
+def fine_estimate(fit: Estimates[Likelihood]) -> Empirical:
+    """Of one group: from each distinct value in memory; for a stream, from a fine grid."""
+    sample = fit.model.sample
+    if is_plain(fit.model):
+        name = "Kaplan-Meier" if sample.binding.is_censored else ""
+        steps = steps_of(fine_cells(fit), fit.model.support.whole)
+        return Empirical(steps, name, not sample.source.in_memory)
+    seen = fine_rows(fit)
+    steps = nonparametric.estimate(seen.ranges, seen.windows, 1)
+    return Empirical(steps, seen.estimator, holds_too_many(fit))
+
+
+def coarse_steps(fit: Estimates[Likelihood]) -> Steps:
+    """Of the fitted groups, in memory that does not grow with their rows."""
+    if is_plain(fit.model):
+        return steps_of(_coarse_cells(fit), fit.model.support.whole)
+    seen = _rows(fit, _COARSE if fit.n[fit.ok].sum() > _FEW_ROWS else None)
+    return nonparametric.estimate(seen.ranges, seen.windows, len(fit.n), 1e-6)
+
+
+def holds_too_many(fit: Estimates[Likelihood]) -> bool:
+    """Whether `fine_rows` must merge them."""
+    return fit.n[0] > _FEW_ROWS and not fit.model.sample.source.in_memory
+
+
+def fine_rows(fit: Estimates[Likelihood]) -> Seen:
+    return _rows(fit, _FINE if holds_too_many(fit) else None)
+
+
+def _rows(fit: Estimates[Likelihood], resolution: int | None) -> Seen:
+    sample, observations = fit.model.sample, fit.model.observations
+    if resolution is None:
+        return sample[Rows(observations, fit.ok)]
+    return sample[MergedRows(observations, fit.ok, _Grid(*_layout(fit), resolution))]
+
+
+def cumulative(cells: Cells) -> Floats:
     """The share of the distribution up to and including each cell."""
     total = cells.weight.cumsum(axis=-1)
     if np.array_equal(cells.weight, cells.events):
@@ -29,35 +91,48 @@ def cumulative(cells: Cells) -> np.ndarray:
     return 1 - np.cumprod(1 - cells.events / np.maximum(at_risk, 1), axis=-1)
 
 
-def quantiles_of(cells: Cells, q: np.ndarray) -> np.ndarray:
-    """The least value at which one group's distribution reaches q; NaN if it never does."""
-    position = np.searchsorted(cumulative(cells), q - 1e-12)
-    return np.append(cells.high, np.nan)[position]
+def steps_of(cells: Cells, whole: bool = False) -> Steps:
+    """A step for each cell with rows. With censoring the last may stop short of 1."""
+    cells = Cells(*map(np.atleast_2d, cells))
+    (n_groups, size), at = cells.weight.shape, np.flatnonzero(cells.weight > 0)
+    low, high, after = (field.take(at) for field in (cells.low, cells.high, cumulative(cells)))
+    ends = np.full(n_groups, -np.inf), np.full(n_groups, np.inf)
+    steps = Steps(at // size, low - whole, high, after, np.zeros(len(at)), *ends)
+    if np.array_equal(cells.weight, cells.events):
+        return steps
+    at_risk = cells.weight[:, ::-1].cumsum(axis=1)[:, ::-1].take(at)
+    variance = nonparametric.greenwood(steps.group, after - steps.before, 1 - after, at_risk)
+    return steps._replace(variance=variance)
 
 
-def fine_cells(estimates: Estimates[Likelihood]) -> Cells:
+def step_reaching(steps: Steps, q: Floats) -> np.ndarray:
+    """The first step of one group that reaches q; one past the last if none does."""
+    return np.searchsorted(steps.after, q - 1e-12)
+
+
+def quantiles_of(steps: Steps, q: Floats) -> Floats:
+    """The least value by which one group is known to reach q; NaN if it never is."""
+    return np.append(steps.high, np.nan)[step_reaching(steps, q)]
+
+
+def fine_cells(fit: Estimates[Likelihood]) -> Cells:
     """One cell for each distinct value in memory; for a stream, a fine histogram."""
-    if estimates.model.sample.source.in_memory:
-        return estimates.model.sample[_DistinctValues()]
-    if estimates.model.distribution.support.whole:
-        extent = estimates.model.sample[EXTENT]
+    sample = fit.model.sample
+    if sample.source.in_memory:
+        return sample[_DistinctValues()]
+    if fit.model.support.whole:
+        extent = sample[EXTENT]
         bins = Bins(extent.low[:, None], extent.high[:, None], STREAMED_BINS)
     else:
-        bins = Bins(
-            np.zeros((1, 1)),
-            np.ones((1, 1)),
-            STREAMED_BINS,
-            _Probability(estimates.model.distribution, estimates.params[:, 0]),
-        )
-    cells = estimates.model.sample[bins]
+        probability = ByGroup(fit.model.distribution.cdf, *fit.params)
+        bins = Bins(np.zeros((1, 1)), np.ones((1, 1)), STREAMED_BINS, probability)
+    cells = sample[bins]
     return Cells(*(field[cells.weight > 0] for field in cells))
 
 
-def coarse_cells(sample: Sample, centre: np.ndarray, unit: np.ndarray) -> Cells:
-    """Cells by group: even near the `centre`, and wider by the log of the distance in `unit`s.
-
-    The distribution is exact at their edges. Groups with a NaN centre stay empty.
-    """
+def _coarse_cells(fit: Estimates[Likelihood]) -> Cells:
+    """Cells by group. The distribution is exact at their edges."""
+    sample, (centre, unit) = fit.model.sample, _layout(fit)
     extent, warp = sample[EXTENT], ByGroup(_stretched, centre, unit)
     ends = [_stretched(end, centre, unit)[:, None] for end in (extent.low, extent.high)]
     size = int(max(min(4 * extent.n.max(), 1024, (1 << 21) // len(centre)), 16))
@@ -65,29 +140,45 @@ def coarse_cells(sample: Sample, centre: np.ndarray, unit: np.ndarray) -> Cells:
     return Cells(*(field[:, 0] for field in cells))
 
 
-class ByGroup:
-    """`function(x, *values)` of a block, where each row meets the values of its own group."""
+def _layout(fit: Estimates[Likelihood]) -> tuple[Floats, Floats]:
+    """The centre and the unit of `_stretched`, from the fit's quantiles; NaN without a fit."""
+    model, fitted = fit.model, Truncated(fit.model.distribution, fit.params)
+    if model.sample.binding.is_truncated:  # the data may lie far out in a tail
+        extent = model.sample[EXTENT]
+        fitted = replace(fitted, lower=np.nextafter(extent.low, -np.inf), upper=extent.high)
+    low, median, high = fitted.ppf(np.array([[0.1], [0.5], [0.9]]))
+    spread = np.where(high > low, high - low, 1.0)
+    # A fit that piles up against 0 needs cells that shrink towards it.
+    piled = (low >= 0) & (low < 0.01 * spread) & (not model.support.whole)
+    centre = np.where(fit.ok, np.where(piled, 0.0, median), np.nan)
+    return centre, np.where(piled & (low > 0), low, 0.05 * spread)
 
-    def __init__(self, function: Callable[..., np.ndarray], *values: np.ndarray) -> None:
-        self.function, self.values = function, np.array(values)
 
-    def __call__(self, block: Block) -> np.ndarray:
-        own = self.values[:, 0] if block.codes is None else self.values.take(block.codes, axis=1)
-        return self.function(block.x, *own)
-
-
-def _stretched(x: np.ndarray, centre: Any, unit: Any) -> np.ndarray:
+def _stretched(x: Floats, centre: Numbers, unit: Numbers) -> Floats:
+    """Even near the `centre`, and the log of the distance in `unit`s further out."""
     z = (x - centre) / unit
     return np.copysign(elementary.log(1 + np.abs(z)), z)
 
 
-@dataclass
-class _Probability:
-    distribution: Distribution
-    params: Floats
+@dataclass(frozen=True)
+class _Grid:
+    centre: Floats
+    unit: Floats
+    resolution: int
 
-    def __call__(self, block: Block) -> np.ndarray:
-        return self.distribution.cdf(block.x.astype(float), *self.params)
+    def __call__(self, x: Floats, group: np.ndarray) -> Floats:
+        return self.resolution * _stretched(x, self.centre[group], self.unit[group])
+
+
+class ByGroup:
+    """`function(x, *values)` of a block, where each row meets the values of its own group."""
+
+    def __init__(self, function: Callable[..., Floats], *values: Floats) -> None:
+        self.function, self.values = function, np.array(values)
+
+    def __call__(self, block: Block) -> Floats:
+        own = self.values[:, 0] if block.codes is None else self.values.take(block.codes, axis=1)
+        return self.function(block.x.astype(float, copy=False), *own)
 
 
 class _DistinctValues(Statistic):

@@ -1,70 +1,122 @@
 """Tests of fit whose p-values allow for the estimated parameters.
 
-The textbook tables assume known parameters and are far too lenient. Continuous fits therefore get
-a parametric bootstrap, whose samples are all refitted at once, as groups.
+The textbook tables assume known parameters and complete data, and are far too lenient. So all but
+tables of counts and labels get a parametric bootstrap.
 """
 
-import zlib
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from mlepipe.distributions.support import LABELS
+from mlepipe.arrays import Floats
 from mlepipe.errors import MleError
-from mlepipe.estimation.calls import likelihood_of
+from mlepipe.estimation import nonparametric
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.exact.base import Labelled
 from mlepipe.estimation.exact.zero_adjusted import SeparateZeros
-from mlepipe.estimation.fitting import estimate
+from mlepipe.estimation.gathering import Rows, Seen
 from mlepipe.estimation.likelihood import Likelihood
-from mlepipe.results.empirical import STREAMED_BINS, cumulative, fine_cells, quantiles_of
+from mlepipe.estimation.nonparametric import Steps
+from mlepipe.results import bootstrap, empirical
+from mlepipe.results.bootstrap import Refits
+from mlepipe.results.distances import distances
 from mlepipe.results.histograms import expected_below
-from mlepipe.sources.base import Binding
-from mlepipe.sources.frame import FrameSource
-from mlepipe.sources.sample import Sample
-from mlepipe.statistics.bins import Cells
 
-_REPLICATES = 999
+REPLICATES = 999
 _EVENTS_PER_REPLICATE = 300  # by then the scaled statistics hardly depend on the sample's size
 _MOST_ROWS_PER_REPLICATE = 5000
+_MOST_TURNBULL_ROWS = 1000
 _LEAST_EXPECTED = 5.0
 _MOST_CLASSES = 60
 
 
-def goodness_of_fit(estimates: Estimates[Likelihood]) -> pd.DataFrame:
-    if isinstance(estimates.model, SeparateZeros):
-        table = goodness_of_fit(estimates.model.positive_part(estimates))
-        if (
-            zero := estimates.model.fixed.get("zero")
-        ) is not None:  # an estimated share fits by construction
-            gap = estimates.model.zeros[0] - estimates.n[0] * zero
-            statistic = gap**2 / (estimates.n[0] * zero * (1 - zero)) if gap else 0.0
+def goodness_of_fit(fit: Estimates[Likelihood], replicates: int = REPLICATES) -> pd.DataFrame:
+    model = fit.model
+    if isinstance(model, SeparateZeros):
+        table = goodness_of_fit(model.positive_part(fit), replicates)
+        if (zero := model.fixed.get("zero")) is not None:  # an estimated share cannot misfit
+            gap = model.zeros[0] - fit.n[0] * zero
+            statistic = gap**2 / (fit.n[0] * zero * (1 - zero)) if gap else 0.0
             table.loc["chi2"] = statistic, special.chdtrc(1, statistic)
         return table
-    if estimates.model.distribution.support.whole or estimates.model.distribution.support is LABELS:
-        return _table({"chi2": _chi_square(estimates)})
-    params = estimates.params[:, 0].tolist()
-    if estimates.model.distribution.is_point_mass(*params):
-        raise MleError(
-            f"All values of {estimates.model.sample.name!r} are equal: there is no fit to test."
-        )
-    cells, n = fine_cells(estimates), estimates.n[0]
-    observed = _distances(
-        estimates, cells, estimates.params[:, 0], estimates.model.distribution.frozen(*params)
-    )
-    simulated, size = _simulated_distances(estimates, cells)
-    simulated[0] *= _ks_factor(size) / _ks_factor(n)
-    pvalues = (1 + (simulated >= observed[:, None]).sum(axis=1)) / (1 + simulated.shape[1])
-    pvalues[np.isinf(observed) & np.isinf(simulated).all(axis=1)] = np.nan
-    table = _table(dict(zip(["ks", "cvm", "ad"], zip(observed, pvalues, strict=True), strict=True)))
-    if not estimates.model.sample.source.in_memory:
-        table.attrs["note"] = f"The statistics come from a histogram of {STREAMED_BINS:,} bins."
+    if isinstance(model, Labelled):
+        _, counts, shares = model.label_counts(fit.params)
+        possible = (shares[:, 0] > 0) | (counts[:, 0] > 0)
+        return _chi_square(fit, counts[possible, 0], fit.n[0] * shares[possible, 0])
+    if model.distribution.is_point_mass(*fit.params[:, 0]):
+        raise MleError(f"All values of {model.sample.name!r} are equal: there is no fit to test.")
+    if not empirical.is_plain(model) or model.support.has_atom:
+        return _of_ranges(fit, empirical.fine_rows(fit), replicates)
+    cells = empirical.fine_cells(fit)
+    steps = empirical.steps_of(cells, model.support.whole)
+    if model.support.whole:
+        return _chi_square(fit, *_classes(fit, steps))
+    size = _replicate_size(fit)
+    simulated = bootstrap.simulate_plain(fit, cells, (replicates, size))
+    table = _by_simulation(Refits(fit, steps), simulated, size, model.sample.binding.is_complete)
+    if not model.sample.source.in_memory:
+        bins = empirical.STREAMED_BINS
+        table.attrs["note"] = f"The statistics come from a histogram of {bins:,} bins."
     return table
 
 
-def _table(rows: dict[str, Any]) -> pd.DataFrame:
+def _of_ranges(fit: Estimates[Likelihood], seen: Seen, replicates: int) -> pd.DataFrame:
+    model, n = fit.model, fit.n[0]
+    is_table = seen.is_table
+    if model.support.whole and is_table:
+        return _chi_square(
+            fit, *_classes(fit, nonparametric.estimate(seen.ranges, seen.windows, 1))
+        )
+    if model.sample.binding.exposure is not None:
+        raise MleError(
+            f"The rows of {model.sample.name!r} differ in their {model.distribution.row_size}, "
+            "and their ranges overlap. No test of fit allows for both."
+        )
+    # Turnbull's estimate may settle as slowly as the cube root of n, so that the distances of small
+    # samples say nothing of a large one's.
+    is_scalable = is_table or seen.estimator != "Turnbull"
+    most = _MOST_ROWS_PER_REPLICATE if is_scalable else _MOST_TURNBULL_ROWS
+    some = model.sample[Rows(model.observations, fit.ok, most / n)] if n > most else seen
+    size, note = _replicate_size(fit) if is_scalable else int(some.ranges.weight.sum()), ""
+    if is_scalable or n <= most:
+        data = Refits(fit, nonparametric.estimate(seen.ranges, seen.windows, 1))
+        if empirical.holds_too_many(fit):
+            note = "The statistics come from ranges merged on a fine grid."
+    else:
+        data = bootstrap.refit(model, some.ranges, some.windows, 1)
+        note = f"The tests use a random {size:,} of the {n:,.0f} rows."
+        if not data.fit.ok[0]:
+            raise MleError(f"{note} Those say too little to have a {model.name} fit of their own.")
+    table = _by_simulation(data, bootstrap.simulate(data.fit, some, (replicates, size)), size)
+    if note:
+        table.attrs["note"] = note
+    return table
+
+
+def _replicate_size(fit: Estimates[Likelihood]) -> int:
+    n = fit.n[0]
+    enough = _EVENTS_PER_REPLICATE * n / fit.model.informative[0]
+    return int(min(n, enough, _MOST_ROWS_PER_REPLICATE))
+
+
+def _by_simulation(data: Refits, samples: Refits, size: int, to_end: bool = True) -> pd.DataFrame:
+    model, n = data.fit.model, data.fit.n[0]
+    observed = distances(data.steps, empirical.fitted_like(*data), n, to_end)[:, 0]
+    simulated = distances(samples.steps, empirical.fitted_like(*samples), size, to_end)
+    simulated = simulated[:, samples.fit.ok & (simulated[0] >= 0)]
+    if simulated.shape[1] < len(samples.fit.ok) / 10 or not observed[0] >= 0:
+        raise MleError(f"{model.sample.name!r} has too few values to test a {model.name} fit.")
+    simulated[0] *= _ks_factor(size) / _ks_factor(n)
+    # A fit that meets every step leaves only rounding, which must not decide.
+    is_as_far = simulated >= observed[:, None] - 1e-7
+    pvalues = (1 + is_as_far.sum(axis=1)) / (1 + simulated.shape[1])
+    pvalues[np.isinf(observed) & np.isinf(simulated).all(axis=1)] = np.nan
+    return _table(dict(zip(["ks", "cvm", "ad"], zip(observed, pvalues, strict=True), strict=True)))
+
+
+def _table(rows: Mapping[str, tuple[float, float]]) -> pd.DataFrame:
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["statistic", "pvalue"])
     return table.rename_axis("test")
 
@@ -74,124 +126,33 @@ def _ks_factor(n: float) -> float:
     return np.sqrt(n) + 0.17
 
 
-def _distances(
-    estimates: Estimates[Likelihood], cells: Cells, params: Any, dist: Any = None
-) -> np.ndarray:
-    """KS, Cramér-von Mises and Anderson-Darling, along the last axis of `cells`.
-
-    The latter two are integrals over u = F(x), taken exactly step by step. With censoring they end
-    at the last observation, beyond which the data says nothing.
-    """
-    after = cumulative(cells)
-    before = np.concatenate([0 * after[..., :1], after[..., :-1]], axis=-1)
-    u = low = high = estimates.model.distribution.cdf(cells.high, *params)
-    if cells.low is not cells.high:
-        low = estimates.model.distribution.cdf(cells.low, *params)
-        u = (low + high) / 2
-    log_u, log_rest = np.log(u), np.log1p(-u)
-    if dist is not None:  # the far tails, where u has rounded to 0 or 1
-        log_u[u < 1e-300] = dist.logcdf(cells.high[u < 1e-300])
-        log_rest[u > 1 - 1e-9] = dist.logsf(cells.low[u > 1 - 1e-9])
-    ks = np.maximum(after - high, low - before).max(axis=-1)
-    # Summed by parts: each step of the data's distribution contributes at its own u.
-    rise, middle, last = after - before, (after + before) / 2, after[..., -1]
-    cvm = (rise * ((u - middle) ** 2 + rise**2 / 12)).sum(axis=-1)
-    logs = np.where(rise > 0, middle * log_u + (1 - middle) * log_rest, 0.0)
-    ad = -2 * (rise * logs).sum(axis=-1)
-    if estimates.model.sample.binding.is_censored:
-        end = u[..., -1]
-        cvm += (end - last) ** 3 / 3
-        ad += (
-            last**2 * log_u[..., -1]
-            - end
-            - np.where(last < 1, (1 - last) ** 2 * log_rest[..., -1], 0)
-        )
-    else:
-        ad -= 1
-    n = cells.weight.sum(axis=-1)
-    return np.array([ks, n * cvm, n * ad])
-
-
-def _simulated_distances(estimates: Estimates[Likelihood], cells: Cells) -> tuple[np.ndarray, int]:
-    # The same seed for the same fit, but not for all: their simulation errors would add up.
-    seed = zlib.crc32(" ".join(f"{value:.5g}" for value in estimates.params[:, 0]).encode())
-    n, random = estimates.n[0], np.random.default_rng(seed)
-    size = int(
-        min(
-            n,
-            _EVENTS_PER_REPLICATE * n / max((estimates.n - estimates.n_censored)[0], 1),
-            _MOST_ROWS_PER_REPLICATE,
-        )
-    )
-    shape = (_REPLICATES, size)
-    x = estimates.model.distribution.frozen(*estimates.params[:, 0].tolist()).rvs(
-        shape, random_state=random
-    )
-    if estimates.model.distribution.support.lower == 0:
-        x = np.clip(
-            x, np.finfo(float).tiny, np.nextafter(estimates.model.distribution.support.upper, 0)
-        )
-    event = np.ones(shape)
-    if (
-        estimates.model.sample.binding.is_censored
-    ):  # censoring times follow their own Kaplan-Meier estimate
-        reverse = cells._replace(events=cells.weight - cells.events)
-        limit = np.nan_to_num(quantiles_of(reverse, random.random(shape)), nan=np.inf)
-        x, event = np.minimum(x, limit), 1.0 * (x <= limit)
-    order = np.argsort(x, axis=1)
-    x, event = np.take_along_axis(x, order, 1), np.take_along_axis(event, order, 1)
-    frame = pd.DataFrame({"x": x.ravel(), "event": event.ravel()})
-    source = FrameSource(frame, np.repeat(np.arange(_REPLICATES), size), _REPLICATES)
-    sample = Sample(
-        source, Binding("x", event="event" if estimates.model.sample.binding.is_censored else None)
-    )
-    refit = estimate(
-        likelihood_of(
-            estimates.model.distribution,
-            sample,
-            estimates.model.fixed,
-            **estimates.model.chosen_settings,
-        )
-    )
-    if refit.ok.sum() < 100:
-        raise MleError(
-            f"{estimates.model.sample.name!r} has too few values to test a "
-            f"{estimates.model.name} fit."
-        )
-    x = x[refit.ok]
-    kept = Cells(np.ones(x.shape), event[refit.ok], x, x)
-    return _distances(estimates, kept, refit.params[:, refit.ok, None]), size
-
-
-def _chi_square(estimates: Estimates[Likelihood]) -> tuple[float, float]:
-    """Pearson's test, on classes pooled until each expects five rows."""
-    if isinstance(estimates.model, Labelled):
-        _, counts, shares = estimates.model.label_counts(estimates.params)
-        possible = (shares[:, 0] > 0) | (counts[:, 0] > 0)
-        observed, expected = counts[possible, 0], estimates.n[0] * shares[possible, 0]
-    else:
-        observed, expected = _classes(estimates)
+def _chi_square(fit: Estimates[Likelihood], observed: Floats, expected: Floats) -> pd.DataFrame:
     statistic = float(((observed - expected) ** 2 / expected).sum())
-    df = len(observed) - 1 - np.ravel(estimates.model.n_free)[0]
-    if estimates.model.distribution.support.whole and len(observed) > 1:
+    df = len(observed) - 1 - np.ravel(fit.model.n_free)[0]
+    if fit.model.support.whole and len(observed) > 1:
         df = max(df, 1)  # the estimates used more than the classes, so this errs towards leniency
-    return statistic, special.chdtrc(df, statistic) if df > 0 else np.nan
+    return _table({"chi2": (statistic, special.chdtrc(df, statistic) if df > 0 else np.nan)})
 
 
-def _classes(estimates: Estimates[Likelihood]) -> tuple[np.ndarray, np.ndarray]:
-    cells, n = fine_cells(estimates), estimates.n[0]
-    low, high = max(cells.low[0] - 5, 0), cells.high[-1] + 5
+def _classes(fit: Estimates[Likelihood], steps: Steps) -> tuple[Floats, Floats]:
+    """Observed and expected counts, in classes pooled until each expects five rows."""
+    n, fitted = fit.n[0], empirical.fitted_like(fit, steps)
+    ends = np.append(steps.low + 1, steps.high)
+    low, high = max(ends.min() - 5, 0), ends[ends < np.inf].max() + 5
     reach = np.arange(low, min(high, low + _MOST_CLASSES) + 1)
     if reach[-1] < high:  # classes that follow the data's gaps would bias the test
-        if estimates.model.sample.binding.exposure is None:
-            q = np.arange(1, _MOST_CLASSES) / _MOST_CLASSES
-            reach = np.unique(estimates.model.distribution.ppf(q, *estimates.params[:, 0]))
+        if fit.model.sample.binding.exposure is None:
+            reach = fitted.ppf(np.arange(1, _MOST_CLASSES) / _MOST_CLASSES)
         else:
-            reach = np.unique(np.floor(np.geomspace(low + 1, high + 1, _MOST_CLASSES))) - 1
+            reach = np.floor(np.geomspace(low + 1, high + 1, _MOST_CLASSES)) - 1
+    around = steps.around(reach)  # no class may end inside a range
+    inside = around[around >= 0]
+    reach = np.unique(np.concatenate([reach[around < 0], steps.low[inside], steps.high[inside]]))
+    reach = reach[np.isfinite(reach)]
     tops, below = [], [0.0]
-    for top, expected in zip(reach, expected_below(estimates, 0, reach + 1), strict=True):
+    for top, expected in zip(reach, expected_below(fit, 0, reach + 1, steps), strict=True):
         if expected - below[-1] >= _LEAST_EXPECTED and n - expected >= _LEAST_EXPECTED:
             tops.append(top)
             below.append(expected)
-    counted = np.append(0.0, cells.weight.cumsum())[np.searchsorted(cells.high, tops, "right")]
+    counted = np.round(n * np.append(0.0, steps.after)[steps.high.searchsorted(tops, "right")])
     return np.diff([0.0, *counted, n]), np.diff([*below, n])

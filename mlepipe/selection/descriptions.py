@@ -6,16 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 
+from mlepipe.arrays import Floats, Mask
 from mlepipe.distributions.support import LABELS
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.exact.base import Labelled
 from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.nonparametric import Steps
 from mlepipe.records import ColumnReport, Histogram, QuantilePair
-from mlepipe.results.empirical import cumulative, quantiles_of
-from mlepipe.results.histograms import MAX_BARS, Bars, count_bars, expected_in
+from mlepipe.results import histograms
+from mlepipe.results.empirical import is_plain, quantiles_of, step_reaching
+from mlepipe.results.histograms import MAX_BARS
 from mlepipe.sources.order import observed_quantiles
 from mlepipe.sources.sample import Sample
-from mlepipe.statistics.bins import Cells
 from mlepipe.statistics.extent import EXTENT
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.995)
@@ -24,7 +26,7 @@ QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.995)
 class Observed:
     """The data's own quantiles and bars, for all groups of a sample whichever family won them."""
 
-    def __init__(self, sample: Sample, wanted: np.ndarray, counts: np.ndarray) -> None:
+    def __init__(self, sample: Sample, wanted: Mask, counts: Mask) -> None:
         self.quantiles = observed_quantiles(sample, QUANTILES, wanted)
         extent = sample[EXTENT]
         # A long tail goes into an open-ended bar instead of squeezing all the others.
@@ -32,45 +34,75 @@ class Observed:
         room = np.where(high > low, high - low, np.inf)
         start = np.nan_to_num(np.maximum(extent.low, low - 0.7 * room))
         stop = np.nan_to_num(np.minimum(extent.high, high + 0.7 * room))
-        self.bars = count_bars(sample, start, stop, counts)
+        self.bars = histograms.round_bars(sample, start, stop, counts)
+        self.counts = (
+            histograms.counts_in(sample, self.bars) if sample.binding.is_complete else None
+        )
 
 
 def describe(
-    estimates: Estimates[Likelihood],
+    fit: Estimates[Likelihood],
     reports: Mapping[int, ColumnReport],
     observed: Observed | None,
-    cells: Cells | None,
+    steps: Steps | None,
 ) -> None:
-    """Completes the reports of the groups that `family` was fitted to."""
-    if estimates.model.distribution.support is not LABELS:
-        params = np.where(estimates.ok, estimates.params, np.nan)
-        fitted = estimates.model.distribution.ppf(np.array(QUANTILES)[:, None], *params)
+    """Completes the reports of the fitted groups."""
+    model = fit.model
+    if model.support is LABELS:
+        for group, report in reports.items():
+            _describe_labels(fit, group, report)
+        return
+    assert observed is not None and steps is not None
+    fitted = model.distribution.ppf(np.array(QUANTILES)[:, None], *fit.params)
     for group, report in reports.items():
-        if estimates.model.distribution.support is LABELS:
-            _describe_labels(estimates, group, report)
-            continue
-        assert observed is not None and cells is not None
-        own, seen = None, observed.quantiles[:, group]
-        if estimates.model.sample.binding.is_censored:
-            own = Cells(*(field[group][cells.weight[group] > 0] for field in cells))
-            seen = quantiles_of(own, np.array(QUANTILES))
+        own, seen = steps.of(group), observed.quantiles[:, group]
+        if not model.sample.binding.is_complete:
+            seen = _estimated_quantiles(fit, group, own)
         report.quantiles = list(
             map(QuantilePair, QUANTILES, fitted[:, group].tolist(), seen.tolist())
         )
-        report.histogram = _histogram(estimates, group, observed.bars, own)
-        report.sentence = _sentence(estimates, report)
+        report.histogram = _histogram(fit, group, observed, own) if len(own.high) else None
+        report.sentence = _sentence(fit, group, report)
 
 
-def _sentence(estimates: Estimates[Likelihood], report: ColumnReport) -> str:
+def _estimated_quantiles(fit: Estimates[Likelihood], group: int, steps: Steps) -> Floats:
+    """Interpolated within a range, and NaN in one that is open or beyond the window.
+
+    Like the fitted ones they are those before truncation, so the fit says how much was cut off.
+    """
+    model, q = fit.model, np.array(QUANTILES)
+    if is_plain(model) or not len(steps.high):
+        return quantiles_of(steps, q)
+    ends = np.append(steps.lower, steps.upper)
+    start, stop = model.distribution.cdf(ends, *fit.params[:, group])
+    q = np.where((start < q) & (q <= stop), (q - start) / (stop - start), np.nan)
+    step = step_reaching(steps, np.nan_to_num(q))
+    low, high, before = steps.low[step], steps.high[step], steps.before[step]
+    x = high - (high - low) * np.clip((steps.after[step] - q) / (steps.after[step] - before), 0, 1)
+    # A range from the end of the support is open as well, unless it holds a single value.
+    is_open = (low <= model.observations.floor) & (high > model.support.lower) | np.isinf(high)
+    x = np.where(high == model.support.lower, high + 0 * q, x)
+    return np.where(is_open, np.nan, np.ceil(x) + 0.0 if model.support.whole else x)
+
+
+def _sentence(fit: Estimates[Likelihood], group: int, report: ColumnReport) -> str:
+    model, binding = fit.model, fit.model.sample.binding
     low, _, median, _, high, _ = (pair.fitted for pair in report.quantiles)
     digits = 3 + max(0, int(math.log10(abs(median) / (high - low)))) if median and high > low else 3
     middle = f"nine in ten lie between {_brief(low, digits)} and {_brief(high, digits)}"
-    if estimates.model.distribution.support.whole:
-        return f"The average count is {_brief(report.mean, digits)}, and about {middle}."
-    if estimates.model.sample.binding.is_censored:
-        return f"Allowing for censoring, half last beyond {_brief(median, digits)}, and {middle}."
-    zeros = f"{report.params['zero']:.0%} are exactly 0. " if "zero" in report.params else ""
-    return f"{zeros}A typical value is {_brief(median, digits)}, and {middle}."
+    if model.support.whole:
+        mean = report.mean
+        if not binding.is_complete:
+            mean = model.distribution.mean_and_variance(*fit.params[:, group].tolist())[0]
+        text = f"the average count is {_brief(mean, digits)}, and about {middle}."
+    elif binding.event is not None:
+        text = f"half last beyond {_brief(median, digits)}, and {middle}."
+    else:
+        text = f"a typical value is {_brief(median, digits)}, and {middle}."
+    causes = ["censoring"] * binding.is_censored + ["truncation"] * binding.is_truncated
+    text = f"Allowing for {' and '.join(causes)}, {text}" if causes else text[0].upper() + text[1:]
+    zeros = f"{report.params['zero']:.0%} are exactly 0. " if model.support.has_atom else ""
+    return zeros + text
 
 
 def _brief(value: float, digits: int) -> str:
@@ -101,30 +133,24 @@ def _describe_labels(estimates: Estimates[Likelihood], group: int, report: Colum
 
 
 def _histogram(
-    estimates: Estimates[Likelihood], group: int, bars: Bars, cells: Cells | None
+    fit: Estimates[Likelihood], group: int, observed: Observed, steps: Steps
 ) -> Histogram:
-    """`cells` are given for censored data alone."""
-    edges = bars.edges(group)
-    observed, expected = (
-        bars.observed[group, : len(edges) - 1],
-        expected_in(estimates, group, edges),
-    )
-    if cells is not None:  # Kaplan-Meier's counts
-        reached = np.append(0.0, cumulative(cells))[np.searchsorted(cells.high, edges[1:-1])]
-        observed = estimates.n[group] * np.diff([0.0, *reached, 1.0])
-    text = [
-        f"{edge:.12g}" for edge in np.round(edges / bars.width[group]) * bars.width[group] + 0.0
-    ]
-    if estimates.model.distribution.support.whole and bars.width[group] == 1:
-        labels = text[:-1]
-    elif estimates.model.distribution.support.whole:
-        labels = [f"{low:.0f}–{high - 1:.0f}" for low, high in pairwise(edges)]
+    model, whole = fit.model, fit.model.support.whole
+    edges = histograms.known_edges(model, steps, observed.bars.edges(group))
+    if observed.counts is None:
+        counts = fit.n[group] * histograms.shares_in(steps, edges, whole)
+    else:
+        counts = observed.counts[group, : len(edges) - 1]
+    expected = histograms.expected_in(fit, group, edges, steps)
+    text = [f"{edge:.12g}" for edge in edges]
+    if whole:
+        labels = [f"{a:.0f}" + f"–{b - 1:.0f}" * int(b - a > 1) for a, b in pairwise(edges)]
     else:
         labels = [f"{low} to {high}" for low, high in pairwise(text)]
     if len(labels) > 1:
         labels[-1] = f"≥ {text[-2]}"
-        if edges[0] > estimates.model.distribution.support.lower:
+        if edges[0] > max(model.support.lower, steps.lower[0] + whole) or np.isinf(edges[0]):
             labels[0] = f"< {text[1]}"
-    # With censoring, the open last bar would hold all that outlived the study, and dwarf the rest.
-    shown = max(len(labels) - estimates.model.sample.binding.is_censored, 1)
-    return Histogram(labels[:shown], observed[:shown].tolist(), expected[:shown].tolist())
+    # Of lifetimes, the open last bar would hold all that outlived the study, and dwarf the rest.
+    shown = max(len(labels) - (model.sample.binding.event is not None and not whole), 1)
+    return Histogram(labels[:shown], counts[:shown].tolist(), expected[:shown].tolist())

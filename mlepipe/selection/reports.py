@@ -9,6 +9,7 @@ from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.records import ColumnReport
 from mlepipe.results import tables
+from mlepipe.results.empirical import coarse_steps
 from mlepipe.results.fit import DEFAULT_LEVEL
 from mlepipe.selection import kinds, verdict
 from mlepipe.selection.choice import Choice
@@ -64,8 +65,8 @@ def _add_fits(
         observed = Observed(numeric[0].model.sample, wanted, counts)
     for estimates in fitted:
         own = {group: reports[group] for group in np.flatnonzero(estimates.ok).tolist()}
-        cells = verdict.cells_around(estimates) if estimates in numeric else None
-        words, gaps = verdict.verdicts(estimates, cells, chosen)
+        steps = coarse_steps(estimates) if estimates in numeric else None
+        words, gaps = verdict.verdicts(estimates, steps, chosen)
         add_estimates(estimates, own)
         for group, report in own.items():
             report.options = estimates.model.distribution.options
@@ -73,7 +74,7 @@ def _add_fits(
             report.notes += verdict.verdict_note(report.verdict, gaps[group])
         if detailed:
             add_intervals(estimates, own)
-            describe(estimates, own, observed, cells)
+            describe(estimates, own, observed, steps)
 
 
 def add_estimates(estimates: Estimates, reports: Mapping[int, ColumnReport]) -> None:

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from mlepipe.arrays import Floats
 from mlepipe.distributions.support import LABELS
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
-from mlepipe.results.empirical import coarse_cells, cumulative
-from mlepipe.statistics.bins import Cells
+from mlepipe.estimation.nonparametric import Steps
+from mlepipe.estimation.ranges import greatest
+from mlepipe.results.empirical import coarse_steps, fitted_like
 
 GOOD, ROUGH, POOR = "fits well", "fits roughly", "none of these fits well"
 POOR_ALONE = "fits poorly"  # of a family that was asked for
@@ -14,50 +16,42 @@ POOR_ALONE = "fits poorly"  # of a family that was asked for
 # passes 1.0 about one time in fifty and 1.25 one in a thousand, when parameters are estimated.
 _ROUGH_GAP, _ROUGH_CHANCE = 0.02, 1.0
 _POOR_GAP, _POOR_CHANCE = 0.05, 1.25
-
-
-def cells_around(estimates: Estimates[Likelihood]) -> Cells:
-    """The data of the fitted groups, in cells laid out by the fit's own quantiles."""
-    low, median, high = estimates.model.distribution.ppf(
-        np.array([[0.1], [0.5], [0.9]]), *_settled(estimates)
-    )
-    spread = np.where(high > low, high - low, 1.0)
-    # A fit that piles up against 0 needs cells that shrink towards it.
-    piled = (low >= 0) & (low < 0.01 * spread) & (not estimates.model.distribution.support.whole)
-    centre = np.where(estimates.ok, np.where(piled, 0.0, median), np.nan)
-    return coarse_cells(
-        estimates.model.sample, centre, np.where(piled & (low > 0), low, 0.05 * spread)
-    )
-
-
-def _settled(estimates: Estimates[Likelihood]) -> np.ndarray:
-    return np.where(estimates.ok, estimates.params, np.nan)
+# The fit follows little of the noise that censoring and truncation add, so a gap of 1/√n must be
+# three standard errors of that.
+_ADDED_NOISE = 3.0**2
 
 
 def verdicts(
-    estimates: Estimates[Likelihood], cells: Cells | None = None, chosen: bool = True
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each fitted group's verdict, and the largest gap between its two CDFs."""
-    gap = np.zeros(len(estimates.n))
-    if estimates.model.distribution.support is not LABELS:
-        cells = cells or cells_around(estimates)
-        group, cell = np.divmod(np.flatnonzero(cells.weight > 0), cells.weight.shape[1])
-        reached, value = cumulative(cells)[group, cell], cells.high[group, cell]
-        if not estimates.model.distribution.support.whole:
-            # Halfway to the next value, so that mere rounding shows no gap.
-            inner = np.flatnonzero(group[1:] == group[:-1])
-            halfway = value[inner] / 2 + cells.low[group, cell][inner + 1] / 2
-            exact_zero = (value[inner] == 0) & (estimates.model.distribution.support.lower == 0)
-            value, group, reached = np.where(exact_zero, 0, halfway), group[inner], reached[inner]
-        np.fmax.at(
-            gap,
-            group,
-            abs(estimates.model.distribution.cdf(value, *estimates.params[:, group]) - reached),
-        )
-    chance = gap * np.sqrt(estimates.n - estimates.n_censored)
-    poor = (gap > _POOR_GAP) & (chance > _POOR_CHANCE)
-    rough = (gap > _ROUGH_GAP) & (chance > _ROUGH_CHANCE)
-    return np.select([poor, rough], [POOR if chosen else POOR_ALONE, ROUGH], GOOD), gap
+    fit: Estimates[Likelihood], steps: Steps | None = None, chosen: bool = True
+) -> tuple[np.ndarray, Floats]:
+    """Each fitted group's verdict, and the largest gap between its two CDFs that is no chance."""
+    n_groups = len(fit.n)
+    if fit.model.support is LABELS:
+        return np.full(n_groups, GOOD), np.zeros(n_groups)
+    group, gap, size = _gaps(fit, coarse_steps(fit) if steps is None else steps)
+    chance = gap * np.sqrt(size)
+    rough, poor = (
+        greatest(group[chance > level], gap[chance > level], n_groups)
+        for level in (_ROUGH_CHANCE, _POOR_CHANCE)
+    )
+    words = [POOR if chosen else POOR_ALONE, ROUGH]
+    return np.select([poor > _POOR_GAP, rough > _ROUGH_GAP], words, GOOD), np.maximum(rough, 0)
+
+
+def _gaps(fit: Estimates[Likelihood], steps: Steps) -> tuple[np.ndarray, Floats, Floats]:
+    """After each step: its group, the gap, and how many complete rows would be as precise there."""
+    support, value, at = fit.model.support, steps.high, np.arange(len(steps.high))
+    if not support.whole:
+        # Halfway to the next value, so that mere rounding shows no gap.
+        at = np.flatnonzero(steps.group[1:] == steps.group[:-1])
+        halfway = value[at] / 2 + steps.low[at + 1] / 2
+        value = np.where((value[at] == 0) & (support.lower == 0), 0, halfway)
+    group, reached, n = steps.group[at], steps.after[at], fit.n[steps.group[at]]
+    gap = abs(fitted_like(fit, steps).at(group).cdf(value) - reached)
+    if fit.model.sample.binding.is_complete:
+        return group, gap, n
+    added = np.maximum(steps.variance[at] - reached * (1 - reached) / n, 0)
+    return group, gap, 1 / (1 / n + _ADDED_NOISE * added)
 
 
 def verdict_note(verdict: str, gap: float) -> list[str]:

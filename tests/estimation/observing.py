@@ -1,4 +1,4 @@
-"""Ways to see a sample in part. Each works on probabilities u, so it suits any continuous family."""
+"""Ways to see a sample in part. Each works on probabilities u, and so suits any family."""
 
 import numpy as np
 import pandas as pd
