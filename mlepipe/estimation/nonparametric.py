@@ -156,7 +156,8 @@ def _variance(found: Innermost, mass: np.ndarray, after: np.ndarray) -> np.ndarr
     level = np.append(0, (mass > 0).cumsum())  # cells without mass share their neighbour's
     probability = after[stop - 1] - after[first] + mass[first]
     bend = weight / np.maximum(probability, _NEGLIGIBLE) ** 2 * (level[stop] > level[first])
-    starts_late = after[first] - mass[first] > 1e-9
+    starts_late, ends_early = after[first] - mass[first] > 1e-9, after[stop - 1] < 1 - 1e-9
+    bend /= 1 + (starts_late & ends_early)  # its other end is as unsure as this one
     information = np.bincount(level[stop], bend, size + 1)
     information += np.bincount(level[first], bend * starts_late, size + 1)
     local = 1 / np.maximum(information[level[1:]], 1)
