@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlepipe.arrays import Floats
+from mlepipe.arrays import Floats, Numbers
 from mlepipe.estimation import turnbull
 from mlepipe.estimation.ranges import Ranges, in_order, running_sums
-from mlepipe.estimation.spans import Span, supported_span
+from mlepipe.estimation.spans import supported_span
 from mlepipe.estimation.turnbull import Runs
 
 _NEGLIGIBLE = 1e-12
@@ -50,6 +50,22 @@ class Steps(NamedTuple):
 
     def select(self, steps: np.ndarray | slice) -> "Steps":
         return self._replace(**{name: getattr(self, name)[steps] for name in self._fields[:5]})
+
+    def within(self, since: Numbers, until: Numbers) -> "Steps":
+        """With one open step in place of all that lie before `since`, and one after `until`."""
+        early, late = self.high <= since, self.low >= until
+        is_inside = ~early & ~late
+        # A step that lies across either limit stays whole.
+        follows = np.where(np.roll(is_inside, 1) & ~self.is_first, np.roll(self.high, 1), -np.inf)
+        precedes = np.where(np.roll(is_inside, -1) & ~self.is_last, np.roll(self.low, -1), np.inf)
+        lower, upper = self.lower[self.group], self.upper[self.group]
+        merged = self._replace(
+            low=np.select([early, late], [lower, np.maximum(until, follows)], self.low),
+            high=np.select([early, late], [np.minimum(since, precedes), upper], self.high),
+            after=np.where(late, 1.0, self.after),
+        )
+        last_early = early & (self.is_last | ~np.roll(early, -1))
+        return merged.select(is_inside | last_early | (late & (self.is_first | ~np.roll(late, 1))))
 
     def of(self, group: int) -> "Steps":
         own, one = self.select(slice(*self.group.searchsorted([group, group + 1]))), [group]
@@ -124,21 +140,12 @@ def estimate(ranges: Ranges, windows: Ranges, n_groups: int, tolerance: float = 
     mass[mass < _NEGLIGIBLE] = 0
     after = np.minimum(running_sums(group, mass), 1)
     steps = Steps(group, low, high, after, _variance(found, mass, after), span.lower, span.upper)
-    return _blurred(steps.select(mass > 0), span)
-
-
-def _blurred(steps: Steps, span: Span) -> Steps:
-    """With one step in place of all that lie before `since`, and one for all after `until`."""
-    group = steps.group
-    early, late = steps.high <= span.since[group], steps.low >= span.until[group]
-    low = np.select([early, late], [span.lower[group], span.until[group]], steps.low)
-    high = np.select([early, late], [span.since[group], span.upper[group]], steps.high)
-    is_last = steps.is_last
-    kept = is_last | ~(late | (early & np.roll(early, -1)))
+    steps = steps.select(mass > 0)
     # The last step ends at 1 for certain, but where it lies is as unsure as the level before it.
+    is_last = steps.is_last
     variance = np.where(is_last & ~steps.is_first, np.roll(steps.variance, 1), steps.variance)
-    after = np.where(is_last, 1.0, steps.after)
-    return steps._replace(low=low, high=high, after=after, variance=variance).select(kept)
+    steps = steps._replace(after=np.where(is_last, 1.0, steps.after), variance=variance)
+    return steps.within(span.since[steps.group], span.until[steps.group])
 
 
 def _variance(found: Innermost, mass: np.ndarray, after: np.ndarray) -> np.ndarray:
