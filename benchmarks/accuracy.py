@@ -3,14 +3,43 @@
 import numpy as np
 
 import mlepipe  # noqa: F401
+from mlepipe.selection.verdict import GOOD, POOR
 from tests.examples import CENSORABLE, draw
-from tests.simulations import CHOSEN, CONTINUOUS, choices, coverage, rejection_rates
+from tests.simulations import (
+    ALL_SCHEMES,
+    CHOSEN,
+    CONTINUOUS,
+    choices,
+    coverage,
+    rejection_rates,
+    true_and_wrong,
+    verdict_rates,
+)
 
 COVERED = ("left", "intervals", "truncated")
 
 
 def show(name, rates):
     print(f"| {name} | {', '.join(f'{key} {rate:.1%}' for key, rate in rates.items())} |")
+
+
+def under_schemes():
+    def cell(rates):
+        return " · ".join(f"{100 * rate:.1f}" for rate in rates.values())
+
+    print("Rejections at 5%, 199 replicates: true, n = 100 (400 samples); wrong, n = 300 (50)")
+    for scheme in ALL_SCHEMES:
+        true, wrong = true_and_wrong(scheme)
+        level = rejection_rates(true, 100, 400, scheme, replicates=199)
+        power = rejection_rates(wrong, 300, 50, scheme, true, replicates=199)
+        print(f"| {scheme} | {cell(level)} | {cell(power)} |")
+    print("The true family fits well at n = 50, 1,000, 5,000, 100,000; a wrong one fails at 1,000")
+    for scheme in ALL_SCHEMES:
+        true, wrong = true_and_wrong(scheme)
+        sizes = [(50, 1000), (1000, 400), (5000, 200), (100_000, 20)]
+        rates = [verdict_rates(true, n, samples, scheme)[GOOD] for n, samples in sizes]
+        rates.append(verdict_rates(wrong, 1000, 100, scheme, true)[POOR])
+        print(f"| {scheme} | {' | '.join(f'{rate:.0%}' for rate in rates)} |")
 
 
 def main():
@@ -25,9 +54,9 @@ def main():
     print("Rejections of the true family at 5%, 500 samples")
     for family, n in [("normal", 30), ("normal", 5000), ("gamma", 100), ("weibull", 100)]:
         show(f"{family}, n = {n}", rejection_rates(family, n, 500))
-    show("censored weibull, n = 100", rejection_rates("weibull", 100, 500, censored=True))
     for family in ("poisson", "negative_binomial"):
         show(f"{family}, n = 200", rejection_rates(family, 200, 500))
+    under_schemes()
     print("Families chosen, 200 columns of 2,000")
     for family in CHOSEN:
         show(family, choices(draw(family, 400_000).reshape(2000, -1)))

@@ -38,6 +38,16 @@ def coverage(family, samples, n=30, scheme=None):
     }
 
 
+ALL_SCHEMES = (*SCHEMES, "top-coded", "zero-truncated", "capped by row")
+
+
+def true_and_wrong(scheme):
+    """The family to draw from, and one that plainly differs but has a maximum under the scheme."""
+    if scheme not in SCHEMES:
+        return "poisson", "geometric"
+    return "weibull", "normal" if scheme == "right truncated" else "exponential"
+
+
 def seen_in_part(scheme, true, n, seed):
     """A frame of n rows from the family `true`, and the keywords that say how they were seen."""
     if scheme in SCHEMES:

@@ -28,6 +28,8 @@ REPLICATES = 999
 _EVENTS_PER_REPLICATE = 300  # by then the scaled statistics hardly depend on the sample's size
 _MOST_ROWS_PER_REPLICATE = 5000
 _MOST_TURNBULL_ROWS = 1000
+# Ranges are dear to refit, and so are more than two parameters: those get fewer replicates.
+_MOST_REFITTED_RANGES, _FEWEST_REPLICATES = 500_000, 199
 _LEAST_EXPECTED = 5.0
 _MOST_CLASSES = 60
 
@@ -89,7 +91,9 @@ def _of_ranges(fit: Estimates[Likelihood], seen: Seen, replicates: int) -> pd.Da
         note = f"The tests use a random {size:,} of the {n:,.0f} rows."
         if not data.fit.ok[0]:
             raise MleError(f"{note} Those say too little to have a {model.name} fit of their own.")
-    table = _by_simulation(data, bootstrap.simulate(data.fit, some, (replicates, size)), size)
+    affordable = _MOST_REFITTED_RANGES // size if model.n_free <= 2 else 0
+    shape = min(replicates, max(affordable, _FEWEST_REPLICATES)), size
+    table = _by_simulation(data, bootstrap.simulate(data.fit, some, shape), size)
     if note:
         table.attrs["note"] = note
     return table
