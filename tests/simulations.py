@@ -45,7 +45,7 @@ def true_and_wrong(scheme):
     """The family to draw from, and one that plainly differs but has a maximum under the scheme."""
     if scheme not in SCHEMES:
         return "poisson", "geometric"
-    return "weibull", "normal" if scheme == "right truncated" else "exponential"
+    return ("lognormal", "normal") if scheme == "right truncated" else ("weibull", "exponential")
 
 
 def seen_in_part(scheme, true, n, seed):
