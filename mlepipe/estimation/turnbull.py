@@ -11,7 +11,10 @@ import numpy as np
 
 from mlepipe.statistics.compiling import inner, kernel
 
-_MOST_ROUNDS = 5000
+# A few dozen rounds are usual. These limits are for a supremum that is only approached, as where
+# truncation lets a window's probability shrink without end.
+_FEWEST_ROUNDS, _MOST_ROUNDS, _MOST_VISITS = 100, 5000, 50_000_000
+_ROUNDING = 1e-11  # of a derivative, for each cell that its running sum has passed
 # Where all who are at risk die, this much survives, so that later entrants keep their estimate.
 _LEAST_SURVIVAL = 1e-9
 
@@ -44,9 +47,10 @@ def maximize(
         mass = masses[cells[g] : cells[g + 1]]
         for j in range(mass.size):
             mass[j] = 1 / mass.size
-        for _ in range(_MOST_ROUNDS):
+        affordable = _MOST_VISITS // max(seen.weight.size, 1)
+        for _ in range(min(max(affordable, _FEWEST_ROUNDS), _MOST_ROUNDS)):
             _product_limit_step(mass, seen, seeable)
-            if _self_consistency_step(mass, seen, seeable, tolerance):
+            if _self_consistency_step(mass, seen, seeable, tolerance + _ROUNDING * mass.size):
                 break
             _convex_minorant_step(mass, seen, seeable)
     return masses

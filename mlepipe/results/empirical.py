@@ -60,10 +60,16 @@ def fine_estimate(fit: Estimates[Likelihood]) -> Empirical:
 
 def coarse_steps(fit: Estimates[Likelihood]) -> Steps:
     """Of the fitted groups, in memory that does not grow with their rows."""
-    if is_plain(fit.model):
-        return steps_of(_coarse_cells(fit), fit.model.support.whole)
-    seen = _rows(fit, _COARSE if fit.n[fit.ok].sum() > _FEW_ROWS else None)
-    return nonparametric.estimate(seen.ranges, seen.windows, len(fit.n), 1e-6)
+    if not is_plain(fit.model):
+        seen = _rows(fit, _COARSE if fit.n[fit.ok].sum() > _FEW_ROWS else None)
+        return nonparametric.estimate(seen.ranges, seen.windows, len(fit.n), 1e-6)
+    cells = _coarse_cells(fit)
+    steps = steps_of(cells, fit.model.support.whole)
+    if fit.model.sample.binding.is_complete:
+        return steps
+    at_risk = cells.weight[:, ::-1].cumsum(axis=1)[:, ::-1][cells.weight > 0]
+    mass, survival = steps.after - steps.before, 1 - steps.after
+    return steps._replace(variance=nonparametric.greenwood(steps.group, mass, survival, at_risk))
 
 
 def holds_too_many(fit: Estimates[Likelihood]) -> bool:
@@ -92,17 +98,12 @@ def cumulative(cells: Cells) -> Floats:
 
 
 def steps_of(cells: Cells, whole: bool = False) -> Steps:
-    """A step for each cell with rows. With censoring the last may stop short of 1."""
+    """A step for each cell with rows. The last may stop short of 1, and none has a variance."""
     cells = Cells(*map(np.atleast_2d, cells))
     (n_groups, size), at = cells.weight.shape, np.flatnonzero(cells.weight > 0)
     low, high, after = (field.take(at) for field in (cells.low, cells.high, cumulative(cells)))
     ends = np.full(n_groups, -np.inf), np.full(n_groups, np.inf)
-    steps = Steps(at // size, low - whole, high, after, np.zeros(len(at)), *ends)
-    if np.array_equal(cells.weight, cells.events):
-        return steps
-    at_risk = cells.weight[:, ::-1].cumsum(axis=1)[:, ::-1].take(at)
-    variance = nonparametric.greenwood(steps.group, after - steps.before, 1 - after, at_risk)
-    return steps._replace(variance=variance)
+    return Steps(at // size, low - whole, high, after, np.zeros(len(at)), *ends)
 
 
 def step_reaching(steps: Steps, q: Floats) -> np.ndarray:

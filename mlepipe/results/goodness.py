@@ -107,14 +107,20 @@ def _replicate_size(fit: Estimates[Likelihood]) -> int:
 
 def _by_simulation(data: Refits, samples: Refits, size: int, to_end: bool = True) -> pd.DataFrame:
     model, n = data.fit.model, data.fit.n[0]
+    too_few = MleError(f"{model.sample.name!r} has too few values to test a {model.name} fit.")
+    if not len(data.steps.high):
+        raise too_few
     statistics = observed = _distances(data, n, to_end)[:, 0]
-    if size < n:
-        data, samples = _within_reach(data, samples)
+    since, until = _reach(samples)
+    if size < n and since < until and (data.steps.high[0] < since or data.steps.low[-1] > until):
+        # Where censoring thins out the rows, the data reaches further than a smaller sample, and
+        # its last steps are too noisy for that sample's distances to judge.
+        data, samples = (Refits(fit, steps.within(since, until)) for fit, steps in (data, samples))
         observed = _distances(data, n, to_end)[:, 0]
     simulated = _distances(samples, size, to_end)
     simulated = simulated[:, samples.fit.ok & (simulated[0] >= 0)]
-    if simulated.shape[1] < len(samples.fit.ok) / 10 or not observed[0] >= 0:
-        raise MleError(f"{model.sample.name!r} has too few values to test a {model.name} fit.")
+    if simulated.shape[1] < len(samples.fit.ok) / 10:
+        raise too_few
     simulated[0] *= _ks_factor(size) / _ks_factor(n)
     # A fit that meets every step leaves only rounding, which must not decide.
     is_as_far = simulated >= observed[:, None] - 1e-7
@@ -128,25 +134,15 @@ def _distances(refits: Refits, n: float, to_end: bool) -> Floats:
     return distances(refits.steps, empirical.fitted_like(refits.fit, refits.steps), n, to_end)
 
 
-def _within_reach(data: Refits, samples: Refits) -> tuple[Refits, Refits]:
-    """Both, as far out as nine samples in ten are known.
-
-    Where censoring thins out the rows, the data reaches further than a smaller sample, and its
-    last steps are too noisy for their distances to judge.
-    """
-    steps = samples.steps
+def _reach(samples: Refits) -> tuple[float, float]:
+    """From where and up to where nine in ten of the samples' distributions are known."""
+    steps, support = samples.steps, samples.fit.model.support
     first, last = steps.select(steps.is_first), steps.select(steps.is_last)
-    is_open = first.low <= np.maximum(first.lower[first.group], data.fit.model.support.floor)
-    is_open &= first.high > data.fit.model.support.lower
-    starts = np.where(is_open, first.high, -np.inf)
+    is_open = first.low <= np.maximum(first.lower[first.group], support.floor)
+    starts = np.where(is_open & (first.high > support.lower), first.high, -np.inf)
     ends = np.where((last.high >= last.upper[last.group]) | (last.after < 1), last.low, np.inf)
     since = np.quantile(np.append(starts, -np.inf), 0.9, method="higher")
-    until = np.quantile(np.append(ends, np.inf), 0.1, method="lower")
-    if since >= until or (since, until) == (-np.inf, np.inf):
-        return data, samples
-    return Refits(data.fit, data.steps.within(since, until)), Refits(
-        samples.fit, steps.within(since, until)
-    )
+    return float(since), float(np.quantile(np.append(ends, np.inf), 0.1, method="lower"))
 
 
 def _table(rows: Mapping[str, tuple[float, float]]) -> pd.DataFrame:
