@@ -10,6 +10,8 @@ from mlepipe.statistics.compiling import group_at, inner, kernel, prefetch, type
 _LEAST_ROWS = 1024
 _MOST_VALUES = 1024
 _LANES = 4  # neighbouring rows count apart, so that equal values need not wait in turn
+_LONG = 1 << 18  # rows that repay a table of pairs
+_SMALL, _RUN = 63, 512  # values under `_SMALL` are counted in pairs, and it stands for NaN
 
 
 def tabulate(
@@ -25,7 +27,10 @@ def tabulate(
     lanes = _LANES if codes is None else n_groups
     table = np.zeros((size + 1) * lanes, np.int64 if weights is None else float)
     strays = np.empty(x.size // 16, np.int32)
-    count = _tabulate(x, weights, codes, size, table, strays)
+    if weights is None and codes is None and x.size >= _LONG:
+        count = _tabulate_long(x, table, strays)
+    else:
+        count = _tabulate(x, weights, codes, size, table, strays)
     if count < 0:
         return None
     totals = (
@@ -95,4 +100,51 @@ def _tabulate(
             strays[count] = i
             count += 1
         i += 1
+    return count
+
+
+def _tabulate_long(x: np.ndarray, table: np.ndarray, strays: np.ndarray) -> int:
+    """As `_tabulate`. The additions to the table take the time, and pairs need half as many."""
+    pairs = np.zeros((_LANES, _SMALL + 1, _SMALL + 1), np.int32)
+    count = _tabulate_pairs(x, np.empty(_RUN // 2, np.uint32), pairs.ravel(), table, strays)
+    both = pairs.sum(axis=0, dtype=np.int32)
+    singles = (both + both.T).sum(axis=0)
+    table[: _SMALL * _LANES : _LANES] += singles[:_SMALL]
+    table[-1] += singles[_SMALL]
+    return count
+
+
+@kernel
+def _paired(run: np.ndarray, cells: np.ndarray) -> bool:
+    """Gives each pair its cell. False unless every value is small and whole, or missing."""
+    fits, limit = True, np.uint64(_SMALL)
+    for i in range(_RUN // 2):
+        a, b = run[i], run[i + _RUN // 2]
+        first, second = _slot(a, _SMALL), _slot(b, _SMALL)
+        fits &= ((first < limit) | (a != a)) & ((second < limit) | (b != b))
+        cells[i] = first * np.uint64(_SMALL + 1) + second
+    return fits
+
+
+@kernel
+def _tabulate_pairs(
+    x: np.ndarray, cells: np.ndarray, pairs: np.ndarray, table: np.ndarray, strays: np.ndarray
+) -> int:
+    count, start, length = 0, 0, _RUN
+    while start < x.size:
+        if start + _RUN <= x.size and _paired(x[start:], cells):
+            for i in range(0, _RUN // 2, _LANES):
+                prefetch(x, start + 2 * (_RUN + i))
+                for lane in range(_LANES):
+                    pairs[np.uint64(lane * (_SMALL + 1) ** 2 + cells[np.uint64(i + lane)])] += 1
+            start, length = start + _RUN, _RUN
+            continue
+        run, own = x[start : start + length], strays[count:]
+        found = _tabulate(run, None, None, np.int64(_MOST_VALUES), table, own)
+        if found < 0:
+            return -1
+        for i in range(found):
+            own[i] += start
+        # Twice as far each time, so that a column of large counts is seldom tried in pairs.
+        count, start, length = count + found, start + length, 2 * length
     return count
