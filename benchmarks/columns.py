@@ -40,7 +40,8 @@ def core():
         "DuckDB": lambda: connection.sql("select avg(x), var_pop(x) from frame").fetchall(),
     }
     race("normal, 20M", ours(frame, "normal"), peers, 2)
-    for family in ("normal", "uniform", "bernoulli", "poisson"):
+    closed = ["normal", "uniform", "bernoulli", "poisson", "gamma", "pareto", "inverse_gaussian"]
+    for family in (*closed, "laplace"):
         frame = pd.DataFrame({"x": draw(family, LARGE, 1)})
         read = partial(read_once, frame["x"].to_numpy())
         race(f"{family}, 20M, against reading", ours(frame, family), {"one read": read}, 1 / 1.5)

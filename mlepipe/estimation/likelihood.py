@@ -27,6 +27,7 @@ from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.extent import EXTENT
 from mlepipe.statistics.moments import MOMENTS, Moments
+from mlepipe.statistics.positive import unfused
 from mlepipe.statistics.sums import RowTerms, SumsAt
 
 # For each row: a likelihood that promises less than this from a long step has levelled off, and
@@ -173,7 +174,7 @@ class Likelihood(Model):
             )
             all_equal = (kinds.greatest_lower == kinds.least_upper) & (kinds.censored == 0)
         else:
-            moments = next(s for s in reversed(self.statistics()) if type(s) is Moments)
+            moments = next(s for s in reversed(self.statistics()) if type(unfused(s)) is Moments)
             all_equal = self.sample[moments].sd == 0
         self.no_maximum(all_equal, "all its values are equal, so the likelihood has no maximum")
 

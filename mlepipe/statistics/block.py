@@ -63,6 +63,7 @@ class Block:
     # Kept, since a short column's block serves every pass of a fit.
     _table: "Block | None" = field(default=None, repr=False)
     _is_complete: bool = field(default=False, repr=False)
+    fused: dict[object, np.ndarray] | None = field(default=None, repr=False)  # see `Fused`
 
     @property
     def groups(self) -> np.ndarray:

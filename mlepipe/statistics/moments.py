@@ -16,6 +16,7 @@ from mlepipe.statistics.compiling import inner, kernel, read_only, summing_kerne
 _RUN = 2048  # rows summed about one shift: few enough to sum again from the first-level cache
 _PIECE = 1 << 16
 _ATTEMPTS = 4
+TOLERANCE = 16.0  # how far the squares about a shift may exceed those about the mean
 
 
 class MomentsSummary(NamedTuple):
@@ -38,10 +39,10 @@ class Moments(Statistic):
             x = block.x if self.transform is None else read_only(self.transform(block))
             _add_grouped(x, block.weights, block.codes, np.zeros((block.n_groups, 5)), state)
         elif self.transform is None:
-            _add(block.x, block.weights, state)
+            add_rows(block.x, block.weights, state)
         else:
             for piece in block.pieces(_PIECE):
-                _add(read_only(self.transform(piece)), piece.weights, state)
+                add_rows(read_only(self.transform(piece)), piece.weights, state)
         block.add_dropped(state[:, 1])
         return state
 
@@ -59,12 +60,18 @@ def _log(block: Block) -> np.ndarray:
     return elementary.log(block.x)
 
 
+def _reciprocal(block: Block) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return np.reciprocal(block.x, dtype=float)
+
+
 MOMENTS = Moments()
 LOG_MOMENTS = Moments(_log)
+RECIPROCAL_MOMENTS = Moments(_reciprocal)
 
 
 @typed
-def _deviation(value: Any, shift: Any, scale: Any) -> Any:
+def deviation_from(value: Any, shift: Any, scale: Any) -> Any:
     """value * scale - shift. A 64-bit integer is taken in two exact halves, and loses nothing."""
     if not (isinstance(value, types.Integer) and value.bitwidth == 64):
         return lambda value, shift, scale: np.float64(value) * scale - shift
@@ -79,7 +86,7 @@ def _deviation(value: Any, shift: Any, scale: Any) -> Any:
 
 
 @inner
-def _absorb(state: np.ndarray, g: int, n: float, mean: float, low: float, sd: float) -> None:
+def absorb(state: np.ndarray, g: int, n: float, mean: float, low: float, sd: float) -> None:
     """Chan's update of group `g`, with the mean in two doubles."""
     if n == 0:
         return
@@ -110,7 +117,7 @@ def _absorb(state: np.ndarray, g: int, n: float, mean: float, low: float, sd: fl
 def _merge(state: np.ndarray, other: np.ndarray) -> None:
     for g in range(state.shape[0]):
         state[g, 1] += other[g, 1]
-        _absorb(state, g, other[g, 0], other[g, 2], other[g, 3], other[g, 4])
+        absorb(state, g, other[g, 0], other[g, 2], other[g, 3], other[g, 4])
 
 
 @summing_kernel
@@ -121,7 +128,7 @@ def _shifted_sums(x: np.ndarray, weights: Any, start: int, shift: float, scale: 
         missing += value != value
         used = (value == value) & (weight > 0)
         weight = weight if used else 0
-        deviation = _deviation(value, shift, scale)
+        deviation = deviation_from(value, shift, scale)
         deviation = deviation if used else 0.0
         weighted = deviation if weights is None else weight * deviation
         n += weight
@@ -137,7 +144,7 @@ def _scale_for(largest: float) -> float:
 
 
 @kernel
-def _add(x: np.ndarray, weights: Any, state: np.ndarray) -> None:
+def add_rows(x: np.ndarray, weights: Any, state: np.ndarray) -> None:
     shift, scale = 0.0, 1.0
     for start in range(0, x.size, _RUN):
         run = x[start : start + _RUN]
@@ -145,7 +152,7 @@ def _add(x: np.ndarray, weights: Any, state: np.ndarray) -> None:
             n, missing, first, second = _shifted_sums(run, weights, start, shift * scale, scale)
             offset = first / n
             squares = second - first * offset
-            tolerance = 16.0 if start else 1.01
+            tolerance = TOLERANCE if start else 1.01
             in_range = 1e-280 < second < 1e290 or (second == 0 and abs(shift * scale) > 1e-130)
             if n == 0 or attempt == _ATTEMPTS - 1 or (in_range and second <= tolerance * squares):
                 break
@@ -162,7 +169,7 @@ def _add(x: np.ndarray, weights: Any, state: np.ndarray) -> None:
             scale = _scale_for(largest)
         state[0, 1] += missing
         sd = math.sqrt(max(squares, 0.0) / n) / scale
-        _absorb(state, np.int64(0), n, shift, offset / scale, sd)  # a literal 0 would compile anew
+        absorb(state, np.int64(0), n, shift, offset / scale, sd)  # a literal 0 would compile anew
         if n > 0:
             shift += offset / scale
 
@@ -181,7 +188,7 @@ def _add_grouped(
                 if sums[g, 2] == 0:
                     sums[g, 2] = _scale_for(abs(np.float64(value)))
                     sums[g, 1] = value * sums[g, 2]
-                deviation = _deviation(value, sums[g, 1], sums[g, 2])
+                deviation = deviation_from(value, sums[g, 1], sums[g, 2])
                 sums[g, 0] += weight
                 sums[g, 3] += weight * deviation
                 sums[g, 4] += weight * deviation * deviation
@@ -194,7 +201,7 @@ def _add_grouped(
             squares = second - sums[g, 3] * offset
             state[g, 0] = 0.0
             sd = math.sqrt(max(squares, 0.0) / n) / scale
-            _absorb(state, g, n, shift / scale, offset / scale, sd)
+            absorb(state, g, n, shift / scale, offset / scale, sd)
             sums[g, 0] = sums[g, 3] = sums[g, 4] = 0.0
             if second > 1e290 and scale >= 1 and math.isfinite(shift):
                 sums[g, 2] = scale * 2.0**-600

@@ -9,18 +9,17 @@ from mlepipe.estimation.newton import Score
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI, log_ratio_minus, remainders, shape_with
-from mlepipe.statistics.means import LOG_MEAN
-from mlepipe.statistics.moments import MOMENTS
+from mlepipe.statistics.positive import LOGS, VALUES
 
 
 class Estimator(Sufficient):
     def statistics(self) -> Sequence[Statistic]:
-        return LOG_MEAN, MOMENTS
+        return LOGS, VALUES
 
     @cached_property
     def _gap(self) -> Floats:
         """The log of the arithmetic over the geometric mean; for a narrow column, half its CV²."""
-        moments, logs = self.sample[MOMENTS], self.sample[LOG_MEAN]
+        moments, logs = self.sample[VALUES], self.sample[LOGS]
         gap, narrow = np.log(moments.mean) - logs.mean, (moments.sd / moments.mean) ** 2 / 2
         gap = np.where(narrow < 1e-10, narrow, gap)
         return self.refine("gap", gap, gap < 1e-5 * (1 + abs(logs.mean)), _gap_terms, moments.mean)
@@ -28,15 +27,15 @@ class Estimator(Sufficient):
     def estimate(self) -> Floats:
         self.require_spread()
         if "scale" in self.fixed:
-            typical = np.exp(self.sample[LOG_MEAN].mean)
+            typical = np.exp(self.sample[LOGS].mean)
             return self.climbed([typical / self.fixed["scale"] + 0.5, np.nan])
         shape = self.fixed.get("shape") or shape_with(self._gap)
-        return self.with_fixed([shape, self.sample[MOMENTS].mean / shape])
+        return self.with_fixed([shape, self.sample[VALUES].mean / shape])
 
     def score(self, params: Floats) -> Score:
         (shape, scale), n, gap = params, self.n, self._gap
-        at, mean = remainders(shape), self.sample[MOMENTS].mean / scale
-        loglik = 0.5 * np.log(shape) - LOG_ROOT_2PI - at.stirling - self.sample[LOG_MEAN].mean
+        at, mean = remainders(shape), self.sample[VALUES].mean / scale
+        loglik = 0.5 * np.log(shape) - LOG_ROOT_2PI - at.stirling - self.sample[LOGS].mean
         loglik += shape * (log_ratio_minus(mean, shape) - gap)
         by_shape = shape * (at.gap - gap + np.log(mean / shape))
         hessian = np.array([[by_shape - shape + shape * shape * at.slope, -shape], [-shape, -mean]])

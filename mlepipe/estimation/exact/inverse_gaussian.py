@@ -10,44 +10,35 @@ from mlepipe.estimation.newton import Score
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI
-from mlepipe.statistics.means import LOG_MEAN
-from mlepipe.statistics.moments import MOMENTS, Moments
-
-
-def _reciprocal(block: Block) -> Floats:
-    with np.errstate(all="ignore"):
-        return np.reciprocal(block.x, dtype=float)
-
-
-RECIPROCAL_MOMENTS = Moments(_reciprocal)
+from mlepipe.statistics.positive import LOGS, RECIPROCALS, VALUES
 
 
 class Estimator(Sufficient):
     def statistics(self) -> Sequence[Statistic]:
-        return LOG_MEAN, MOMENTS, RECIPROCAL_MOMENTS
+        return LOGS, RECIPROCALS, VALUES
 
     @cached_property
     def _gap(self) -> Floats:
         """The arithmetic over the harmonic mean, less 1; for a narrow column, its CV²."""
-        moments = self.sample[MOMENTS]
-        gap = moments.mean * self.sample[RECIPROCAL_MOMENTS].mean - 1
+        moments = self.sample[VALUES]
+        gap = moments.mean * self.sample[RECIPROCALS].mean - 1
         narrow = (moments.sd / moments.mean) ** 2
         gap = np.where(narrow < 1e-10, narrow, gap)
         return self.refine("gap", gap, gap < 1e-5, _gap_terms, moments.mean)
 
     def estimate(self) -> Floats:
         self.require_spread()
-        mean = self.sample[MOMENTS].mean
+        mean = self.sample[VALUES].mean
         return self.with_fixed([mean, mean / self._misfit(self.fixed.get("mu", mean))])
 
     def _misfit(self, mu: Numbers) -> Floats:
         """The mean of (x − mu)² / (mu² x), times the mean of x."""
-        return self._gap + (self.sample[MOMENTS].mean / mu - 1) ** 2
+        return self._gap + (self.sample[VALUES].mean / mu - 1) ** 2
 
     def score(self, params: Floats) -> Score:
-        (mu, shape), n, mean = params, self.n, self.sample[MOMENTS].mean
+        (mu, shape), n, mean = params, self.n, self.sample[VALUES].mean
         penalty, ratio = shape / mean * self._misfit(mu) / 2, mean / mu
-        loglik = 0.5 * np.log(shape) - LOG_ROOT_2PI - 1.5 * self.sample[LOG_MEAN].mean - penalty
+        loglik = 0.5 * np.log(shape) - LOG_ROOT_2PI - 1.5 * self.sample[LOGS].mean - penalty
         by_mu = shape / mu * (ratio - 1)
         hessian = np.array([[shape / mu * (1 - 2 * ratio), by_mu], [by_mu, -penalty]])
         return Score(n * loglik, n * np.array([by_mu, 0.5 - penalty]), n * hessian)

@@ -8,6 +8,7 @@ from mlepipe.estimation.exact.base import Exact
 from mlepipe.estimation.kinked import KinkedLikelihood
 from mlepipe.estimation.model import Maximum
 from mlepipe.estimation.newton import Score
+from mlepipe.sources.median import bracketed_median
 from mlepipe.sources.order import observed_quantiles
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
@@ -27,14 +28,20 @@ class Estimator(Exact, KinkedLikelihood):
         return None
 
     def maximize(self) -> Maximum:
-        n, loc = self.n, np.full(len(self.n), self.fixed.get("loc", np.nan))
-        if "loc" not in self.fixed:
-            loc = observed_quantiles(self.sample, [0.5], self.ok)[0]
-        self._distance = self.sample[SumsAt(_distances, [loc])][0]
+        n, (loc, self._distance) = self.n, self._location_and_distance()
         params = self.with_fixed([loc, self._distance / n])
         return self.maximum(
             params, self._loglik(self._distance, params[1]), np.eye(2)[..., None] * n
         )
+
+    def _location_and_distance(self) -> tuple[Floats, Floats]:
+        if "loc" in self.fixed:
+            loc = np.full(len(self.n), self.fixed["loc"])
+        elif found := bracketed_median(self.sample):
+            return found
+        else:
+            loc = observed_quantiles(self.sample, [0.5], self.ok)[0]
+        return loc, self.sample[SumsAt(_distances, [loc])][0]
 
     def _loglik(self, distance: Floats, scale: Floats) -> Floats:
         spike = (scale == 0) & (distance == 0)

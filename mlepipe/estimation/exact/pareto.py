@@ -9,20 +9,19 @@ from mlepipe.estimation import pivots
 from mlepipe.estimation.exact.base import Sufficient
 from mlepipe.estimation.newton import Score
 from mlepipe.statistics.base import Statistic
-from mlepipe.statistics.extent import EXTENT
-from mlepipe.statistics.means import LOG_MEAN
+from mlepipe.statistics.positive import LOGS, RANGE
 
 
 class Estimator(Sufficient):
     def statistics(self) -> Sequence[Statistic]:
-        return LOG_MEAN, EXTENT
+        return LOGS, RANGE
 
     def _excess(self, scale: Floats) -> Floats:
         """The mean of log(x / scale)."""
-        return self.sample[LOG_MEAN].mean - np.log(scale)
+        return self.sample[LOGS].mean - np.log(scale)
 
     def estimate(self) -> Floats:
-        ends, held = self.sample[EXTENT], self.fixed.get("scale")
+        ends, held = self.sample[RANGE], self.fixed.get("scale")
         scale = ends.low if held is None else np.full(len(self.n), held)
         excess = self._excess(scale)
         if "shape" not in self.fixed:
@@ -32,8 +31,8 @@ class Estimator(Sufficient):
     def score(self, params: Floats) -> Score:
         (shape, scale), n = params, self.n
         pull = n * shape * self._excess(scale)
-        loglik = n * (np.log(shape) - self.sample[LOG_MEAN].mean) - pull
-        loglik = np.where(scale <= self.sample[EXTENT].low, loglik, -np.inf)
+        loglik = n * (np.log(shape) - self.sample[LOGS].mean) - pull
+        loglik = np.where(scale <= self.sample[RANGE].low, loglik, -np.inf)
         hessian = np.array([[-pull, 0 * n], [0 * n, 0 * n]])
         return Score(loglik, np.array([n - pull, 0 * n]), hessian)
 

@@ -11,7 +11,6 @@ from mlepipe.estimation.exact.base import EVENT_COUNT
 from mlepipe.estimation.exact.beta import COMPLEMENT_MOMENTS
 from mlepipe.estimation.exact.binomial import BinomialTerms
 from mlepipe.estimation.exact.counts import POISSON_SUMS
-from mlepipe.estimation.exact.inverse_gaussian import RECIPROCAL_MOMENTS
 from mlepipe.estimation.exact.zero_adjusted import OBSERVED_ZEROS
 from mlepipe.results.stored.labels import read_labels, write_labels
 from mlepipe.results.stored.strict import Fields, read_numbers, write_numbers
@@ -21,7 +20,8 @@ from mlepipe.statistics.cross_products import CrossProducts, Products
 from mlepipe.statistics.extent import COUNT_EXTENT, ENDS, EXTENT
 from mlepipe.statistics.levels import LEVELS, LevelCounts
 from mlepipe.statistics.means import LOG_MEAN, NON_NEGATIVE_MEAN
-from mlepipe.statistics.moments import LOG_MOMENTS, MOMENTS
+from mlepipe.statistics.moments import LOG_MOMENTS, MOMENTS, RECIPROCAL_MOMENTS
+from mlepipe.statistics.positive import unfused
 from mlepipe.statistics.product_kernels import SCALE, SHIFT
 
 State: TypeAlias = np.ndarray | LevelCounts | Products
@@ -63,7 +63,7 @@ def name_of(request: Request) -> str | None:
         return "cross_products"
     if isinstance(getattr(statistic, "terms", None), BinomialTerms):
         return "binomial_sums"
-    name = _NAMES.get(statistic)
+    name = _NAMES.get(unfused(statistic))
     return name and _NONZERO * binding.without_zeros + name
 
 
