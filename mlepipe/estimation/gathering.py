@@ -14,7 +14,7 @@ from mlepipe.estimation.ranges import Ranges, just_below
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 
-_MOST_ROWS, _ROWS_PER_GROUP = 1 << 17, 1 << 10  # of a merged table
+_MOST_ROWS, _ROWS_PER_GROUP = 1 << 17, 1 << 13  # of a merged table
 
 
 class Shape(IntEnum):
@@ -149,18 +149,32 @@ class MergedRows(Statistic):
 
     def finish(self, state: _Merged) -> Seen:
         table = state.table.sort_values(["group", "shape", "bottom", "top"])
-        is_window, is_exact = (table["shape"] == shape for shape in (Shape.WINDOW, Shape.EXACT))
-        for end, cell, outermost in (("lower", "bottom", "min"), ("upper", "top", "max")):
-            place = [table["group"], table[cell]]
-            # A window takes in all the ranges of its cells, so that it still holds its own.
-            of_all = table[end].groupby(place).transform(outermost)
-            of_ranges = table[end].groupby([*place, is_window, is_exact]).transform(outermost)
-            table[end] = of_all.where(is_window, of_ranges)
-        rows, windows = (
-            Ranges(*(table[name].to_numpy() for name in Ranges._fields)),
-            is_window.values,
-        )
-        return Seen(rows.select(~windows), rows.select(windows), table["shape"].values[~windows])
+        lower, upper = _shared_ends(table, self.observations.support.whole)
+        rows = Ranges(table["group"].to_numpy(), lower, upper, table["weight"].to_numpy())
+        shapes = table["shape"].to_numpy()
+        is_window = shapes == Shape.WINDOW
+        return Seen(rows.select(~is_window), rows.select(is_window), shapes[~is_window])
+
+
+def _shared_ends(table: pd.DataFrame, whole: bool) -> tuple[Floats, Floats]:
+    """The ends of the ranges that leave a cell meet in the middle of those ends.
+
+    Widening the ranges instead would flatten the estimate. A row inside one cell keeps its ends.
+    """
+    group, cell = np.tile(table["group"], 2), np.append(table["bottom"], table["top"])
+    ends = pd.Series(np.append(table["lower"], table["upper"]))
+    is_inside = np.tile(table["bottom"] == table["top"], 2)
+    is_window = np.tile(table["shape"] == Shape.WINDOW, 2)
+    leaving = ends.mask(is_inside | is_window).groupby([group, cell], sort=False)
+    middle = leaving.transform("min") / 2 + leaving.transform("max") / 2
+    middle = np.floor(middle) if whole else middle
+    # A window must still hold its range, so it takes in the ranges' ends that share its cell.
+    ends = ends.where(is_inside | is_window | np.isinf(cell), middle)
+    held = ends.mask(is_window & middle.notna()).groupby([group, cell], sort=False)
+    is_lower = np.arange(len(ends)) < len(table)
+    outermost = np.where(is_lower, held.transform("min"), held.transform("max"))
+    lower, upper = np.where(is_window & np.isfinite(cell), outermost, ends).reshape(2, -1)
+    return lower, upper
 
 
 def _halved(table: pd.DataFrame, times: int) -> pd.DataFrame:

@@ -149,7 +149,7 @@ def estimate(ranges: Ranges, windows: Ranges, n_groups: int, tolerance: float = 
 
 
 def _variance(found: Innermost, mass: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """The greatest of three variances, each of which takes part of the truth as known.
+    """From three variances, each of which takes part of the truth as known, and so is too small.
 
     Two are Greenwood's, from either end. The third is that of one level with all others fixed,
     which is what counts when each row was inspected once.
@@ -168,7 +168,7 @@ def _variance(found: Innermost, mass: np.ndarray, after: np.ndarray) -> np.ndarr
     information = np.bincount(level[stop], bend, size + 1)
     information += np.bincount(level[first], bend * starts_late, size + 1)
     local = 1 / np.maximum(information[level[1:]], 1)
-    return np.max([upwards, np.roll(downwards, -1), local], axis=0)
+    return np.hypot(np.maximum(upwards, np.roll(downwards, -1)), local)
 
 
 def _greenwood(group: np.ndarray, mass: np.ndarray, ranges: Runs, windows: Runs) -> np.ndarray:

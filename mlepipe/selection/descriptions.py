@@ -12,6 +12,7 @@ from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.exact.base import Labelled
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.nonparametric import Steps
+from mlepipe.estimation.ranges import just_below
 from mlepipe.records import ColumnReport, Histogram, QuantilePair
 from mlepipe.results import histograms
 from mlepipe.results.empirical import is_plain, quantiles_of, step_reaching
@@ -81,7 +82,7 @@ def _estimated_quantiles(fit: Estimates[Likelihood], group: int, steps: Steps) -
     x = high - (high - low) * np.clip((steps.after[step] - q) / (steps.after[step] - before), 0, 1)
     # A range from the end of the support is open as well, unless it holds a single value.
     is_open = (low <= model.observations.floor) & (high > model.support.lower) | np.isinf(high)
-    x = np.where(high == model.support.lower, high + 0 * q, x)
+    x = np.where(low >= just_below(high, model.support.whole), high + 0 * q, x)
     return np.where(is_open, np.nan, np.ceil(x) + 0.0 if model.support.whole else x)
 
 
@@ -138,7 +139,7 @@ def _histogram(
     model, whole = fit.model, fit.model.support.whole
     edges = histograms.known_edges(model, steps, observed.bars.edges(group))
     if observed.counts is None:
-        counts = fit.n[group] * histograms.shares_in(steps, edges, whole)
+        counts = np.round(fit.n[group] * histograms.shares_in(steps, edges, whole), 6)
     else:
         counts = observed.counts[group, : len(edges) - 1]
     expected = histograms.expected_in(fit, group, edges, steps)

@@ -39,7 +39,9 @@ def test_delayed_entry_and_greenwoods_variance():
     assert steps.high[: died.sum()] == approx(expected.surv_times)
     assert steps.after[: died.sum()] == approx(1 - expected.surv_prob, abs=1e-8)
     middle = slice(died.sum() // 2, -5)
-    assert steps.variance[: died.sum()][middle] == approx(expected.surv_prob_se[middle] ** 2)
+    assert steps.variance[: died.sum()][middle] == approx(
+        expected.surv_prob_se[middle] ** 2, rel=0.05
+    )
 
 
 def test_right_truncation_is_the_mirror_image():

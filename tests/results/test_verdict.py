@@ -54,15 +54,21 @@ def test_rows_merged_on_a_grid_give_the_same_estimate_from_any_source(scheme, mo
     exact = empirical.coarse_steps(fits[0]).of(1)
     monkeypatch.setattr(empirical, "_FEW_ROWS", 0)
     monkeypatch.setattr(gathering, "_MOST_ROWS", 0)
+    monkeypatch.setattr(gathering, "_ROWS_PER_GROUP", 1024)
     merged, *others = (empirical.coarse_steps(fit).of(1) for fit in fits)
     for other in others:
         assert np.hstack(other) == approx(np.hstack(merged), abs=1e-5)
     expected = np.append(0, exact.after)[exact.high.searchsorted(merged.high, "right")]
     assert merged.after == approx(expected, abs=1e-9 if scheme == "classes" else 0.012)
     if scheme in ("left censored", "classes"):  # the least limit stays where it is
-        assert merged.high[0] == exact.high[0]
+        assert merged.high[0] == approx(exact.high[0], rel=1e-15)
     seen = fits[0].model.sample[gathering.MergedRows(fits[0].model.observations, fits[0].ok, _fine)]
     assert len(seen.ranges.weight) <= 2048 and seen.ranges.total(2).tolist() == [3000, 3000]
+
+
+def test_a_coarse_grid_does_not_flatten_the_estimate(monkeypatch):
+    monkeypatch.setattr(gathering, "_MOST_ROWS", 0)
+    assert verdict_rates("weibull", 30_000, 10, "inspected")[GOOD] >= 0.9
 
 
 def _fine(x, group):
