@@ -31,8 +31,7 @@ _COARSE, _FINE = 1 << 7, 1 << 14  # cells to a unit of `_stretched`, of which da
 def is_plain(model: Likelihood) -> bool:
     """Whether the rows are complete, or measurements that `event` alone censors."""
     binding = model.sample.binding
-    others = binding if model.support.whole else binding._replace(event=None)
-    return others.is_complete
+    return binding.is_complete if model.support.whole else binding.has_only_events
 
 
 def fitted_like(fit: Estimates[Likelihood], steps: Steps) -> Truncated:
