@@ -18,10 +18,10 @@ from mlepipe.errors import DataError, MleError, RangesFound
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.exact import estimator_for
 from mlepipe.estimation.exact.zero_adjusted import SeparateZeros
-from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.kinked import KinkedLikelihood
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.location_scale import StandardizedLikelihood
+from mlepipe.estimation.soundness import estimate_soundly
 from mlepipe.estimation.standard_terms import LAWS
 from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.sample import Sample
@@ -101,12 +101,12 @@ def fit_family(
 ) -> Estimates[Likelihood]:
     model = likelihood_for(source, column, name, keywords)
     try:
-        return estimate(model)
+        return estimate_soundly(model)
     except RangesFound as found:
         if found.column != column or model.support is LABELS:
             raise
         sample, rest = bind(source.detached(), column, keywords)
-        return estimate(likelihood_on(sample.rebound(ranges=True), name, rest))
+        return estimate_soundly(likelihood_on(sample.rebound(ranges=True), name, rest))
 
 
 def likelihood_on(sample: Sample, name: str, keywords: Mapping[str, Any]) -> Likelihood:

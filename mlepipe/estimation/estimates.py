@@ -34,6 +34,10 @@ class Estimates(Generic[M]):
         params, se, loglik = (np.where(ok, v, np.nan) for v in (self.params, self.se, self.loglik))
         return replace(self, params=params, se=se, loglik=loglik, ok=ok)
 
+    def on_rows(self) -> Self:
+        """For what a sketch cannot answer."""
+        return replace(self, model=self.model.on(self.model.sample.rows))
+
     def criteria(self) -> dict[str, Floats]:
         """The log-likelihood, AIC and BIC of each group."""
         k, deviance = self.model.n_free, -2 * self.loglik

@@ -152,13 +152,19 @@ class KinkedLikelihood(Likelihood):
         points = self.moved(np.where(is_rough, params, np.nan)[:, None], steps)
         terms = partial(_slope_products, self.distribution, self.observations)
         return np.where(
-            is_rough, self.sample[SumsAt(terms, points)].reshape(observed.shape), observed
+            is_rough,
+            self.sample[SumsAt(terms, points, split=_undivided)].reshape(observed.shape),
+            observed,
         )
 
     def remarks(self, params: Floats) -> Remarks:
         yield from super().remarks(params)
         for name, at_end in zip(self.names, self.at_ends(params), strict=True):
             yield at_end, f"{name} lies on the data's extreme, and has no standard error."
+
+
+def _undivided(block: Block) -> list[Block]:
+    return [block]
 
 
 def _slope_products(

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from mlepipe.arrays import Floats, Interval, Mask
 from mlepipe.distributions.base import Distribution, Remarks, Start
-from mlepipe.distributions.support import LABELS
+from mlepipe.distributions.support import COUNTS, LABELS, REALS
 from mlepipe.errors import MleError
 from mlepipe.estimation import rules, screening
 from mlepipe.estimation.differences import differentiate, relative_to_first
@@ -40,6 +40,8 @@ class Likelihood(Model):
     """Derivatives come from differences. Subclasses know faster ways for some observations."""
 
     settings: ClassVar[tuple[str, ...]] = ()  # keywords of the constructor that users may give
+    needs_rows = False  # whether a sketch cannot stand for them
+    warm_start: Floats | None = None  # estimates from which to climb, instead of searching
     has_score = True  # whether derivatives are a guide to the shape of the likelihood
 
     def __init__(
@@ -52,7 +54,9 @@ class Likelihood(Model):
         self.refined: dict[str, Floats] = {}  # figures for which the first pass was too rough
         self._rules = rules.side_rules(sample, distribution.row_size)
         if not sample.binding.is_complete:
-            self._rules += rules.scheme_rules(self.observations)
+            self._rules += rules.scheme_rules(
+                Observations(sample.binding, COUNTS if self.support.whole else REALS)
+            )
 
     @classmethod
     def suits(cls, binding: Binding) -> bool:
@@ -74,6 +78,10 @@ class Likelihood(Model):
     def chosen_settings(self) -> dict[str, Any]:
         """What makes the same estimator for another sample."""
         return {name: getattr(self, name) for name in self.settings}
+
+    def like(self, sample: Sample) -> Self:
+        """The same model of another form of the sample, yet to be fitted."""
+        return type(self)(self.distribution, sample, self.fixed, **self.chosen_settings)
 
     def check_value(self, name: str, value: object) -> float:
         if name not in self.names:
@@ -174,7 +182,7 @@ class Likelihood(Model):
             )
             all_equal = (kinds.greatest_lower == kinds.least_upper) & (kinds.censored == 0)
         else:
-            moments = next(s for s in reversed(self.statistics()) if type(unfused(s)) is Moments)
+            moments = next(s for s in self.statistics() if type(unfused(s)) is Moments)
             all_equal = self.sample[moments].sd == 0
         self.no_maximum(all_equal, "all its values are equal, so the likelihood has no maximum")
 
@@ -241,6 +249,8 @@ class Likelihood(Model):
 
     def maximize(self) -> Maximum:
         self.require_spread()
+        if self.warm_start is not None:
+            return self.accept(self.ascent_from(list(self.warm_start), self.ok))
         return self.accept(self.search())
 
     def search(self) -> Ascent:

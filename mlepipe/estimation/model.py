@@ -1,8 +1,9 @@
 """What the fitting loop and a `Fit` need of any model, a distribution or a regression."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -76,6 +77,12 @@ class Model(ABC):
     @abstractmethod
     def check_value(self, name: str, value: object) -> float:
         """The value that a user gave for a parameter, or an error that says what is allowed."""
+
+    def on(self, sample: Sample) -> Self:
+        """This fitted model, but reading another form of the sample from now on."""
+        model = copy.copy(self)
+        model.sample = sample
+        return model
 
     def n_censored(self) -> Floats:
         return np.zeros(len(self.n))

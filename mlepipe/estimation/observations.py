@@ -75,7 +75,7 @@ class Observations:
         """
         plain = Block(block.x, block.weights, None, block.exposure, block.codes, block.n_groups)
         plain.rows = block.rows
-        if self.binding.is_censored:
+        if self.binding.is_censored or block.lower is not None:
             lower, upper = self.ranges(block)
             is_range = lower != upper
             yield plain.select(np.flatnonzero(~is_range))

@@ -37,7 +37,7 @@ class Stretch(NamedTuple):
         """The positions beyond which doubles cannot tell a value from an end of the range."""
         if self.lower == -np.inf:
             return -1e300, 1e300
-        return -30.0 if self.lower else -690.0, 30.0 if self.upper < np.inf else 690.0
+        return -30.0 if self.lower else -744.0, 30.0 if self.upper < np.inf else 709.7
 
 
 class Quantity:

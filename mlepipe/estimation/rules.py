@@ -39,6 +39,7 @@ class Rule(NamedTuple):
     advice: str = ""
     role: str | int = "x"  # whose value a message cites
     advice_on_zero: str = ""
+    needs_rows: bool = False  # a breach would not show among the nodes of a sketch
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,9 @@ def side_rules(sample: Sample, row_size: str | None = None) -> list[Rule]:
             raise DataError(
                 f"Column {sample.title(column)!r} must hold {support.text}, not {kind.value}."
             )
-        text = f"that should be {support.text}"
-        rules.append(Rule(_Outside(support, role), text, support.advice, role))
+        if kind is not Kind.FLAGS or role not in _FLAG_ROLES:
+            text = f"that should be {support.text}"
+            rules.append(Rule(_Outside(support, role), text, support.advice, role, needs_rows=True))
     return rules
 
 
@@ -88,16 +90,25 @@ def scheme_rules(observations: Observations) -> list[Rule]:
     binding, rules = observations.binding, []
     flags = (binding.event is not None) + (binding.left_censored is not None)
     if binding.has_ranges:
-        rules.append(Rule(_reversed, "above the upper end of its row"))
+        rules.append(Rule(_reversed, "above the upper end of its row", needs_rows=True))
     if flags == 2:
         advice = "A row is either below its value or above it: check both flags."
-        rules.append(Rule(_flagged_twice, "censored on both sides", advice))
+        rules.append(Rule(_flagged_twice, "censored on both sides", advice, needs_rows=True))
     if flags and binding.has_ranges:
         advice = "For the age at which a row came under observation, use truncated_below=."
-        rules.append(Rule(_flagged_range, "with a range that its flag contradicts", advice))
+        rules.append(
+            Rule(_flagged_range, "with a range that its flag contradicts", advice, needs_rows=True)
+        )
     if binding.is_truncated:
         advice = "Truncation means that such a value could not have been recorded."
-        rules.append(Rule(_OutsideWindow(observations), "outside its truncation bounds", advice))
+        rules.append(
+            Rule(
+                _OutsideWindow(observations),
+                "outside its truncation bounds",
+                advice,
+                needs_rows=binding.has_own_windows,
+            )
+        )
     return rules
 
 
@@ -121,6 +132,8 @@ class _OutsideWindow:
 
     def __call__(self, block: Block) -> Mask:
         below, above = self.observations.bounds(block)
+        if not self.observations.binding.is_censored:
+            return (block.x < below) | (block.x > above)
         lower, upper = self.observations.seen(block)
         is_exact, is_class = lower == upper, np.isfinite(upper - lower) & (lower != upper)
         # A class may reach over a bound, as long as some of it lies inside.

@@ -61,7 +61,7 @@ def _by_row(block: Block, by_label: Mask) -> Mask:
 
 
 def offenders(rule: Rule) -> Offenders:
-    return Offenders(rule.breaks, rule.role)
+    return Offenders(rule.breaks, rule.role, rule.needs_rows)
 
 
 def reject(model: Model, rule: Rule) -> None:

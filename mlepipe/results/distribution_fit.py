@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mlepipe.arrays import Floats
 from mlepipe.errors import MleError
+from mlepipe.estimation import soundness
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
 
@@ -53,16 +55,19 @@ class DistributionFit(Fit):
             ]
         return self._noted(pd.DataFrame(rows, index, ["estimate", "lower", "upper"]), level, True)
 
+    def _loglik_at(self, params: Floats) -> Floats:
+        return soundness.loglik_at(self._estimates, params)
+
     def gof(self) -> pd.DataFrame:
         """Tests of fit, with p-values that allow for the estimated parameters."""
         from mlepipe.results.goodness import goodness_of_fit
 
         with self._reading():
-            return goodness_of_fit(self._estimates)
+            return goodness_of_fit(self._estimates.on_rows())
 
     def plot(self) -> "Figure":
         """The fitted density, CDF and quantiles against the data."""
         from mlepipe.results import plots
 
         with self._reading():
-            return plots.distribution_figure(self._estimates)
+            return plots.distribution_figure(self._estimates.on_rows())

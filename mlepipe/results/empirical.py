@@ -59,6 +59,8 @@ def fine_estimate(fit: Estimates[Likelihood]) -> Empirical:
 
 def coarse_steps(fit: Estimates[Likelihood]) -> Steps:
     """Of the fitted groups, in memory that does not grow with their rows."""
+    if fit.model.sample.binding.has_own_windows:  # a sketch keeps them apart from their rows
+        fit = fit.on_rows()
     if not is_plain(fit.model):
         seen = _rows(fit, _COARSE if fit.n[fit.ok].sum() > _FEW_ROWS else None)
         return nonparametric.estimate(seen.ranges, seen.windows, len(fit.n), 1e-6)

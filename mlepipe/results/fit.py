@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from mlepipe.arrays import Floats
 from mlepipe.errors import MleError
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.model import Model
@@ -193,7 +194,10 @@ class Fit:
         if np.array_equal(values, best):
             return self.loglik
         with self._reading():
-            return float(model.loglik_at(values)[0])
+            return float(self._loglik_at(values)[0])
+
+    def _loglik_at(self, params: Floats) -> Floats:
+        return self._model.loglik_at(params)
 
     def to_frame(self) -> pd.DataFrame:
         """One row: the family, the counts, each parameter and its error, and the criteria."""

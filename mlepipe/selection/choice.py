@@ -1,18 +1,19 @@
 """Fitting the candidates for each kind of column, and picking one."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from mlepipe.arrays import Mask
+from mlepipe.arrays import Floats, Mask
 from mlepipe.distributions.zero_adjusted import PREFIX
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.calls import likelihood_on
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.soundness import is_sound, refitted, sketch_error
 from mlepipe.records import Candidate, Status
 from mlepipe.selection.candidates import candidates_for, familiarity, least_n, standing
 from mlepipe.selection.kinds import TREATED_AS, Diagnosis
@@ -24,6 +25,7 @@ TIE = 2.0  # of AICc
 # 2.71; with this, both alternatives together reject a true Poisson 5% of the time.
 COUNT_THRESHOLD = 3.3
 TENTATIVE_BELOW = 20
+_MARGIN = 10.0  # of AICc: beyond a tie and any handicap
 
 
 @dataclass
@@ -33,7 +35,12 @@ class Entry:
     estimates: Estimates[Likelihood]
     listed: np.ndarray
     tried: np.ndarray
-    figures: dict[str, np.ndarray]
+
+    @cached_property
+    def figures(self) -> dict[str, Floats]:
+        figures, k, n = self.estimates.criteria(), self.estimates.model.n_free, self.estimates.n
+        correction = np.where(n > k + 1, 2 * k * (k + 1) / (n - k - 1), np.nan)
+        return figures | {"aicc": figures["aic"] + correction}
 
     @cached_property
     def rows(self) -> list[list[float]]:
@@ -103,8 +110,11 @@ class Choice:
         return notes
 
 
-def choose_among(sample: Sample, diagnosis: Diagnosis, kinds: tuple[str, ...] = ()) -> Choice:
-    """The choice for each group, or for those of the given `kinds`."""
+def choose_among(
+    sample: Sample, diagnosis: Diagnosis, kinds: tuple[str, ...] = (), every_candidate: bool = False
+) -> Choice:
+    """The choice for each group, or for those of the given `kinds`. With `every_candidate`, the
+    losers' figures have all their digits too."""
     groups = len(diagnosis.n)
     listed: dict[str, np.ndarray] = {}
     default: dict[str, np.ndarray] = {}
@@ -128,20 +138,22 @@ def choose_among(sample: Sample, diagnosis: Diagnosis, kinds: tuple[str, ...] = 
     plain = np.any([members & ~enough(name) for name, members in default.items()], axis=0)
     for model in models:
         tried = listed[model.name] & enough(model.name) & ~plain | default.get(model.name, False)
-        estimates = estimate(model, tried)
-        figures = estimates.criteria()
-        k, n = model.n_free, estimates.n
-        figures["aicc"] = figures["aic"] + np.where(
-            n > k + 1, 2 * k * (k + 1) / (n - k - 1), np.nan
-        )
-        choice.entries.append(Entry(estimates, listed[model.name], tried, figures))
-    _pick(choice)
+        choice.entries.append(Entry(estimate(model, tried), listed[model.name], tried))
+    if sample.is_sketched:
+        _make_sound(choice, every_candidate)
+    scores = _scores(choice)
+    lowest = scores.min(axis=0)
+    close = scores <= lowest + np.where(diagnosis.has_kind("counts"), 0.0, TIE)
+    choice.winner = np.where(np.isfinite(lowest), close.argmax(axis=0), -1)
+    lowest_aicc = np.fmin.reduce([entry.figures["aicc"] for entry in choice.entries])
+    for entry in choice.entries:
+        entry.figures["delta"] = entry.figures["aicc"] - lowest_aicc
     return choice
 
 
-def _pick(choice: Choice) -> None:
-    counts = choice.diagnosis.has_kind("counts")
-    scores = []
+def _scores(choice: Choice) -> Floats:
+    """By candidate and group; the lowest is the best."""
+    counts, scores = choice.diagnosis.has_kind("counts"), []
     for entry in choice.entries:
         model, figures = entry.estimates.model, entry.figures
         ratio = COUNT_THRESHOLD * model.n_free - 2 * figures["loglik"]
@@ -149,9 +161,17 @@ def _pick(choice: Choice) -> None:
         # A degenerate spike, such as a zero scale on tied values, wins nothing.
         score = np.where(np.isfinite(score), score, np.finfo(float).max)
         scores.append(np.where(entry.estimates.ok, score, np.inf))
-    lowest = np.min(scores, axis=0)
-    close = np.array(scores) <= lowest + np.where(counts, 0.0, TIE)
-    choice.winner = np.where(np.isfinite(lowest), close.argmax(axis=0), -1)
-    lowest_aicc = np.fmin.reduce([entry.figures["aicc"] for entry in choice.entries])
-    for entry in choice.entries:
-        entry.figures["delta"] = entry.figures["aicc"] - lowest_aicc
+    return np.array(scores)
+
+
+def _make_sound(choice: Choice, every_candidate: bool) -> None:
+    """Where a sketch is too rough for a candidate, the rows are read only if it could win."""
+    errors = [sketch_error(entry.estimates) for entry in choice.entries]
+    scores = _scores(choice)
+    slack = np.array([0 * scores[0] if e is None else 4 * e.loglik + _MARGIN for e in errors])
+    slack = np.where(np.isfinite(scores), slack, 0.0)
+    may_win = every_candidate | (scores - slack <= (scores + slack).min(axis=0))
+    for place, (entry, error) in enumerate(zip(choice.entries, errors, strict=True)):
+        unsound = entry.tried & may_win[place] & ~is_sound(entry.estimates, error)
+        estimates = refitted(entry.estimates, error, unsound, entry.tried)
+        choice.entries[place] = replace(entry, estimates=estimates)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.calls import OBSERVATION_KEYWORDS, bind
+from mlepipe.estimation.nodes import sketched
 from mlepipe.records import ColumnReport
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
@@ -67,7 +68,9 @@ def choose_fit(source: Source, column: Hashable, keywords: Mapping[str, Any]) ->
 
 def comparison(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> pd.DataFrame:
     with np.errstate(all="ignore"):
-        choice = choose_among(*_examine(_sample(source, column, keywords))[:2])
+        choice = choose_among(
+            *_examine(_sample(source, column, keywords))[:2], every_candidate=True
+        )
         chosen = choice.require_fit().model.name
         table = pd.DataFrame(choice.candidates(0)).set_index("family")
     table["chosen"] = table.index == chosen
@@ -84,7 +87,7 @@ def choose_by_group(
         plain = finding in (kinds.EMPTY, kinds.FEW, kinds.CONSTANT) and sample.kind is Kind.NUMBERS
         if not finding.kind and not plain:
             raise DataError(f"Column {sample.name!r} is skipped: {finding.why}. Name a family.")
-        sample = _sample(grouped, column, keywords).rebound(ranges=sample.binding.ranges)
+        sample = sketched(_sample(grouped, column, keywords).rebound(ranges=sample.binding.ranges))
         choice = choose_among(sample, diagnosis := kinds.diagnose_groups(sample, finding))
         winners, censored = choice.winners(), kinds.censored_rows(sample, diagnosis)
         estimates: dict[str, np.ndarray] = {}

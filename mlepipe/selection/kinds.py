@@ -11,6 +11,7 @@ import numpy as np
 from mlepipe.arrays import Floats
 from mlepipe.distributions.support import REALS
 from mlepipe.errors import RangesFound
+from mlepipe.estimation.nodes import sketched, without_loss
 from mlepipe.estimation.observations import Observations
 from mlepipe.estimation.tally import Tally
 from mlepipe.selection.names import Hints, hints
@@ -91,17 +92,23 @@ def examine(sample: Sample) -> tuple[Sample, Diagnosis]:
     it if some are plain numbers. Classes alone, such as age bands, stay categories."""
     ranged = sample.rebound(ranges=True)
     if sample.source.holds_ranges(sample.binding.x):
-        diagnosis = diagnose(ranged, [sample.name])
+        ranged, diagnosis = _read(ranged)
         has_numbers = censored_rows(ranged, diagnosis)[0] < diagnosis.n[0]
-        plain = None if has_numbers else diagnose(sample, [sample.name])
-        is_labels = plain and plain.of(0).kind in LABEL_KINDS and sample.binding.is_complete
-        return (sample, plain) if plain and is_labels else (ranged, diagnosis)
+        if not has_numbers and sample.binding.is_complete and sample.kind is Kind.LABELS:
+            labels = _read(sample)
+            return labels if labels[1].of(0).kind in LABEL_KINDS else (ranged, diagnosis)
+        return ranged, diagnosis
     try:
-        return sample, diagnose(sample, [sample.name])
+        return _read(sample)
     except RangesFound as found:
         if found.column != sample.binding.x:
             raise
-        return ranged, diagnose(ranged, [sample.name])
+        return _read(ranged)
+
+
+def _read(sample: Sample) -> tuple[Sample, Diagnosis]:
+    sample = sketched(sample)
+    return sample, diagnose(sample, [sample.name])
 
 
 def censored_rows(sample: Sample, diagnosis: Diagnosis) -> Floats:
@@ -220,7 +227,8 @@ class _Numbers:
         years = whole & (unnamed_years | named.year & (low >= 1000) & (high <= 2200))
         calendar = whole & (low >= 1900_01_01) & (high <= 2100_12_31)
         if calendar.any():
-            calendar &= self._sums(_calendar_terms, calendar, low)[0] == n
+            at = np.where(calendar, [low], np.nan)
+            calendar &= without_loss(self.sample)[SumsAt(_calendar_terms, at)][0] == n
         span = high - low + 1
         dense = whole & (span >= n) & (span <= np.where(n < 20, 1, 3) * n)
         dense &= ((n >= 10) | ((n >= 4) & (low == 1)) | (low >= 1000)) & ~named.measure
@@ -253,7 +261,7 @@ class _Numbers:
             return asked
         low, high = np.where(asked, self.extent.low, np.nan), self.extent.high
         size = int(min((high - low + 1)[asked].max(), 4096))
-        cells = self.sample[Bins(low[:, None], high[:, None], size)]
+        cells = without_loss(self.sample)[Bins(low[:, None], high[:, None], size)]
         crowded = (cells.weight > 0) & (cells.weight > cells.high - cells.low + 1)
         span = high - low + 1
         even = abs(self.moments.sd * np.sqrt(12) / span - 1) < 0.25

@@ -7,6 +7,7 @@ import numpy as np
 from mlepipe.distributions.support import LABELS
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.nodes import without_loss
 from mlepipe.records import ColumnReport
 from mlepipe.results import tables
 from mlepipe.results.empirical import coarse_steps
@@ -62,7 +63,7 @@ def _add_fits(
     if detailed and numeric:
         wanted = np.any([each.ok for each in numeric], axis=0)
         counts = np.any([each.ok & each.model.support.whole for each in numeric], axis=0)
-        observed = Observed(numeric[0].model.sample, wanted, counts)
+        observed = Observed(without_loss(numeric[0].model.sample), wanted, counts)
     for estimates in fitted:
         own = {group: reports[group] for group in np.flatnonzero(estimates.ok).tolist()}
         steps = coarse_steps(estimates) if estimates in numeric else None

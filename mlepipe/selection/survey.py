@@ -10,13 +10,14 @@ import pandas as pd
 
 from mlepipe.errors import MleError
 from mlepipe.estimation.calls import likelihood_on
-from mlepipe.estimation.fitting import estimate
+from mlepipe.estimation.nodes import sketch_requests, sketched
+from mlepipe.estimation.soundness import estimate_soundly
 from mlepipe.records import ColumnReport
 from mlepipe.results import tables
 from mlepipe.selection import censoring, kinds
 from mlepipe.selection.choice import choose_among
 from mlepipe.selection.reports import chosen_reports, forced_reports
-from mlepipe.sources.base import Binding, Kind, Source
+from mlepipe.sources.base import Binding, Kind, Request, Source
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.sample import Sample, share_first_pass
 
@@ -97,7 +98,7 @@ class Survey:
         self, samples: dict[Hashable, Sample], found: dict[Hashable, Any]
     ) -> dict[Hashable, kinds.Diagnosis]:
         with suppress(MleError):  # after a bad column each is read alone, and only that one fails
-            share_first_pass(list(samples.values()), kinds.first_pass)
+            share_first_pass(list(samples.values()), _first_pass)
         diagnoses = {}
         for column, sample in samples.items():
             try:
@@ -151,7 +152,7 @@ class Survey:
         column, finding = sample.binding.x, diagnosis.of(0)
         forced = self.families.get(column, "auto")
         if grouped is not None and (finding.kind or forced != "auto") and kinds.first_pass(sample):
-            sample = Sample(grouped, sample.binding, titles=self.names)
+            sample = sketched(Sample(grouped, sample.binding, titles=self.names))
             diagnosis = kinds.diagnose_groups(sample, finding if finding.kind else kinds.TWO_VALUES)
         keys = tables.keys_of(sample, diagnosis.n + diagnosis.missing)
         columns = dict.fromkeys(keys, column)
@@ -159,11 +160,15 @@ class Survey:
             reports = chosen_reports(choose_among(sample, diagnosis), columns, self.detailed)
         else:
             name, keywords = family_and_options(forced)
-            estimates = estimate(likelihood_on(sample, name, keywords))
+            estimates = estimate_soundly(likelihood_on(sample.rows, name, keywords))
             reports = forced_reports(estimates, diagnosis, columns, self.detailed)
         for report, key in zip(reports, keys.values(), strict=True):
             report.group = key
         return reports
+
+
+def _first_pass(sample: Sample) -> list[Request]:
+    return sketch_requests(sample) or kinds.first_pass(sample)
 
 
 def _failed(column: Hashable, error: MleError, diagnosis: kinds.Diagnosis) -> ColumnReport:

@@ -65,9 +65,13 @@ class Binding(NamedTuple):
         return self.event is not None or self.left_censored is not None or self.has_ranges
 
     @property
+    def has_own_windows(self) -> bool:
+        """Whether the truncation bounds are given by row."""
+        return self.truncated_below is not None or self.truncated_above is not None
+
+    @property
     def is_truncated(self) -> bool:
-        by_row = self.truncated_below is not None or self.truncated_above is not None
-        return by_row or self.window != (-np.inf, np.inf)
+        return self.has_own_windows or self.window != (-np.inf, np.inf)
 
     @property
     def is_complete(self) -> bool:
@@ -101,6 +105,7 @@ class Source(ABC):
     keys: Sequence[Hashable] = ()
     in_memory = False
     can_reread = True
+    never_changes = False
 
     @property
     @abstractmethod
@@ -129,6 +134,10 @@ class Source(ABC):
     @abstractmethod
     def detached(self) -> "Source":
         """A source that holds no copy of the rows, and reads them as they are when next asked."""
+
+    def shape(self) -> tuple[float, int]:
+        """How many rows and groups there are, as far as that is known before a pass."""
+        return np.inf, 1
 
     def with_values(self, role: str, values: Any) -> tuple["Source", Hashable]:
         """A source with `values` as one more column, and that column's name."""

@@ -15,6 +15,7 @@ from mlepipe.sources.base import Array, Binding, Kind, Request, Source
 from mlepipe.sources.columns import Column, shown
 from mlepipe.sources.groups import Grouping
 from mlepipe.sources.threads import map_in_order
+from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block, Predictor
 from mlepipe.statistics.compiling import read_only
 from mlepipe.statistics.ends import with_ends
@@ -69,6 +70,9 @@ class FrameSource(Source):
         from mlepipe.sources.cells import holds_ranges
 
         return bool(holds_ranges(self.column(column)))
+
+    def shape(self) -> tuple[float, int]:
+        return len(self.data.index), self._n_groups
 
     def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
         return getattr(self.column(column).original, "categories", None)
@@ -127,15 +131,17 @@ class FrameSource(Source):
                     self._kept, self._kept_for = self._block(binding, 0, rows), binding
                 states.append(statistic.reduce(self._kept))
             return states
-        # A statistic at given parameters, or by group, is dear enough to share out sooner.
-        at_parameters = bool(requests) and not requests[0][1].is_remembered
-        if rows < (_SMALLEST_TASK // 2 if at_parameters else 2 * _SMALLEST_TASK):
+        # A sketch, or a statistic at given parameters or by group, is shared out sooner.
+        first = requests[0][1] if requests else Statistic
+        is_dear = not first.is_remembered or first.rows_per_group > _ROWS_PER_GROUP
+        if rows < (_SMALLEST_TASK // 2 if is_dear else 2 * _SMALLEST_TASK):
             return self._reduce(requests, (0, rows))
         reduce_rows = partial(self._reduce, requests)
         # The cuts depend on the data alone, so any number of threads gives the same bits.
-        smallest = _SMALLEST_TASK * (1 if at_parameters or self._codes is not None else 4)
+        smallest = _SMALLEST_TASK * (1 if is_dear or self._codes is not None else 4)
         count = max(min(rows // smallest, 4), rows // _LARGEST_TASK)
-        count = max(min(count, rows // (_ROWS_PER_GROUP * self._n_groups)), 2)
+        per_group = max((statistic.rows_per_group for _, statistic in requests), default=1)
+        count = max(min(count, rows // (per_group * self._n_groups)), 2)
         count += count % 2
         cuts = [rows * task // count for task in range(count + 1)]
         states, *others = map_in_order(reduce_rows, list(itertools.pairwise(cuts)))
@@ -166,13 +172,11 @@ class FrameSource(Source):
                 length *= 4  # counting labels costs far more for each block than for each row
             whole = stop - start <= length or not self._copies(binding)
             length = stop if whole else max(length, _ROWS_PER_GROUP * self._n_groups)
-            total = None
-            while total is None or start < stop:
-                block = self._block(binding, start, min(start + length, stop))
-                reduced = [statistic.reduce(block) for _, statistic in own]
-                total = reduced if total is None else merged(own, total, reduced)
-                start += length
-            states += total
+            total = [None] * len(own)
+            for first in range(start, max(stop, start + 1), max(length, 1)):
+                block = self._block(binding, first, min(first + length, stop))
+                total = [s.extend(state, block) for (_, s), state in zip(own, total, strict=True)]
+            states += [s.closed(state) for (_, s), state in zip(own, total, strict=True)]
         return states
 
     def _copies(self, binding: Binding) -> bool:

@@ -12,14 +12,11 @@ from mlepipe.statistics.base import Statistic
 
 
 class _Link:
-    """The way back to the rows, shared by every view of a sample and left out of a pickle."""
+    """The way back to the rows, shared by every view of a sample."""
 
-    def __init__(self, source: Source | None = None) -> None:
+    def __init__(self, source: Source) -> None:
         self.source = source
         self.verified = True
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Link, ()
 
 
 class Sample:
@@ -41,6 +38,7 @@ class Sample:
         self.known: dict[Request, Any] = {}
         self._finished: dict[Statistic, Any] = {}
         self.can_reread = source.can_reread
+        self._rows: Sample | None = None
 
     @property
     def kind(self) -> Kind:
@@ -93,15 +91,27 @@ class Sample:
         """The same source and memory with other roles."""
         other = copy.copy(self)
         other.binding, other._finished = self.binding._replace(**changes), {}
+        other._rows = self._rows and self._rows.rebound(**changes)
         return other
+
+    def standing_for(self, sketch: Source) -> "Sample":
+        """This sample, answered from a sketch of its rows."""
+        other = self.rebound()
+        other._link, other.known, other._rows, other.can_reread = _Link(sketch), {}, self, True
+        return other
+
+    @property
+    def is_sketched(self) -> bool:
+        return self._rows is not None
+
+    @property
+    def rows(self) -> "Sample":
+        """Itself, unless a sketch stands for it."""
+        return self._rows or self
 
     @property
     def source(self) -> Source:
         link = self._link
-        if link.source is None:
-            raise MleError(
-                "This needs the data, which a pickled fit does not hold. Fit the column again."
-            )
         if not link.verified:
             self._verify(link.source)
             link.verified = True
@@ -110,9 +120,9 @@ class Sample:
     def release(self) -> None:
         """Drops converted copies. Before the rows are next used, they are checked for changes."""
         link = self._link
-        if link.source is not None:
-            link.source = link.source.detached()
-        link.verified = False
+        link.source, link.verified = link.source.detached(), link.source.never_changes
+        if self._rows is not None:
+            self._rows.release()
 
     def _verify(self, source: Source) -> None:
         known = dict(self.known)
@@ -141,7 +151,7 @@ def _same(a: Any, b: Any) -> bool:
     if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
     if isinstance(a, tuple) and isinstance(b, tuple):
-        return all(map(_same, a, b))
+        return len(a) == len(b) and all(map(_same, a, b))
     if isinstance(a, np.ndarray):
         return np.array_equal(a, b, equal_nan=True)
     return bool(a == b)

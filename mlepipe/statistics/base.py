@@ -17,10 +17,18 @@ class Statistic(ABC):
 
     # If so, it compares by value, and is computed once for a sample. Others hold parameters.
     is_remembered: ClassVar[bool] = True
+    rows_per_group: ClassVar[int] = 64  # of a task, so that its state costs little beside its rows
 
     @abstractmethod
     def reduce(self, block: Block) -> Any:
         """The state of one block."""
+
+    def extend(self, state: Any, block: Block) -> Any:
+        """Takes one more block into a task's state, which starts as None and ends in `closed`."""
+        return self.reduce(block) if state is None else self.merge(state, self.reduce(block))
+
+    def closed(self, state: Any) -> Any:
+        return state
 
     def merge(self, earlier: Any, later: Any) -> Any:
         """The state of both. Neither argument changes."""

@@ -17,6 +17,7 @@ class Offenders(Statistic):
 
     breaks: Callable[[Block], np.ndarray]
     role: str | int = "x"
+    needs_rows: bool = False  # a breach would not show among the nodes of a sketch
 
     def reduce(self, block: Block) -> Found:
         with np.errstate(all="ignore"):

@@ -58,8 +58,8 @@ class SumsAt(_Summing):
     """Sums of `terms(block, *params)`, where each row meets the parameters of its own group.
 
     `params` is indexed by parameter, then perhaps by point, and last by group. Groups with a NaN
-    parameter are passed over, so that a solver pays only for those at work. `split` may deal a
-    piece's rows out into several blocks.
+    parameter are passed over, so that a solver pays only for those at work. The terms of a
+    likelihood come with `split`, which deals a piece's rows out into blocks of one kind.
     """
 
     is_remembered = False

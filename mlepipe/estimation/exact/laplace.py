@@ -19,6 +19,7 @@ _MOST_STEPS = 50
 
 
 class Estimator(Exact, KinkedLikelihood):
+    needs_rows = True  # for its exact median
     has_score = True  # with the expected curvature in place of the kinks
 
     def statistics(self) -> Sequence[Statistic]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -49,6 +49,15 @@ class SeparateZeros(CountsEvents):
     def chosen_settings(self) -> dict[str, Any]:
         return self.positive.chosen_settings
 
+    def like(self, sample: Sample) -> Self:
+        positive = self.positive.like(sample.rebound(without_zeros=True))
+        return type(self)(self.distribution, sample, self.fixed, positive)
+
+    def on(self, sample: Sample) -> Self:
+        model = super().on(sample)
+        model.positive = self.positive.on(sample.rebound(without_zeros=True))
+        return model
+
     def statistics(self) -> Sequence[Statistic]:
         return (EXTENT, OBSERVED_ZEROS) if self.sample.binding.is_censored else (EXTENT,)
 
@@ -65,6 +74,7 @@ class SeparateZeros(CountsEvents):
         positive.n = self.n - self.sample[EXTENT].zeros
         positive.ok, positive.errors = self.ok, self.errors
         self.no_maximum(positive.n == 0, "it holds only zeros")
+        positive.warm_start = None if self.warm_start is None else self.warm_start[1:]
         positive.screen()
         rest = positive.maximize()
         assert rest.information is not None

@@ -1,0 +1,127 @@
+"""How far a fit on a sketch may lie from that of the rows, and the latter where it must be."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mlepipe.arrays import Floats, Mask
+from mlepipe.errors import DataError, FitError
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.fitting import estimate
+from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.nodes import by_other_rule, sketched
+
+TOLERANCE, _KINKED_TOLERANCE = 1e-9, 1e-7  # in local units; line searches reach no further
+_WITHOUT_ROWS = 1e-3  # in standard errors
+
+
+class Error(NamedTuple):
+    """By group. The rows' own figures lie between those of the sketch's two rules."""
+
+    params: Floats
+    loglik: Floats
+
+
+def sketch_error(estimates: Estimates[Likelihood]) -> Error | None:
+    """None if the fit is of the values themselves. Infinite where it is unknown."""
+    model = estimates.model
+    if (other := by_other_rule(model.sample)) is None:
+        return None
+    binding = other.binding
+    if not estimates.ok.any() or (
+        model.support.whole and (binding.is_censored or binding.has_own_windows)
+    ):  # the ends of counts are rounded, which is not smooth
+        return Error(np.full(estimates.params.shape, np.inf), np.full(len(estimates.n), np.inf))
+    twin = model.like(other)
+    twin.warm_start = estimates.params
+    again = estimate(twin, estimates.ok)
+    with np.errstate(all="ignore"):
+        gaps = (
+            np.where(a == b, 0.0, np.nan_to_num(abs(a - b), nan=np.inf))
+            for a, b in ((again.params, estimates.params), (again.loglik, estimates.loglik))
+        )
+        return Error(*gaps)
+
+
+def is_sound(estimates: Estimates[Likelihood], error: Error | None) -> Mask:
+    """A failure counts as sound only if the data is at fault, or the sketch has lost nothing."""
+    if error is None:
+        return np.ones(len(estimates.n), bool)
+    params = estimates.params
+    with np.errstate(all="ignore"):
+        tolerance = TOLERANCE if estimates.model.has_score else _KINKED_TOLERANCE
+        allowed = tolerance * estimates.model.distribution.units(params) + 2 * np.spacing(
+            abs(params)
+        )
+        sound = ((error.params <= allowed) | (error.params == 0)).all(axis=0) & estimates.ok
+        sound &= error.loglik <= TOLERANCE * np.maximum(estimates.n, abs(estimates.loglik))
+    sound[[g for g, why in estimates.errors.items() if isinstance(why, DataError)]] = True
+    return sound
+
+
+def refitted(
+    estimates: Estimates[Likelihood], error: Error | None, groups: Mask, wanted: Mask | None
+) -> Estimates[Likelihood]:
+    """With the fit of the rows in these groups, which then serve whatever else is asked."""
+    if error is None or not groups.any():
+        return estimates
+    if not estimates.model.sample.rows.can_reread:
+        return _if_negligible(estimates, error, groups)
+    model = estimates.model.like(estimates.model.sample.rows)
+    if model.one_pass or estimates.information is None or groups.all():
+        return estimate(model, wanted)
+    exact = estimate(model, groups)
+    information = estimates.information if exact.information is None else exact.information
+    pairs = zip(
+        (exact.params, exact.se, exact.loglik, information, exact.ok),
+        (estimates.params, estimates.se, estimates.loglik, estimates.information, estimates.ok),
+        strict=True,
+    )
+    params, se, loglik, information, ok = (np.where(groups, *pair) for pair in pairs)
+    errors = {g: why for g, why in estimates.errors.items() if not groups[g]} | dict(exact.errors)
+    model.ok = ok
+    return replace(
+        exact, params=params, se=se, loglik=loglik, information=information, ok=ok, errors=errors
+    )
+
+
+def _if_negligible(
+    estimates: Estimates[Likelihood], error: Error, groups: Mask
+) -> Estimates[Likelihood]:
+    """Without the rows, a fit stands only if its error is nothing beside its uncertainty."""
+    is_small = ((error.params == 0) | (error.params < _WITHOUT_ROWS * estimates.se)).all(axis=0)
+    lost, model = groups & estimates.ok & ~is_small, estimates.model
+    why = FitError(
+        f"The {model.name} likelihood of {model.sample.name!r} varies too quickly between the "
+        "values for what an Accumulator keeps of them. Keep the batches, and use mlepipe.scan."
+    )
+    errors = {**estimates.errors, **dict.fromkeys(np.flatnonzero(lost).tolist(), why)}
+    return replace(estimates.restricted(~lost), errors=errors)
+
+
+def estimate_soundly(model: Likelihood) -> Estimates[Likelihood]:
+    """From one pass where that is as good as many."""
+    if model.one_pass or model.needs_rows:
+        return estimate(model)
+    model.requests()  # a column of the wrong kind is refused before it is read
+    if (sample := sketched(model.sample)) is not model.sample:
+        model = model.like(sample)
+    estimates = estimate(model)
+    error = sketch_error(estimates)
+    return refitted(estimates, error, ~is_sound(estimates, error), None)
+
+
+def loglik_at(estimates: Estimates[Likelihood], params: Floats) -> Floats:
+    """Far from the estimates, a likelihood may vary too quickly for the sketch's cells."""
+    model = estimates.model
+    loglik = model.loglik_at(params)
+    if (other := by_other_rule(model.sample)) is None:
+        return loglik
+    if model.one_pass:
+        return loglik
+    again = model.on(other).loglik_at(params)
+    agree = (again == loglik) | (
+        abs(again - loglik) <= TOLERANCE * np.maximum(model.n, abs(loglik))
+    )
+    return loglik if agree.all() else model.on(model.sample.rows).loglik_at(params)
