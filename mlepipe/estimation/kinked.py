@@ -151,11 +151,12 @@ class KinkedLikelihood(Likelihood):
         steps = _SLOPE_STEP * np.hstack([np.eye(len(params)), -np.eye(len(params))])[..., None]
         points = self.moved(np.where(is_rough, params, np.nan)[:, None], steps)
         terms = partial(_slope_products, self.distribution, self.observations)
-        return np.where(
-            is_rough,
-            self.sample[SumsAt(terms, points, split=_undivided)].reshape(observed.shape),
-            observed,
-        )
+        if not is_rough.any():
+            return observed
+        # A sketch keeps the windows apart from their rows.
+        sample = self.sample.rows if self.sample.binding.has_own_windows else self.sample
+        products = sample[SumsAt(terms, points, split=_undivided)]
+        return np.where(is_rough, products.reshape(observed.shape), observed)
 
     def remarks(self, params: Floats) -> Remarks:
         yield from super().remarks(params)

@@ -96,6 +96,9 @@ class NodeSource(Source):
         blocks = [_block_of(self.sketch.rows, checks, size, bool(self.keys))]
         if not binding.is_censored:
             blocks[0] = blocks[0].replace(lower=None, upper=None)
+        else:  # a range that was cut to its window has another middle
+            low, high = self.sketch.extent[blocks[0].groups, -2:].T
+            blocks[0].x = read_only(blocks[0].x.clip(low, high))
         if binding.event is not None:
             blocks[0].event = read_only(1.0 * (given_ends(blocks[0])[1] < np.inf))
         blocks[0].dropped = self.sketch.extent[:, 1]

@@ -116,10 +116,11 @@ class Sketch(Statistic):
         lower, upper = observations.seen(block)
         if binding.has_own_windows:  # they are kept apart from their rows, so cut to them now
             below, above = observations.bounds(block)
-            lower, upper = (
-                np.where(lower < below, just_under(below), lower),
-                np.minimum(upper, above),
-            )
+            is_range = lower != upper
+            lower = np.where(lower < below, just_under(below), lower)
+            upper = np.minimum(upper, above)
+            # A censored count that is cut to one value still counts as censored.
+            lower = np.where(is_range & (lower == upper), np.nextafter(lower, -np.inf), lower)
         return kept.points_of(block, lower, upper)
 
     def closed(self, state: _Open) -> Sketched:

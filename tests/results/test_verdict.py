@@ -80,7 +80,8 @@ def test_a_long_stream_is_tested_from_merged_rows(monkeypatch):
     expected = frame.mle.weibull("x", **keywords).gof()
     monkeypatch.setattr(empirical, "_FEW_ROWS", 0)
 
-    found = goodness_of_fit(fit_family(partitioned(pieces(frame, 1000)), "x", "weibull", keywords))
+    estimates = fit_family(partitioned(pieces(frame, 1000)), "x", "weibull", keywords)
+    found = goodness_of_fit(estimates.on_rows())
     assert "merged on a fine grid" in found.attrs["note"]
     assert found["statistic"].tolist() == approx(expected["statistic"].tolist(), rel=0.01)
 

@@ -57,11 +57,11 @@ def test_rows_that_fit_are_computed_once_and_give_the_same_bits(frame, monkeypat
         return frame[["positive"]].iloc[start::3]
 
     ddf = dd.from_map(read, range(3), meta=frame[["positive"]].head(0))
-    held = ddf.mle.weibull("positive")
+    held = ddf.mle.laplace("positive")
     assert len(reads) == 3
     monkeypatch.setattr("mlepipe.sources.partitions.MEMORY_BYTES", 64)
-    assert ddf.mle.weibull("positive").params.equals(held.params)
-    assert len(reads) > 9
+    assert ddf.mle.laplace("positive").params.equals(held.params)
+    assert len(reads) > 6
 
 
 @pytest.mark.parametrize("scheduler", ["sync", "processes"])

@@ -53,7 +53,7 @@ def test_after_a_scan_a_worker_names_the_remedy(tmp_path):
         lambda: mlepipe.scan(parquet).normal("x").n,
         lambda: mlepipe.scan(pl.LazyFrame({"x": [1, 2]})).fit_all(),
         lambda: mlepipe.scan(pa.table(FRAME)).normal("x").n,
-        lambda: fit.loglik_at(shape=1.0),
+        fit.gof,
         lambda: mlepipe.fit_workbook(parquet, dry_run=True),
     ):
         assert REMEDY in in_forks(call)[0]

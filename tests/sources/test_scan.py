@@ -210,15 +210,16 @@ def test_a_fit_notices_that_its_file_has_changed(tmp_path, suffix):
     save(numbers())
     scan = mlepipe.scan(path)
     fit = scan.weibull("x")
-    assert fit.loglik_at(shape=1.0) < fit.loglik
+    before = fit.loglik_at(shape=1.0)
     assert len(pickle.dumps(fit)) < 10_000
     save(numbers(2100))
+    assert fit.loglik_at(shape=1.0) == before < fit.loglik  # from the sketch
     with pytest.raises(MleError, match="has changed"):
-        fit.loglik_at(shape=1.0)
+        fit.gof()
     assert scan.weibull("x").n == 2100
     path.unlink()
     with pytest.raises(MleError, match="has changed"):
-        fit.loglik_at(shape=1.0)
+        fit.gof()
 
 
 def test_a_file_that_changes_in_mid_fit(tmp_path):
@@ -237,7 +238,7 @@ def test_a_file_that_changes_in_mid_fit(tmp_path):
 def test_progress_shows_only_on_a_terminal(capsys, monkeypatch, terminal):
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    mlepipe.scan([numbers()]).weibull("x")
+    mlepipe.scan([numbers()]).laplace("x")
     assert ("pass 2" in capsys.readouterr().err) == terminal
 
 
