@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mlepipe.api.scanning import scan
     from mlepipe.jobs.api import fit_workbook
     from mlepipe.results.fit import Fit
+    from mlepipe.results.fits import Fits
     from mlepipe.results.stored.fits import from_json
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "DataError",
     "Fit",
     "FitError",
+    "Fits",
     "MleError",
     "WorkbookError",
     "fit_workbook",
@@ -34,6 +36,7 @@ __all__ = [
 _HOMES = {
     "Accumulator": "api.accumulator",
     "Fit": "results.fit",
+    "Fits": "results.fits",
     "fit_workbook": "jobs.api",
     "from_json": "results.stored.fits",
     "list_families": "api.catalogue",

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from mlepipe.api.several import fit_apart, fit_each
 from mlepipe.distributions import families
 from mlepipe.errors import MleError
 from mlepipe.estimation.calls import bind, fit_family, options_of
@@ -13,8 +14,9 @@ from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fit import Fit
-from mlepipe.results.tables import group_table
+from mlepipe.results.fits import Fits
 from mlepipe.sources.base import Source
+from mlepipe.sources.by import Key, is_name, keys_in
 
 
 class Fitter:
@@ -28,21 +30,33 @@ class Fitter:
         """A fresh view for each call, so that nothing read from the rows outlives it."""
         return self._source.detached()
 
-    def fit(self, column: Hashable, family: str = "auto", **keywords: Any) -> Any:
+    def fit(
+        self,
+        column: Hashable | list[Hashable],
+        family: str = "auto",
+        *,
+        by: Key = None,
+        **keywords: Any,
+    ) -> Any:
         """Fits `family`, or else the one that suits the column best.
 
-        The automatic choice takes `weights`, censoring and truncation. It raises `DataError` for a
-        column that it would skip, such as identifiers or dates.
+        With `by`, or a list of columns, it returns `Fits`. The automatic choice takes `weights`,
+        censoring and truncation. It raises `DataError` for a column that it would skip, such as
+        identifiers or dates.
         """
         if not isinstance(family, str):
             raise MleError(f"family must be one name, such as 'gamma' or 'auto', not {family!r}.")
+        source = self._split(by)
+        if isinstance(column, list | pd.Index):
+            return self._shown(fit_each(source, list(column), family, keywords))
         if family != "auto":
-            return self._result(fit_family(self.source, column, family, keywords), DistributionFit)
+            return self._result(fit_family(source, column, family, keywords), DistributionFit)
         from mlepipe import selection
 
-        if self._ungrouped is None:
-            return selection.choose_fit(self.source, column, keywords)
-        return selection.choose_by_group(self._ungrouped.detached(), self.source, column, keywords)
+        if not source.keys:
+            return selection.choose_fit(source, column, keywords)
+        whole = (self._ungrouped or self._source).detached()
+        return self._shown(selection.choose_by_group(whole, source, column, keywords))
 
     def linear(
         self,
@@ -54,6 +68,7 @@ class Fitter:
         weights: Any = None,
         sigma: float | None = None,
         robust: bool = False,
+        by: Key = None,
     ) -> Any:
         """Least squares: y = intercept + coefficients × x + normal noise.
 
@@ -63,12 +78,13 @@ class Fitter:
         weights: how often each row occurs: whole numbers, 0 or more
         sigma: holds the standard deviation of the noise fixed
         robust: standard errors that allow the noise to differ from row to row (HC1)
+        by: keys of groups; it then returns `Fits`
         """
         from mlepipe.estimation.regression.linear import Linear
         from mlepipe.estimation.regression.terms import sample_for
         from mlepipe.results.regression.fits import LinearFit
 
-        sample = sample_for(self.source, x, y, weights=weights)
+        sample = sample_for(self._split(by), x, y, weights=weights)
         return self._result(estimate(Linear(sample, intercept, degree, sigma, robust)), LinearFit)
 
     def logistic_regression(
@@ -80,6 +96,7 @@ class Fitter:
         degree: int = 1,
         weights: Any = None,
         success: Hashable = None,
+        by: Key = None,
     ) -> Any:
         """The log-odds of a yes/no outcome y as a linear function of x. Options as for `linear`.
 
@@ -89,7 +106,7 @@ class Fitter:
         from mlepipe.estimation.regression.terms import sample_for
         from mlepipe.results.regression.fits import RatioFit
 
-        sample = sample_for(self.source, x, y, weights=weights)
+        sample = sample_for(self._split(by), x, y, weights=weights)
         return self._result(estimate(Logistic(sample, intercept, degree, success)), RatioFit)
 
     def poisson_regression(
@@ -101,6 +118,7 @@ class Fitter:
         degree: int = 1,
         weights: Any = None,
         exposure: Any = None,
+        by: Key = None,
     ) -> Any:
         """The log of the rate of a count y as a linear function of x. Options as for `linear`.
 
@@ -110,11 +128,45 @@ class Fitter:
         from mlepipe.estimation.regression.terms import sample_for
         from mlepipe.results.regression.fits import RatioFit
 
-        sample = sample_for(self.source, x, y, weights=weights, exposure=exposure)
+        sample = sample_for(self._split(by), x, y, weights=weights, exposure=exposure)
         return self._result(estimate(Poisson(sample, intercept, degree)), RatioFit)
 
+    def maximize(
+        self,
+        column: Hashable,
+        logpdf: Callable[..., Any],
+        start: Mapping[str, float],
+        weights: Any = None,
+        *,
+        by: Key = None,
+    ) -> Any:
+        """Maximises the sum of your own `logpdf(x, **params)`, which gets arrays of x."""
+        from mlepipe.estimation.custom import Custom
+
+        sample, _ = bind(self._split(by), column, {"weights": weights})
+        if not sample.source.keys:
+            return Fit(estimate(Custom(sample, logpdf, start)))
+        return self._shown(fit_apart(sample, lambda own: Custom(own, logpdf, start), Fit))
+
+    def _split(self, by: Key) -> Source:
+        """The rows in the groups that `by`, or an earlier `groupby`, asks for."""
+        if by is None:
+            return self.source
+        if self._ungrouped is not None:
+            raise MleError("Give the keys either to groupby or as by=, not to both.")
+        source = self.source
+        keys = keys_in(by, source)
+        if not source.in_memory and not all(map(is_name, keys)):
+            raise MleError("Give the keys of the groups as names of columns.")
+        return source.grouped(keys)
+
     def _result(self, estimates: Estimates, kind: type[Fit]) -> Any:
-        return group_table(estimates) if self._source.keys else kind(estimates)
+        is_grouped = estimates.model.sample.layout.keys
+        return self._shown(Fits(estimates, kind)) if is_grouped else kind(estimates)
+
+    def _shown(self, fits: Fits) -> Fits | pd.DataFrame:
+        """`groupby` gives tables."""
+        return fits if self._ungrouped is None else fits._table
 
 
 class Methods(Fitter):
@@ -139,27 +191,11 @@ class Methods(Fitter):
 
         return selection.column_table(self.source, weights, event)
 
-    def maximize(
-        self,
-        column: Hashable,
-        logpdf: Callable[..., Any],
-        start: Mapping[str, float],
-        weights: Any = None,
-    ) -> Fit:
-        """Maximises the sum of your own `logpdf(x, **params)`, which gets arrays of x."""
-        from mlepipe.estimation.custom import Custom
-
-        sample, _ = bind(self.source, column, {"weights": weights})
-        return Fit(estimate(Custom(sample, logpdf, start)))
-
-    def groupby(self, keys: Hashable | Sequence[Hashable]) -> Fitter:
+    def groupby(self, keys: Key) -> Fitter:
         """Fits by group: each method returns a DataFrame with one row for each."""
-        names = list(keys) if isinstance(keys, list | pd.Index) else [keys]
-        if not names:
+        if keys is None:
             raise MleError("groupby needs at least one column.")
-        if not self._source.in_memory and not all(map(pd.api.types.is_hashable, names)):
-            raise MleError("Give the keys of groupby as names of columns.")
-        return Fitter(self.source.grouped(names), self._source)
+        return Fitter(self._split(keys), self._source)
 
 
 class SeriesMethods:
@@ -172,7 +208,7 @@ class SeriesMethods:
     def __init__(self, source: Source) -> None:
         self._table, self._column = Methods(source), source.columns[0]
 
-    def fit(self, family: str = "auto", **keywords: Any) -> DistributionFit:
+    def fit(self, family: str = "auto", **keywords: Any) -> Any:
         """Fits `family`, or else the one that suits the column best."""
         return self._table.fit(self._column, family, **keywords)
 
@@ -181,13 +217,19 @@ class SeriesMethods:
         return self._table.compare(self._column, **keywords)
 
     def maximize(
-        self, logpdf: Callable[..., Any], start: Mapping[str, float], weights: Any = None
-    ) -> Fit:
+        self,
+        logpdf: Callable[..., Any],
+        start: Mapping[str, float],
+        weights: Any = None,
+        *,
+        by: Key = None,
+    ) -> Any:
         """Maximises the sum of your own `logpdf(x, **params)`, which gets arrays of x."""
-        return self._table.maximize(self._column, logpdf, start, weights)
+        return self._table.maximize(self._column, logpdf, start, weights, by=by)
 
 
 _OPTION_HELP = {
+    "by": "keys of groups, as pandas' groupby takes them; it then returns Fits",
     "weights": "how often each row occurs: whole numbers, 0 or more",
     "event": "true or 1 where the value was observed, false or 0 where it is right-censored",
     "left_censored": "true or 1 where the real value is at most this one",
@@ -206,12 +248,13 @@ def _add_methods(name: str) -> None:
     def on_table(self: Fitter, column: Hashable, **keywords: Any) -> Any:
         return self.fit(column, name, **keywords)
 
-    def on_series(self: SeriesMethods, **keywords: Any) -> DistributionFit:
+    def on_series(self: SeriesMethods, **keywords: Any) -> Any:
         return self.fit(name, **keywords)
 
     family = families.family_named(name)
     lines = [
-        f"{option}: {_OPTION_HELP.get(option, '')}" for option in ("weights", *options_of(name))
+        f"{option}: {_OPTION_HELP.get(option, '')}"
+        for option in ("by", "weights", *options_of(name))
     ]
     held = ", ".join(parameter.name for parameter in family.parameters)
     text = "\n".join(

@@ -34,6 +34,17 @@ class Estimates(Generic[M]):
         params, se, loglik = (np.where(ok, v, np.nan) for v in (self.params, self.se, self.loglik))
         return replace(self, params=params, se=se, loglik=loglik, ok=ok)
 
+    def of_group(self, group: int) -> Self:
+        """The estimates of one fitted group, as if it had been the whole sample."""
+        if not self.model.sample.layout.keys:
+            return self
+        arrays = {
+            name: values[..., group : group + 1].copy()
+            for name, values in vars(self).items()
+            if isinstance(values, np.ndarray)
+        }
+        return replace(self, model=self.model.of_group(group), errors={}, **arrays)
+
     def on_rows(self) -> Self:
         """For what a sketch cannot answer."""
         return replace(self, model=self.model.on(self.model.sample.rows))

@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Model(ABC):
     """A model of one sample. Every array ends in an axis of groups, of length 1 without any."""
 
     name = ""
+    groups_first: ClassVar[tuple[str, ...]] = ()  # members whose arrays begin with that axis
     sample: Sample
     fixed: dict[str, float]
     # Set by the fitting loop.
@@ -82,6 +83,26 @@ class Model(ABC):
         """This fitted model, but reading another form of the sample from now on."""
         model = copy.copy(self)
         model.sample = sample
+        return model
+
+    def of_group(self, group: int) -> Self:
+        """This fitted model for one of its groups alone."""
+        model, groups = copy.copy(self), np.array([group])
+
+        def narrowed(value: Any, axis: int) -> Any:
+            if isinstance(value, np.ndarray) and value.ndim and value.shape[axis] == len(self.n):
+                return value.take(groups, axis)
+            if isinstance(value, dict):
+                return {key: narrowed(each, axis) for key, each in value.items()}
+            if isinstance(value, tuple) and hasattr(value, "_make"):
+                return value._make(narrowed(each, axis) for each in value)
+            if isinstance(value, Model):
+                return value.of_group(group)
+            return value.pooled(groups) if isinstance(value, Sample) else value
+
+        for name, value in vars(self).items():
+            axis = 0 if name in self.groups_first else -1
+            setattr(model, name, {} if name == "errors" else narrowed(value, axis))
         return model
 
     def n_censored(self) -> Floats:

@@ -154,6 +154,14 @@ class NodeSource(Source):
     def grouped(self, keys: Sequence[Hashable]) -> NoReturn:
         raise NotImplementedError("group the rows, and sketch those")
 
+    def pooled(self, groups: np.ndarray, rows: Sample) -> "NodeSource":
+        source = copy.copy(self)
+        for cached in ("_blocks", "other"):
+            source.__dict__.pop(cached, None)
+        source.sketch = Sketch(rows.binding).pooled(self.sketch, groups)
+        source._rows, source.keys = rows, ()
+        return source
+
     def detached(self) -> "NodeSource":
         return self
 

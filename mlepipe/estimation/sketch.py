@@ -5,7 +5,7 @@ the truncation bounds. Each is a series of a quadrature. Rows with two ends are 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -140,6 +140,20 @@ class Sketch(Statistic):
 
     def widen(self, state: Sketched, n_groups: int) -> Sketched:
         return state._replace(extent=EXTENT.widen(state.extent, n_groups))
+
+    def pooled(self, state: Sketched, groups: np.ndarray) -> Sketched:
+        chosen = np.zeros(len(state.extent), bool)
+        chosen[groups] = True
+
+        def own(rows: Any) -> Any:
+            kept = np.flatnonzero(chosen[rows.groups])
+            return rows._make(each[kept] for each in rows)._replace(groups=0 * rows.groups[kept])
+
+        def ends(single: Quadrature, double: Pairs | None) -> Ends:
+            main, check = (rule and tuple(map(own, rule)) for rule in (single.main, single.check))
+            return Ends(Quadrature(main or (), check), double and own(double))
+
+        return Sketched(EXTENT.pooled(state.extent, groups), *(ends(*each) for each in state[1:]))
 
 
 def just_under(bound: Numbers) -> Floats:

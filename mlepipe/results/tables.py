@@ -73,7 +73,7 @@ def _texts(texts: list[Any]) -> Any:
     return pd.Series(texts, dtype=_TEXT).values
 
 
-def group_table(estimates: Estimates) -> pd.DataFrame:
+def group_table(estimates: Estimates, positions: np.ndarray, index: pd.Index) -> pd.DataFrame:
     status: list[tuple[str, Any]] = [("status", "fitted"), ("reason", "")]
     if estimates.errors:
         codes, reasons = np.zeros(len(estimates.n), np.intp), {"": 0}
@@ -83,10 +83,24 @@ def group_table(estimates: Estimates) -> pd.DataFrame:
             ("status", Texts(["fitted", "failed"], np.sign(codes))),
             ("reason", Texts(list(reasons), codes)),
         ]
-    sample = estimates.model.sample
-    positions, index = groups_of(sample, estimates.n + estimates.missing)
     table = as_frame(result_columns(estimates) + status, positions, index)
-    table.attrs["notes"] = [*sample.notes, *shared_notes([estimates])]
+    table.attrs["notes"] = [*estimates.model.sample.notes, *shared_notes([estimates])]
+    return table
+
+
+def stacked(parts: Sequence[pd.DataFrame], index: pd.Index) -> pd.DataFrame:
+    """Tables of groups, one below the other. Each column stays before those that it preceded."""
+    columns: list[str] = []
+    for names in dict.fromkeys(tuple(part.columns) for part in parts):
+        place = len(columns)
+        for name in reversed(names):
+            if name not in columns:
+                columns.insert(place, name)
+            place = columns.index(name)
+    table = pd.concat(parts, ignore_index=True)[columns].set_axis(index)
+    if "n_censored" in columns:
+        table["n_censored"] = table["n_censored"].fillna(0).astype(np.int64)
+    table.attrs["notes"] = list(dict.fromkeys(n for part in parts for n in part.attrs["notes"]))
     return table
 
 
@@ -98,6 +112,8 @@ def shared_notes(fitted: Sequence[Estimates]) -> list[str]:
 
 def groups_of(sample: Sample, rows: np.ndarray) -> tuple[np.ndarray, pd.Index]:
     """The positions and keys of the groups that have `rows`, or only rows of weight 0."""
+    if not sample.source.keys:
+        return np.zeros(1, np.intp), pd.RangeIndex(1)
     present = rows != 0
     if (weights := sample.binding.weights) is not None and not present.all():
         extent = Sample(sample.source, type(sample.binding)(weights))[EXTENT]
@@ -111,6 +127,20 @@ def keys_of(sample: Sample, rows: np.ndarray) -> dict[int, Hashable]:
         return {0: None}
     positions, index = groups_of(sample, rows)
     return dict(zip(positions.tolist(), index.tolist(), strict=True))
+
+
+def crossed(outer: pd.Index, inner: pd.Index) -> pd.MultiIndex:
+    """Each key of `outer` with each value of `inner`."""
+    first, second = (
+        each if isinstance(each, pd.MultiIndex) else pd.MultiIndex.from_arrays([each])
+        for each in (outer, inner)
+    )
+    codes = [
+        *(each.repeat(len(second)) for each in first.codes),
+        *(np.tile(each, len(first)) for each in second.codes),
+    ]
+    levels, names = [*first.levels, *second.levels], [*first.names, *second.names]
+    return pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
 
 
 def whole(counts: np.ndarray) -> np.ndarray:

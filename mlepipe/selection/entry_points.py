@@ -13,6 +13,7 @@ from mlepipe.estimation.nodes import sketched
 from mlepipe.records import ColumnReport
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
+from mlepipe.results.fits import Fits, Part
 from mlepipe.selection import censoring, kinds, verdict
 from mlepipe.selection.censoring import durations_among
 from mlepipe.selection.choice import choose_among
@@ -79,7 +80,7 @@ def comparison(source: Source, column: Hashable, keywords: Mapping[str, Any]) ->
 
 def choose_by_group(
     whole: Source, grouped: Source, column: Hashable, keywords: Mapping[str, Any]
-) -> pd.DataFrame:
+) -> Fits:
     """Each group's own choice. A row has the parameters of its family, and NaN for the others."""
     with np.errstate(all="ignore"):
         sample, overall, advice = _examine(_sample(whole, column, keywords))
@@ -117,10 +118,16 @@ def choose_by_group(
         ("status", tables.Texts(["fitted", "skipped", "failed"], status)),
         ("reason", tables.Texts(reasons, which)),
     ]
-    result = tables.as_frame(columns, *tables.groups_of(sample, diagnosis.n + diagnosis.missing))
+    groups, index = tables.groups_of(sample, diagnosis.n + diagnosis.missing)
+    result = tables.as_frame(columns, groups, index)
     labelled = winners if finding.kind in kinds.LABEL_KINDS else []
     result.attrs["notes"] = [*sample.notes, *advice, *tables.shared_notes(labelled)]
-    return result
+
+    def remarks(group: int) -> list[str]:
+        return [*choice.notes(group, choice.candidates(group)), *advice]
+
+    parts = [Part(won, groups, np.arange(len(groups)), remarks) for won in winners]
+    return Fits.joined(parts, result, DistributionFit, sample.name)
 
 
 def column_table(source: Source, weights: Any, event: Any) -> pd.DataFrame:

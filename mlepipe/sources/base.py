@@ -103,6 +103,7 @@ class Source(ABC):
     """A table, perhaps split into groups."""
 
     keys: Sequence[Hashable] = ()
+    level_names: Sequence[Hashable] = ()  # of an index, which serve as columns do
     in_memory = False
     can_reread = True
     never_changes = False
@@ -138,6 +139,10 @@ class Source(ABC):
     def shape(self) -> tuple[float, int]:
         """How many rows and groups there are, as far as that is known before a pass."""
         return np.inf, 1
+
+    def pooled(self, groups: np.ndarray, rows: Any) -> "Source":
+        """Of a source that stands for the sample `rows`: the same for these groups together."""
+        raise NotImplementedError
 
     def with_values(self, role: str, values: Any) -> tuple["Source", Hashable]:
         """A source with `values` as one more column, and that column's name."""

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError, unknown_column
+from mlepipe.sources import by
 from mlepipe.sources.base import Array, Binding, Kind, Request, Source
 from mlepipe.sources.columns import Column, shown
 from mlepipe.sources.groups import Grouping
@@ -55,6 +56,10 @@ class FrameSource(Source):
             return ["values" if self.data.name is None else self.data.name]
         return self.data.columns
 
+    @property
+    def level_names(self) -> Sequence[Hashable]:  # type: ignore[override]
+        return self.data.index.names
+
     def kind(self, column: Hashable) -> Kind:
         return self.column(column).kind
 
@@ -79,17 +84,25 @@ class FrameSource(Source):
 
     def grouped(self, keys: Sequence[Hashable]) -> "FrameSource":
         source = self.detached()
-        named = [pd.api.types.is_hashable(key) for key in keys]
-        source.keys = [
-            k if n else getattr(k, "name", None) for k, n in zip(keys, named, strict=True)
-        ]
-        values = [
-            self._values(key) if name else self._aligned("keys", key)
-            for key, name in zip(keys, named, strict=True)
-        ]
+        source.keys, values = zip(*map(self.key_values, keys), strict=True)
         source._grouping = Grouping(values, source.keys)
         source._codes, source._n_groups = source._grouping.codes, source._grouping.size
         return source
+
+    def key_values(self, key: by.Key) -> tuple[Hashable, Array]:
+        """A key's name, and its value in each row."""
+        index = self.data.index
+        if by.is_name(key):
+            return key, self._values(key)
+        if by.follows_from_index(key):
+            return index.name, unwrapped(index.map(key))
+        if not isinstance(key, pd.Grouper):
+            return getattr(key, "name", None), self._aligned("by", key)
+        if key.key is None:
+            values = by.level_of(key, index)
+        else:
+            values = pd.Index(self._values(key.key), name=key.key)
+        return values.name, unwrapped(by.binned(values, key, values.name))
 
     def arrange(self, present: np.ndarray) -> tuple[np.ndarray, pd.Index]:
         assert self._grouping is not None

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlepipe.errors import ForkError, MleError
 from mlepipe.sources.base import Binding, Kind, Request, Source
+from mlepipe.sources.pooling import PooledSource, SortedRows
 from mlepipe.statistics.base import Statistic
 
 
@@ -17,6 +18,7 @@ class _Link:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.verified = True
+        self.sorted_rows: dict[Binding, SortedRows] = {}
 
 
 class Sample:
@@ -52,7 +54,7 @@ class Sample:
     @property
     def notes(self) -> list[str]:
         """What a user should know about how the rows were read."""
-        notes, marker = self.source.notes_on(self.binding.columns), self.binding.event
+        notes, marker = self.layout.notes_on(self.binding.columns), self.binding.event
         if self.unit:
             notes.append(f"{self.name!r} holds durations, which are measured in {self.unit}.")
         if marker is None or self.binding.event_reversed:
@@ -99,6 +101,26 @@ class Sample:
         other = self.rebound()
         other._link, other.known, other._rows, other.can_reread = _Link(sketch), {}, self, True
         return other
+
+    def pooled(self, groups: np.ndarray) -> "Sample":
+        """The rows of these groups, as a sample without groups."""
+        if self._rows is not None:
+            rows = self._rows.pooled(groups)
+            return rows.standing_for(self.layout.pooled(groups, rows))
+        other = self.rebound()
+        other._link = _Link(PooledSource(self, groups))
+        other.known = {key: key[1].pooled(state, groups) for key, state in self.known.items()}
+        return other
+
+    @property
+    def sorted_rows(self) -> dict[Binding, SortedRows]:
+        """Filled by the samples of single groups, which share it."""
+        return self._link.sorted_rows
+
+    @property
+    def layout(self) -> Source:
+        """The source, for what needs none of its rows, and so no check that they are the same."""
+        return self._link.source
 
     @property
     def is_sketched(self) -> bool:

@@ -38,9 +38,25 @@ class Statistic(ABC):
         """The state with room for groups that have appeared since."""
         return padded(state, n_groups)
 
+    def pooled(self, state: Any, groups: np.ndarray) -> Any:
+        """The state of these groups together, as that of a single group."""
+        state, count = _taken(state, groups), len(groups)
+        if count == 1:
+            return state
+        half = count // 2
+        pairs = self.merge(_taken(state, np.arange(half)), _taken(state, np.arange(half, 2 * half)))
+        total = self.pooled(pairs, np.arange(half))
+        return self.merge(total, _taken(state, np.array([-1]))) if count % 2 else total
+
     def finish(self, state: Any) -> Any:
         """The state in the form that families read."""
         return state
+
+
+def _taken(state: Any, groups: np.ndarray) -> Any:
+    if isinstance(state, tuple):
+        return type(state)(*(part[groups] for part in state))
+    return state[groups]
 
 
 def padded(state: np.ndarray, n_groups: int) -> np.ndarray:

@@ -57,6 +57,13 @@ class Levels(Statistic):
         }
         return LevelCounts(padded(state.n, n_groups), padded(state.missing, n_groups), counts)
 
+    def pooled(self, state: LevelCounts, groups: np.ndarray) -> LevelCounts:
+        n, missing = (count[groups].sum(keepdims=True) for count in (state.n, state.missing))
+        counts = state.counts and {
+            label: count[groups].sum(keepdims=True) for label, count in state.counts.items()
+        }
+        return LevelCounts(n, missing, counts)
+
     def _fits(self, n_levels: int, n_groups: int) -> bool:
         return n_levels <= self.limit and n_levels * n_groups <= MAX_CELLS
 

@@ -44,3 +44,7 @@ class Offenders(Statistic):
 
     def widen(self, state: Found, n_groups: int) -> Found:
         return state
+
+    def pooled(self, state: Found, groups: np.ndarray) -> Found:
+        own = [state[group] for group in groups.tolist() if group in state]
+        return {0: (sum(count for count, _ in own), own[0][1])} if own else {}

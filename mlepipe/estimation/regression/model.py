@@ -48,6 +48,7 @@ class Regression(Model):
     """
 
     own_names: tuple[str, ...] = ()  # parameters beside the coefficients
+    groups_first = ("solution", "effects", "powers", "_covariance", "_columns")
     params: Floats
     solution: Solution
     effects: np.ndarray  # the coefficients of the whitened columns

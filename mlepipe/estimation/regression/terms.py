@@ -63,6 +63,9 @@ class PredictorLevels(Statistic):
     def widen(self, state: LevelCounts, n_groups: int) -> LevelCounts:
         return state
 
+    def pooled(self, state: LevelCounts, groups: np.ndarray) -> LevelCounts:
+        return state
+
 
 class Terms:
     """Learning the levels of text and categorical predictors costs one pass for them all."""
