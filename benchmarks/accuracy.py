@@ -3,7 +3,7 @@
 import numpy as np
 
 import mlepipe  # noqa: F401
-from mlepipe.selection.verdict import GOOD, POOR
+from mlepipe.results.verdict import GOOD, POOR
 from tests.examples import CENSORABLE, draw
 from tests.simulations import (
     ALL_SCHEMES,

@@ -5,7 +5,7 @@ import pandas as pd
 
 from mlepipe.estimation.calls import fit_family
 from mlepipe.results.goodness import REPLICATES, goodness_of_fit
-from mlepipe.selection.verdict import GOOD, POOR, ROUGH, verdicts
+from mlepipe.results.verdict import WORDS, judge
 from mlepipe.sources.frame import FrameSource
 from tests.estimation import observing
 from tests.estimation.observing import SCHEMES
@@ -85,9 +85,8 @@ def verdict_rates(family, n, samples, scheme, true=None):
     frame, roles = seen_in_part(scheme, true or family, n * samples, seed=n)
     source = FrameSource(frame, np.repeat(np.arange(samples), n), samples)
     fit = fit_family(source, "x", family, roles)
-    with np.errstate(all="ignore"):
-        words = verdicts(fit)[0][fit.ok]
-    return {word: np.mean(words == word) for word in (GOOD, ROUGH, POOR)}
+    words = judge(fit).words()[fit.ok]
+    return {word: np.mean(words == word) for word in WORDS}
 
 
 def choices(values):

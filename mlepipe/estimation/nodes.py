@@ -93,7 +93,7 @@ class NodeSource(Source):
     def _blocks(self) -> list[Block]:
         """The rows, and then perhaps their windows."""
         binding, size, checks = self._rows.binding, len(self.sketch.extent), bool(self._main)
-        blocks = [_block_of(self.sketch.rows, checks, size, bool(self.keys))]
+        blocks = [_block_of(self.sketch.rows, checks, size, bool(self.keys) or size > 1)]
         if not binding.is_censored:
             blocks[0] = blocks[0].replace(lower=None, upper=None)
         else:  # a range that was cut to its window has another middle
@@ -103,7 +103,7 @@ class NodeSource(Source):
             blocks[0].event = read_only(1.0 * (given_ends(blocks[0])[1] < np.inf))
         blocks[0].dropped = self.sketch.extent[:, 1]
         if binding.has_own_windows:
-            windows = _block_of(self.sketch.windows, checks, size, bool(self.keys))
+            windows = _block_of(self.sketch.windows, checks, size, bool(self.keys) or size > 1)
             blocks.append(windows.replace(lower=just_under(given_ends(windows)[0])))
             for block in blocks:  # their bounds are accounted for
                 block.truncated_above = np.full(block.x.size, np.inf)

@@ -1,5 +1,7 @@
 """The members of a fit that describe a distribution."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 from mlepipe.arrays import Floats
 from mlepipe.errors import MleError
 from mlepipe.estimation import soundness
+from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
 
@@ -19,6 +22,31 @@ class DistributionFit(Fit):
     """A family fitted to one column. It never changes, and each parameter is also an attribute."""
 
     _model: Likelihood
+
+    def __init__(
+        self,
+        estimates: Estimates,
+        remarks: Sequence[str] = (),
+        verdict: str | None = None,
+    ) -> None:
+        super().__init__(estimates, remarks)
+        if verdict is not None:
+            self.__dict__["_verdict"] = verdict
+
+    @property
+    def verdict(self) -> str:
+        """How well the family suits the data, such as "fits well". Empty for labels, which cannot
+        misfit, and where nothing of the rows was kept to judge by."""
+        return self._verdict
+
+    @cached_property
+    def _verdict(self) -> str:
+        from mlepipe.results.verdict import judge
+
+        if not self._model.sample.can_reread:
+            return ""
+        with self._reading():
+            return str(judge(self._estimates).words(chosen=False)[0])
 
     @property
     def dist(self) -> Any:

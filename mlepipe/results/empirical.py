@@ -70,7 +70,9 @@ def coarse_steps(fit: Estimates[Likelihood]) -> Steps:
         return steps
     at_risk = cells.weight[:, ::-1].cumsum(axis=1)[:, ::-1][cells.weight > 0]
     mass, survival = steps.after - steps.before, 1 - steps.after
-    return steps._replace(variance=nonparametric.greenwood(steps.group, mass, survival, at_risk))
+    variance = nonparametric.greenwood(steps.group, mass, survival, at_risk)
+    # Peto's variance also grows where the last rows leave without an event.
+    return steps._replace(variance=np.maximum(variance, survival**2 * steps.after / at_risk))
 
 
 def holds_too_many(fit: Estimates[Likelihood]) -> bool:

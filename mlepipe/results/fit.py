@@ -71,11 +71,13 @@ class Fit:
     def _json(self) -> str:
         from mlepipe.results.stored.fits import to_json
 
-        intervals = None
+        intervals = verdict = None
         with suppress(MleError):  # the data has changed or gone; all else can still be stored
             intervals = self._default_intervals
+        with suppress(MleError):
+            verdict = getattr(self, "_verdict", None)
         with self._reading():
-            return to_json(self._estimates, self.notes, intervals)
+            return to_json(self._estimates, self.notes, intervals, verdict)
 
     @classmethod
     def _restored(cls, estimates: Estimates, **known: object) -> Self:

@@ -17,6 +17,7 @@ from mlepipe.records import ColumnReport, Histogram, QuantilePair
 from mlepipe.results import histograms
 from mlepipe.results.empirical import is_plain, quantiles_of, step_reaching
 from mlepipe.results.histograms import MAX_BARS
+from mlepipe.results.verdict.causes import to_digits
 from mlepipe.sources.order import observed_quantiles
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.extent import EXTENT
@@ -90,25 +91,20 @@ def _sentence(fit: Estimates[Likelihood], group: int, report: ColumnReport) -> s
     model, binding = fit.model, fit.model.sample.binding
     low, _, median, _, high, _ = (pair.fitted for pair in report.quantiles)
     digits = 3 + max(0, int(math.log10(abs(median) / (high - low)))) if median and high > low else 3
-    middle = f"nine in ten lie between {_brief(low, digits)} and {_brief(high, digits)}"
+    middle = f"nine in ten lie between {to_digits(low, digits)} and {to_digits(high, digits)}"
     if model.support.whole:
         mean = report.mean
         if not binding.is_complete:
             mean = model.distribution.mean_and_variance(*fit.params[:, group].tolist())[0]
-        text = f"the average count is {_brief(mean, digits)}, and about {middle}."
+        text = f"the average count is {to_digits(mean, digits)}, and about {middle}."
     elif binding.event is not None:
-        text = f"half last beyond {_brief(median, digits)}, and {middle}."
+        text = f"half last beyond {to_digits(median, digits)}, and {middle}."
     else:
-        text = f"a typical value is {_brief(median, digits)}, and {middle}."
+        text = f"a typical value is {to_digits(median, digits)}, and {middle}."
     causes = ["censoring"] * binding.is_censored + ["truncation"] * binding.is_truncated
     text = f"Allowing for {' and '.join(causes)}, {text}" if causes else text[0].upper() + text[1:]
     zeros = f"{report.params['zero']:.0%} are exactly 0. " if model.support.has_atom else ""
     return zeros + text
-
-
-def _brief(value: float, digits: int) -> str:
-    rounded = float(f"{value:.{min(digits, 15)}g}")
-    return f"{rounded:,.15g}" if 1e-4 <= abs(rounded) < 1e15 else f"{rounded:.15g}"
 
 
 def _describe_labels(estimates: Estimates[Likelihood], group: int, report: ColumnReport) -> None:

@@ -14,7 +14,8 @@ from mlepipe.records import ColumnReport
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fits import Fits, Part
-from mlepipe.selection import censoring, kinds, verdict
+from mlepipe.results.verdict import judge
+from mlepipe.selection import censoring, kinds
 from mlepipe.selection.censoring import durations_among
 from mlepipe.selection.choice import choose_among
 from mlepipe.selection.survey import Survey
@@ -61,10 +62,11 @@ def choose_fit(source: Source, column: Hashable, keywords: Mapping[str, Any]) ->
         sample, diagnosis, advice = _examine(_sample(source, column, keywords))
         choice = choose_among(sample, diagnosis)
         estimates, finding = choice.require_fit(), choice.diagnosis.of(0)
-        words, gaps = verdict.verdicts(estimates)
+        verdicts = judge(estimates)
         notes = [f"Treated as {kinds.TREATED_AS[finding.kind]}: {finding.why}."]
-        notes += choice.notes(0, choice.candidates(0)) + verdict.verdict_note(words[0], gaps[0])
-    return DistributionFit(estimates, notes + advice)
+        notes += choice.notes(0, choice.candidates(0))
+        notes += verdicts.notes(estimates.ok, True).values()
+    return DistributionFit(estimates, notes + advice, verdicts.words()[0])
 
 
 def comparison(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> pd.DataFrame:

@@ -10,9 +10,9 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.nodes import without_loss
 from mlepipe.records import ColumnReport
 from mlepipe.results import tables
-from mlepipe.results.empirical import coarse_steps
 from mlepipe.results.fit import DEFAULT_LEVEL
-from mlepipe.selection import kinds, verdict
+from mlepipe.results.verdict import judge
+from mlepipe.selection import kinds
 from mlepipe.selection.choice import Choice
 from mlepipe.selection.descriptions import Observed, describe
 from mlepipe.sources.base import Kind
@@ -66,16 +66,16 @@ def _add_fits(
         observed = Observed(without_loss(numeric[0].model.sample), wanted, counts)
     for estimates in fitted:
         own = {group: reports[group] for group in np.flatnonzero(estimates.ok).tolist()}
-        steps = coarse_steps(estimates) if estimates in numeric else None
-        words, gaps = verdict.verdicts(estimates, steps, chosen)
+        verdicts = judge(estimates)
+        words, notes = verdicts.words(chosen), verdicts.notes(estimates.ok, chosen)
         add_estimates(estimates, own)
         for group, report in own.items():
             report.options = estimates.model.distribution.options
             report.verdict = str(words[group])
-            report.notes += verdict.verdict_note(report.verdict, gaps[group])
+            report.notes += [notes[group]] if group in notes else []
         if detailed:
             add_intervals(estimates, own)
-            describe(estimates, own, observed, steps)
+            describe(estimates, own, observed, verdicts.steps)
 
 
 def add_estimates(estimates: Estimates, reports: Mapping[int, ColumnReport]) -> None:

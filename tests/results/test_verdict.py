@@ -10,8 +10,8 @@ from mlepipe.estimation import gathering
 from mlepipe.estimation.calls import fit_family
 from mlepipe.results import empirical
 from mlepipe.results.goodness import goodness_of_fit
+from mlepipe.results.verdict import GOOD, TOO_FEW, judge
 from mlepipe.selection.entry_points import report_columns
-from mlepipe.selection.verdict import GOOD, POOR, verdicts
 from mlepipe.sources.batched import BatchSource
 from mlepipe.sources.chunks import Chunks
 from mlepipe.sources.frame import FrameSource
@@ -26,8 +26,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the ways in
 def test_a_true_family_fits_well_and_a_wrong_one_does_not(scheme):
     true, wrong = true_and_wrong(scheme)
     for n, samples in [(50, 100), (1000, 40)]:
-        assert verdict_rates(true, n, samples, scheme)[GOOD] >= 0.9
-    assert verdict_rates(wrong, 1500, 10, scheme, true)[POOR] >= 0.9
+        rates = verdict_rates(true, n, samples, scheme)
+        assert rates[GOOD] + rates[TOO_FEW] >= 0.9 and rates[TOO_FEW] <= 0.2
+    assert verdict_rates(wrong, 1500, 10, scheme, true)[GOOD] <= 0.1
 
 
 def test_an_early_death_or_a_gap_between_cohorts_condemns_no_fit():
@@ -39,7 +40,7 @@ def test_an_early_death_or_a_gap_between_cohorts_condemns_no_fit():
     fit = fit_family(
         FrameSource(frame), "x", "weibull", {"event": "died", "truncated_below": "entry"}
     )
-    assert verdicts(fit)[0] == GOOD
+    assert judge(fit).words() == GOOD
 
 
 @pytest.mark.parametrize("scheme", ["left censored", "classes", "delayed entry", "mixture"])

@@ -22,7 +22,9 @@ from mlepipe.results.stored.strict import Fields, Format, typed
 FORMAT = Format("mlepipe.Fit", 1, "a fit")
 
 
-def to_json(estimates: Estimates, notes: Sequence[str], intervals: Floats | None) -> str:
+def to_json(
+    estimates: Estimates, notes: Sequence[str], intervals: Floats | None, verdict: str | None = None
+) -> str:
     if isinstance(estimates.model, Likelihood):
         ledger, more = families.written(estimates)
     else:
@@ -33,6 +35,7 @@ def to_json(estimates: Estimates, notes: Sequence[str], intervals: Floats | None
         {
             "family": ledger.family,
             **written(estimates, intervals),
+            "verdict": verdict,
             "notes": list(notes),
             **ledger.fields(matched=False),
             **more,
@@ -64,4 +67,5 @@ def _read(document: Fields) -> Fit:
     notes = tuple(typed(note, str, "a note") for note in typed(document["notes"], list, "notes"))
     text = json.dumps(document)
     known = {"default_intervals": figures.intervals, "covariance": figures.covariance}
-    return kind._restored(estimates, json=text, notes=notes, **known)
+    verdict = typed(document.get("verdict") or "", str, "verdict")
+    return kind._restored(estimates, json=text, notes=notes, verdict=verdict, **known)

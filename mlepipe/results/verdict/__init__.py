@@ -1,0 +1,75 @@
+"""How well a family fits, by the size of the misfit as well as by its significance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlepipe.arrays import Mask
+from mlepipe.distributions.support import LABELS
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.nonparametric import Steps
+from mlepipe.results.empirical import coarse_steps
+from mlepipe.results.verdict.causes import causes
+from mlepipe.results.verdict.checkpoints import Comparison, between_steps, by_probability, compared
+from mlepipe.results.verdict.misfit import Misfit, misfit_at
+
+GOOD, ROUGH, POOR = "fits well", "fits roughly", "none of these fits well"
+POOR_ALONE = "fits poorly"  # of a family that was asked for
+TOO_FEW = "too few values to tell"
+WORDS = (GOOD, ROUGH, POOR, POOR_ALONE, TOO_FEW, "")
+LEAST_VALUES = 20  # with fewer, a normal often passes for an exponential
+_LEAST_UNCENSORED = 15
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """By group. One that has no fit, or a fit that cannot misfit, is not `judged`."""
+
+    judged: Mask
+    too_few: Mask
+    misfit: Misfit
+    steps: Steps | None = None
+    comparison: Comparison | None = None
+
+    def codes(self, chosen: bool) -> np.ndarray:
+        """Places among `WORDS`. `chosen` says that other families were tried."""
+        words = np.array([0, 1, WORDS.index(POOR if chosen else POOR_ALONE)])[self.misfit.worst]
+        words[self.too_few & (words == 0)] = WORDS.index(TOO_FEW)
+        return np.where(self.judged, words, WORDS.index(""))
+
+    def words(self, chosen: bool = True) -> np.ndarray:
+        return np.array(WORDS, object)[self.codes(chosen)]
+
+    def notes(self, groups: Mask, chosen: bool) -> dict[int, str]:
+        """The verdict and its cause, for each of these groups that misfits."""
+        bad, words = np.flatnonzero(groups & (self.misfit.worst > 0)), self.words(chosen)
+        with np.errstate(all="ignore"):
+            found = causes(self.comparison, self.misfit, bad)
+        starts = {word: f"It {word}" for word in WORDS} | {POOR: POOR.capitalize()}
+        return {
+            group: f"{starts[words[group]]}: {cause}."
+            for group, cause in zip(bad.tolist(), found, strict=True)
+        }
+
+
+def judge(fit: Estimates[Likelihood]) -> Verdicts:
+    model, nowhere = fit.model, np.zeros(len(fit.n), int)
+    if model.support is LABELS or not fit.ok.any():
+        return Verdicts(nowhere > 0, nowhere > 0, Misfit(nowhere, nowhere, nowhere, 0.0 * nowhere))
+    with np.errstate(all="ignore"):
+        if model.sample.binding.exposure is None:
+            comparison = compared(fit, steps := coarse_steps(fit))
+            points, n = between_steps(comparison), comparison.n
+        else:
+            steps, comparison, points, n = None, None, by_probability(fit), fit.n
+        kinked = [parameter.kinked for parameter in model.distribution.parameters]
+        n_smooth = (model.regular(fit.params) & ~np.array(kinked)[:, None]).sum(axis=0)
+        misfit = misfit_at(points, n_smooth - model.support.has_atom * (n < fit.n), comparison)
+        too_few = n < LEAST_VALUES
+        if model.sample.binding.is_censored:
+            # So few classes that the parameters can match them all leave nothing to check.
+            inner = (points.seen > 0) & (points.seen < 1)
+            too_few |= np.bincount(points.group, inner, len(n)) <= n_smooth
+            too_few |= model.informative < _LEAST_UNCENSORED
+    return Verdicts(fit.ok, too_few, misfit, steps, comparison)
