@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from mlepipe.api.several import fit_apart, fit_each
+from mlepipe.api.components import choose_components
 from mlepipe.distributions import families
 from mlepipe.errors import MleError
 from mlepipe.estimation.calls import bind, fit_family, options_of
@@ -49,6 +50,8 @@ class Fitter:
         source = self._split(by)
         if isinstance(column, list | pd.Index):
             return self._shown(fit_each(source, list(column), family, keywords))
+        if family != "auto" and keywords.get("components") == "auto":
+            return self._shown(choose_components(source, column, family, keywords))
         if family != "auto":
             return self._result(fit_family(source, column, family, keywords), DistributionFit)
         from mlepipe import selection
@@ -240,6 +243,8 @@ _OPTION_HELP = {
     "trials": "the number of trials: one number, or a column",
     "ddof": "divide the squared deviations by n − ddof",
     "success": "the label that counts as a success",
+    "shifted": "add the parameter `shift`, at which the values begin",
+    "components": 'fit a mixture of so many, or with "auto" the best of 1 to 4',
     "zero_adjusted": "fit the share of exact zeros, and this family to the rest",
 }
 

@@ -1,5 +1,6 @@
 """Distributions that SciPy lacks. Imported late, as `scipy.stats` is slow to import."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from mlepipe.arrays import Floats
+from mlepipe.distributions.base import Distribution
 from mlepipe.distributions.zero_adjusted import moments_with_zeros
 
 _NARROW = 0.01  # a range, as a share of the values
@@ -76,3 +79,25 @@ class FrozenWithZeros:
 
     def median(self) -> float:
         return self.ppf(0.5)
+
+
+def from_functions(family: Distribution, *params: float) -> Any:
+    """The frozen SciPy distribution that takes its mathematics from one of ours."""
+
+    def quiet(function: Callable[..., Floats], then: Callable[..., Floats]) -> Any:
+        return np.errstate(all="ignore")(lambda _, x: then(function(np.asarray(x, float), *params)))
+
+    whole, methods = family.support.whole, {}
+    for name, function in (
+        ("pmf" if whole else "pdf", family.logpdf),
+        ("cdf", family.logcdf),
+        ("sf", family.logsf),
+    ):
+        own = (lambda x, *p, f=function: f(np.floor(x), *p)) if whole and name != "pmf" else function
+        methods |= {f"_log{name}": quiet(own, np.asarray), f"_{name}": quiet(own, np.exp)}
+    with np.errstate(all="ignore"):
+        moments = (*family.mean_and_variance(*params), None, None)
+    methods |= {"_ppf": quiet(family.ppf, np.asarray), "_stats": lambda _: moments}
+    base = stats.rv_discrete if whole else stats.rv_continuous
+    lower = params[-1] if family.names[-1] == "shift" else family.support.lower
+    return type(family.name, (base,), methods)(a=lower, b=family.support.upper, name=family.name)()

@@ -23,6 +23,7 @@ class Parameter:
     rivals: tuple[float, ...] = ()  # values near which a small sample may have a second maximum
     kinked: bool = False  # the log-density has a kink or a jump where x equals it
     end: Literal["lower", "upper", None] = None  # of the support, if it is one
+    is_tied: bool = False  # it cannot change alone, as a share of a mixture cannot
     lower: ClassVar[float] = -np.inf
     upper: ClassVar[float] = np.inf
     allowed: ClassVar[str] = "a finite number"

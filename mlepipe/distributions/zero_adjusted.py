@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -52,8 +53,17 @@ class ZeroAdjusted(Distribution):
     def remarks(self, params: Floats) -> Remarks:
         return self.positive.remarks(params[1:])
 
-    def partners(self, params: Floats) -> Sequence[Numbers]:
-        return [1.0, *self.positive.partners(params[1:])]
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.positive.options
+
+    def units(self, params: Floats) -> Floats:
+        zero = self.parameters[0].unit(params[:1], 1.0)
+        return np.concatenate([zero, self.positive.units(params[1:])])
+
+    def moved(self, params: Floats, step: Floats) -> Floats:
+        zero = self.parameters[0].moved(params[:1], step[:1], 1.0)
+        return np.concatenate([zero, self.positive.moved(params[1:], step[1:])])
 
     def mean_and_variance(self, *params: float) -> tuple[float, float]:
         return moments_with_zeros(params[0], *self.positive.mean_and_variance(*params[1:]))

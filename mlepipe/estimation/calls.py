@@ -11,7 +11,11 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.distributions.base import Distribution
-from mlepipe.distributions.families import distribution_named, family_named
+from mlepipe.distributions.families import distribution_named, family_named, plain_name
+from mlepipe.distributions.mixture import MOST_COMPONENTS, SUFFIX, Mixture
+from mlepipe.distributions.shifted import SHIFTED, Shifted, can_shift
+from mlepipe.estimation.mixture import KinkedMixtureLikelihood, MixtureLikelihood
+from mlepipe.estimation.shifted import ShiftedLikelihood
 from mlepipe.distributions.support import LABELS
 from mlepipe.distributions.zero_adjusted import PREFIX, ZeroAdjusted
 from mlepipe.errors import DataError, MleError, RangesFound
@@ -42,13 +46,11 @@ def bind(
     if not isinstance(column, Hashable):
         raise MleError("Give the name of one column. fit_all() fits every column of a table.")
     roles: dict[str, Any] = {}
-    rest, bounds = {}, {}
+    rest, bounds = options_given(keywords), {}
     for keyword, value in keywords.items():
-        if value is None:
+        if value is None or keyword in rest:
             continue
-        if keyword not in _ROLES or (keyword == "trials" and isinstance(value, Real)):
-            rest[keyword] = value
-        elif keyword in TRUNCATION and isinstance(value, timedelta | np.timedelta64):
+        if keyword in TRUNCATION and isinstance(value, timedelta | np.timedelta64):
             if source.kind(column) is not Kind.DURATIONS:
                 raise DataError(f"{keyword}= is a duration, but column {column!r} holds none.")
             bounds[keyword] = pd.Timedelta(value) / pd.Timedelta(seconds=1)
@@ -61,6 +63,16 @@ def bind(
     if bounds:
         roles["window"] = _window(**bounds)
     return Sample(source, Binding(column, **roles)), rest
+
+
+def options_given(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords that give no column its role."""
+    return {
+        keyword: value
+        for keyword, value in keywords.items()
+        if value is not None
+        and (keyword not in _ROLES or (keyword == "trials" and isinstance(value, Real)))
+    }
 
 
 def _window(
@@ -77,12 +89,14 @@ def _window(
 @cache
 def options_of(name: str) -> tuple[str, ...]:
     """The keywords that a family takes beside `weights` and fixed parameters."""
-    family, estimator = family_named(name), estimator_for(name)
+    family, estimator = family_named(plain_name(name)), estimator_for(plain_name(name))
     return (
         *(() if family.support is LABELS else OBSERVATION_KEYWORDS),
         *filter(None, [family.row_size]),
         *(estimator.settings if estimator else ()),
         *["zero_adjusted"] * family.support.is_positive,
+        *["shifted"] * can_shift(family),
+        *["components"] * (family.support is not LABELS),
     )
 
 
@@ -111,7 +125,7 @@ def fit_family(
 
 def likelihood_on(sample: Sample, name: str, keywords: Mapping[str, Any]) -> Likelihood:
     """For a sample whose columns have their roles already."""
-    options, fixed, settings = options_of(name.removeprefix(PREFIX)), dict(keywords), {}
+    options, fixed, settings = options_of(name), dict(keywords), {}
     is_numeric = "upper" in options
     if sample.binding.ranges or sample.kind is Kind.LABELS:
         ranges = is_numeric and (
@@ -121,17 +135,46 @@ def likelihood_on(sample: Sample, name: str, keywords: Mapping[str, Any]) -> Lik
     if not (is_numeric or sample.binding.is_complete):
         given = (k for k in OBSERVATION_KEYWORDS if getattr(sample.binding, k) is not None)
         _require_option(name, next(given, "truncated_below"))
-    if fixed.pop("zero_adjusted", False):
-        name = PREFIX + name.removeprefix(PREFIX)
+    name, made_with = _wrapped(name, fixed)
     for keyword in fixed.keys() & options:
-        settings[keyword] = fixed.pop(keyword)
-    trials = {"trials": settings.pop("trials")} if "trials" in settings else {}
-    distribution = distribution_named(name, **trials)
+        (made_with if keyword == "trials" else settings)[keyword] = fixed.pop(keyword)
+    distribution = distribution_named(name, **made_with)
+    if name.endswith(SUFFIX):
+        fixed = _in_each_component(distribution, fixed)
     for keyword in fixed:
         if keyword not in distribution.names and name != "categorical":  # its levels come later
             known = ", ".join([*distribution.names, "weights", *options])
             raise TypeError(f"{name} has no parameter or option {keyword!r}; it has {known}.")
     return likelihood_of(distribution, sample, fixed, **settings)
+
+
+def _wrapped(name: str, keywords: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Takes out the keywords that ask for a wrapper. Gives the name, and any options, with it."""
+    is_adjusted = keywords.pop("zero_adjusted", False) or name.startswith(PREFIX)
+    name = name.removeprefix(PREFIX)
+    if keywords.pop("shifted", False):
+        name = SHIFTED + name.removeprefix(SHIFTED)
+    count = keywords.pop("components", 2 if name.endswith(SUFFIX) else 1)
+    if isinstance(count, bool) or count not in range(1, MOST_COMPONENTS + 1):
+        raise MleError(f'components must be "auto" or 1 to {MOST_COMPONENTS}, not {count!r}.')
+    name = PREFIX * bool(is_adjusted) + name.removesuffix(SUFFIX)
+    return (name, {}) if count == 1 else (name + SUFFIX, {"components": int(count)})
+
+
+def _in_each_component(mixture: Distribution, fixed: Mapping[str, Any]) -> dict[str, Any]:
+    """`sigma=1` holds every component's. Shares are held together: the last is what remains."""
+    held = {}
+    for keyword, value in fixed.items():
+        own = [name for name in mixture.names if name.startswith(f"{keyword}[")]
+        held |= dict.fromkeys(own or [keyword], value)
+    shares = [p.name for p in mixture.parameters if p.is_tied]
+    if given := [held[name] for name in shares if name in held]:
+        rest = 1 - sum(given)
+        if len(given) == len(shares) - 1:
+            held |= {name: rest for name in shares if name not in held}
+        elif len(given) < len(shares) or abs(rest) > 1e-9:
+            raise MleError("Hold all shares of a mixture but one, or all with a sum of 1, or none.")
+    return held
 
 
 def likelihood_of(
@@ -149,12 +192,22 @@ def likelihood_of(
         return estimator(distribution, sample, fixed, **settings)
     for name, value in settings.items():
         if value:
-            raise MleError(f"{name}={value!r} applies only where no row is censored or truncated.")
+            raise MleError(
+                f"{name}={value!r} applies only to the plain family, where no row is censored or "
+                "truncated."
+            )
+    if isinstance(distribution, Mixture):
+        form = MixtureLikelihood if distribution.is_smooth else KinkedMixtureLikelihood
+        return form(distribution, sample, fixed)
+    if distribution.name.endswith(SUFFIX):
+        raise MleError("A mixture takes zero_adjusted=True only with exact or right-censored rows.")
+    if isinstance(distribution, Shifted) and distribution.is_smooth:
+        return ShiftedLikelihood(distribution, sample, fixed)
     if distribution.name in LAWS:
         return StandardizedLikelihood(distribution, sample, fixed)
     return (Likelihood if distribution.is_smooth else KinkedLikelihood)(distribution, sample, fixed)
 
 
 def _require_option(name: str, keyword: str) -> None:
-    if keyword not in options_of(plain := name.removeprefix(PREFIX)):
+    if keyword not in options_of(plain := plain_name(name)):
         raise MleError(f"{plain} does not take {keyword}=.")

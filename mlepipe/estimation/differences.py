@@ -11,18 +11,17 @@ from mlepipe.estimation.newton import Score
 
 # In local coordinates. The formulas then lose about as little to truncation as to rounding.
 STEP = 2e-3
-_MOST_CURVATURE = 30.0  # for each row; beyond it, a step spans too much of the peak
+MOST_CURVATURE = 30.0  # for each row; beyond it, a step spans too much of the peak
 _ATTEMPTS, _CUT = 5, 0.05
 _REACH = np.array([-2.0, -1.0, 1.0, 2.0])
-_SLOPE, _BEND = np.array([1, -8, 8, -1]) / 12, np.array([-1, 16, 16, -1]) / 12
 
 
 @cache
-def _stencil(size: int) -> Floats:
+def stencil_steps(size: int) -> Floats:
     """By coordinate and point: the centre, then four points along each axis and each diagonal."""
     axes = np.eye(size)
     lines = [*axes, *(a + b for a, b in itertools.combinations(axes, 2))]
-    return np.hstack([np.zeros((size, 1)), *(np.outer(line, _REACH) for line in lines)])
+    return np.hstack([np.zeros((size, 1)), *(np.outer(line, STEP * _REACH) for line in lines)])
 
 
 def relative_to_first(values: Floats) -> Floats:
@@ -40,7 +39,7 @@ def differentiate(
     that needs no more, and answers as `relative_to_first`. Where the sum is sharply curved, as a
     narrow gamma's is across its ridge, it is measured again along its own principal axes.
     """
-    size, stencil = len(varied), _stencil(int(varied.sum()))
+    size, stencil = len(varied), stencil_steps(int(varied.sum()))
     places, count = np.flatnonzero(varied), len(stencil)
     found = Score(np.zeros(groups), np.zeros((size, groups)), np.zeros((size, size, groups)))
     axes, pending = np.tile(np.eye(count), (groups, 1, 1)), np.arange(groups)
@@ -48,12 +47,12 @@ def differentiate(
     for attempt in range(_ATTEMPTS):
         steps = np.full((size, stencil.shape[1], groups), np.nan)
         own = np.zeros((size, stencil.shape[1], len(pending)))
-        own[places] = (axes @ (STEP * stencil)).transpose(1, 2, 0)
+        own[places] = (axes @ stencil).transpose(1, 2, 0)
         steps[..., pending] = own
         values = changes(steps)[:, pending]
-        slopes, bends = _along_axes(values[1:], count)
+        slopes, bends = (each.T for each in along_axes(values[1:], count))
         weight = np.broadcast_to(rows, groups)[pending, None, None]
-        is_gentle = abs(bends / weight).max(axis=(1, 2), initial=0) < _MOST_CURVATURE
+        is_gentle = abs(bends / weight).max(axis=(1, 2), initial=0) < MOST_CURVATURE
         if attempt:
             inverse = np.linalg.inv(axes)
             slopes = (slopes[:, None] @ inverse)[:, 0]
@@ -76,14 +75,16 @@ def differentiate(
     return found
 
 
-def _along_axes(changes: Floats, count: int) -> tuple[Floats, Floats]:
-    """The gradient and the Hessian, by group first."""
-    lines = changes.T.reshape(changes.shape[1], -1, len(_REACH))
-    bends = lines @ _BEND / STEP**2
-    hessian = np.where(np.eye(count, dtype=bool), bends[:, :count, None], 0.0)
+def along_axes(changes: Floats, count: int) -> tuple[Floats, Floats]:
+    """The gradient and the Hessian, from the changes at all but the first of `stencil_steps`."""
+    far_back, back, ahead, far = changes.reshape(len(changes) // 4, 4, *changes.shape[1:]).swapaxes(0, 1)
+    slopes = 8 * (ahead[:count] - back[:count]) - (far[:count] - far_back[:count])
+    bends = (16 * (ahead + back) - (far + far_back)) / (12 * STEP**2)
+    hessian = np.empty((count, count, *changes.shape[1:]))
+    hessian[range(count), range(count)] = bends[:count]
     for line, (i, j) in enumerate(itertools.combinations(range(count), 2), start=count):
-        hessian[:, i, j] = hessian[:, j, i] = (bends[:, line] - bends[:, i] - bends[:, j]) / 2
-    return lines[:, :count] @ _SLOPE / STEP, hessian
+        hessian[i, j] = hessian[j, i] = (bends[line] - bends[i] - bends[j]) / 2
+    return slopes / (12 * STEP), hessian
 
 
 def _principal_axes(curvature: Floats) -> Floats:

@@ -186,6 +186,10 @@ class Likelihood(Model):
             all_equal = self.sample[moments].sd == 0
         self.no_maximum(all_equal, "all its values are equal, so the likelihood has no maximum")
 
+    def singularity(self) -> Floats | None:
+        """By group, the value near which the likelihood varies fastest, if that is not 0."""
+        return None
+
     # The surface.
 
     def logliks(self, points: Floats) -> Floats:

@@ -105,6 +105,13 @@ class Model(ABC):
             setattr(model, name, {} if name == "errors" else narrowed(value, axis))
         return model
 
+    def changed(self, params: Floats, values: dict[str, float]) -> Floats:
+        """A copy of the parameters, with these values in place."""
+        params = params.copy()
+        for name, value in values.items():
+            params[self.names.index(name)] = value
+        return params
+
     def n_censored(self) -> Floats:
         return np.zeros(len(self.n))
 

@@ -57,11 +57,14 @@ def ascend(
     longest_step: float = LONGEST_STEP,
     level: float = 0.0,
     stall: float = 0.0,
+    passes: int = MAX_PASSES,
+    enough: float = 0.0,
 ) -> Ascent:
     """Climbs from `start` in the `free` coordinates. Groups that start at NaN stay there.
 
     A search ends unconverged once a long step promises each row less than `level`, or once the
-    log-likelihood has risen by less than `stall` in a dozen passes, and promises little more.
+    log-likelihood has risen by less than `stall` in a dozen passes, and promises little more. It
+    counts as converged once a short step promises each row less than `enough`.
     """
     size, groups = start.shape
     params, trial, free = start.copy(), start.copy(), free.copy()
@@ -71,16 +74,15 @@ def ascend(
     figures[_ROWS] = surface.informative
     state = trial, params, information, figures, step, moving, np.empty((size + 1, size))
     earlier = np.full(groups, -np.inf)
-    for passes in range(
-        (_PASSES_TO_STALL if stall else MAX_PASSES) if _begin(trial, information, figures) else 0
-    ):
-        if stall and passes % _DOZEN == _DOZEN - 1:
+    passes = min(passes, _PASSES_TO_STALL) if stall else passes
+    for done in range(passes if _begin(trial, information, figures) else 0):
+        if stall and done % _DOZEN == _DOZEN - 1:
             promise = figures[_GAIN] * figures[_ROWS]
             stalled = (figures[_BEST] - earlier < stall) & (promise < 10 * stall)
             figures[_STAGE, stalled & (figures[_STAGE] == _WORKING)] = _LEVELLED
             trial[:, stalled], moving[:, stalled], earlier = np.nan, False, figures[_BEST].copy()
         figures[_LATEST], gradient[:], hessian[:] = surface.score(trial)
-        if not _advance(gradient, hessian, free, longest_step, level, *state):
+        if not _advance(gradient, hessian, free, longest_step, level, enough, *state):
             break
         np.copyto(trial, surface.moved(params, step), where=moving)
     converged = figures[_STAGE] == _ARRIVED
@@ -113,6 +115,7 @@ def _advance(
     free: Mask,
     longest_step: float,
     level: float,
+    enough: float,
     trial: Floats,
     params: Floats,
     information: Floats,
@@ -143,7 +146,7 @@ def _advance(
             for i in range(size):
                 for j in range(size):
                     information[i, j, g] = -hessian[i, j, g]
-        exact = gain < 1e-15 and length < 1e-7
+        exact = (gain < 1e-15 and length < 1e-7) or (gain < enough and length < 0.1)
         at_rounding = 0.25 * previous < gain < 1e-11 and length < 1e-3
         if accepted and definite and (exact or at_rounding):
             figures[_STAGE, g] = _ARRIVED

@@ -14,6 +14,7 @@ from mlepipe.estimation import rules, screening
 from mlepipe.estimation.observations import Observations, given_ends
 from mlepipe.estimation.sketch import LOWER_END, UPPER_END, Ends, Sketch, Sketched, just_under
 from mlepipe.estimation.tally import Tally
+from mlepipe.estimation.thinning import Thinned
 from mlepipe.sources.base import Binding, Kind, Request, Source
 from mlepipe.sources.sample import Sample
 from mlepipe.sources.threads import map_in_order
@@ -30,7 +31,7 @@ from mlepipe.statistics.sums import SumsAt
 _LEAST_ROWS, _LEAST_ROWS_PER_GROUP = 1 << 15, 1 << 12  # fewer are quicker to read again
 
 
-def sketch_requests(sample: Sample) -> list[Request]:
+def sketch_requests(sample: Sample, origins: tuple[float, ...] = ()) -> list[Request]:
     """The one pass, with the rules that only the rows can be held to; empty if it would not pay."""
     binding, (rows, groups) = sample.binding, sample.source.shape()
     if sample.is_sketched or binding.exposure is not None or sample.kind is not Kind.NUMBERS:
@@ -39,12 +40,12 @@ def sketch_requests(sample: Sample) -> list[Request]:
         return []
     found = [*rules.side_rules(sample), *rules.scheme_rules(Observations(binding, REALS))]
     by_row = (screening.offenders(rule) for rule in found if rule.needs_rows)
-    return [(binding, each) for each in (Sketch(binding), *by_row)]
+    return [(binding, each) for each in (Sketch(binding, origins), *by_row)]
 
 
-def sketched(sample: Sample) -> Sample:
-    """The sample as its sketch has it, or else as it is."""
-    if not (requests := sketch_requests(sample)):
+def sketched(sample: Sample, origins: tuple[float, ...] = ()) -> Sample:
+    """The sample as its sketch has it, or else as it is. `origins` are as for `Sketch`."""
+    if not (requests := sketch_requests(sample, origins)):
         return sample
     sketch: Sketched = sample.request(requests, more=False)[0]
     low, high = sketch.extent[:, -2], sketch.extent[:, -1]
@@ -55,6 +56,8 @@ def sketched(sample: Sample) -> Sample:
     with np.errstate(all="ignore"):
         size = len(sketch.extent)
         ends = (each._replace(single=each.single.kept_small(size, 1.5)) for each in sketch[1:])
+        if origins:
+            ends = (each._replace(single=each.single.moved_by(np.array(origins))) for each in ends)
         return sample.standing_for(NodeSource(Sketched(sketch.extent, *ends), sample))
 
 
@@ -133,6 +136,8 @@ class NodeSource(Source):
         state = _reduced(statistic, block)
         if windows and isinstance(statistic, SumsAt) and statistic.split:
             state = state - _reduced(statistic, windows[0])
+        elif windows and isinstance(statistic, Thinned):
+            state = statistic.less(state, _reduced(statistic, windows[0]))
         return state
 
     @property

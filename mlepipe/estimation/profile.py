@@ -30,6 +30,8 @@ class Profile:
 
     def of_parameter(self, row: int) -> Interval:
         at_end = self._model.at_ends(self._estimates.params)[row]
+        if self._model.distribution.parameters[row].is_tied:
+            return self._bounds(Quantity(self._model, lambda *p: p[row], Stretch(0, 1)), at_end)
         return self._bounds(ParameterValue(self._model, row), at_end)
 
     def of_function(self, function: Callable[..., Floats]) -> Interval:

@@ -79,6 +79,7 @@ class _Open:
 @dataclass(frozen=True)
 class Sketch(Statistic):
     binding: Binding
+    origins: tuple[float, ...] = ()  # by group; nodes are measured from it, and lie densest there
     rows_per_group = 1 << 13
 
     def reduce(self, block: Block) -> Sketched:
@@ -95,11 +96,18 @@ class Sketch(Statistic):
             if binding.has_own_windows:
                 bounds = Observations(binding, REALS).bounds(block)
                 lower, upper = (np.broadcast_to(end, block.x.shape) for end in bounds)
-                list(state.windows.single.pieces(state.windows.points_of(block, lower, upper)))
-            for piece in state.rows.single.pieces(self._points(state.rows, block)):
+                windows = self._measured(state.windows.points_of(block, lower, upper))
+                list(state.windows.single.pieces(windows))
+            for piece in state.rows.single.pieces(self._measured(self._points(state.rows, block))):
                 own = block.select(piece).replace(dropped=None if piece.start else block.dropped)
                 state.extent = EXTENT.merge(state.extent, EXTENT.reduce(own))
         return state
+
+    def _measured(self, points: Points) -> Points:
+        if not self.origins:
+            return points
+        origins = np.array(self.origins)[0 if points.groups is None else points.groups]
+        return points._replace(x=points.x - origins)
 
     def _points(self, kept: _OpenEnds, block: Block) -> Points:
         binding = self.binding

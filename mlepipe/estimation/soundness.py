@@ -69,6 +69,10 @@ def refitted(
     if not estimates.model.sample.rows.can_reread:
         return _if_negligible(estimates, error, groups)
     model = estimates.model.like(estimates.model.sample.rows)
+    if (closer := _on_closer_sketch(estimates, wanted)) is not None:
+        estimates, groups = closer, ~is_sound(closer, sketch_error(closer))
+        if not (groups := groups if wanted is None else groups & wanted).any():
+            return estimates
     if model.one_pass or estimates.information is None or groups.all():
         return estimate(model, wanted)
     exact = estimate(model, groups)
@@ -84,6 +88,17 @@ def refitted(
     return replace(
         exact, params=params, se=se, loglik=loglik, information=information, ok=ok, errors=errors
     )
+
+
+def _on_closer_sketch(
+    estimates: Estimates[Likelihood], wanted: Mask | None
+) -> Estimates[Likelihood] | None:
+    """One more pass, whose cells narrow towards the likelihood's singularity."""
+    model = estimates.model
+    if (origins := model.singularity()) is None:
+        return None
+    origins = np.where(np.isfinite(origins), origins, 0.0)
+    return estimate(model.like(sketched(model.sample.rows, tuple(origins.tolist()))), wanted)
 
 
 def _if_negligible(

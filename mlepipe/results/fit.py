@@ -186,13 +186,12 @@ class Fit:
     def loglik_at(self, /, **params: float) -> float:
         """The log-likelihood of the same data at other values; those left out stay as fitted."""
         model, best = self._model, self._estimates.params
-        values = best.copy()
-        for name, value in params.items():
-            if name not in model.names or not np.array_equal(
-                value, values[model.names.index(name), 0]
-            ):
-                checked = model.check_value(name, value)
-                values[model.names.index(name)] = checked
+        fitted = dict(zip(model.names, best[:, 0], strict=True))
+        given = {
+            name: value if np.array_equal(value, fitted.get(name)) else model.check_value(name, value)
+            for name, value in params.items()
+        }
+        values = model.changed(best, given)
         if np.array_equal(values, best):
             return self.loglik
         with self._reading():

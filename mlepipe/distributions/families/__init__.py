@@ -5,6 +5,9 @@ import pkgutil
 from functools import cache
 
 from mlepipe.distributions.base import Distribution
+from mlepipe.distributions.mixture import SUFFIX, Mixture
+from mlepipe.distributions.shifted import SHIFTED, Shifted, can_shift
+from mlepipe.distributions.support import LABELS
 from mlepipe.distributions.zero_adjusted import PREFIX, ZeroAdjusted
 from mlepipe.errors import MleError, nearest
 
@@ -28,11 +31,24 @@ def family_named(name: str) -> type[Distribution]:
     )
 
 
-def distribution_named(name: str, **options: object) -> Distribution:
+def plain_name(name: str) -> str:
+    """Of the family inside any wrappers."""
+    return name.removeprefix(PREFIX).removeprefix(SHIFTED).removesuffix(SUFFIX)
+
+
+def distribution_named(name: str, components: int = 2, **options: object) -> Distribution:
     """The inverse of a distribution's `name` and `options`."""
-    plain = family_named(name.removeprefix(PREFIX))(**options)
-    if not name.startswith(PREFIX):
-        return plain
-    if not plain.support.is_positive:
-        raise MleError(f"{plain.name} is no family of positive values to adjust for zeros.")
-    return ZeroAdjusted(plain)
+    found = family_named(plain_name(name))(**options)
+    if name.removeprefix(PREFIX).startswith(SHIFTED):
+        if not can_shift(found):
+            raise MleError(f"{found.name} cannot be shifted: its values do not run from 0 upwards.")
+        found = Shifted(found)
+    if name.endswith(SUFFIX):
+        if found.support is LABELS or isinstance(found, Shifted):
+            raise MleError(f"There is no mixture of {found.name}.")
+        found = Mixture(found, components)
+    if name.startswith(PREFIX):
+        if not found.support.is_positive:
+            raise MleError(f"{found.name} is no family of positive values to adjust for zeros.")
+        found = ZeroAdjusted(found)
+    return found

@@ -37,6 +37,14 @@ class Quadrature(NamedTuple):
             check = (*(self.check or self.main), *(other.check or other.main))
         return Quadrature((*self.main, *other.main), check, max(self.settled, other.settled))
 
+    def moved_by(self, distances: Floats) -> "Quadrature":
+        """Each group's nodes by its own distance."""
+        main, check = (
+            tuple(points._replace(x=points.x + distances[points.groups]) for points in rule or ())
+            for rule in (self.main, self.check)
+        )
+        return self._replace(main=main, check=check or None)
+
     def kept_small(self, n_groups: int, growth: float = 3.0) -> "Quadrature":
         """Shrinks only after it has grown by some factor, so that a node is seldom handled."""
         few = max(_FEW_POINTS, _POINTS_PER_GROUP * n_groups)

@@ -1,0 +1,44 @@
+"""`components="auto"`: each group gets the number of components that has the lowest BIC."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mlepipe.estimation.calls import fit_family, likelihood_on, options_given
+from mlepipe.estimation.soundness import estimate_soundly
+from mlepipe.results import tables
+from mlepipe.results.distribution_fit import DistributionFit
+from mlepipe.results.fits import Fits, Part
+from mlepipe.sources.base import Source
+
+_MOST = 4
+
+
+def choose_components(
+    source: Source, column: Hashable, family: str, keywords: Mapping[str, Any]
+) -> DistributionFit | Fits:
+    fitted = [plain := fit_family(source, column, family, {**keywords, "components": 1})]
+    sample, rest = plain.model.sample.rows, options_given(keywords)
+    for count in range(2, _MOST + 1):
+        fitted.append(estimate_soundly(likelihood_on(sample, family, rest | {"components": count})))
+    bic = np.array([np.where(each.ok, each.criteria()["bic"], np.inf) for each in fitted])
+    best = bic.argmin(axis=0)
+
+    def remarks(group: int) -> list[str]:
+        excess = bic[:, group] - bic[best[group], group]
+        each = (f"{k}: {v:+.1f}" if v < np.inf else f"{k}: no fit" for k, v in enumerate(excess, 1))
+        return [f"By BIC, the best number of components is {best[group] + 1} ({', '.join(each)})."]
+
+    if not source.keys:
+        return DistributionFit(fitted[best[0]], remarks(0) if fitted[best[0]].ok[0] else ())
+    groups, index = tables.groups_of(sample, plain.n + plain.missing)
+    parts = [
+        Part(fitted[place].restricted(best == place), groups[rows], rows, remarks)
+        for place in np.unique(best[groups]).tolist() or [0]
+        for rows in [np.flatnonzero(best[groups] == place)]
+    ]
+    order = np.concatenate([part.rows for part in parts])
+    each = [tables.group_table(part.estimates, part.groups, index[part.rows]) for part in parts]
+    table = tables.stacked(each, index[order]).iloc[order.argsort()].set_axis(index)
+    return Fits.joined(parts, table, DistributionFit, sample.name)

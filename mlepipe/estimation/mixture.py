@@ -1,0 +1,303 @@
+"""The likelihood of a mixture, and the search for its highest maximum that is no spike."""
+
+import itertools
+from functools import cache, partial
+
+import numpy as np
+
+from mlepipe.arrays import Floats, Mask
+from mlepipe.distributions.mixture import Mixture
+from mlepipe.errors import MleError
+from mlepipe.estimation.differences import MOST_CURVATURE, along_axes, stencil_steps
+from mlepipe.estimation.kinked import KinkedLikelihood
+from mlepipe.estimation.model import Maximum
+from mlepipe.estimation.multistart import (
+    ROUGH,
+    MultistartLikelihood,
+    Summing,
+    WeightedSummary,
+    ranked_values,
+)
+from mlepipe.estimation.newton import Ascent, Score
+from mlepipe.estimation.observations import log_probabilities
+from mlepipe.statistics.block import Block
+
+_RIVAL = 3.0, 0.003  # a trial this far below the best, in all and for each row, may yet be higher
+_CLUMP_ROWS, _CLUMP_WIDTH = 10, 0.05
+_STIFF = 1e8  # curvature of the shares' idle direction, so that it adds nothing to their variance
+
+
+class MixtureLikelihood(MultistartLikelihood):
+    distribution: Mixture
+    most_polished: int | None = 3  # of the candidates of a group
+
+    @property
+    def n_free(self) -> int:
+        return len(self.names) - len(self.fixed) - ("share[1]" not in self.fixed)
+
+    def least_rows(self) -> int:
+        return self.n_free + 1
+
+    # The surface.
+
+    def score_over(self, summing: Summing, params: Floats, informative: Floats) -> Score:
+        """Differences of each component's own log-probability, joined by the chain rule."""
+        mixture = self.distribution
+        count, values = mixture.components, mixture.apart(params)
+        shares, size = values[0], len(values) - 1
+        points = mixture.component.moved(
+            values[1:, :, None], stencil_steps(size)[:, None, :, None]
+        )
+        spread_shares = np.broadcast_to(shares[:, None], points.shape[1:])
+        sums = summing(partial(_terms, mixture), mixture.together(spread_shares, points))
+        total, groups = params.shape
+        (first, second), (i, j) = np.triu_indices(total), np.triu_indices(size)
+        loglik, gradient, products, bends = np.split(sums, np.cumsum([1, total, len(first)]))
+        hessian = np.empty((total, total, groups))
+        hessian[first, second] = hessian[second, first] = -products
+        own = np.empty((count, size + 1, size + 1, groups))
+        own[:, 0] = own[:, :, 0] = gradient.reshape(count, size + 1, groups)
+        own[:, i + 1, j + 1] = own[:, j + 1, i + 1] = bends.reshape(count, -1, groups)
+        each = np.arange(count)
+        hessian.reshape(count, size + 1, count, size + 1, groups)[each, :, each] += own
+
+        # So far in the logs of shares that need not sum to 1.
+        rows, eye = slice(None, None, size + 1), np.eye(count)[..., None]
+        weight, idle = gradient[rows].sum(axis=0), mixture.idle_direction(shares)
+        gradient[rows] -= weight * shares
+        hessian[rows, rows] -= weight * shares * (eye - shares[:, None])
+        across = idle * idle[:, None]
+        slopes = (1 - shares[:, None]) * (eye - across)
+        gradient[rows] = np.einsum("kg,klg->lg", gradient[rows], slopes)
+        hessian[rows] = np.einsum("kjg,klg->ljg", hessian[rows], slopes)
+        hessian[:, rows] = np.einsum("jkg,klg->jlg", hessian[:, rows], slopes)
+        hessian[rows, rows] -= informative * across
+        return Score(loglik[0], gradient, hessian)
+
+    def score(self, params: Floats) -> Score:
+        """Where a step is too long for a narrow component's tail, or leaves a component's support,
+        the whole sum is measured with shorter ones."""
+        score, mixture = super().score(params), self.distribution
+        is_rough = ~np.isfinite(score.hessian).all(axis=(0, 1))
+        if not self.sample.binding.is_complete:
+            bends = mixture.apart(abs(np.diagonal(score.hessian).T))[1:]
+            is_rough |= (bends > MOST_CURVATURE * self.n * mixture.apart(params)[0]).any(axis=(0, 1))
+        if not (is_rough := is_rough & np.isfinite(score.loglik)).any():
+            return score
+        again = self.score_by_differences(np.where(is_rough, params, np.nan), ~self.held[:, 0])
+        again.hessian[:] -= self.informative * self._across(params)
+        return Score(*(np.where(is_rough, *pair) for pair in zip(again, score, strict=True)))
+
+    def _across(self, params: Floats) -> Floats:
+        """The projection on the shares' idle direction."""
+        mixture = self.distribution
+        values = mixture.apart(params)
+        idle = mixture.together(mixture.idle_direction(values[0]), np.zeros(values[1:].shape))
+        return idle * idle[:, None]
+
+    def maximum(self, params: Floats, loglik: Floats, information: Floats) -> Maximum:
+        rows = slice(None, None, len(params) // self.distribution.components)
+        stiffness = _STIFF * np.diagonal(information).T[rows].max(axis=0)
+        return super().maximum(params, loglik, information + stiffness * self._across(params))
+
+    def changed(self, params: Floats, values: dict[str, float]) -> Floats:
+        """The other shares keep their proportions."""
+        params = super().changed(params, values)
+        is_given = self.distribution.apart(np.isin(self.names, list(values)))[0]
+        shares = self.distribution.apart(params)[0]
+        rest = 1 - shares[is_given].sum(axis=0)
+        if (rest < -1e-9).any() or (is_given.all() and (rest > 1e-9).any()):
+            raise MleError("The shares of a mixture must sum to 1.")
+        shares[~is_given] *= np.maximum(rest, 0) / shares[~is_given].sum(axis=0)
+        return params
+
+    # The search.
+
+    def starts(self, rows: list[Block]) -> Floats:
+        """By parameter, start and group. Each component begins as the values of a run of ranks."""
+        mixture, (values, weights) = self.distribution, ranked_values(rows)
+        after = weights.cumsum(axis=0) / weights.sum(axis=0)
+        before = after - weights / weights.sum(axis=0)
+        cuts, nested = _cuts(mixture.components)
+        cuts = np.concatenate(
+            [
+                np.broadcast_to(cuts[..., None], (*cuts.shape, len(self.n))),
+                _at_widest_gaps(values, after, mixture.components - 1, self.support.is_positive),
+            ],
+            axis=1,
+        )
+        ends = np.concatenate([0 * cuts[:1], cuts, 1 + 0 * cuts[:1]])
+        inside = np.minimum(after[:, None, None], ends[1:]) - np.maximum(
+            before[:, None, None], ends[:-1]
+        )
+        inside, shares = np.maximum(inside, 0), np.diff(ends, axis=0).clip(1e-9)
+        # In a nested start, the first component spreads over the whole.
+        inside[:, 0, np.flatnonzero(nested)] = (after - before)[:, None]
+        whole = WeightedSummary(values, weights, {}, np.ones(len(self.n)))
+        if self.support.whole:
+            values = np.maximum(values, whole.mean / 50)  # a rate of 0 could never leave its edge
+        fixed = {name: self.fixed[f"{name}[1]"] for name in self._held_in_all}
+        data = WeightedSummary(values[:, None, None], inside * self.n, fixed, whole.sd / 4)
+        own = np.broadcast_arrays(*next(mixture.component.starts(data)), shares)[:-1]
+        starts = mixture.together(shares / shares.sum(axis=0), np.array(own))
+        if not self._is_symmetric:
+            starts = np.hstack([starts, mixture.together(*_reversed(mixture.apart(starts)))])
+        return np.where(self.held[..., None], self.with_fixed(starts[:, 0])[:, None], starts)
+
+    @property
+    def _held_in_all(self) -> list[str]:
+        """The parameters that are fixed at one value in every component."""
+        numbers, found = range(1, self.distribution.components + 1), []
+        for name in ("share", *self.distribution.component.names):
+            values = {self.fixed.get(f"{name}[{k}]") for k in numbers}
+            found += [name] if len(values) == 1 and None not in values else []
+        return found
+
+    @property
+    def _is_symmetric(self) -> bool:
+        """Whether the components may change places."""
+        return len(self._held_in_all) * self.distribution.components == len(self.fixed)
+
+    def candidates(self) -> tuple[Floats, Floats]:
+        """Points near the maxima, and their log-likelihoods; −inf for those not worth a climb."""
+        rows = self.thinned()
+        trials = self.trials(rows, self.starts(rows))
+        points = self.in_order(trials.params)
+        is_fair = ~self.is_spike(points) & np.isfinite(trials.loglik)
+        # One that is still climbing may be bound for an edge, but is mostly bound for a spike.
+        is_fair &= trials.converged | ~(is_fair & trials.converged).any(axis=0) | any(self.edges())
+        heights = np.where(is_fair, trials.loglik, -np.inf)
+        is_alike = abs(heights - heights[:, None]) < 2 * ROUGH * self.n
+        is_fair &= ~(is_alike & np.tri(len(heights), k=-1, dtype=bool)[..., None]).any(axis=1)
+        if (is_fair.sum(axis=0) > 1).any():
+            kept = is_fair.any(axis=1)
+            points, is_fair = points[:, kept], is_fair[kept]
+            heights = self.logliks(np.where(is_fair, points, np.nan))
+        return points, np.where(is_fair & np.isfinite(heights), heights, -np.inf)
+
+    def search(self) -> Ascent:
+        (points, heights), groups = self.candidates(), np.arange(len(self.n))
+        size = len(points)
+        best = Ascent(
+            np.full((size, len(groups)), np.nan),
+            np.full(len(groups), -np.inf),
+            np.full((size, size, len(groups)), np.nan),
+            *np.zeros((2, len(groups)), bool),
+        )
+        for place in np.argsort(-heights, axis=0, kind="stable")[: self.most_polished]:
+            margin = _RIVAL[0] + _RIVAL[1] * self.n
+            wanted = self.ok & (heights[place, groups] > best.loglik - margin)
+            if not wanted.any():
+                break
+            found = self.on_edges(self.polished(np.where(wanted, points[:, place, groups], np.nan)))
+            is_higher = found.converged & ~self.is_spike(found.params)
+            best = best.replaced(is_higher & (found.loglik > best.loglik), found)
+        ordered = self.in_order(best.params)
+        if (swapped := best.converged & (ordered != best.params).any(axis=0)).any():
+            best = best.replaced(swapped, self.polished(np.where(swapped, ordered, np.nan)))
+        return best
+
+    def _quantiles(self, params: Floats, *q: float) -> Floats:
+        """By probability and component."""
+        own = self.distribution.apart(params)[1:]
+        return self.distribution.component.ppf(np.reshape(q, (-1, *[1] * (own.ndim - 1))), *own)
+
+    def in_order(self, params: Floats) -> Floats:
+        """By the components' medians. Counts may share one, and then go by their upper tails."""
+        if not self._is_symmetric:
+            return params
+        mixture, medians = self.distribution, self._quantiles(params, 0.5)
+        values = mixture.apart(params)
+        if self.support.whole:
+            medians = np.stack([mixture.component.logsf(medians[0], *values[1:]), medians[0]])
+        values = np.take_along_axis(values, np.lexsort(medians, axis=0)[None], axis=1)
+        return mixture.together(values[0], values[1:])
+
+    def is_spike(self, params: Floats) -> Mask:
+        """Whether a component rests on no more rows than fix its parameters, or on a few that lie
+        close together inside a far wider one. Chance makes such clumps in any sample."""
+        rows = self.distribution.apart(params)[0] * self.n
+        if self.support.whole or len(params) == 2 * len(rows):  # its likelihood is bounded
+            return (rows < 0.5).any(axis=0)
+        least, low, median, high, greatest = self._quantiles(params, 1e-3, 0.25, 0.5, 0.75, 0.999)
+        width, centre = (high - low)[:, None], median[:, None]
+        is_inside = (width < _CLUMP_WIDTH * (high - low)) & (centre > least) & (centre < greatest)
+        is_clump = is_inside.any(axis=1) & (rows < _CLUMP_ROWS)
+        is_point = ~(high - low > 1e-13 * abs(median))
+        return (is_clump | is_point | (rows < len(params) / len(rows) - 1.5)).any(axis=0)
+
+    def require_convergence(self, ascent: Ascent) -> None:
+        if self.n_free:
+            self.no_maximum(
+                ~ascent.converged,
+                f"the values do not show {self.distribution.components} distinct components. In "
+                "every search two became alike, or one vanished or collapsed onto a few or tied "
+                'values. Try fewer components, or components="auto"',
+            )
+
+
+class KinkedMixtureLikelihood(MixtureLikelihood, KinkedLikelihood):
+    """Of components with a kink or a jump. Every start climbs on all the rows."""
+
+    needs_rows, most_polished = True, None
+
+    def candidates(self) -> tuple[Floats, Floats]:
+        points = self.starts(self.thinned())
+        return points, np.full(points.shape[1:], np.inf)
+
+    def polished(self, start: Floats) -> Ascent:
+        ascent = self.climb(self, start, self.free(start))
+        information = self._information(ascent.params)
+        return ascent._replace(information=information + self.n * self._across(ascent.params))
+
+    def at_ends(self, params: Floats) -> Mask:
+        own = [False, *(p.end is not None for p in self.distribution.component.parameters)]
+        return np.tile(own, self.distribution.components)[:, None] & ~self.held & (params == params)
+
+
+def _terms(mixture: Mixture, part: Block, *points: Floats) -> list[Floats]:
+    """Of each row: its log-probability, the slopes of that, their products, and each component's
+    second derivatives of its part of the probability."""
+    count, size = mixture.components, len(points) // mixture.components - 1
+    own = [np.array(points[row :: size + 1]) for row in range(size + 1)]
+    values = log_probabilities(mixture.component, part, *own[1:]).swapaxes(0, 1)
+    parts = np.log(own[0][:, 0]) + values[0]
+    largest = parts.max(axis=0)
+    posterior = np.exp(parts - largest)
+    total = posterior.sum(axis=0)
+    posterior /= total
+    changes = values[1:] - values[0]
+    if (is_remote := posterior < 1e-30).any():  # where its own figures may have overflowed
+        changes[:, is_remote] = 0
+    slopes, bends = along_axes(changes, size)
+    i, j = np.triu_indices(size)
+    bends = posterior * (bends[i, j] + slopes[i] * slopes[j])
+    gradient = mixture.together(posterior, posterior * slopes)
+    products = (a * b for a, b in itertools.combinations_with_replacement(gradient, 2))
+    bends = bends.swapaxes(0, 1).reshape(count * len(i), -1)
+    return [largest + np.log(total), *gradient, *products, *bends]
+
+
+@cache
+def _cuts(components: int) -> tuple[Floats, Mask]:
+    """The shares of the values below each cut, by cut and start; and the starts that are nested."""
+    even = np.arange(1, components) / components
+    if components == 2:
+        cuts = np.array([[0.5, 0.2, 0.8, 0.04, 0.96, 0.2]])
+        return cuts, np.arange(6) == 5
+    shares = np.random.default_rng(0).dirichlet(np.full(components, 0.9), 6 * components)
+    drawn = (0.02 + shares * (1 - 0.02 * components)).cumsum(axis=1)[:, :-1]
+    return np.vstack([even, drawn]).T, np.arange(len(drawn) + 1) % 4 == 3
+
+
+def _at_widest_gaps(values: Floats, after: Floats, count: int, logged: bool) -> Floats:
+    """One more start, whose cuts leave at least two values on either side."""
+    gaps = np.nan_to_num(np.diff(np.log(values) if logged else values, axis=0), posinf=0)
+    is_inner = np.append(after[1:-1] < 1 - 1e-12, np.zeros((1, after.shape[1]), bool), axis=0)
+    is_inner[0] = False
+    widest = np.argsort(-gaps * is_inner, axis=0, kind="stable")[:count]
+    return np.sort(np.take_along_axis(after, widest, axis=0), axis=0)[:, None]
+
+
+def _reversed(values: Floats) -> tuple[Floats, Floats]:
+    return values[0, ::-1], values[1:, ::-1]

@@ -1,0 +1,141 @@
+"""The likelihood of a shifted family, which may rise without end as the shift nears a value.
+
+The estimate is its highest interior maximum, found from a profile over the shift.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from mlepipe.arrays import Floats, Interval, Mask
+from mlepipe.distributions.shifted import Shifted
+from mlepipe.estimation.differences import along_axes, stencil_steps
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.multistart import (
+    MultistartLikelihood,
+    Summing,
+    WeightedSummary,
+    ranked_values,
+)
+from mlepipe.estimation.newton import Ascent, Score
+from mlepipe.estimation.observations import log_probabilities
+from mlepipe.estimation.thinning import ALL_KEPT
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.extent import EXTENT
+
+_SHIFTS = 36
+_NEAREST, _FARTHEST = 1e-3, 300.0  # from the least value: in gaps to the next, and in deviations
+_DEEP, _WALL = 10.0, 25.0  # in log-likelihood
+
+
+class ShiftedLikelihood(MultistartLikelihood):
+    distribution: Shifted
+    # Between the maximum and the spike, a profile is lowest this far below the least value. A wall
+    # there keeps the search for confidence bounds out of the spike.
+    _valley: Floats | float = 0.0
+    _leans_left: Mask | bool = False
+
+    @property
+    def least(self) -> Floats:
+        """The shift must stay below this."""
+        if self.sample.binding.is_censored:
+            return self.row_kinds().least_upper
+        return self.sample[EXTENT].low
+
+    def singularity(self) -> Floats | None:
+        return self.fixed.get("shift", self.least) + 0 * self.n
+
+    def score_over(self, summing: Summing, params: Floats, informative: Floats) -> Score:
+        size, steps = len(params), stencil_steps(len(params))[..., None]
+        own = self.distribution.positive.moved(params[:-1, None], steps[:-1])
+        unit = self.distribution.units(params)[-1]
+        rest = np.broadcast_arrays(params[-1], unit, steps[-1])
+        sums = summing(partial(_terms, self.distribution), np.concatenate([own, rest]))
+        return Score(sums[0], sums[1 : size + 1], sums[size + 1 :].reshape(size, size, -1))
+
+    def score(self, params: Floats) -> Score:
+        score, gap = super().score(params), self.least - params[-1]
+        if (is_beyond := (gap < self._valley) & (gap > 0)).any():
+            depth = np.where(is_beyond, np.log(self._valley / gap), 0.0)
+            rate = np.where(is_beyond, self.distribution.units(params)[-1] / gap, 0.0)
+            score.loglik[:] -= _WALL * depth**2
+            score.gradient[-1] -= 2 * _WALL * depth * rate
+            score.hessian[-1, -1] -= 2 * _WALL * (1 + depth) * rate**2
+        return score
+
+    def search(self) -> Ascent:
+        groups, scan = np.arange(len(self.n)), self._scan()
+        if "shift" in self.fixed:
+            return self.on_edges(self.polished(scan.params[:, 0]))
+        heights = np.where(np.isfinite(scan.loglik), scan.loglik, -np.inf)
+        rises = np.diff(heights, axis=0)  # away from the least value
+        self._leans_left = rises[-4:].sum(axis=0) > 0
+        is_peak = (rises[:-1] > 0) & (rises[1:] <= 0)
+        # A maximum too slight to show between the shifts would lie where the profile is flattest.
+        slopes = np.nan_to_num(abs(rises), nan=np.inf)
+        is_lull = (slopes[1:-1] < slopes[:-2]) & (slopes[1:-1] <= slopes[2:])
+        is_lull = np.append(is_lull, [self._leans_left & (self.n > ALL_KEPT)], axis=0)
+        peak = np.where(is_peak, heights[1:-1], -np.inf).argmax(axis=0)
+        place = 1 + np.where(is_peak.any(axis=0), peak, is_lull.argmax(axis=0))
+        wanted = self.ok & (is_peak | is_lull).any(axis=0)
+        start = np.where(wanted, scan.params[:, place, groups], np.nan)
+        found = self.on_edges(self.polished(start))
+
+        gaps = self.least - scan.params[-1]
+        nearer = np.where(gaps < self.least - found.params[-1], heights, np.inf)
+        valley = nearer.argmin(axis=0)
+        is_shallow = (valley > 0) & (nearer.min(axis=0) > heights[place, groups] - _DEEP)
+        self._valley = np.where(is_shallow, gaps[valley, groups], 0.0)
+        return found
+
+    def _scan(self) -> Ascent:
+        """The best other parameters for each of many shifts, the nearest to the values first."""
+        rows = self.thinned()
+        values, weights = ranked_values(rows)
+        whole = WeightedSummary(values, weights, {}, np.ones(len(self.n)))
+        if "shift" in self.fixed:
+            shifts = np.full((1, len(self.n)), self.fixed["shift"])
+        else:
+            excess = values - self.least
+            nearest = _NEAREST * np.fmin(excess.min(axis=0, where=excess > 0, initial=np.inf), whole.sd)
+            ends = np.log([np.fmax(nearest, 1e-12 * abs(self.least)), _FARTHEST * whole.sd])
+            shifts = self.least - np.exp(np.linspace(*ends, _SHIFTS))
+        excess = values[:, None] - shifts
+        data = WeightedSummary(excess, weights[:, None] * (excess > 0), self.fixed, whole.sd)
+        own = next(self.distribution.positive.starts(data))
+        starts = np.array(np.broadcast_arrays(*own, shifts))
+        starts = np.where(self.held[..., None], self.with_fixed(starts[:, 0])[:, None], starts)
+        return self.trials(rows, starts, np.arange(len(starts))[:, None] < len(own))
+
+    def require_convergence(self, ascent: Ascent) -> None:
+        if "shift" in self.fixed:
+            return super().require_convergence(ascent)
+        self.no_maximum(
+            ~ascent.converged & self._leans_left,
+            "the likelihood has no interior maximum, but keeps rising as the shift falls, because "
+            "the values lean too little to the right. Try normal or gumbel_min, or hold shift fixed",
+        )
+        self.no_maximum(
+            ~ascent.converged,
+            "the likelihood has no interior maximum, but rises without end as the shift nears the "
+            "least value, as it does where the density is highest at its start. Leave out "
+            "shifted=True, or hold shift fixed",
+        )
+
+    def intervals(self, estimates: Estimates, level: float) -> Interval:
+        lower, upper = super().intervals(estimates, level)
+        upper[-1] = np.where(upper[-1] > self.least - self._valley, self.least, upper[-1])
+        return lower, upper
+
+
+def _terms(distribution: Shifted, part: Block, *points: Floats) -> list[Floats]:
+    """Each row's log-probability and its derivatives. A row near the shift gets a shorter step."""
+    *own, shift, unit, steps = points
+    ends = {name: getattr(part, name) for name in ("x", "lower", "upper")}
+    ends = {name: end - shift[0] for name, end in ends.items() if end is not None}
+    reach = np.clip(np.min([abs(end) for end in ends.values()], axis=0), 1e-100 * unit[0], unit[0])
+    values = log_probabilities(distribution, part.replace(**ends), *own, steps * reach)
+    slopes, bends = along_axes(values[1:] - values[0], len(own) + 1)
+    for by_shift in (slopes[-1], bends[-1], bends[:, -1]):
+        by_shift *= unit[0] / reach
+    return [values[0], *slopes, *bends.reshape(len(slopes) ** 2, -1)]
