@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from mlepipe.api.several import fit_apart, fit_each
 from mlepipe.api.components import choose_components
+from mlepipe.api.several import fit_apart, fit_each
 from mlepipe.distributions import families
 from mlepipe.errors import MleError
 from mlepipe.estimation.calls import bind, fit_family, options_of
@@ -51,7 +51,8 @@ class Fitter:
         if isinstance(column, list | pd.Index):
             return self._shown(fit_each(source, list(column), family, keywords))
         if family != "auto" and keywords.get("components") == "auto":
-            return self._shown(choose_components(source, column, family, keywords))
+            found = choose_components(source, column, family, keywords)
+            return self._shown(found) if isinstance(found, Fits) else found
         if family != "auto":
             return self._result(fit_family(source, column, family, keywords), DistributionFit)
         from mlepipe import selection

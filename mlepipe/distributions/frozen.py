@@ -87,13 +87,16 @@ def from_functions(family: Distribution, *params: float) -> Any:
     def quiet(function: Callable[..., Floats], then: Callable[..., Floats]) -> Any:
         return np.errstate(all="ignore")(lambda _, x: then(function(np.asarray(x, float), *params)))
 
-    whole, methods = family.support.whole, {}
+    whole = family.support.whole
+    methods: dict[str, Any] = {}
     for name, function in (
         ("pmf" if whole else "pdf", family.logpdf),
         ("cdf", family.logcdf),
         ("sf", family.logsf),
     ):
-        own = (lambda x, *p, f=function: f(np.floor(x), *p)) if whole and name != "pmf" else function
+        own = (
+            (lambda x, *p, f=function: f(np.floor(x), *p)) if whole and name != "pmf" else function
+        )
         methods |= {f"_log{name}": quiet(own, np.asarray), f"_{name}": quiet(own, np.exp)}
     with np.errstate(all="ignore"):
         moments = (*family.mean_and_variance(*params), None, None)

@@ -40,7 +40,7 @@ class Mixture(Distribution):
     def options(self) -> dict[str, Any]:
         return {**self.component.options, "components": self.components}
 
-    def apart(self, params: Floats) -> Floats:
+    def apart(self, params: np.ndarray) -> np.ndarray:
         """Indexed by the share or the parameter, and then by component."""
         return params.reshape(self.components, -1, *params.shape[1:]).swapaxes(0, 1)
 
@@ -52,7 +52,9 @@ class Mixture(Distribution):
         size = len(params) // self.components
         return ((params[i], params[i + 1 : i + size]) for i in range(0, len(params), size))
 
-    def log_shares_of(self, function: Callable[..., Floats], x: Floats, *params: Any) -> list[Floats]:
+    def log_shares_of(
+        self, function: Callable[..., Floats], x: Floats, *params: Any
+    ) -> list[Floats]:
         """Each component's part of a density or a probability, as logarithms."""
         return [np.log(share) + function(x, *own) for share, own in self._each(params)]
 
@@ -87,7 +89,9 @@ class Mixture(Distribution):
 
         def nearer(x: Floats, *own: Floats) -> Floats:
             if (sign == sign.flat[0]).all():
-                return (self.component.logsf if sign.flat[0] < 0 else self.component.logcdf)(x, *own)
+                return (self.component.logsf if sign.flat[0] < 0 else self.component.logcdf)(
+                    x, *own
+                )
             return np.where(sign < 0, self.component.logsf(x, *own), self.component.logcdf(x, *own))
 
         x, last = _middle(low, high), high - low

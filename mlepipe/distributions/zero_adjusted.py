@@ -1,13 +1,13 @@
 """A share of exact zeros, and any positive family for the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from mlepipe.arrays import Floats, Numbers
+from mlepipe.arrays import Floats
 from mlepipe.distributions.base import Distribution, Frozen, Remarks, Start, Summary
 from mlepipe.distributions.parameters import Share
 from mlepipe.distributions.support import NON_NEGATIVE

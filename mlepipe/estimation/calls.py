@@ -14,8 +14,6 @@ from mlepipe.distributions.base import Distribution
 from mlepipe.distributions.families import distribution_named, family_named, plain_name
 from mlepipe.distributions.mixture import MOST_COMPONENTS, SUFFIX, Mixture
 from mlepipe.distributions.shifted import SHIFTED, Shifted, can_shift
-from mlepipe.estimation.mixture import KinkedMixtureLikelihood, MixtureLikelihood
-from mlepipe.estimation.shifted import ShiftedLikelihood
 from mlepipe.distributions.support import LABELS
 from mlepipe.distributions.zero_adjusted import PREFIX, ZeroAdjusted
 from mlepipe.errors import DataError, MleError, RangesFound
@@ -25,6 +23,8 @@ from mlepipe.estimation.exact.zero_adjusted import SeparateZeros
 from mlepipe.estimation.kinked import KinkedLikelihood
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.location_scale import StandardizedLikelihood
+from mlepipe.estimation.mixture import KinkedMixtureLikelihood, MixtureLikelihood
+from mlepipe.estimation.shifted import ShiftedLikelihood
 from mlepipe.estimation.soundness import estimate_soundly
 from mlepipe.estimation.standard_terms import LAWS
 from mlepipe.sources.base import Binding, Kind, Source
@@ -125,7 +125,8 @@ def fit_family(
 
 def likelihood_on(sample: Sample, name: str, keywords: Mapping[str, Any]) -> Likelihood:
     """For a sample whose columns have their roles already."""
-    options, fixed, settings = options_of(name), dict(keywords), {}
+    options, fixed = options_of(name), dict(keywords)
+    settings: dict[str, Any] = {}
     is_numeric = "upper" in options
     if sample.binding.ranges or sample.kind is Kind.LABELS:
         ranges = is_numeric and (
@@ -163,7 +164,7 @@ def _wrapped(name: str, keywords: dict[str, Any]) -> tuple[str, dict[str, Any]]:
 
 def _in_each_component(mixture: Distribution, fixed: Mapping[str, Any]) -> dict[str, Any]:
     """`sigma=1` holds every component's. Shares are held together: the last is what remains."""
-    held = {}
+    held: dict[str, Any] = {}
     for keyword, value in fixed.items():
         own = [name for name in mixture.names if name.startswith(f"{keyword}[")]
         held |= dict.fromkeys(own or [keyword], value)

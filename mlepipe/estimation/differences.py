@@ -77,7 +77,9 @@ def differentiate(
 
 def along_axes(changes: Floats, count: int) -> tuple[Floats, Floats]:
     """The gradient and the Hessian, from the changes at all but the first of `stencil_steps`."""
-    far_back, back, ahead, far = changes.reshape(len(changes) // 4, 4, *changes.shape[1:]).swapaxes(0, 1)
+    far_back, back, ahead, far = changes.reshape(len(changes) // 4, 4, *changes.shape[1:]).swapaxes(
+        0, 1
+    )
     slopes = 8 * (ahead[:count] - back[:count]) - (far[:count] - far_back[:count])
     bends = (16 * (ahead + back) - (far + far_back)) / (12 * STEP**2)
     hessian = np.empty((count, count, *changes.shape[1:]))

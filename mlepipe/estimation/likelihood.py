@@ -279,7 +279,7 @@ class Likelihood(Model):
         return SampleSummary(sample, self.fixed, self.n, self.ok)
 
     def with_fixed(self, values: Start) -> Floats:
-        params = np.empty((len(values), len(self.n)))
+        params = np.empty((len(values), *np.broadcast(self.n, *values).shape))
         for row, name in enumerate(self.names):
             params[row] = self.fixed.get(name, values[row])
         return params

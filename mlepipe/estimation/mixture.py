@@ -45,9 +45,7 @@ class MixtureLikelihood(MultistartLikelihood):
         mixture = self.distribution
         count, values = mixture.components, mixture.apart(params)
         shares, size = values[0], len(values) - 1
-        points = mixture.component.moved(
-            values[1:, :, None], stencil_steps(size)[:, None, :, None]
-        )
+        points = mixture.component.moved(values[1:, :, None], stencil_steps(size)[:, None, :, None])
         spread_shares = np.broadcast_to(shares[:, None], points.shape[1:])
         sums = summing(partial(_terms, mixture), mixture.together(spread_shares, points))
         total, groups = params.shape
@@ -81,7 +79,9 @@ class MixtureLikelihood(MultistartLikelihood):
         is_rough = ~np.isfinite(score.hessian).all(axis=(0, 1))
         if not self.sample.binding.is_complete:
             bends = mixture.apart(abs(np.diagonal(score.hessian).T))[1:]
-            is_rough |= (bends > MOST_CURVATURE * self.n * mixture.apart(params)[0]).any(axis=(0, 1))
+            is_rough |= (bends > MOST_CURVATURE * self.n * mixture.apart(params)[0]).any(
+                axis=(0, 1)
+            )
         if not (is_rough := is_rough & np.isfinite(score.loglik)).any():
             return score
         again = self.score_by_differences(np.where(is_rough, params, np.nan), ~self.held[:, 0])
@@ -142,7 +142,7 @@ class MixtureLikelihood(MultistartLikelihood):
         starts = mixture.together(shares / shares.sum(axis=0), np.array(own))
         if not self._is_symmetric:
             starts = np.hstack([starts, mixture.together(*_reversed(mixture.apart(starts)))])
-        return np.where(self.held[..., None], self.with_fixed(starts[:, 0])[:, None], starts)
+        return self.with_fixed(list(starts))
 
     @property
     def _held_in_all(self) -> list[str]:

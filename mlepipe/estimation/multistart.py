@@ -39,7 +39,7 @@ class MultistartLikelihood(Likelihood):
         found = ascend(
             surface, params, self.free(params) & free, passes=_TRIAL_PASSES, enough=ROUGH
         )
-        return Ascent(*(each.reshape(*each.shape[:-1], count, groups) for each in found))
+        return Ascent._make(np.reshape(each, (*each.shape[:-1], count, groups)) for each in found)
 
     def polished(self, start: Floats) -> Ascent:
         ascent = ascend(self, start, self.free(start), level=1e-9, passes=_PASSES)

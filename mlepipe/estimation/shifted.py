@@ -97,14 +97,15 @@ class ShiftedLikelihood(MultistartLikelihood):
             shifts = np.full((1, len(self.n)), self.fixed["shift"])
         else:
             excess = values - self.least
-            nearest = _NEAREST * np.fmin(excess.min(axis=0, where=excess > 0, initial=np.inf), whole.sd)
+            nearest = _NEAREST * np.fmin(
+                excess.min(axis=0, where=excess > 0, initial=np.inf), whole.sd
+            )
             ends = np.log([np.fmax(nearest, 1e-12 * abs(self.least)), _FARTHEST * whole.sd])
-            shifts = self.least - np.exp(np.linspace(*ends, _SHIFTS))
+            shifts = self.least - np.exp(np.linspace(ends[0], ends[1], _SHIFTS))
         excess = values[:, None] - shifts
         data = WeightedSummary(excess, weights[:, None] * (excess > 0), self.fixed, whole.sd)
         own = next(self.distribution.positive.starts(data))
-        starts = np.array(np.broadcast_arrays(*own, shifts))
-        starts = np.where(self.held[..., None], self.with_fixed(starts[:, 0])[:, None], starts)
+        starts = self.with_fixed([*own, shifts])
         return self.trials(rows, starts, np.arange(len(starts))[:, None] < len(own))
 
     def require_convergence(self, ascent: Ascent) -> None:
@@ -113,7 +114,7 @@ class ShiftedLikelihood(MultistartLikelihood):
         self.no_maximum(
             ~ascent.converged & self._leans_left,
             "the likelihood has no interior maximum, but keeps rising as the shift falls, because "
-            "the values lean too little to the right. Try normal or gumbel_min, or hold shift fixed",
+            "the values lean too little to the right. Try normal or gumbel_min, or hold the shift",
         )
         self.no_maximum(
             ~ascent.converged,

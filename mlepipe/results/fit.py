@@ -188,7 +188,7 @@ class Fit:
         model, best = self._model, self._estimates.params
         fitted = dict(zip(model.names, best[:, 0], strict=True))
         given = {
-            name: value if np.array_equal(value, fitted.get(name)) else model.check_value(name, value)
+            name: value if fitted.get(name) == value else model.check_value(name, value)
             for name, value in params.items()
         }
         values = model.changed(best, given)

@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 from functools import cache
+from typing import Any
 
 from mlepipe.distributions.base import Distribution
 from mlepipe.distributions.mixture import SUFFIX, Mixture
@@ -36,7 +37,7 @@ def plain_name(name: str) -> str:
     return name.removeprefix(PREFIX).removeprefix(SHIFTED).removesuffix(SUFFIX)
 
 
-def distribution_named(name: str, components: int = 2, **options: object) -> Distribution:
+def distribution_named(name: str, components: Any = 2, **options: object) -> Distribution:
     """The inverse of a distribution's `name` and `options`."""
     found = family_named(plain_name(name))(**options)
     if name.removeprefix(PREFIX).startswith(SHIFTED):
