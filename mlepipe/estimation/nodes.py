@@ -15,17 +15,17 @@ from mlepipe.estimation.observations import Observations, given_ends
 from mlepipe.estimation.sketch import LOWER_END, UPPER_END, Ends, Sketch, Sketched, just_under
 from mlepipe.estimation.tally import Tally
 from mlepipe.estimation.thinning import Thinned
-from mlepipe.sources.base import Binding, Kind, Request, Source
+from mlepipe.sources.base import Binding, Kind, Request, Source, Stray
 from mlepipe.sources.sample import Sample
 from mlepipe.sources.threads import map_in_order
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import kernel, read_only
 from mlepipe.statistics.ends import with_ends
-from mlepipe.statistics.extent import Extent
+from mlepipe.statistics.extent import EXTENT, Extent
 from mlepipe.statistics.levels import EXACT_BELOW, Levels
 from mlepipe.statistics.offenders import Offenders
-from mlepipe.statistics.sketch.points import joined
+from mlepipe.statistics.sketch.points import Points, joined
 from mlepipe.statistics.sums import SumsAt
 
 _LEAST_ROWS, _LEAST_ROWS_PER_GROUP = 1 << 15, 1 << 12  # fewer are quicker to read again
@@ -59,6 +59,33 @@ def sketched(sample: Sample, origins: tuple[float, ...] = ()) -> Sample:
         if origins:
             ends = (each._replace(single=each.single.moved_by(np.array(origins))) for each in ends)
         return sample.standing_for(NodeSource(Sketched(sketch.extent, *ends), sample))
+
+
+def leaving_out(sample: Sample, strays: Sequence[Stray]) -> Sample:
+    """Without values that lie apart from all others, which a sketch has kept as they were."""
+    binding, source = sample.binding, sample.layout
+    rows = sample.rows.rebound(strays=(*binding.strays, *strays))
+    if not isinstance(source, NodeSource):
+        return rows
+    if rows.can_reread and (binding.weights is not None or binding.has_own_windows):
+        return sketched(rows)  # it has lost which rows, and which windows, were theirs
+    values, sketch = np.array([stray.value for stray in strays]), source.sketch
+    single, nodes = sketch.rows.single, source._blocks[0]
+
+    def kept(parts: tuple[Points, ...]) -> tuple[Points, ...]:
+        return tuple(points.select(~np.isin(points.x, values)) for points in parts)
+
+    single = single._replace(main=kept(single.main), check=single.check and kept(single.check))
+    assert nodes.weights is not None
+    is_stray = np.isin(nodes.x, values)
+    lost, rest = (EXTENT.reduce(nodes.select(np.flatnonzero(m))) for m in (is_stray, ~is_stray))
+    count, fractional = (
+        np.rint(np.sum(nodes.weights, where=m)) for m in (is_stray, is_stray & (nodes.x % 1 != 0))
+    )
+    extent = sketch.extent + np.array([-count, count, -np.rint(lost[0, 2]), -fractional, 0, 0])
+    extent[:, -2:] = rest[:, -2:]
+    sketch = sketch._replace(extent=extent, rows=sketch.rows._replace(single=single))
+    return rows.standing_for(NodeSource(sketch, rows))
 
 
 def by_other_rule(sample: Sample) -> Sample | None:

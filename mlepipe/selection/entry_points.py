@@ -23,7 +23,7 @@ from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.sample import Sample
 
-_KEYWORDS = ("weights", *OBSERVATION_KEYWORDS)
+_KEYWORDS = ("weights", *OBSERVATION_KEYWORDS, "as_is")
 _REPORT_FIELDS = (
     *("status", "reason", "family", "n", "n_missing", "mean", "params", "se"),
     *("loglik", "aic", "bic", "verdict", "notes"),
@@ -39,10 +39,12 @@ def _sample(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> Sa
     return bind(source, column, keywords)[0]
 
 
-def _examine(sample: Sample) -> tuple[Sample, kinds.Diagnosis, list[str]]:
+def _examine(
+    source: Source, column: Hashable, keywords: Mapping[str, Any]
+) -> tuple[Sample, kinds.Diagnosis, list[str]]:
     """What the column is, and any advice on censoring. A plainly censored duration is refused."""
-    source, column = sample.source, sample.binding.x
-    sample, diagnosis = kinds.examine(sample)
+    sample = _sample(source, column, keywords)
+    sample, diagnosis = kinds.examine(sample, keywords.get("as_is", False))
     if sample.binding.is_censored:
         return sample, diagnosis, []
     columns, kind_of = list(source.columns), {column: diagnosis.of(0).kind}
@@ -59,7 +61,7 @@ def _examine(sample: Sample) -> tuple[Sample, kinds.Diagnosis, list[str]]:
 
 def choose_fit(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> DistributionFit:
     with np.errstate(all="ignore"):
-        sample, diagnosis, advice = _examine(_sample(source, column, keywords))
+        sample, diagnosis, advice = _examine(source, column, keywords)
         choice = choose_among(sample, diagnosis)
         estimates, finding = choice.require_fit(), choice.diagnosis.of(0)
         verdicts = judge(estimates)
@@ -71,9 +73,7 @@ def choose_fit(source: Source, column: Hashable, keywords: Mapping[str, Any]) ->
 
 def comparison(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> pd.DataFrame:
     with np.errstate(all="ignore"):
-        choice = choose_among(
-            *_examine(_sample(source, column, keywords))[:2], every_candidate=True
-        )
+        choice = choose_among(*_examine(source, column, keywords)[:2], every_candidate=True)
         chosen = choice.require_fit().model.name
         table = pd.DataFrame(choice.candidates(0)).set_index("family")
     table["chosen"] = table.index == chosen
@@ -85,12 +85,13 @@ def choose_by_group(
 ) -> Fits:
     """Each group's own choice. A row has the parameters of its family, and NaN for the others."""
     with np.errstate(all="ignore"):
-        sample, overall, advice = _examine(_sample(whole, column, keywords))
+        sample, overall, advice = _examine(whole, column, keywords)
         finding = overall.of(0)
         plain = finding in (kinds.EMPTY, kinds.FEW, kinds.CONSTANT) and sample.kind is Kind.NUMBERS
         if not finding.kind and not plain:
             raise DataError(f"Column {sample.name!r} is skipped: {finding.why}. Name a family.")
-        sample = sketched(_sample(grouped, column, keywords).rebound(ranges=sample.binding.ranges))
+        as_read = {"ranges": sample.binding.ranges, "strays": sample.binding.strays}
+        sample = sketched(_sample(grouped, column, keywords).rebound(**as_read))
         choice = choose_among(sample, diagnosis := kinds.diagnose_groups(sample, finding))
         winners, censored = choice.winners(), kinds.censored_rows(sample, diagnosis)
         estimates: dict[str, np.ndarray] = {}

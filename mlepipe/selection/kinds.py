@@ -15,6 +15,7 @@ from mlepipe.estimation.nodes import sketched, without_loss
 from mlepipe.estimation.observations import Observations
 from mlepipe.estimation.tally import Tally
 from mlepipe.selection.names import Hints, hints
+from mlepipe.selection.strays import without_strays
 from mlepipe.sources.base import Kind, Request
 from mlepipe.sources.columns import flag_of
 from mlepipe.sources.sample import Sample
@@ -87,28 +88,31 @@ def first_pass(sample: Sample) -> list[Request]:
     return [(sample.binding, LEVELS if sample.kind is Kind.LABELS else EXTENT)]
 
 
-def examine(sample: Sample) -> tuple[Sample, Diagnosis]:
+def examine(sample: Sample, as_is: bool = False) -> tuple[Sample, Diagnosis]:
     """The sample as it is to be read, and what it is. Cells such as "<0.5" make a measurement of
-    it if some are plain numbers. Classes alone, such as age bands, stay categories."""
+    it if some are plain numbers. Classes alone, such as age bands, stay categories. Missing-value
+    codes are left out, unless it is to be taken `as_is`."""
+
+    def read(sample: Sample) -> tuple[Sample, Diagnosis]:
+        sample = sketched(sample)
+        sample.request(first_pass(sample), more=True)
+        sample = sample if as_is else without_strays(sample)
+        return sample, diagnose(sample, [sample.name])
+
     ranged = sample.rebound(ranges=True)
     if sample.source.holds_ranges(sample.binding.x):
-        ranged, diagnosis = _read(ranged)
+        ranged, diagnosis = read(ranged)
         has_numbers = censored_rows(ranged, diagnosis)[0] < diagnosis.n[0]
         if not has_numbers and sample.binding.is_complete and sample.kind is Kind.LABELS:
-            labels = _read(sample)
+            labels = read(sample)
             return labels if labels[1].of(0).kind in LABEL_KINDS else (ranged, diagnosis)
         return ranged, diagnosis
     try:
-        return _read(sample)
+        return read(sample)
     except RangesFound as found:
         if found.column != sample.binding.x:
             raise
-        return _read(ranged)
-
-
-def _read(sample: Sample) -> tuple[Sample, Diagnosis]:
-    sample = sketched(sample)
-    return sample, diagnose(sample, [sample.name])
+        return read(ranged)
 
 
 def censored_rows(sample: Sample, diagnosis: Diagnosis) -> Floats:

@@ -23,6 +23,10 @@ _MEASURES = _words(
     "amount area balance calories cost distance elevation g gram grams height income kcal kg "
     "length m mass ml mm price rent revenue rpm salary sales score size sqft value volume weight"
 )
+_SIGNED = _words(
+    "anomaly balance bias change delta deviation diff difference drift earnings error gain growth "
+    "inflation log margin net offset pnl profit residual return returns temp temperature trend z"
+)
 _LINKS = _words("by per on of has have with is via in")  # "sales per sku" holds no keys
 _DURATIONS = _words(
     "time times duration life lifetime lifespan survival tenure followup futime ttf cycles "
@@ -38,6 +42,7 @@ class Hints(NamedTuple):
     counts: bool
     year: bool
     measure: bool
+    signed: bool  # its values may be negative
     duration: bool
     event: bool  # true where a duration was observed
     censoring: bool  # true where it was not
@@ -58,6 +63,7 @@ def hints(name: Hashable) -> Hints:
         counts=bool(present & _COUNTS) or (len(words) > 1 and words[0] in {"n", *_NUMBERED}),
         year=bool(present & _YEARS),
         measure=bool(present & _MEASURES),
+        signed=bool(present & _SIGNED),
         duration=bool(present & _DURATIONS),
         event=bool(present & _EVENTS),
         censoring=any(word.startswith("censor") or word == "cens" for word in words),

@@ -31,6 +31,8 @@ def chosen_reports(
             report.candidates = choice.candidates(group)
         if report.status == "fitted":
             report.notes = choice.notes(group, report.candidates)
+        else:
+            report.notes = [stray.note for stray in choice.sample.binding.strays]
     _add_fits(choice.winners(), reports, detailed, chosen=True)
     return list(reports.values())
 

@@ -1,6 +1,7 @@
 """Every column of a table, examined, fitted and reported. The command and `fit_all` share this."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mlepipe.arrays import Floats
 from mlepipe.errors import MleError
 from mlepipe.estimation.calls import likelihood_on
 from mlepipe.estimation.nodes import sketch_requests, sketched
@@ -17,6 +19,7 @@ from mlepipe.results import tables
 from mlepipe.selection import censoring, kinds
 from mlepipe.selection.choice import choose_among
 from mlepipe.selection.reports import chosen_reports, forced_reports
+from mlepipe.selection.strays import FINDERS
 from mlepipe.sources.base import Binding, Kind, Request, Source
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.sample import Sample, share_first_pass
@@ -44,6 +47,7 @@ class Survey:
     events: Mapping[Hashable, Any] = field(default_factory=dict)
     weights: Hashable = None
     by: Hashable = None
+    as_is: Collection[Hashable] = ()  # columns whose missing-value codes are taken for values
     detailed: bool = True  # with all that the results sheet shows
 
     def reports(self, columns: Sequence[Hashable]) -> list[ColumnReport]:
@@ -102,7 +106,7 @@ class Survey:
         diagnoses = {}
         for column, sample in samples.items():
             try:
-                samples[column], diagnoses[column] = kinds.examine(sample)
+                samples[column], diagnoses[column] = kinds.examine(sample, column in self.as_is)
             except MleError as error:
                 found[column] = [ColumnReport(column, "failed", str(error))]
         return diagnoses
@@ -122,14 +126,14 @@ class Survey:
             if source.kind(column) is Kind.NUMBERS
             and column not in self.families
             and column not in self.events
+            and column not in self.as_is
         ]
         for start in range(0, len(plain), _STACKED_COLUMNS):
             columns = plain[start : start + _STACKED_COLUMNS]
             values = np.concatenate([source.column(c).read_doubles(0, rows) for c in columns])
-            codes = np.repeat(np.arange(len(columns)), rows)
-            stack = FrameSource(pd.Series(values, name="x", copy=False), codes, len(columns))
-            sample = Sample(stack, Binding("x"), _AnyColumn())
-            diagnosis = kinds.diagnose(sample, [samples[column].name for column in columns])
+            titles = [samples[column].name for column in columns]
+            sample, left_out = _stacked(values.reshape(len(columns), rows), titles)
+            diagnosis = kinds.diagnose(sample, titles)
             choice = choose_among(sample, diagnosis, _NUMBER_KINDS)
             reports = chosen_reports(choice, dict(enumerate(columns)), self.detailed)
             for group, (column, report) in enumerate(zip(columns, reports, strict=True)):
@@ -143,6 +147,7 @@ class Survey:
                         else each
                         for each in report.candidates
                     ]
+                    report.notes += left_out.get(group, [])
                     found[column], kind_of[column] = [report], kind
         return kind_of
 
@@ -165,6 +170,23 @@ class Survey:
         for report, key in zip(reports, keys.values(), strict=True):
             report.group = key
         return reports
+
+
+def _stacked(values: Floats, titles: Sequence[Hashable]) -> tuple[Sample, dict[int, list[str]]]:
+    """Each row of `values` as a group, without its strays; and by group the notes on those."""
+    codes, notes = np.arange(len(values)).repeat(values.shape[1]), defaultdict[int, list[str]](list)
+
+    def stack() -> Sample:
+        series = pd.Series(values.ravel(), name="x", copy=False)
+        return Sample(FrameSource(series, codes, len(values)), Binding("x"), _AnyColumn())
+
+    sample = stack()
+    for find in FINDERS:
+        for group, strays in (found := find(sample, titles)).items():
+            values[group, np.isin(values[group], [stray.value for stray in strays])] = np.nan
+            notes[group] += [stray.note for stray in strays]
+        sample = stack() if found else sample
+    return sample, notes
 
 
 def _first_pass(sample: Sample) -> list[Request]:

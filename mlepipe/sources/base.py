@@ -30,6 +30,13 @@ _SIDE_ROLES = (
 _NO_SIDE_COLUMNS = (None,) * len(_SIDE_ROLES)
 
 
+class Stray(NamedTuple):
+    """A value that is no observation, such as a missing-value code."""
+
+    value: float
+    note: str
+
+
 class Binding(NamedTuple):
     """Which column plays which role in a block."""
 
@@ -47,6 +54,7 @@ class Binding(NamedTuple):
     predictors: tuple[Hashable, ...] = ()  # of a regression, whose response is x
     unscreened: bool = False  # NaN in a predictor is left for the statistic to find
     event_reversed: bool = False  # the event column is true where a row is censored
+    strays: tuple[Stray, ...] = ()  # rows where x is one of these count as missing
 
     @property
     def side_columns(self) -> Sequence[tuple[str, Hashable]]:

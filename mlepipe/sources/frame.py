@@ -197,6 +197,7 @@ class FrameSource(Source):
             binding.side_columns
             or binding.ranges
             or binding.without_zeros
+            or binding.strays
             or (binding.predictors and not binding.unscreened)
         ):
             return True
@@ -231,6 +232,9 @@ class FrameSource(Source):
                 gaps = own if gaps is None else gaps | own
         if binding.without_zeros:
             gaps = block.x == 0 if gaps is None else gaps | (block.x == 0)
+        for stray in binding.strays:
+            own = block.x == np.float64(stray.value)
+            gaps = own if gaps is None else gaps | own
         return block if gaps is None or not gaps.any() else _without(block, gaps)
 
     def _block_of_ranges(self, binding: Binding, start: int, stop: int) -> Block:

@@ -55,6 +55,7 @@ class Sample:
     def notes(self) -> list[str]:
         """What a user should know about how the rows were read."""
         notes, marker = self.layout.notes_on(self.binding.columns), self.binding.event
+        notes += [stray.note for stray in self.binding.strays]
         if self.unit:
             notes.append(f"{self.name!r} holds durations, which are measured in {self.unit}.")
         if marker is None or self.binding.event_reversed:

@@ -101,6 +101,18 @@ def _pilot(points: Points, n_groups: int) -> tuple[np.ndarray, ...]:
     return least, *quartiles, greatest, is_wanted, (fractional == 0) & (greatest <= 4096)
 
 
+def _like_codes(x: Floats, groups: np.ndarray, n_groups: int) -> np.ndarray:
+    """Of sorted values: the −999 or −1 among positive ones, which keep their own layout."""
+    if not (is_negative := x < 0).any():
+        return is_negative
+    is_new = (np.diff(x, prepend=np.nan) != 0) | (np.diff(groups, prepend=-1) != 0)
+    kinds, small, positive = (
+        np.bincount(groups, each, n_groups)
+        for each in (is_negative & is_new, is_negative & (x > -99), x > 0)
+    )
+    return is_negative & ((kinds <= 2) & (4 * small < positive))[groups]
+
+
 class _Sorted:
     def __init__(self, points: Points, n_groups: int) -> None:
         x, _, groups, _ = points.filled(n_groups)
@@ -108,6 +120,7 @@ class _Sorted:
         order = np.flatnonzero((x != 0) & np.isfinite(x))
         order = order[x[order].argsort()]
         order = order[groups[order].argsort(kind="stable")]
+        order = order[~_like_codes(x[order], groups[order], n_groups)]
         self.x, self.groups = x[order], groups[order]
         self.counts = np.bincount(self.groups, minlength=n_groups)
         self._starts, self._values = self.counts.cumsum() - self.counts, np.append(self.x, np.nan)
