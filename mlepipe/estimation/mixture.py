@@ -24,11 +24,13 @@ from mlepipe.statistics.block import Block
 
 _RIVAL = 3.0, 0.003  # a trial this far below the best, in all and for each row, may yet be higher
 _CLUMP_ROWS, _CLUMP_WIDTH = 10, 0.05
+_upper_triangle = cache(np.triu_indices)
 _STIFF = 1e8  # curvature of the shares' idle direction, so that it adds nothing to their variance
 
 
 class MixtureLikelihood(MultistartLikelihood):
     distribution: Mixture
+    drops_laggards = True
     most_polished: int | None = 3  # of the candidates of a group
 
     @property
@@ -49,7 +51,7 @@ class MixtureLikelihood(MultistartLikelihood):
         spread_shares = np.broadcast_to(shares[:, None], points.shape[1:])
         sums = summing(partial(_terms, mixture), mixture.together(spread_shares, points))
         total, groups = params.shape
-        (first, second), (i, j) = np.triu_indices(total), np.triu_indices(size)
+        (first, second), (i, j) = _upper_triangle(total), _upper_triangle(size)
         loglik, gradient, products, bends = np.split(sums, np.cumsum([1, total, len(first)]))
         hessian = np.empty((total, total, groups))
         hessian[first, second] = hessian[second, first] = -products
@@ -270,7 +272,7 @@ def _terms(mixture: Mixture, part: Block, *points: Floats) -> list[Floats]:
     if (is_remote := posterior < 1e-30).any():  # where its own figures may have overflowed
         changes[:, is_remote] = 0
     slopes, bends = along_axes(changes, size)
-    i, j = np.triu_indices(size)
+    i, j = _upper_triangle(size)
     bends = posterior * (bends[i, j] + slopes[i] * slopes[j])
     gradient = mixture.together(posterior, posterior * slopes)
     products = (a * b for a, b in itertools.combinations_with_replacement(gradient, 2))

@@ -16,11 +16,14 @@ from mlepipe.statistics.sums import RowTerms, SumsAt
 
 Summing = Callable[[RowTerms, Floats], Floats]
 _TRIAL_PASSES, ROUGH = 30, 1e-7
+_LAG, _FAR_BEHIND = 3, (10.0, 0.01)  # in passes; in log-likelihood, in all and for each row
 _PASSES = 60  # from a trial's maximum
 
 
 class MultistartLikelihood(Likelihood):
     """A subclass takes its derivatives row by row, so that any rows can be summed."""
+
+    drops_laggards = False  # whether only the highest of the trials matter
 
     def score_over(self, summing: Summing, params: Floats, informative: Floats) -> Score:
         raise NotImplementedError
@@ -65,6 +68,7 @@ class _Trials:
         self._parts = [part.select(part.groups.argsort(kind="stable")) for part in rows]
         self._model, self.moved = model, model.moved
         self.informative = np.tile(model.informative, count)
+        self._heights = [np.full((count, len(model.n)), -np.inf)] * _LAG
 
     def score(self, params: Floats) -> Score:
         """Only of those still at work."""
@@ -83,7 +87,18 @@ class _Trials:
         found = Score(*(np.zeros((*each.shape[:-1], params.shape[1])) for each in own))
         for whole, each in zip(found, own, strict=True):
             whole[..., working] = each
+        if model.drops_laggards:
+            found.gradient[:, self._laggards(found.loglik, working)] = 0
         return found
+
+    def _laggards(self, loglik: Floats, working: np.ndarray) -> Mask:
+        """Those that lie far below a finished trial, and gain little on it. They stop."""
+        heights, is_done = self._heights[-1].copy(), np.ones(self._heights[-1].shape, bool)
+        heights.flat[working], is_done.flat[working] = np.fmax(loglik, heights.flat)[working], False
+        gap = heights.max(axis=0, where=is_done, initial=-np.inf) - heights
+        is_slow = heights - self._heights[0] < 0.05 * gap
+        self._heights = [*self._heights[1:], heights]
+        return (is_slow & (gap > _FAR_BEHIND[0] + _FAR_BEHIND[1] * self._model.n)).ravel()
 
 
 def _rows_of(part: Block, groups: np.ndarray) -> Block:

@@ -23,7 +23,7 @@ from mlepipe.statistics.sketch.quadrature import N_SERIES, Condenser, Quadrature
 
 EXACT, LOWER_END, UPPER_END = range(N_SERIES)
 MOST_NODES = 1 << 22  # as where a stream has a great many small groups
-_PIECE = 1 << 17
+_PIECE = 1 << 19  # shorter ones leave the threads queueing for the interpreter lock
 
 
 class Ends(NamedTuple):
@@ -59,11 +59,12 @@ class _OpenEnds:
     def points_of(self, block: Block, lower: Floats, upper: Floats) -> Points:
         """Keeps the rows that have two ends, and returns the others."""
         x, series, weights = np.empty(len(lower)), np.empty(len(lower), np.uint8), block.weights
-        if _sort_ends(*map(as_doubles, (block.x, lower, upper)), x, series):
+        if doubles := _sort_ends(*map(as_doubles, (block.x, lower, upper)), x, series):
             lower = np.where(np.isnan(block.x), np.nan, lower) if np.isnan(block.x).any() else lower
             pairs = distinct_pairs(lower, upper, weights, block.codes, block.n_groups)
             self.double = merged_pairs([self.double, pairs], block.n_groups)
-        return Points(x, weights, block.codes, series)
+        points = Points(x, weights, block.codes, series)
+        return points.select(np.flatnonzero(x == x)) if 2 * doubles > len(x) else points
 
     def closed(self) -> Ends:
         return _LOST if self.double is None else Ends(self.single.close(), self.double)
@@ -80,7 +81,7 @@ class _Open:
 class Sketch(Statistic):
     binding: Binding
     origins: tuple[float, ...] = ()  # by group; nodes are measured from it, and lie densest there
-    rows_per_group = 1 << 13
+    rows_per_group, task_factor = 1 << 13, 2
 
     def reduce(self, block: Block) -> Sketched:
         return self.closed(self.extend(None, block))
@@ -98,7 +99,10 @@ class Sketch(Statistic):
                 lower, upper = (np.broadcast_to(end, block.x.shape) for end in bounds)
                 windows = self._measured(state.windows.points_of(block, lower, upper))
                 list(state.windows.single.pieces(windows))
-            for piece in state.rows.single.pieces(self._measured(self._points(state.rows, block))):
+            points = self._measured(self._points(state.rows, block))
+            for piece in state.rows.single.pieces(points):
+                if piece.stop >= len(points.x):  # rows with two ends may have been left out
+                    piece = slice(piece.start, None)
                 own = block.select(piece).replace(dropped=None if piece.start else block.dropped)
                 state.extent = EXTENT.merge(state.extent, EXTENT.reduce(own))
         return state

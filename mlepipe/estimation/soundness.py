@@ -98,7 +98,12 @@ def _on_closer_sketch(
     if (origins := model.singularity()) is None:
         return None
     origins = np.where(np.isfinite(origins), origins, 0.0)
-    return estimate(model.like(sketched(model.sample.rows, tuple(origins.tolist()))), wanted)
+    closer = model.like(sketched(model.sample.rows, tuple(origins.tolist())))
+    if estimates.ok[... if wanted is None else wanted].all():
+        closer.warm_start = estimates.params
+        if (found := estimate(closer, wanted)).errors.keys() <= estimates.errors.keys():
+            return found
+    return estimate(model.like(closer.sample), wanted)
 
 
 def _if_negligible(

@@ -152,7 +152,8 @@ class FrameSource(Source):
         reduce_rows = partial(self._reduce, requests)
         # The cuts depend on the data alone, so any number of threads gives the same bits.
         smallest = _SMALLEST_TASK * (1 if is_dear or self._codes is not None else 4)
-        count = max(min(rows // smallest, 4), rows // _LARGEST_TASK)
+        longer = max((statistic.task_factor for _, statistic in requests), default=1)
+        count = max(min(rows // (longer**2 * smallest), 4), rows // (longer * _LARGEST_TASK))
         per_group = max((statistic.rows_per_group for _, statistic in requests), default=1)
         count = max(min(count, rows // (per_group * self._n_groups)), 2)
         count += count % 2

@@ -1,5 +1,6 @@
 """The pass over the values: each cell sums the powers of its values' places within it."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from mlepipe.statistics.sketch.points import Points
 
 # A slot is one cache line: the sums of u⁰ to u⁵, minus the least value, and the greatest.
 POWERS, LOW, HIGH, LANES = 6, 6, 7, 8
-_RUN, _AHEAD = 256, 16
+_RUN = 256
 _MANTISSA, _ONE = (1 << 52) - 1, 1023 << 52
 
 
@@ -47,25 +48,27 @@ def add_to_cells(points: Points, grid: Grid, table: Floats) -> Points:
 
 
 @inner
-def layout_of(real: Floats, whole: np.ndarray, g: Any) -> Any:
+def side_of(real: Floats, whole: np.ndarray, g: Any, is_lower: Any) -> Any:
+    """What `locate` needs of one side of a group's split. A branch here would be mispredicted."""
+    side = np.uint64(is_lower)
     return (
-        (real[g, SPLIT], real[g, OFFSET]),
-        (real[g, ORIGIN], real[g, SIGN], whole[g, SIZE]),
-        (real[g, ORIGIN + 1], real[g, SIGN + 1], whole[g, SIZE + 1]),
-        (whole[g, BASE], whole[g, BITS], whole[g, START], whole[g, LENGTH]),
+        (real[g, np.uint64(ORIGIN) + side], real[g, np.uint64(SIGN) + side], real[g, OFFSET]),
+        (
+            whole[g, BASE],
+            whole[g, BITS],
+            whole[g, np.uint64(SIZE) + side],
+            whole[g, SIZE] * is_lower,
+        ),
     )
 
 
 @inner
-def locate(x: float, layout: Any) -> tuple[Any, float]:
+def locate(x: float, side: Any) -> tuple[Any, float]:
     """A value's slot within its series, and its place u in the cell, from −½ to ½."""
-    (split, offset), upper, lower, (base, bits, _, _) = layout
-    is_lower = x < split
-    y = (x - (lower[0] if is_lower else upper[0])) * (lower[1] if is_lower else upper[1]) + offset
-    rest = np.float64(y).view(np.int64) - base
+    (origin, sign, offset), (base, bits, size, before) = side
+    rest = np.float64((x - origin) * sign + offset).view(np.int64) - base
     cell = np.uint64(rest) >> np.uint64(52 - bits)
-    slot = FIRST_CELL + np.int64(cell) + (upper[2] if is_lower else 0)
-    slot = slot if cell < np.uint64(lower[2] if is_lower else upper[2]) else STRAY
+    slot = FIRST_CELL + np.int64(cell) + before if cell < np.uint64(size) else STRAY
     u = np.int64((rest << bits) & _MANTISSA | _ONE).view(np.float64) - 1.5
     return ZERO if x == 0 else slot, u
 
@@ -82,26 +85,32 @@ def _add(
     strays: np.ndarray,
 ) -> int:
     """A run of values is located first, which vectorises, and then added. Counts the strays."""
-    slots, places = np.zeros(_RUN + _AHEAD, np.uint64), np.empty(_RUN)
-    is_stray, layout, count = np.empty(_RUN, np.uint8), layout_of(real, whole, 0), 0
+    slots, places = np.empty(_RUN, np.uint64), np.empty(_RUN)
+    is_stray, count = np.empty(_RUN, np.uint8), 0
+    upper, lower = side_of(real, whole, 0, False), side_of(real, whole, 0, True)
+    split, first, length = real[0, SPLIT], whole[0, START], whole[0, LENGTH]
     for start in range(0, x.size, _RUN):
         run, found = x[start : start + _RUN], 0
         for i in range(run.size):
             row, value = np.uint64(start + i), np.float64(run[i])
-            if groups is not None:
-                layout = layout_of(real, whole, group_at(groups, row, len(real)))
-            slot, places[i] = locate(value, layout)
+            if groups is None:
+                side = lower if value < split else upper
+            else:
+                g = group_at(groups, row, len(real))
+                side = side_of(real, whole, g, value < real[g, SPLIT])
+                first, length = whole[g, START], whole[g, LENGTH]
+            slot, places[i] = locate(value, side)
             counts = weight_at(weights, row) > 0
             is_stray[i] = stray = (slot == STRAY) & counts & (value == value)
             found += stray
-            slot = layout[3][2] + (slot if counts else STRAY)
+            slot = first + (slot if counts else STRAY)
             if series is not None:
-                slot += layout[3][3] * series[row]
+                slot += length * series[row]
             slots[i] = slot * LANES
-        for i in range(run.size):
             if groups is not None:
-                prefetch(table, np.int64(slots[i + _AHEAD]))
-            elif i % 8 == 0:
+                prefetch(table, slot * LANES)
+        for i in range(run.size):
+            if i % 8 == 0:
                 prefetch(x, start + i + 2 * _RUN)
             weight = np.float64(weight_at(weights, np.uint64(start + i)))
             _add_to_slot(table, slots[i], weight, places[i], np.float64(run[i]))
@@ -113,32 +122,33 @@ def _add(
 
 @intrinsic
 def _add_to_slot(_: Any, table: Any, slot: Any, weight: Any, u: Any, x: Any) -> Any:
-    """In three vector operations. numba would update each lane alone, in twice the time."""
+    """As one vector. numba would update each lane alone, in twice the time."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         table, slot, weight, u, x = arguments
         data = context.make_array(signature.args[0])(context, builder, table).data
+        vector = ir.VectorType(ir.DoubleType(), LANES)
 
-        def pair(first: Any, second: Any) -> Any:
-            vector = ir.Constant(ir.VectorType(ir.DoubleType(), 2), None)
-            vector = builder.insert_element(vector, first, cgutils.int32_t(0))
-            return builder.insert_element(vector, second, cgutils.int32_t(1))
+        def blend(first: Any, second: Any, lanes: Container[int]) -> Any:
+            order = [lane + LANES * (lane in lanes) for lane in range(LANES)]
+            return builder.shuffle_vector(
+                first, second, ir.VectorType(cgutils.int32_t, LANES)(order)
+            )
 
-        def update(lane: int, values: Any, combine: Any) -> None:
-            address = builder.gep(data, [builder.add(slot, slot.type(lane))])
-            address = builder.bitcast(address, values.type.as_pointer())
-            builder.store(combine(builder.load(address, align=8), values), address, align=8)
+        def spread(value: Any) -> Any:
+            alone = builder.insert_element(vector(None), value, cgutils.int32_t(0))
+            return builder.shuffle_vector(alone, alone, ir.VectorType(cgutils.int32_t, LANES)(None))
 
-        def greater(old: Any, new: Any) -> Any:
-            return builder.select(builder.fcmp_ordered(">", old, new), old, new)
-
-        square = pair(*[builder.fmul(u, u)] * 2)
-        first = pair(weight, builder.fmul(weight, u))
-        second = builder.fmul(first, square)
-        both = ir.Constant(ir.VectorType(cgutils.int32_t, 4), [0, 1, 2, 3])
-        update(0, builder.shuffle_vector(first, second, both), builder.fadd)
-        update(4, builder.fmul(second, square), builder.fadd)
-        update(LOW, pair(builder.fneg(x), x), greater)
+        square = builder.fmul(spread(u), spread(u))
+        powers = blend(vector([1.0] * LANES), spread(u), range(1, LANES, 2))
+        for lane in (2, 4):
+            powers = blend(powers, builder.fmul(powers, square), range(lane, LANES))
+        ends = builder.fmul(spread(x), vector([-1.0 if i == LOW else 1.0 for i in range(LANES)]))
+        address = builder.bitcast(builder.gep(data, [slot]), vector.as_pointer())
+        old = builder.load(address, align=8)
+        sums = builder.fadd(old, builder.fmul(powers, spread(weight)))
+        greater = builder.select(builder.fcmp_ordered(">", old, ends), old, ends)
+        builder.store(blend(sums, greater, (LOW, HIGH)), address, align=8)
         return context.get_dummy_value()
 
     return types.void(table, types.uint64, *[types.float64] * 3), generate

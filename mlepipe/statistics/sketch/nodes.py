@@ -11,8 +11,8 @@ import numpy as np
 
 from mlepipe.arrays import Floats
 from mlepipe.statistics.compiling import inner, kernel
-from mlepipe.statistics.sketch.cells import HIGH, LANES, LOW, POWERS, layout_of, locate
-from mlepipe.statistics.sketch.grid import LENGTH, START, STRAY, Grid
+from mlepipe.statistics.sketch.cells import HIGH, LANES, LOW, POWERS, locate, side_of
+from mlepipe.statistics.sketch.grid import LENGTH, SPLIT, START, STRAY, Grid
 from mlepipe.statistics.sketch.points import Points
 
 _NOISE = 1e-13  # in a mean of powers of u; a rule takes fewer nodes rather than follow it
@@ -51,8 +51,8 @@ def _place_nodes(
     all_exact, means = True, np.empty(POWERS)
     for c in range(used.size):
         count, low, high = cells[used[c], 0], -cells[used[c], LOW], cells[used[c], HIGH]
-        layout = layout_of(real, whole, groups[c])
-        a, b = locate(low, layout)[1], locate(high, layout)[1]
+        side = side_of(real, whole, groups[c], low < real[groups[c], SPLIT])
+        a, b = locate(low, side)[1], locate(high, side)[1]
         for power in range(POWERS):
             means[power] = cells[used[c], power] / count
         if low == high:

@@ -11,10 +11,7 @@ from mlepipe.statistics.sketch.points import Points, joined
 
 N_SERIES = 3
 _FEW_GROUPS = 8
-_FINE_BITS, _COARSE_BITS = (
-    6,
-    4,
-)  # for few groups, and for so many that their cells must fit the cache
+_FINE_BITS, _COARSE_BITS = 6, 4  # for few groups, and for many, whose cells must fit the cache
 _FEW_POINTS, _POINTS_PER_GROUP = 1 << 13, 1 << 11
 _FEW_STRAYS, _ROUNDS = 1 << 11, 4
 
@@ -47,7 +44,7 @@ class Quadrature(NamedTuple):
 
     def kept_small(self, n_groups: int, growth: float = 3.0) -> "Quadrature":
         """Shrinks only after it has grown by some factor, so that a node is seldom handled."""
-        few = max(_FEW_POINTS, _POINTS_PER_GROUP * n_groups)
+        few = max(growth * _FEW_POINTS, _POINTS_PER_GROUP * n_groups)
         return self if self.size <= max(few, growth * self.settled) else self.shrunk(n_groups)
 
     def shrunk(self, n_groups: int, coarser: int = 0) -> "Quadrature":
@@ -78,12 +75,8 @@ def _condensed(points: Points, n_groups: int, bits: int) -> Quadrature:
         grid = choose_grid(points, n_groups, N_SERIES, bits)
         table = empty_table(grid)
         strays = add_to_cells(points, grid, table)
-        found, before, points = (
-            found.plus(_from_table(grid, table, N_SERIES)),
-            len(points.x),
-            strays,
-        )
-        if len(strays.x) > 0.9 * before:
+        found, before = found.plus(_from_table(grid, table, N_SERIES)), len(points.x)
+        if len((points := strays).x) > 0.9 * before:
             break
     return found.plus(Quadrature((points,)))
 
