@@ -46,7 +46,8 @@ class Mixture(Distribution):
 
     def together(self, shares: Floats, own: Floats) -> Floats:
         """The inverse of `apart`."""
-        return np.concatenate([shares[None], own]).swapaxes(0, 1).reshape(-1, *own.shape[2:])
+        each = np.concatenate([shares[None], own]).swapaxes(0, 1)
+        return each.reshape(len(self.parameters), *own.shape[2:])
 
     def _each(self, params: Sequence[Any]) -> Iterator[tuple[Any, Sequence[Any]]]:
         size = len(params) // self.components

@@ -276,7 +276,7 @@ def _terms(mixture: Mixture, part: Block, *points: Floats) -> list[Floats]:
     bends = posterior * (bends[i, j] + slopes[i] * slopes[j])
     gradient = mixture.together(posterior, posterior * slopes)
     products = (a * b for a, b in itertools.combinations_with_replacement(gradient, 2))
-    bends = bends.swapaxes(0, 1).reshape(count * len(i), -1)
+    bends = bends.swapaxes(0, 1).reshape(count * len(i), len(total))
     return [largest + np.log(total), *gradient, *products, *bends]
 
 

@@ -139,4 +139,4 @@ def _terms(distribution: Shifted, part: Block, *points: Floats) -> list[Floats]:
     slopes, bends = along_axes(values[1:] - values[0], len(own) + 1)
     for by_shift in (slopes[-1], bends[-1], bends[:, -1]):
         by_shift *= unit[0] / reach
-    return [values[0], *slopes, *bends.reshape(len(slopes) ** 2, -1)]
+    return [values[0], *slopes, *bends.reshape(len(slopes) ** 2, part.x.size)]
