@@ -54,13 +54,13 @@ class Shifted(Distribution):
         return ((*own, shift) for own in self.positive.starts(_Excess(data, shift)))
 
     def units(self, params: Floats) -> Floats:
-        return np.concatenate([self.positive.units(params[:-1]), [self._spread(params)]])
+        return np.concatenate([self.positive.units(params[:-1]), [self.spread(params)]])
 
     def moved(self, params: Floats, step: Floats) -> Floats:
-        shift = params[-1] + self._spread(params) * step[-1]
+        shift = params[-1] + self.spread(params) * step[-1]
         return np.concatenate([self.positive.moved(params[:-1], step[:-1]), [shift]])
 
-    def _spread(self, params: Floats) -> Floats:
+    def spread(self, params: Floats) -> Floats:
         low, high = (self.positive.ppf(np.array(q), *params[:-1]) for q in (0.25, 0.75))
         return high - low
 

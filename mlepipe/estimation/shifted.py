@@ -3,14 +3,18 @@
 The estimate is its highest interior maximum, found from a profile over the shift.
 """
 
+import copy
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from mlepipe.arrays import Floats, Interval, Mask
+from mlepipe.distributions.base import Distribution
 from mlepipe.distributions.shifted import Shifted
 from mlepipe.estimation.differences import along_axes, stencil_steps
 from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.model import Maximum
 from mlepipe.estimation.multistart import (
     MultistartLikelihood,
     Summing,
@@ -25,7 +29,22 @@ from mlepipe.statistics.extent import EXTENT
 
 _SHIFTS = 36
 _NEAREST, _FARTHEST = 1e-3, 300.0  # from the least value: in gaps to the next, and in deviations
-_DEEP, _WALL = 10.0, 25.0  # in log-likelihood
+_WALL = 25.0  # the curvature that it adds to the log-likelihood
+
+
+class _Capped(Shifted):
+    """A step of the shift multiplies its distance from the least value, and so never passes it."""
+
+    def __init__(self, positive: Distribution, least: Floats) -> None:
+        super().__init__(positive)
+        self.least = least
+
+    def units(self, params: Floats) -> Floats:
+        return np.concatenate([self.positive.units(params[:-1]), self.least - params[-1:]])
+
+    def moved(self, params: Floats, step: Floats) -> Floats:
+        shift = params[-1:] - (self.least - params[-1:]) * np.expm1(-step[-1:])
+        return np.concatenate([self.positive.moved(params[:-1], step[:-1]), shift])
 
 
 class ShiftedLikelihood(MultistartLikelihood):
@@ -34,6 +53,7 @@ class ShiftedLikelihood(MultistartLikelihood):
     # there keeps the search for confidence bounds out of the spike.
     _valley: Floats | float = 0.0
     _leans_left: Mask | bool = False
+    _drift: Floats | float = 0.0  # by parameter: ±1 where it runs off with a falling shift
 
     @property
     def least(self) -> Floats:
@@ -46,22 +66,31 @@ class ShiftedLikelihood(MultistartLikelihood):
         return self.fixed.get("shift", self.least) + 0 * self.n
 
     def score_over(self, summing: Summing, params: Floats, informative: Floats) -> Score:
+        """The shift is measured in the distribution's spread."""
         size, steps = len(params), stencil_steps(len(params))[..., None]
         own = self.distribution.positive.moved(params[:-1, None], steps[:-1])
-        unit = self.distribution.units(params)[-1]
-        rest = np.broadcast_arrays(params[-1], unit, steps[-1])
+        rest = np.broadcast_arrays(params[-1], self.distribution.spread(params), steps[-1])
         sums = summing(partial(_terms, self.distribution), np.concatenate([own, rest]))
         return Score(sums[0], sums[1 : size + 1], sums[size + 1 :].reshape(size, size, -1))
 
     def score(self, params: Floats) -> Score:
-        score, gap = super().score(params), self.least - params[-1]
-        if (is_beyond := (gap < self._valley) & (gap > 0)).any():
-            depth = np.where(is_beyond, np.log(self._valley / gap), 0.0)
-            rate = np.where(is_beyond, self.distribution.units(params)[-1] / gap, 0.0)
-            score.loglik[:] -= _WALL * depth**2
-            score.gradient[-1] -= 2 * _WALL * depth * rate
-            score.hessian[-1, -1] -= 2 * _WALL * (1 + depth) * rate**2
-        return score
+        (loglik, gradient, hessian), gap = super().score(params), self.least - params[-1]
+        for by_shift in (gradient[-1], hessian[-1], hessian[:, -1]):
+            by_shift *= gap / self.distribution.spread(params)
+        hessian[-1, -1] -= gradient[-1]
+        depth = np.fmax(np.log(self._valley / gap), 0)
+        gradient[-1] -= 2 * _WALL * depth
+        hessian[-1, -1] -= 2 * _WALL * (depth > 0)
+        return Score(loglik - _WALL * depth**2, gradient, hessian)
+
+    def maximize(self) -> Maximum:
+        self.distribution = _Capped(self.distribution.positive, self.least)
+        return super().maximize()
+
+    def of_group(self, group: int) -> Self:
+        model = super().of_group(group)
+        model.distribution = _Capped(self.distribution.positive, self.least[[group]])
+        return model
 
     def search(self) -> Ascent:
         groups, scan = np.arange(len(self.n)), self._scan()
@@ -70,6 +99,8 @@ class ShiftedLikelihood(MultistartLikelihood):
         heights = np.where(np.isfinite(scan.loglik), scan.loglik, -np.inf)
         rises = np.diff(heights, axis=0)  # away from the least value
         self._leans_left = rises[-4:].sum(axis=0) > 0
+        change = scan.params[:, -1] - scan.params[:, -4]
+        self._drift = np.sign(change) * (abs(change) > 0.02 * abs(scan.params[:, -1]))
         is_peak = (rises[:-1] > 0) & (rises[1:] <= 0)
         # A maximum too slight to show between the shifts would lie where the profile is flattest.
         slopes = np.nan_to_num(abs(rises), nan=np.inf)
@@ -83,9 +114,9 @@ class ShiftedLikelihood(MultistartLikelihood):
 
         gaps = self.least - scan.params[-1]
         nearer = np.where(gaps < self.least - found.params[-1], heights, np.inf)
-        valley = nearer.argmin(axis=0)
-        is_shallow = (valley > 0) & (nearer.min(axis=0) > heights[place, groups] - _DEEP)
-        self._valley = np.where(is_shallow, gaps[valley, groups], 0.0)
+        self._valley = np.where(
+            np.isfinite(nearer).any(axis=0), gaps[nearer.argmin(axis=0), groups], 0
+        )
         return found
 
     def _scan(self) -> Ascent:
@@ -106,7 +137,9 @@ class ShiftedLikelihood(MultistartLikelihood):
         data = WeightedSummary(excess, weights[:, None] * (excess > 0), self.fixed, whole.sd)
         own = next(self.distribution.positive.starts(data))
         starts = self.with_fixed([*own, shifts])
-        return self.trials(rows, starts, np.arange(len(starts))[:, None] < len(own))
+        plain = copy.copy(self)  # its trials are no groups of the sample
+        plain.distribution = Shifted(self.distribution.positive)
+        return plain.trials(rows, starts, np.arange(len(starts))[:, None] < len(own))
 
     def require_convergence(self, ascent: Ascent) -> None:
         if "shift" in self.fixed:
@@ -126,7 +159,11 @@ class ShiftedLikelihood(MultistartLikelihood):
     def intervals(self, estimates: Estimates, level: float) -> Interval:
         lower, upper = super().intervals(estimates, level)
         upper[-1] = np.where(upper[-1] > self.least - self._valley, self.least, upper[-1])
-        return lower, upper
+        # Rounding ends a search along that ridge, but the ridge goes on.
+        is_endless = lower[-1] < self.least - _FARTHEST * self.distribution.spread(estimates.params)
+        drift = np.where(is_endless & ~self.held, self._drift, 0)
+        ends = np.array([(p.lower, p.upper) for p in self.distribution.parameters])
+        return np.where(drift < 0, ends[:, :1], lower), np.where(drift > 0, ends[:, 1:], upper)
 
 
 def _terms(distribution: Shifted, part: Block, *points: Floats) -> list[Floats]:

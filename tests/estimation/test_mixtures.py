@@ -95,7 +95,9 @@ def test_any_family_reaches_the_likelihood_of_the_truth(family, changes):
     params, make = EXAMPLES[family]
     both, random = [make(*p.values()) for p in (params, params | changes)], np.random.default_rng(1)
     x = np.append(both[0].rvs(200, random), both[1].rvs(100, random))
-    first, second = ((d.pmf if hasattr(d, "pmf") and x.dtype.kind == "i" else d.pdf)(x) for d in both)
+    first, second = (
+        (d.pmf if hasattr(d, "pmf") and x.dtype.kind == "i" else d.pdf)(x) for d in both
+    )
     fit = pd.Series(x).mle.fit(family, components=2, **options(family))
     assert 0 <= fit.loglik - np.log((2 * first + second) / 3).sum() < 15
     assert fit.params["share[1]"] == approx(2 / 3, abs=0.08)
@@ -179,6 +181,8 @@ def test_the_quantile_inverts_the_cdf(share, mu, sigma, q):
 
 
 def test_old_faithful(shared):
-    fit = pd.read_csv(shared / "reference/published/faithful.csv").mle.normal("waiting", components=2)
+    fit = pd.read_csv(shared / "reference/published/faithful.csv").mle.normal(
+        "waiting", components=2
+    )
     expected = [0.36088607379, 54.6148561406, 5.87121941222, 80.0910694027, 5.86773442371]
     assert fit.params.drop("share[2]").tolist() == approx(expected, rel=1e-9)

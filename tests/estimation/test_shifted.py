@@ -34,7 +34,7 @@ def test_three_parameter_weibull():
 
 def test_suspensions_may_lie_below_the_shift():
     limit = np.random.default_rng(0).uniform(60, 200, 150)
-    x, failed = np.minimum(HOURS, limit), HOURS <= limit
+    x, failed = np.minimum(HOURS, limit), limit >= HOURS
 
     def loglik(p):
         return np.where(failed, weibull(*p).logpdf(x), weibull(*p).logsf(x)).sum()
@@ -74,7 +74,10 @@ def test_bounds_stay_out_of_the_spike():
 
 @pytest.mark.parametrize(
     ("values", "message"),
-    [(10 + np.random.default_rng(0).weibull(0.6, 80), "nears the least"), (-np.exp(HOURS / 15), "shift falls")],
+    [
+        (10 + np.random.default_rng(0).weibull(0.6, 80), "nears the least"),
+        (-np.exp(HOURS / 15), "shift falls"),
+    ],
 )
 def test_without_an_interior_maximum(values, message):
     with pytest.raises(FitError, match=f"no interior maximum.*{message}"):

@@ -36,7 +36,10 @@ HARD = {
     "a bounded end": ("gev", lambda r: 5 - r.weibull(4, N)),
     "a dense end": ("gev", lambda r: 5 - r.weibull(1.25, N)),
     "two humps": ("normal_mixture", lambda r: r.normal(r.choice([0, 50], N), r.choice([1, 1], N))),
-    "a narrow hump": ("normal_mixture", lambda r: np.append(r.normal(size=N), r.normal(3, 1e-3, N))),
+    "a narrow hump": (
+        "normal_mixture",
+        lambda r: np.append(r.normal(size=N), r.normal(3, 1e-3, N)),
+    ),
     "shifted": ("shifted_weibull", lambda r: 100 + r.weibull(1.3, N)),
 }
 NEEDS_ROWS = {"a dense end", "a narrow hump"}
@@ -47,7 +50,9 @@ def assert_as_on_rows(frame, family, **keywords):
     exact = estimate(likelihood_for(FrameSource(frame), "x", family, keywords))
     with np.errstate(all="ignore"):
         units = exact.model.distribution.units(exact.params)
-    assert (abs(found.params - exact.params) <= 1e-9 * units + 4 * np.spacing(abs(exact.params))).all()
+    assert (
+        abs(found.params - exact.params) <= 1e-9 * units + 4 * np.spacing(abs(exact.params))
+    ).all()
     assert found.se == approx(exact.se, rel=1e-6, nan_ok=True)
     assert found.loglik == approx(exact.loglik, rel=1e-9)
     assert (found.n, found.missing, found.n_censored) == (exact.n, exact.missing, exact.n_censored)

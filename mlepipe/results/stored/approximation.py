@@ -68,9 +68,11 @@ class NormalApproximation(Likelihood):
         stored = np.full((len(self.names), 2), np.nan) if self._ends is None else self._ends
         if not self._is_stored(level):
             step = normal_quantile(level) * self._deviations * [-1, 1]
-            ends = np.where(
-                self._regular, self._at(self._params, step), self._scaled(stored, level)
-            )
+            ends = self._at(self._params, step)
+            for row, parameter in enumerate(self.distribution.parameters):
+                if parameter.is_tied:  # steps of all the shares at once would cancel
+                    ends[row] = parameter.moved(self._params[row], step[row], 1.0)
+            ends = np.where(self._regular, ends, self._scaled(stored, level))
             stored = np.where(self.held, np.nan, ends)
         return stored[:, :1], stored[:, 1:]
 
