@@ -1,4 +1,4 @@
-"""Files and Dask beside their peers: `python -m benchmarks.streaming [speed] [memory]`.
+"""Files and Dask beside their peers: `python -m benchmarks.streaming [speed] [memory] [updates]`.
 
 It writes about 3 GB to the temporary folder. The peak memory is read from /proc, so on Linux.
 """
@@ -54,6 +54,20 @@ def race_csv(work, path):
     race(work, lambda: mlepipe.scan(path).normal("x"), peer, 0.9)
 
 
+def updates(_):
+    """An update by 4,000 groups may take three times the fit of its batch."""
+    for rows in (400_000, 4 * MILLION, 12 * MILLION):
+        batch = table(rows).to_pandas().assign(g=np.random.default_rng(2).integers(0, 4000, rows))
+        for family in ("lognormal", "gamma", "weibull"):
+            total = mlepipe.Accumulator(family).update(batch["x"], by=batch["g"])
+            race(
+                f"8 updates, {family}, {rows:,} rows in 4,000 groups",
+                lambda t=total, b=batch: [t.update(b["x"], by=b["g"]) for _ in range(8)],
+                {"8 fits": lambda b=batch, f=family: [b.mle.fit("x", f, by="g") for _ in range(8)]},
+                1 / 3,
+            )
+
+
 def speed(folder):
     data, parquet, csv = table(20 * MILLION), folder / "a.parquet", folder / "a.csv"
     data.write_parquet(parquet)
@@ -96,7 +110,7 @@ def memory(folder):
 
 
 def main():
-    parts = {"speed": speed, "memory": memory}
+    parts = {"speed": speed, "memory": memory, "updates": updates}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Path(folder))

@@ -128,7 +128,7 @@ def likelihood_on(sample: Sample, name: str, keywords: Mapping[str, Any]) -> Lik
     options, fixed = options_of(name), dict(keywords)
     settings: dict[str, Any] = {}
     is_numeric = "upper" in options
-    if sample.binding.ranges or sample.kind is Kind.LABELS:
+    if sample.binding.ranges or sample.kind is Kind.LABELS or sample.source.is_only_sketch:
         ranges = is_numeric and (
             sample.binding.ranges or sample.source.holds_ranges(sample.binding.x)
         )

@@ -153,8 +153,11 @@ class KinkedLikelihood(Likelihood):
         terms = partial(_slope_products, self.distribution, self.observations)
         if not is_rough.any():
             return observed
-        # A sketch keeps the windows apart from their rows.
-        sample = self.sample.rows if self.sample.binding.has_own_windows else self.sample
+        # A sketch keeps the windows apart from their rows. The difference of their sums is noisier.
+        sample = self.sample
+        sample = (
+            sample.rows if sample.binding.has_own_windows and sample.rows.can_reread else sample
+        )
         products = sample[SumsAt(terms, points, split=_undivided)]
         return np.where(is_rough, products.reshape(observed.shape), observed)
 

@@ -12,6 +12,7 @@ from mlepipe.arrays import Floats
 from mlepipe.distributions.support import REALS
 from mlepipe.estimation import rules, screening
 from mlepipe.estimation.observations import Observations, given_ends
+from mlepipe.estimation.pairing import paired
 from mlepipe.estimation.sketch import LOWER_END, UPPER_END, Ends, Sketch, Sketched, just_under
 from mlepipe.estimation.tally import Tally
 from mlepipe.estimation.thinning import Thinned
@@ -24,7 +25,7 @@ from mlepipe.statistics.compiling import kernel, read_only
 from mlepipe.statistics.ends import with_ends
 from mlepipe.statistics.extent import EXTENT, Extent
 from mlepipe.statistics.levels import EXACT_BELOW, Levels
-from mlepipe.statistics.offenders import Offenders
+from mlepipe.statistics.offenders import Found, Offenders
 from mlepipe.statistics.sketch.points import Points, joined
 from mlepipe.statistics.sums import SumsAt
 
@@ -34,6 +35,8 @@ _LEAST_ROWS, _LEAST_ROWS_PER_GROUP = 1 << 15, 1 << 12  # fewer are quicker to re
 def sketch_requests(sample: Sample, origins: tuple[float, ...] = ()) -> list[Request]:
     """The one pass, with the rules that only the rows can be held to; empty if it would not pay."""
     binding, (rows, groups) = sample.binding, sample.source.shape()
+    if sample.source.is_only_sketch:
+        return [(binding, Sketch(binding))]
     if sample.is_sketched or binding.exposure is not None or sample.kind is not Kind.NUMBERS:
         return []
     if rows < max(_LEAST_ROWS, _LEAST_ROWS_PER_GROUP * groups):
@@ -51,14 +54,17 @@ def sketched(sample: Sample, origins: tuple[float, ...] = ()) -> Sample:
     low, high = sketch.extent[:, -2], sketch.extent[:, -1]
     # The mean and the deviation of the rows would use long integers exactly.
     is_rounded = (np.maximum(-low, high) >= EXACT_BELOW) & (high / 2 - low / 2 < abs(high) / 1e6)
-    if not sketch.is_whole or is_rounded.any():
+    if not sketch.is_whole or (is_rounded.any() and sample.can_reread):
         return sample
     with np.errstate(all="ignore"):
         size = len(sketch.extent)
         ends = (each._replace(single=each.single.kept_small(size, 1.5)) for each in sketch[1:])
         if origins:
             ends = (each._replace(single=each.single.moved_by(np.array(origins))) for each in ends)
-        return sample.standing_for(NodeSource(Sketched(sketch.extent, *ends), sample))
+        found = sample.standing_for(NodeSource(Sketched(sketch.extent, *ends), sample))
+    if sample.source.is_only_sketch and (strays := sample.binding.strays):
+        return leaving_out(found.rebound(strays=()), strays)
+    return found
 
 
 def leaving_out(sample: Sample, strays: Sequence[Stray]) -> Sample:
@@ -80,9 +86,11 @@ def leaving_out(sample: Sample, strays: Sequence[Stray]) -> Sample:
     is_stray = np.isin(nodes.x, values)
     lost, rest = (EXTENT.reduce(nodes.select(np.flatnonzero(m))) for m in (is_stray, ~is_stray))
     count, fractional = (
-        np.rint(np.sum(nodes.weights, where=m)) for m in (is_stray, is_stray & (nodes.x % 1 != 0))
+        np.rint(np.bincount(nodes.groups, nodes.weights * m, nodes.n_groups))
+        for m in (is_stray, is_stray & (nodes.x % 1 != 0))
     )
-    extent = sketch.extent + np.array([-count, count, -np.rint(lost[0, 2]), -fractional, 0, 0])
+    extent = sketch.extent.copy()
+    extent[:, :4] += np.column_stack([-count, count, -np.rint(lost[:, 2]), -fractional])
     extent[:, -2:] = rest[:, -2:]
     sketch = sketch._replace(extent=extent, rows=sketch.rows._replace(single=single))
     return rows.standing_for(NodeSource(sketch, rows))
@@ -98,8 +106,18 @@ def by_other_rule(sample: Sample) -> Sample | None:
 
 
 def without_loss(sample: Sample) -> Sample:
-    """For a statistic that is no sum of a smooth function."""
-    return sample if by_other_rule(sample) is None else sample.rows
+    """For a statistic that is no sum of a smooth function: the rows, if there are any."""
+    return sample if by_other_rule(sample) is None or not sample.rows.can_reread else sample.rows
+
+
+def with_windows(sample: Sample) -> Sample:
+    """For what needs each row beside its own window, where a sketch keeps the two apart."""
+    if not sample.is_sketched or sample.rows.can_reread:
+        return sample.rows
+    source = copy.copy(sample.source)
+    assert isinstance(source, NodeSource)
+    source.__dict__["_blocks"] = [paired(*source._blocks)]
+    return sample.rows.standing_for(source)
 
 
 class NodeSource(Source):
@@ -155,8 +173,10 @@ class NodeSource(Source):
             with np.errstate(all="ignore"):
                 if not (statistic.breaks(block) & (block.x == block.x)).any():
                     return {}
+            if not self._rows.can_reread:
+                return _among_nodes(statistic, block)
         if isinstance(statistic, Offenders) or (
-            isinstance(statistic, Levels) and not self.sketch.is_lossless
+            isinstance(statistic, Levels) and not self.sketch.is_lossless and self._rows.can_reread
         ):
             self._rows.request([(binding, statistic)], more=False)
             return self._rows.known[binding, statistic]
@@ -196,6 +216,16 @@ class NodeSource(Source):
 
     def detached(self) -> "NodeSource":
         return self
+
+
+def _among_nodes(statistic: Offenders, block: Block) -> Found:
+    """Each node counts for the rows that it stands for."""
+    named = block.replace(rows=range(block.x.size), cite=lambda _, at: f"{block.x[at]:g} or so")
+    with np.errstate(all="ignore"):
+        broken = statistic.breaks(block) & (block.x == block.x)
+    counts = np.bincount(block.groups, broken * block.weights, block.n_groups)
+    found = statistic.reduce(named)
+    return {group: (max(round(counts[group]), 1), first) for group, (_, first) in found.items()}
 
 
 def _reduced(statistic: Statistic, block: Block) -> Any:

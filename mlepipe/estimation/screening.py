@@ -64,14 +64,20 @@ def offenders(rule: Rule) -> Offenders:
     return Offenders(rule.breaks, rule.role, rule.needs_rows)
 
 
-def reject(model: Model, rule: Rule) -> None:
-    """Fails each group that has a row which breaks the rule."""
-    sample = model.sample
+def breaches(sample: Sample, rule: Rule) -> dict[int, DataError]:
+    """For each group that has a row which breaks the rule."""
     column = sample.name if rule.role == "x" else sample.title(sample.binding.named(rule.role))
+    errors = {}
     for group, (count, first) in sample[offenders(rule)].items():
         hint = (first.startswith(("0 ", "0.0 ")) and rule.advice_on_zero) or rule.advice
         message = f"Column {column!r} has {_values(count)} {rule.text}; the first is {first}."
-        model.fail_one(group, DataError(f"{message} {hint}".strip()))
+        errors[group] = DataError(f"{message} {hint}".strip())
+    return errors
+
+
+def reject(model: Model, rule: Rule) -> None:
+    for group, error in breaches(model.sample, rule).items():
+        model.fail_one(group, error)
 
 
 def require_rows(model: Model, needed: int) -> None:

@@ -52,8 +52,8 @@ _LOST = Ends(double=None)
 
 
 class _OpenEnds:
-    def __init__(self, n_groups: int, n_series: int) -> None:
-        self.single = Condenser(n_groups, n_series, max(_PIECE, 64 * n_groups))
+    def __init__(self, single: Condenser) -> None:
+        self.single = single
         self.double: Pairs | None = NO_PAIRS
 
     def points_of(self, block: Block, lower: Floats, upper: Floats) -> Points:
@@ -89,8 +89,9 @@ class Sketch(Statistic):
     def extend(self, state: _Open | None, block: Block) -> _Open:
         size, binding = block.n_groups, self.binding
         if state is None:
-            rows = _OpenEnds(size, N_SERIES if binding.is_censored else 1)
-            state = _Open(np.zeros((size, 6)), rows, _OpenEnds(size, N_SERIES))
+            series = N_SERIES if binding.is_censored else 1, N_SERIES
+            ends = (_OpenEnds(self.condenser(size, count)) for count in series)
+            state = _Open(np.zeros((size, 6)), *ends)
         if state.rows.double is None or state.windows.double is None:
             return state
         with np.errstate(all="ignore"):
@@ -106,6 +107,9 @@ class Sketch(Statistic):
                 own = block.select(piece).replace(dropped=None if piece.start else block.dropped)
                 state.extent = EXTENT.merge(state.extent, EXTENT.reduce(own))
         return state
+
+    def condenser(self, n_groups: int, n_series: int) -> Condenser:
+        return Condenser(n_groups, n_series, max(_PIECE, 64 * n_groups))
 
     def _measured(self, points: Points) -> Points:
         if not self.origins:

@@ -14,6 +14,10 @@ from mlepipe.estimation.nodes import by_other_rule, sketched
 
 TOLERANCE, _KINKED_TOLERANCE = 1e-9, 1e-7  # in local units; line searches reach no further
 _WITHOUT_ROWS = 1e-3  # in standard errors
+TOO_ROUGH = (
+    "varies too quickly between the values for what an Accumulator keeps of them. Keep the "
+    "batches, and use mlepipe.scan."
+)
 
 
 class Error(NamedTuple):
@@ -48,16 +52,19 @@ def is_sound(estimates: Estimates[Likelihood], error: Error | None) -> Mask:
     """A failure counts as sound only if the data is at fault, or the sketch has lost nothing."""
     if error is None:
         return np.ones(len(estimates.n), bool)
-    params = estimates.params
     with np.errstate(all="ignore"):
-        tolerance = TOLERANCE if estimates.model.has_score else _KINKED_TOLERANCE
-        allowed = tolerance * estimates.model.distribution.units(params) + 2 * np.spacing(
-            abs(params)
-        )
-        sound = ((error.params <= allowed) | (error.params == 0)).all(axis=0) & estimates.ok
+        sound = _agree(estimates, error).all(axis=0) & estimates.ok
         sound &= error.loglik <= TOLERANCE * np.maximum(estimates.n, abs(estimates.loglik))
     sound[[g for g, why in estimates.errors.items() if isinstance(why, DataError)]] = True
     return sound
+
+
+def _agree(estimates: Estimates[Likelihood], error: Error) -> Mask:
+    """By parameter and group."""
+    model, params = estimates.model, estimates.params
+    tolerance = TOLERANCE if model.has_score else _KINKED_TOLERANCE
+    allowed = tolerance * model.distribution.units(params) + 2 * np.spacing(abs(params))
+    return (error.params <= allowed) | (error.params == 0)
 
 
 def refitted(
@@ -110,19 +117,17 @@ def _if_negligible(
     estimates: Estimates[Likelihood], error: Error, groups: Mask
 ) -> Estimates[Likelihood]:
     """Without the rows, a fit stands only if its error is nothing beside its uncertainty."""
-    is_small = ((error.params == 0) | (error.params < _WITHOUT_ROWS * estimates.se)).all(axis=0)
-    lost, model = groups & estimates.ok & ~is_small, estimates.model
-    why = FitError(
-        f"The {model.name} likelihood of {model.sample.name!r} varies too quickly between the "
-        "values for what an Accumulator keeps of them. Keep the batches, and use mlepipe.scan."
-    )
+    with np.errstate(all="ignore"):
+        is_small = (error.params < _WITHOUT_ROWS * estimates.se) | _agree(estimates, error)
+    lost, model = groups & estimates.ok & ~is_small.all(axis=0), estimates.model
+    why = FitError(f"The {model.name} likelihood of {model.sample.name!r} {TOO_ROUGH}")
     errors = {**estimates.errors, **dict.fromkeys(np.flatnonzero(lost).tolist(), why)}
     return replace(estimates.restricted(~lost), errors=errors)
 
 
 def estimate_soundly(model: Likelihood) -> Estimates[Likelihood]:
     """From one pass where that is as good as many."""
-    if model.one_pass or model.needs_rows:
+    if (model.one_pass and not model.sample.source.is_only_sketch) or model.needs_rows:
         return estimate(model)
     model.requests()  # a column of the wrong kind is refused before it is read
     if (sample := sketched(model.sample)) is not model.sample:
@@ -144,4 +149,6 @@ def loglik_at(estimates: Estimates[Likelihood], params: Floats) -> Floats:
     agree = (again == loglik) | (
         abs(again - loglik) <= TOLERANCE * np.maximum(model.n, abs(loglik))
     )
+    if not model.sample.rows.can_reread:
+        agree |= abs(again - loglik) <= _WITHOUT_ROWS**2 * (1 + abs(estimates.loglik - loglik))
     return loglik if agree.all() else model.on(model.sample.rows).loglik_at(params)

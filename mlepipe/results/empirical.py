@@ -15,6 +15,7 @@ from mlepipe.estimation import nonparametric
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.gathering import MergedRows, Rows, Seen
 from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.nodes import with_windows
 from mlepipe.estimation.nonparametric import Steps
 from mlepipe.results.truncated import Truncated
 from mlepipe.statistics import elementary
@@ -59,8 +60,8 @@ def fine_estimate(fit: Estimates[Likelihood]) -> Empirical:
 
 def coarse_steps(fit: Estimates[Likelihood]) -> Steps:
     """Of the fitted groups, in memory that does not grow with their rows."""
-    if fit.model.sample.binding.has_own_windows:  # a sketch keeps them apart from their rows
-        fit = fit.on_rows()
+    if fit.model.sample.binding.has_own_windows:
+        fit = replace(fit, model=fit.model.on(with_windows(fit.model.sample)))
     if not is_plain(fit.model):
         seen = _rows(fit, _COARSE if fit.n[fit.ok].sum() > _FEW_ROWS else None)
         return nonparametric.estimate(seen.ranges, seen.windows, len(fit.n), 1e-6)

@@ -13,7 +13,7 @@ from mlepipe.estimation.calls import likelihood_on
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.likelihood import Likelihood
-from mlepipe.estimation.soundness import is_sound, refitted, sketch_error
+from mlepipe.estimation.soundness import TOO_ROUGH, is_sound, refitted, sketch_error
 from mlepipe.records import Candidate, Status
 from mlepipe.selection.candidates import candidates_for, familiarity, least_n, standing
 from mlepipe.selection.kinds import TREATED_AS, Diagnosis
@@ -54,6 +54,7 @@ class Choice:
     diagnosis: Diagnosis
     entries: list[Entry] = field(default_factory=list)
     winner: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # -1 where there is none
+    left_out: list[str] = field(default_factory=list)  # for want of the rows
 
     def status(self, group: int) -> tuple[Status, str]:
         if self.winner[group] >= 0:
@@ -107,6 +108,10 @@ class Choice:
             notes.append(f"These fit about as well: {', '.join(ties)}.")
         if len(candidates) > 1 and self.diagnosis.n[group] < TENTATIVE_BELOW:
             notes.append(f"With fewer than {TENTATIVE_BELOW} values, the choice is tentative.")
+        untried = [f for f in self.left_out if f in candidates_for(self.diagnosis.of(group).kind)]
+        untried += [c.family for c in candidates if c.reason.endswith(TOO_ROUGH)]
+        if untried:
+            notes.append(f"Left out, since an Accumulator keeps no rows: {', '.join(untried)}.")
         return notes
 
 
@@ -128,6 +133,9 @@ def choose_among(
     if not listed:
         return choice
     models = [likelihood_on(sample, name, {}) for name in sorted(listed, key=familiarity)]
+    if not sample.rows.can_reread:
+        choice.left_out = [model.name for model in models if model.needs_rows]
+        models = [model for model in models if model.name not in choice.left_out]
     sample.request([*dict.fromkeys(r for model in models for r in model.requests())], more=True)
 
     def enough(name: str) -> Mask:

@@ -115,6 +115,7 @@ class Source(ABC):
     in_memory = False
     can_reread = True
     never_changes = False
+    is_only_sketch = False  # it has no rows, and answers only for their sketch
 
     @property
     @abstractmethod
@@ -162,6 +163,10 @@ class Source(ABC):
         A stream goes by its first rows. If those are numbers, `run` may yet raise `RangesFound`.
         """
         return False
+
+    def refined_mean(self, name: str, *at: np.ndarray) -> np.ndarray | None:
+        """What a second pass would give for a named figure, if a source without rows knows it."""
+        return None
 
     def notes_on(self, columns: Sequence[Hashable]) -> list[str]:
         """What a user should know about how these columns were read."""

@@ -113,15 +113,19 @@ class GroupKeys:
         occurs = np.zeros(grouping.size, bool)
         occurs[local] = True
         index, size = grouping.index(np.flatnonzero(occurs)), self.size
-        groups = np.zeros(len(index), np.int64)
-        for level, (key, pairs) in enumerate(zip(self._keys, self._pairs, strict=True)):
-            codes = key.codes(index.get_level_values(level) if len(columns) > 1 else index)
-            groups = pairs.numbers(pd.Index(groups.astype(np.int64) << 32 | codes))
+        groups = self.numbers([index.get_level_values(level) for level in range(len(columns))])
         if self.closed and self.size > size:
             raise DataError(f"The groups of {self.names} changed while they were being fitted.")
         lookup = np.zeros(grouping.size, np.int32)
         lookup[occurs] = groups
         return lookup.take(local)
+
+    def numbers(self, levels: Sequence[pd.Index]) -> np.ndarray:
+        """The group of each combination of keys. New ones are numbered in the order given."""
+        groups = np.zeros(len(levels[0]), np.int64)
+        for level, key, pairs in zip(levels, self._keys, self._pairs, strict=True):
+            groups = pairs.numbers(pd.Index(groups.astype(np.int64) << 32 | key.codes(level)))
+        return groups
 
     def columns(self) -> list[pd.Series]:
         """The keys of every group, by position."""
@@ -130,6 +134,15 @@ class GroupKeys:
             groups, codes = np.divmod(pairs.known.to_numpy()[groups], 1 << 32)
             columns.append(key.values(codes))
         return columns[::-1]
+
+    def named_columns(self) -> list[pd.Series]:
+        return [
+            column.rename(name) for name, column in zip(self.names, self.columns(), strict=True)
+        ]
+
+    def distinct(self) -> list[pd.Index]:
+        """The values that each key has had."""
+        return [key.known for key in self._keys]
 
     def arrange(
         self,

@@ -11,19 +11,33 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from mlepipe import Accumulator, DataError, MleError
+from mlepipe import Accumulator, DataError, Fits, MleError
 from mlepipe.distributions.families import NAMES
+from mlepipe.estimation.calls import options_of
 from mlepipe.estimation.exact import estimator_for
-from mlepipe.estimation.exact.base import Sufficient
+from mlepipe.estimation.likelihood import Likelihood
 from tests.sources.data import COLUMN_OF, assert_same, chunks
 
 # The family, its column, the columns that go to update, and the options.
 CASES = [
     *(
-        (name, COLUMN_OF[name], {"trials": "tries"} if name == "binomial" else {}, {})
+        (
+            name,
+            COLUMN_OF[name],
+            *(({}, {"trials": 70}) if "trials" in options_of(name) else ({}, {})),
+        )
         for name in NAMES
-        if issubclass(estimator_for(name) or object, Sufficient)
+        if not (estimator_for(name) or Likelihood).needs_rows
     ),
+    *(("auto", column, {}, {}) for column in ("positive", "rain", "counts", "label", "flag")),
+    ("auto", "positive", {"event": "seen", "weights": "weight"}, {}),
+    ("binomial", "counts", {"trials": "tries"}, {}),
+    ("weibull", "positive", {"event": "seen", "weights": "weight"}, {}),
+    ("weibull", "rain", {}, {"zero_adjusted": True}),
+    ("lognormal", "positive", {"left_censored": "flag"}, {}),
+    ("normal", "counts", {"upper": "tries"}, {"sigma": 20}),
+    ("normal", "real", {"truncated_below": "years"}, {"truncated_above": 100}),
+    ("poisson", "tries", {}, {"truncated_below": 60}),
     ("normal", "real", {"weights": "weight"}, {"ddof": 1}),
     ("gamma", "positive", {}, {"shape": 2}),
     ("gamma", "rain", {}, {"zero_adjusted": True}),
@@ -53,6 +67,110 @@ def test_the_answers_of_the_whole_column(frame, case):
     assert_same(fit, expected)
     assert fit.notes == expected.notes
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(fit)).conf_int(), expected.conf_int())
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("gamma", "rain", {"weights": "weight"}, {"zero_adjusted": True}),
+        ("weibull", "positive", {"event": "seen"}, {}),
+        ("bernoulli", "flag", {}, {}),
+        ("categorical", "label", {}, {}),
+        ("auto", "positive", {}, {}),
+        ("auto", "label", {}, {}),
+    ],
+    ids=lambda case: "-".join(case[:2]),
+)
+@pytest.mark.parametrize("by", ["region", ["shop", "region"]], ids=str)
+def test_the_answers_of_each_group(frame, case, by):
+    family, column, roles, options = case
+    grouped = family, column, {**roles, "by": by}, options
+    late = Accumulator.from_json(filled(frame[500:], *grouped).to_json())
+    fits = (late + filled(frame[:500], *grouped)).fit()
+    expected = frame.mle.fit(column, family, by=by, **roles, **options)
+    assert isinstance(fits, Fits)
+    assert_same(fits.to_frame(), expected.to_frame())
+    key = next(iter(expected))
+    pd.testing.assert_frame_equal(fits[key].conf_int(), expected[key].conf_int())
+
+
+def test_lines_by_group(frame):
+    total = sum(
+        Accumulator("linear").update(piece["years"], piece["real"], by=piece["shop"])
+        for piece in chunks(frame, 250)
+    )
+    fits = Accumulator.from_json(total.to_json()).fit()
+    assert_same(fits.to_frame(), frame.mle.groupby("shop").linear("years", "real"))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pd.Categorical(["S", "L", None], ["S", "M", "L"], ordered=True),
+        pd.array([2**60 + 1, 2**60, None]),
+        pd.to_datetime(["2026-03-29 03:00", "2026-01-01 00:00", None]).tz_localize("Europe/Oslo"),
+        [True, False, True],
+        [1.5, np.nan, -1.0],
+    ],
+    ids=["categories", "long", "times", "flags", "floats"],
+)
+def test_keys_come_back_as_they_were(keys):
+    rows = pd.DataFrame({"x": [1.0, 2, 4], "key": keys})
+    stored = Accumulator("exponential").update(rows["x"], by=rows["key"]).to_json()
+    fits = Accumulator.from_json(stored).update(rows["x"], by=rows["key"]).fit()
+    expected = pd.concat([rows, rows]).mle.groupby("key").exponential("x")
+    pd.testing.assert_series_equal(fits.to_frame()["n"], expected["n"], check_index_type=False)
+
+
+def test_wrong_keys_leave_the_state():
+    total = Accumulator("gamma").update([1.0, 2.0], by=[7, 7])
+    before = total.to_json()
+    for values, by, message in (
+        ([1.0], None, "same keys"),
+        ([1.0], ["7"], "has held numbers"),
+        ([1.0], "host", "a value for each row"),
+        ([1.0], [7, 8], "2 values for 1 rows"),
+        ([1.0, -1.0], [8, 9], "-1.0 at row 1"),
+    ):
+        with pytest.raises(MleError, match=message):
+            total.update(values, by=by)
+    assert total.to_json() == before
+
+
+@pytest.mark.parametrize("family", ["gamma", "inverse_gaussian", "poisson"])
+@pytest.mark.parametrize("spread", [1e-3, 2e-5, 3e-6])
+def test_a_narrow_column_keeps_its_digits(family, spread):
+    rng = np.random.default_rng(1)
+    values = np.sort(np.rint(1e12 * (1 + spread * rng.normal(size=600))))
+    rows = pd.DataFrame({"x": values, "key": rng.choice(3, 600)})
+    pieces = [rows[:1], *chunks(rows[1:], 150)]
+    each = (Accumulator(family).update(piece["x"], by=piece["key"]) for piece in pieces[:3])
+    total = Accumulator.from_json(sum(each).to_json())
+    for piece in pieces[3:]:
+        total.update(piece["x"], by=piece["key"])
+    found, expected = total.fit(), rows.mle.fit("x", family, by="key")
+    pd.testing.assert_frame_equal(found.params, expected.params, rtol=1e-10, atol=0)
+    pd.testing.assert_series_equal(found.loglik, expected.loglik, rtol=1e-9, atol=0)
+
+
+def test_the_automatic_choice_says_what_it_left_out(frame):
+    total = Accumulator("auto").update([None]).update(frame["real"] - 50)
+    assert total.fit().family == "student_t"
+    assert any("keeps no rows: laplace" in note for note in total.fit().notes)
+    assert total.fit("normal", mu=0).sigma == pytest.approx(
+        ((frame["real"] - 50) ** 2).mean() ** 0.5
+    )
+    with pytest.raises(
+        DataError, match=f"{(frame['real'] <= 50).sum()} values outside the support"
+    ):
+        total.fit("gamma")
+
+
+def test_cells_with_ranges_may_come_and_go():
+    first, second = ["<0.5", 2.0, "0.7", ">9"], [1.0, 3.5, 0.9]
+    expected = pd.Series(first + second, name="values").mle.lognormal()
+    assert_same(Accumulator("lognormal").update(first).update(second).fit(), expected)
+    assert_same(Accumulator("auto").update(second).update(first).fit("lognormal"), expected)
 
 
 @pytest.mark.parametrize("options", [{}, {"intercept": False}, {"sigma": 2.0}])
@@ -126,7 +244,16 @@ def test_any_split_at_a_large_offset(batches):
         ("gamma", {}, [1.0], [2.0, -1.0], {}, "-1.0 at row 1"),
         ("normal", {}, [1.0], [np.inf], {}, "inf at row 0"),
         ("normal", {}, [1.0], ["a"], {}, "text"),
-        ("lognormal", {}, [1.0], ["<0.5", 2.0], {}, r"ranges such as '<0.5'.*mlepipe\.scan"),
+        ("lognormal", {}, [1.0], ["<0.5", 2.0], {}, r"ranges such as '<0.5'.*auto"),
+        ("weibull", {}, [1.0], [2.0, 0.0], {}, "0.0 at row 1"),
+        ("weibull", {}, [1.0], [2.0], {"weights": [-1]}, "-1 at row 0"),
+        ("weibull", {}, [1.0], ["a"], {}, "text"),
+        ("weibull", {"truncated_below": 1}, [1.0], [0.5], {}, "truncation bounds"),
+        ("negative_binomial", {}, [1], [2.5], {}, "2.5 at row 0"),
+        ("auto", {}, [1.0], [-np.inf], {}, "-inf at row 0"),
+        ("auto", {}, [1.0], ["a"], {}, "has held numbers"),
+        ("auto", {}, [None], pd.to_datetime(["2026-01-01"]), {}, "dates"),
+        ("auto", {}, ["a"], list(map("id{}".format, range(2000))), {}, "different labels"),
         ("gamma", {}, pd.to_timedelta([1], "h"), [2.0], {}, "has held durations"),
         ("normal", {}, [None], ["a"], {}, "'a' at row 0"),
         ("normal", {}, [1.0], [2.0], {"weights": [0.5]}, "sampling weights"),
@@ -167,16 +294,14 @@ def test_labels_after_a_batch_of_gaps_keep_their_order():
 def test_what_needs_the_rows_points_to_scan():
     values = [1.0, 2.0, 4.0, 5.0, 7.5] * 4
     for call in (
-        lambda: Accumulator("weibull"),
         lambda: Accumulator("laplace"),
         lambda: Accumulator("linear", degree=2),
         lambda: Accumulator("linear", robust=True),
         lambda: Accumulator("logistic_regression"),
-        lambda: Accumulator("auto"),
-        lambda: Accumulator("poisson", truncated_below=1),
-        lambda: Accumulator("normal", left_censored="nondetect"),
-        lambda: Accumulator("normal").update(values, event=[1] * 20),
+        lambda: Accumulator("negative_binomial").update([1, 2], exposure=[1.0, 2.0]),
+        lambda: Accumulator("auto").update(values).fit("laplace"),
         lambda: Accumulator("normal").update(values).fit().gof(),
+        lambda: Accumulator("weibull").update(values).fit().gof(),
     ):
         with pytest.raises(MleError, match=r"mlepipe\.scan"):
             call()
@@ -215,7 +340,7 @@ def test_fits_and_sums_are_not_changed_by_later_updates():
 @pytest.mark.parametrize(
     "change, message",
     [
-        (lambda document: document.update(version=2), "Upgrade"),
+        (lambda document: document.update(version=3), "Upgrade"),
         (lambda document: document.pop("family"), "'family' is missing"),
         (lambda document: document["statistics"].pop("log_mean"), "not the JSON"),
         (lambda document: document["statistics"]["moments"].update(mean=None), "not the JSON"),
@@ -239,16 +364,18 @@ def test_version_1_still_opens(line):
     accumulator = Accumulator.from_json(json.dumps(stored))
     roles = stored["per_row"]
     columns = ["x", "y"] if stored["family"] == "linear" else ["x"]
-    accumulator.update(*(rows[c] for c in columns), **{role: rows[role] for role in roles})
-    twice, keywords = pd.concat([rows, rows]).mle, {**stored["options"], **{r: r for r in roles}}
+    batch = [rows[c] for c in columns], {role: rows[role] for role in roles}
+    accumulator.update(*batch[0], **batch[1])
+    accumulator += Accumulator(stored["family"], **stored["options"]).update(*batch[0], **batch[1])
+    thrice, keywords = pd.concat([rows] * 3).mle, {**stored["options"], **{r: r for r in roles}}
     if stored["family"] == "linear":
-        assert_same(accumulator.fit(), twice.linear("x", "y", **keywords))
+        assert_same(accumulator.fit(), thrice.linear("x", "y", **keywords))
     else:
-        assert_same(accumulator.fit(), twice.fit("x", stored["family"], **keywords))
+        assert_same(accumulator.fit(), thrice.fit("x", stored["family"], **keywords))
 
 
 def test_a_pickle_holds_only_the_public_name_and_the_json():
     text = json.dumps(json.loads(VERSION_1[0])["accumulator"])
     frozen = b"\x80\x02cmlepipe\nAccumulator\n)\x81V" + text.encode() + b"\nb."
-    assert pickle.loads(frozen).to_json() == text
+    assert pickle.loads(frozen).to_json() == Accumulator.from_json(text).to_json()
     assert b"cmlepipe\nAccumulator\n" in pickle.dumps(Accumulator("normal"), protocol=2)

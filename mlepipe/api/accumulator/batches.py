@@ -2,49 +2,63 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mlepipe.api.accumulator.updating import needs_rows
-from mlepipe.distributions.zero_adjusted import PREFIX
+from mlepipe.api.accumulator.grouping import with_keys
+from mlepipe.api.accumulator.state import AUTO, State, size_of
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.calls import options_of
 from mlepipe.results.stored.ledger import LINEAR, VALUES, Ledger
 from mlepipe.sources.agreement import kind_of
 from mlepipe.sources.base import Kind, is_arrow
 from mlepipe.sources.frame import FrameSource
+from mlepipe.sources.keys import GroupKeys
 
 
-def read_batch(
-    held: Ledger, x: Any, y: Any, roles: Mapping[str, Any]
-) -> tuple[Ledger, FrameSource]:
-    """The rows, and a ledger without statistics that describes them."""
+class Batch(NamedTuple):
+    ledger: Ledger  # describes the rows, and has no statistics
+    rows: FrameSource
+    keys: GroupKeys | None  # the state's, and any new ones
+    weights: dict[str, Hashable]  # as a keyword
+    ranges: bool
+
+
+def read_batch(state: State, x: Any, y: Any, roles: Mapping[str, Any], by: Any) -> Batch:
+    held = state.ledger
     if (y is None) == (held.family == LINEAR):
         call = "update(x, y)" if held.family == LINEAR else "update(values), with the rest by name"
         raise TypeError(f"For {held.family}, call {call}.")
-    arguments = {"values": x if y is None else y, **roles}
-    # Two pandas objects are paired by their labels, and all others by position.
-    by_label = [role for role, given in arguments.items() if _is_pandas(x) and _is_pandas(given)]
-    arguments = {role: _in_pandas(given) for role, given in arguments.items()}
+    values = x if y is None else y
     if held.family == LINEAR:
         table = _predictors(_in_pandas(x), held.predictors)
     else:
-        arguments["values"] = _series(arguments["values"])
-        table = pd.DataFrame(index=arguments["values"].index)
-    source = FrameSource(table)
-    for role, given in arguments.items():
-        column = _series([given] * len(table) if np.ndim(given) == 0 else given)
-        source, _ = source.with_values(role, column if role in by_label else column.array)
-    if _takes_ranges(held.family) and source.holds_ranges(VALUES):
-        raise DataError(*needs_rows(f"{held.family} with ranges such as '<0.5'").args)
+        values = _series(_in_pandas(values))
+        table = pd.DataFrame(index=values.index)
+
+    def aligned(role: str, given: Any) -> pd.Series:
+        """Two pandas objects are paired by their labels, and all others by position."""
+        column = _series(_in_pandas(given), len(table))
+        source, name = FrameSource(table).with_values(
+            role, column if _is_pandas(x) and _is_pandas(given) else column.array
+        )
+        return pd.Series(source.column(name).original, name=column.name, copy=False)
+
+    keys, codes = with_keys(state, [aligned("by", key) for key in _keys_in(by)])
+    source = FrameSource(table, codes, size_of(keys))
+    for role, given in {"values": values, **roles}.items():
+        source, _ = source.with_values(role, aligned(role, given).array)
     kinds = {
         name: kind
         for name in (VALUES, *table.columns)
         if (kind := kind_of(pd.Series(source.column(name).original, copy=False)))
     }
-    name, order = getattr(arguments["values"], "name", None), source.level_order(VALUES)
+    order = source.level_order(VALUES)
+    if ranges := _takes_ranges(held) and source.holds_ranges(VALUES):
+        kinds[VALUES], order = Kind.NUMBERS, None
+    name = getattr(values, "name", None)
     described = Ledger(
         held.family,
         held.options,
@@ -54,11 +68,32 @@ def read_batch(
         kinds,
         None if order is None else tuple(order),
     )
-    return described, source
+    return Batch(
+        described, source, keys, {"weights": "weights="} if "weights" in roles else {}, ranges
+    )
 
 
-def _takes_ranges(family: str) -> bool:
-    return family != LINEAR and "upper" in options_of(family.removeprefix(PREFIX))
+def _keys_in(by: Any) -> list[Any]:
+    """A table, or a list of columns, holds several keys."""
+    if by is None:
+        return []
+    if isinstance(table := _in_pandas(by), pd.MultiIndex):
+        return [table.get_level_values(level) for level in range(table.nlevels)]
+    if isinstance(table, pd.DataFrame):
+        return [table.iloc[:, place] for place in range(table.shape[1])]
+    if not pd.api.types.is_list_like(table):
+        raise MleError(
+            "An Accumulator has no table to look a key up in. Give by= a value for each row, "
+            "such as df['host'] or df['time'].dt.floor('h')."
+        )
+    is_nested = isinstance(by, list) and by and not isinstance(by[0], Hashable)
+    return by if is_nested else [by]
+
+
+def _takes_ranges(held: Ledger) -> bool:
+    if held.family == AUTO:
+        return held.kinds.get(VALUES) is not Kind.LABELS
+    return held.family != LINEAR and "upper" in options_of(held.family)
 
 
 def _is_pandas(data: object) -> bool:
@@ -76,8 +111,11 @@ def _in_pandas(data: Any) -> Any:
     return as_pandas(data)
 
 
-def _series(values: Any) -> pd.Series:
-    if np.ndim(values) > 1:
+def _series(values: Any, length: int | None = None) -> pd.Series:
+    """With a `length`, a single value stands for every row."""
+    if not pd.api.types.is_list_like(values) and length is not None:
+        return pd.Series(values, pd.RangeIndex(length))
+    if np.ndim(values[:1] if isinstance(values, list) else values) > 1:
         raise DataError("Give one column: an array, a list or a Series.")
     return pd.Series(values, copy=False)
 
@@ -113,14 +151,14 @@ def arranged_like(held: Ledger, other: Ledger) -> Ledger:
     return replace(other, predictors=held.predictors, states=states)
 
 
-def united(held: Ledger, latest: Ledger) -> Ledger:
+def united(held: Ledger, latest: Ledger, is_new: bool) -> Ledger:
     """`held` with its statistics as they are, but described so that it also fits `latest`."""
     if (held.family, held.options) != (latest.family, latest.options):
         raise MleError(
             f"Only accumulators of one family with the same options can be added, not "
             f"{held.family} {dict(held.options)} and {latest.family} {dict(latest.options)}."
         )
-    if not held.states:
+    if is_new:
         return replace(latest, states={})
     for what, earlier, later in (
         ("predictors", held.predictors, latest.predictors),

@@ -54,10 +54,17 @@ class Sufficient(Exact):
     def refine(self, name: str, rough: Floats, poor: Mask, terms: RowTerms, *at: Floats) -> Floats:
         """`rough`, but where cancellation made it `poor`, the mean of a term from one more pass."""
         poor = poor & self.ok
-        if name not in self.refined and self.sample.can_reread and np.count_nonzero(poor):
-            total = self.sample[SumsAt(terms, np.where(poor, at, np.nan))][0]
-            self.refined[name] = np.where(poor, total / self.n, rough)
+        if name not in self.refined and np.count_nonzero(poor):
+            if self.sample.can_reread:
+                mean = self.sample[SumsAt(terms, np.where(poor, at, np.nan))][0] / self.n
+            elif (mean := self.sample.source.refined_mean(name, *at)) is None:
+                return rough
+            self.refined[name] = np.where(poor, mean, rough)
         return self.refined.get(name, rough)
+
+    def refined_sum(self, at: Floats) -> Floats:
+        """The sum of the terms of `refine` at another value, for pooling with other rows."""
+        raise NotImplementedError
 
 
 class Labelled(Sufficient):

@@ -24,6 +24,10 @@ class Estimator(Sufficient):
         gap = np.where(narrow < 1e-10, narrow, gap)
         return self.refine("gap", gap, gap < 1e-5 * (1 + abs(logs.mean)), _gap_terms, moments.mean)
 
+    def refined_sum(self, at: Floats) -> Floats:
+        _, _, mean, low, _ = self.sample[VALUES]
+        return self.n * (self._gap - log_ratio_minus(mean, at) + low / mean * (mean - at) / at)
+
     def estimate(self) -> Floats:
         self.require_spread()
         if "scale" in self.fixed:

@@ -26,6 +26,10 @@ class Estimator(Sufficient):
         gap = np.where(narrow < 1e-10, narrow, gap)
         return self.refine("gap", gap, gap < 1e-5, _gap_terms, moments.mean)
 
+    def refined_sum(self, at: Floats) -> Floats:
+        _, _, mean, low, _ = self.sample[VALUES]
+        return self.n * (self._gap * at / mean + (mean - at) / at * (mean - at + 2 * low) / mean)
+
     def estimate(self) -> Floats:
         self.require_spread()
         mean = self.sample[VALUES].mean

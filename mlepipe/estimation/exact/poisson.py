@@ -20,6 +20,9 @@ class Estimator(Counts, Sufficient):
         rough = (special.xlogy(total, rate) - total + self.sample[POISSON_SUMS][1]) / self.n
         return self.n * self.refine("mean_loglik", rough, total > 1e5 * self.n, _log_masses, rate)
 
+    def refined_sum(self, at: Floats) -> Floats:
+        return self.score(at[None]).loglik
+
     def estimate(self) -> Floats:
         return self.with_fixed([self.total / self.exposure])
 

@@ -11,6 +11,7 @@ from mlepipe.errors import DataError
 from mlepipe.estimation.calls import TRUNCATION, likelihood_for
 from mlepipe.estimation.model import Model
 from mlepipe.results.stored.labels import read_label, read_labels, write_label, write_labels
+from mlepipe.results.stored.packing import UNGROUPED, Layout
 from mlepipe.results.stored.statistics import State, decoded, encoded, name_of
 from mlepipe.results.stored.strict import Fields, typed
 from mlepipe.sources.base import Kind, Request, Source
@@ -48,9 +49,13 @@ class Ledger:
     level_order: tuple[Hashable, ...] | None = None
     states: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def role_columns(self) -> dict[str, Hashable]:
+        return {role: f"{role}=" for role in self.roles}
+
     def model(self, source: "StoredSource", **columns: Hashable) -> Model:
         """`columns` gives further roles, or the real names of their columns."""
-        roles = {role: f"{role}=" for role in self.roles} | columns
+        roles = self.role_columns | columns
         if self.family in REGRESSIONS:
             from mlepipe.estimation.regression.generalized import Logistic, Poisson
             from mlepipe.estimation.regression.linear import Linear
@@ -66,7 +71,7 @@ class Ledger:
         source.counts_labels = model.support is LABELS and "extent" not in self.states
         return model
 
-    def fields(self, matched: bool) -> dict[str, Any]:
+    def fields(self, matched: bool, layout: Layout = UNGROUPED) -> dict[str, Any]:
         """As JSON. `matched` says that the values' labels must be recognised in further rows."""
 
         def column(name: Hashable, key: Hashable) -> dict[str, Any]:
@@ -81,12 +86,12 @@ class Ledger:
             "predictors": [column(name, name) for name in self.predictors],
             "per_row": list(self.roles),
             "statistics": {
-                name: encoded(name, each, matched) for name, each in self.states.items()
+                name: encoded(name, each, matched, layout) for name, each in self.states.items()
             },
         }
 
     @classmethod
-    def read(cls, fields: Fields) -> "Ledger":
+    def read(cls, fields: Fields, layout: Layout = UNGROUPED) -> "Ledger":
         values, roles = fields["values"], tuple(typed(fields["per_row"], list, "per_row"))
         predictors = read_labels([column["name"] for column in fields["predictors"]], True)
         columns = zip((VALUES, *predictors), (values, *fields["predictors"]), strict=True)
@@ -99,7 +104,7 @@ class Ledger:
             {name: _KINDS[each["holds"]] for name, each in columns if each["holds"] is not None},
             None if values["level_order"] is None else read_labels(values["level_order"], True),
             {
-                name: decoded(name, each, len(predictors), "exposure" in roles)
+                name: decoded(name, each, len(predictors), "exposure" in roles, layout)
                 for name, each in fields["statistics"].items()
             },
         )
@@ -122,7 +127,8 @@ class StoredSource(Source):
     def __init__(self, ledger: Ledger, latest: Source | None = None) -> None:
         self._ledger, self._latest = ledger, latest
         self.states: dict[str, Any] = {}
-        self.counts_labels = self.saw_offenders = False
+        self.counts_labels = False
+        self.offending: set[int] = set()  # groups
 
     @property
     def columns(self) -> Sequence[Hashable]:
@@ -145,7 +151,7 @@ class StoredSource(Source):
         binding, statistic = request
         if isinstance(statistic, Offenders):
             found = self._latest.run([request])[0] if self._latest else {}
-            self.saw_offenders |= bool(found)
+            self.offending.update(found)
             return found
         if self.counts_labels and statistic == EXTENT:
             # Whether two outcomes are numbers may show only later, so labels are always counted.
@@ -175,8 +181,11 @@ class StoredSource(Source):
 
 
 def _extent_of(levels: LevelCounts) -> np.ndarray:
+    size = len(levels.n)
     if levels.counts is None:  # too many to be two outcomes, as a fractional row also says
-        return np.array([[levels.n[0], levels.missing[0], 0, 1, 0, 1]])
-    values = np.array(list(levels.counts), float)
-    counts = np.array([count[0] for count in levels.counts.values()], float)
-    return EXTENT.reduce(Block(read_only(values), read_only(counts), dropped=levels.missing))
+        return np.column_stack([levels.n, levels.missing, np.tile([0, 1, 0, 1], (size, 1))])
+    values = np.array(list(levels.counts), float).repeat(size)
+    counts = np.array(list(levels.counts.values()), float).ravel()
+    codes = read_only(np.arange(len(values), dtype=np.int32) % size) if size > 1 else None
+    block = Block(read_only(values), read_only(counts), codes=codes, n_groups=size)
+    return EXTENT.reduce(block.replace(dropped=levels.missing))

@@ -13,7 +13,8 @@ from mlepipe.estimation.exact.binomial import BinomialTerms
 from mlepipe.estimation.exact.counts import POISSON_SUMS
 from mlepipe.estimation.exact.zero_adjusted import OBSERVED_ZEROS
 from mlepipe.results.stored.labels import read_labels, write_labels
-from mlepipe.results.stored.strict import Fields, read_numbers, write_numbers
+from mlepipe.results.stored.packing import UNGROUPED, Layout
+from mlepipe.results.stored.strict import Fields
 from mlepipe.sources.base import Request
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.cross_products import CrossProducts, Products
@@ -67,45 +68,48 @@ def name_of(request: Request) -> str | None:
     return name and _NONZERO * binding.without_zeros + name
 
 
-def encoded(name: str, state: State, matched: bool) -> Fields:
+def encoded(name: str, state: State, matched: bool, layout: Layout = UNGROUPED) -> Fields:
     """`matched` says that labels must be recognised again, as in `write_label`."""
     if isinstance(state, LevelCounts):
         assert state.counts is not None
         each = zip(write_labels(state.counts, matched), state.counts.values(), strict=True)
-        counts = [[label, write_numbers(count[0])] for label, count in each]
-        return {"missing": write_numbers(state.missing[0]), "counts": counts}
+        counts = [[label, layout.write(count)] for label, count in each]
+        return {"missing": layout.write(state.missing), "counts": counts}
     if isinstance(state, Products):
         parts = {
-            "missing": state.missing[0],
-            "scale": state.frame[0, SCALE],
-            "shift": state.frame[0, SHIFT],
-            "sums": state.sums[0, 0],
-            "remainders": state.sums[0, 1],
+            "missing": state.missing,
+            "scale": state.frame[:, SCALE],
+            "shift": state.frame[:, SHIFT],
+            "sums": state.sums[:, 0],
+            "remainders": state.sums[:, 1],
         }
     else:
-        parts = dict(zip(_FIELDS[name.removeprefix(_NONZERO)], state[0], strict=False))
-    return {field: write_numbers(values) for field, values in parts.items()}
+        parts = dict(zip(_FIELDS[name.removeprefix(_NONZERO)], state.T, strict=False))
+    return {field: layout.write(values) for field, values in parts.items()}
 
 
-def decoded(name: str, fields: Fields, n_predictors: int, has_exposure: bool) -> State:
+def decoded(
+    name: str, fields: Fields, n_predictors: int, has_exposure: bool, layout: Layout = UNGROUPED
+) -> State:
     def row(*names: str, shape: tuple[int, ...] = ()) -> np.ndarray:
-        return np.array([[read_numbers(fields, field, *shape) for field in names]])
+        return np.stack([layout.read(fields, field, *shape) for field in names], axis=1)
 
     if name == "levels":
         labels = read_labels([label for label, _ in fields["counts"]], distinct=True)
-        counts = read_numbers({"counts": [n for _, n in fields["counts"]]}, "counts", len(labels))
-        by_label = dict(zip(labels, counts[:, None], strict=True))
-        return LevelCounts(counts.sum(keepdims=True), row("missing")[0], by_label)
+        counts = [layout.read({"counts": count}, "counts") for _, count in fields["counts"]]
+        missing = layout.read(fields, "missing")
+        n = sum(counts, np.zeros(len(missing)))
+        return LevelCounts(n, missing, dict(zip(labels, counts, strict=True)))
     if name == "cross_products":
-        width = n_predictors + 2
-        frame = np.zeros((1, 3, width))
+        width, missing = n_predictors + 2, layout.read(fields, "missing")
+        frame = np.zeros((len(missing), 3, width))
         frame[:, [SCALE, SHIFT]] = row("scale", "shift", shape=(width,))
         sums = row("sums", "remainders", shape=(width * (width + 1) // 2,))
-        return Products(row("missing")[0], frame, sums)
+        return Products(missing, frame, sums)
     names = _FIELDS[name.removeprefix(_NONZERO)]
     return row(*(field for field in names if has_exposure or field != "exposure"))
 
 
 def is_finite(state: State) -> bool:
     parts = state[:2] if isinstance(state, LevelCounts) else state  # n is the sum of the counts
-    return all(np.isfinite(part).all() for part in parts)
+    return all(np.isfinite(part).all() for part in (parts if isinstance(parts, tuple) else [parts]))

@@ -34,7 +34,7 @@ class Format(NamedTuple):
             if typed(document, dict, "the document")["format"] != self.name:
                 raise ValueError(f"its format is {document['format']!r}")
             version = typed(document["version"], int, "version")
-            if version == self.version:
+            if 1 <= version <= self.version:
                 return reader(document)
         except _DAMAGE as error:
             why = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
@@ -43,7 +43,7 @@ class Format(NamedTuple):
             ) from error
         raise DataError(
             f"This is {self.subject} in version {version} of the format, and this release reads "
-            f"version {self.version}. Upgrade mlepipe."
+            f"up to version {self.version}. Upgrade mlepipe."
         )
 
 

@@ -84,7 +84,9 @@ def _condensed(points: Points, n_groups: int, bits: int) -> Quadrature:
 class Condenser:
     """Takes the blocks of one task. Its cells stay open from block to block, while they fit."""
 
-    def __init__(self, n_groups: int, n_series: int, piece_length: int) -> None:
+    def __init__(self, n_groups: int, n_series: int, piece_length: int, few: int = 128) -> None:
+        """Up to `few` values for each group are kept as they are."""
+        self._few = max(_FEW_POINTS, few * n_groups)
         self._n_groups, self._n_series, self._length = n_groups, n_series, piece_length
         self._done = Quadrature()
         self._open: tuple[Grid, Floats] | None = None
@@ -92,7 +94,7 @@ class Condenser:
     def pieces(self, points: Points) -> Iterator[slice]:
         """Adds the points, and gives each piece out while it is still in the cache."""
         size, strays = len(points.x), 0
-        is_few = self._open is None and size <= max(_FEW_POINTS, 128 * self._n_groups)
+        is_few = self._open is None and size <= self._few
         if self._open is None and not is_few:
             grid = choose_grid(points, self._n_groups, self._n_series, _bits_for(self._n_groups))
             self._open = grid, empty_table(grid)
