@@ -38,6 +38,9 @@ _FUNCTIONS = {
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq},
     **{"^": _power, "negate": operator.neg, "ABS": abs, "MIN": min, "MAX": max, "EXP": math.exp},
     **{"LN": math.log, "SQRT": math.sqrt, "INT": math.floor, "{": lambda *items: items},
+    **{"ASINH": math.asinh, "SINH": math.sinh, "LOG10": math.log10},
+    "INDEX": lambda items, place: _require(1 <= place <= len(items)) or items[int(place) - 1],
+    "SUMPRODUCT": lambda first, second: sum(map(operator.mul, first, second)),
     "SUMSQ": lambda x: x * x,
     "SIGN": lambda x: (x > 0) - (x < 0),
     "MATCH": lambda x, steps: _require(x >= steps[0]) or sum(step <= x for step in steps),
@@ -93,7 +96,10 @@ def calculate(formula, a1=0.0, rand=None):
         if name in ("A1", "RAND"):
             return float(a1 if name == "A1" else rand())
         try:
-            result = _FUNCTIONS[name](*map(value, arguments))
+            *first, last = map(value, arguments)
+            if name in ("*", "EXP") and isinstance(last, tuple):
+                return tuple(value([name, *first, each]) for each in last)
+            result = _FUNCTIONS[name](*first, last)
         except (ArithmeticError, ValueError) as error:
             raise ExcelError(f"{name}: {error}") from error
         if isinstance(result, tuple | str):

@@ -148,6 +148,12 @@ class Distribution:
         family, values = self.limit(*params) or (self, params)
         return family.scipy(stats, *values)
 
+    def own_frozen(self, *params: float) -> Frozen:
+        """A SciPy distribution made of these methods. It needs a `mean_and_variance` of its own."""
+        from mlepipe.distributions.frozen import from_functions
+
+        return from_functions(self, *params)
+
     def mean_and_variance(self, *params: float) -> tuple[float, float]:
         if self.moments_cancel(*params):
             # The trapezoid rule on the log-odds scale converges geometrically.

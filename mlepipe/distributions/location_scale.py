@@ -10,6 +10,7 @@ from mlepipe.arrays import Floats, Numbers
 from mlepipe.distributions.base import Distribution, Start, Summary
 from mlepipe.distributions.parameters import Parameter, Positive
 from mlepipe.distributions.support import POSITIVE
+from mlepipe.distributions.tails import log_failure
 from mlepipe.statistics import elementary
 
 
@@ -120,3 +121,21 @@ class LogisticLaw(LocationScale):
 
     def standard_ppf(self, q: Floats) -> Floats:
         return special.logit(q)
+
+
+class MinimumLaw(LocationScale):
+    """z is the logarithm of a standard exponential."""
+
+    standard_mean, standard_sd, steep_side = -np.euler_gamma, np.pi / np.sqrt(6), 1
+
+    def standard_logpdf(self, z: Floats) -> Floats:
+        return z - np.exp(z)
+
+    def standard_logcdf(self, z: Floats) -> Floats:
+        return log_failure(z)
+
+    def standard_logsf(self, z: Floats) -> Floats:
+        return -np.exp(z)
+
+    def standard_ppf(self, q: Floats) -> Floats:
+        return np.log(-np.log1p(-q))

@@ -52,6 +52,29 @@ class Positive(Parameter):
         return value * np.exp(step if self.partner is None else step / partner)
 
 
+class Signed(Parameter):
+    """A shape of either sign, whose steps grow with its size."""
+
+    def unit(self, value: Floats, partner: Numbers) -> Floats:
+        return np.hypot(1, value)
+
+    def moved(self, value: Floats, step: Floats, partner: Numbers) -> Floats:
+        return np.sinh(np.arcsinh(value) + step)
+
+
+class TailShape(Parameter):
+    """The extreme value index."""
+
+    lower = -1.0  # below it the likelihood is unbounded
+    allowed = "above −1 and finite"
+
+    def unit(self, value: Floats, partner: Numbers) -> Floats:
+        return 1 + value
+
+    def moved(self, value: Floats, step: Floats, partner: Numbers) -> Floats:
+        return value + (1 + value) * np.expm1(step)
+
+
 @dataclass(frozen=True)
 class Rate(Positive):
     """A mean count, which may be 0."""

@@ -72,9 +72,7 @@ class Shifted(Distribution):
         return params[-1] + mean, variance
 
     def scipy(self, stats: ModuleType, *params: float) -> Frozen:
-        from mlepipe.distributions.frozen import from_functions
-
-        return from_functions(self, *params)
+        return self.own_frozen(*params)
 
 
 class _Excess:

@@ -112,3 +112,10 @@ def _beta_far_below(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
         odd = -(a + m - 1) * (a + b + m - 1) * x / ((a + 2 * m - 2) * (a + 2 * m - 1))
         fraction = odd / (1 + even / (1 + fraction))
     return log_beta_kernel(a, b, x, y) - np.log(a) - np.log1p(fraction)
+
+
+def moments_from_logs(log_scale: float, logs: Floats) -> tuple[float, float]:
+    """The mean and the variance, from the logs of the first two moments of x / scale."""
+    mean = np.exp(log_scale + logs[0])
+    variance = mean * (mean * np.expm1(logs[1] - 2 * logs[0]))
+    return float(mean), float(variance if logs[1] < np.inf else np.inf)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from mlepipe.distributions.base import Distribution
 from mlepipe.distributions.families import distribution_named, family_named, plain_name
+from mlepipe.distributions.limits import WideDistribution
 from mlepipe.distributions.mixture import MOST_COMPONENTS, SUFFIX, Mixture
 from mlepipe.distributions.shifted import SHIFTED, Shifted, can_shift
 from mlepipe.distributions.support import LABELS
@@ -22,8 +23,10 @@ from mlepipe.estimation.exact import estimator_for
 from mlepipe.estimation.exact.zero_adjusted import SeparateZeros
 from mlepipe.estimation.kinked import KinkedLikelihood
 from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.limits import WideLikelihood
 from mlepipe.estimation.location_scale import StandardizedLikelihood
 from mlepipe.estimation.mixture import KinkedMixtureLikelihood, MixtureLikelihood
+from mlepipe.estimation.peak import PeakLikelihood
 from mlepipe.estimation.shifted import ShiftedLikelihood
 from mlepipe.estimation.soundness import estimate_soundly
 from mlepipe.estimation.standard_terms import LAWS
@@ -206,6 +209,9 @@ def likelihood_of(
         return ShiftedLikelihood(distribution, sample, fixed)
     if distribution.name in LAWS:
         return StandardizedLikelihood(distribution, sample, fixed)
+    if isinstance(distribution, WideDistribution):
+        kind = WideLikelihood if distribution.is_smooth else PeakLikelihood
+        return kind(distribution, sample, fixed)
     return (Likelihood if distribution.is_smooth else KinkedLikelihood)(distribution, sample, fixed)
 
 

@@ -32,7 +32,7 @@ from mlepipe.statistics.sums import RowTerms, SumsAt
 
 # For each row: a likelihood that promises less than this from a long step has levelled off, and
 # one with less information in some direction is flat but for rounding.
-_LEVEL, _FLAT = 1e-9, 1e-8
+LEVEL, _FLAT = 1e-9, 1e-8
 _STALL = 1e-4  # a profile needs only the height of a maximum, which may lie beyond reach
 
 
@@ -234,10 +234,18 @@ class Likelihood(Model):
         """The ends of the support that lie on the data's extreme. No curvature describes them."""
         return np.array([p.end is not None for p in self.distribution.parameters], bool)[:, None]
 
+    def on_limits(self, params: Floats) -> Mask:
+        """The parameters that only say which limit of a wide family has been reached."""
+        return np.zeros(params.shape, bool)
+
+    def off_limits(self, params: Floats, least: Floats) -> Floats:
+        """The parameters, as far from any such limit as keeps the log-likelihood above `least`."""
+        return params
+
     def regular(self, params: Floats) -> Mask:
         """The parameters that are neither fixed, nor on an edge, nor on the data's extreme."""
         inside = np.isfinite(np.log(self.distribution.units(params)))
-        return inside & ~(self.held | self.at_ends(params))
+        return inside & ~(self.held | self.at_ends(params) | self.on_limits(params))
 
     def free(self, params: Floats) -> Mask:
         """The parameters that `climb` may move."""
@@ -266,7 +274,7 @@ class Likelihood(Model):
             best = best.replaced(lost & (again.converged | (again.loglik > best.loglik)), again)
         for row, edge in self.edges():
             on_edge = self.ascent_from([*first[:row], edge, *first[row + 1 :]], self.ok)
-            allowance = _LEVEL * self.informative * ~best.converged
+            allowance = LEVEL * self.informative * ~best.converged
             is_higher = on_edge.converged & (on_edge.loglik >= best.loglik - allowance)
             best = best.replaced(is_higher, on_edge)
         return best
@@ -292,7 +300,7 @@ class Likelihood(Model):
 
     def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
         """To the nearest maximum of this likelihood, or of a section through it."""
-        return ascend(surface, start, free, level=_LEVEL, stall=0.0 if surface is self else _STALL)
+        return ascend(surface, start, free, level=LEVEL, stall=0.0 if surface is self else _STALL)
 
     def unless_flat(self, ascent: Ascent) -> Ascent:
         """Rounding can make a ridge look like a peak."""
@@ -317,7 +325,7 @@ class Likelihood(Model):
 
     def _local_covariance(self, params: Floats, information: Floats) -> tuple[Floats, Floats]:
         units = self.distribution.units(params)
-        excluded = self.held | self.at_ends(params) | np.isinf(units)
+        excluded = self.held | self.at_ends(params) | self.on_limits(params) | np.isinf(units)
         return np.where(excluded, np.nan, units), invert(information, ~excluded & (units > 0))[0]
 
     def covariance(self, estimates: Estimates) -> Floats:

@@ -128,4 +128,4 @@ class Profile:
                 farthest = np.maximum(is_high.cumprod(axis=0).sum(axis=0) - 1, 0)
                 start = start.copy()
                 start[row] = np.where(on_edge, values[farthest], start[row])
-        return start
+        return model.off_limits(start, (self._estimates.loglik + self._target()) / 2)

@@ -85,12 +85,14 @@ def _weibull_failure(z: Floats) -> Derivatives:
 
 NORMAL = Law(_normal_density, _normal_tail, partial(_mirrored, _normal_tail))
 _LOGISTIC = Law(_logistic_density, _logistic_tail, partial(_mirrored, _logistic_tail))
+_MINIMUM = Law(_weibull_density, _weibull_survival, _weibull_failure, _weibull_by_event)
 LAWS = {
     "normal": NORMAL,
     "lognormal": NORMAL,
     "logistic": _LOGISTIC,
     "loglogistic": _LOGISTIC,
-    "weibull": Law(_weibull_density, _weibull_survival, _weibull_failure, _weibull_by_event),
+    "weibull": _MINIMUM,
+    "gumbel_min": _MINIMUM,
     "gumbel": Law(
         _gumbel_density, partial(_mirrored, _weibull_failure), partial(_mirrored, _weibull_survival)
     ),

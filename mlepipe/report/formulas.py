@@ -10,7 +10,7 @@ from mlepipe.distributions.families import distribution_named
 from mlepipe.distributions.families.categorical import Categorical
 from mlepipe.distributions.zero_adjusted import ZeroAdjusted
 from mlepipe.records import ColumnReport
-from mlepipe.report.templates import Templates, templates_for
+from mlepipe.report.templates import Templates, number, templates_for
 
 DRAW, CDF = "Random draw", "P(X ≤ A1)"
 _MOST_STEPS = 400  # a formula may have 8,192 characters
@@ -35,21 +35,28 @@ def add_formulas(report: ColumnReport) -> None:
 def _filled_in(distribution: Distribution, params: Sequence[float]) -> Templates:
     """Either formula is empty where Excel has none."""
     if isinstance(distribution, ZeroAdjusted):
-        zero, (cdf, draw) = _number(params[0]), _filled_in(distribution.positive, params[1:])
+        zero, (cdf, draw) = number(params[0]), _filled_in(distribution.positive, params[1:])
         return Templates(
             cdf and f"IF(A1<0,0,{zero}+(1-{zero})*({cdf}))", draw and f"IF(RAND()<{zero},0,{draw})"
         )
     simpler, values = distribution.limit(*params) or (distribution, params)
-    if distribution.is_point_mass(*params) or not all(map(_is_in_range, values)):
+    if distribution.is_point_mass(*params) or not all(
+        np.isinf(v) or _is_in_range(v) for v in values
+    ):
         return Templates("")
-    given: dict[str, Any] = distribution.options | dict(zip(simpler.names, values, strict=True))
-    known = {name: _number(value) for name, value in given.items()}
+    given: dict[str, Any] = {"threshold": 0, **distribution.options} | dict(
+        zip(simpler.names, values, strict=True)
+    )
+    known = {name: number(value) for name, value in given.items()}
     templates = templates_for(simpler.name, values)
-    cdf, draw = (template.format(x="A1", q="RAND()", **known) for template in templates)
+    cdf, draw = (template.format_map(known | {"x": "A1", "q": "RAND()"}) for template in templates)
     if not draw and simpler.support.whole:  # Excel inverts no count distribution but the binomial
         low, high = simpler.ppf(np.array([1e-9, 1 - 1e-9]), *values)
         if high - low < _MOST_STEPS:
-            draw = f"{low - 1:.0f}+{_position(simpler.cdf(np.arange(low, high), *values))}"
+            steps = simpler.cdf(np.arange(low, high), *values)
+            draw = f"{low - 1:.0f}+{_position(steps)}"
+            place = f"MIN(INT(A1),{high:.0f})+{number(1 - low)}"
+            cdf = cdf or f"IF(A1<{low:.0f},0,INDEX({_array([*steps, 1])},{place}))"
     return Templates(cdf, draw)
 
 
@@ -62,7 +69,11 @@ def _level_formulas(labels: Sequence[Hashable], shares: Sequence[float]) -> dict
 
 def _position(steps: np.ndarray) -> str:
     """From 1: the step of a cumulative distribution on which a random number falls."""
-    return f"MATCH(RAND(),{{{','.join(f'{round(step, 10):.10G}' for step in (0, *steps))}}})"
+    return f"MATCH(RAND(),{_array([0, *steps])})"
+
+
+def _array(shares: Sequence[float]) -> str:
+    return f"{{{','.join(f'{round(share, 10):.10G}' for share in shares)}}}"
 
 
 def _constant(label: Hashable) -> str:
@@ -81,7 +92,3 @@ def _length(text: str) -> int:
 
 def _is_in_range(value: float) -> bool:
     return value == 0 or _LEAST_NUMBER <= abs(value) <= _GREATEST_NUMBER
-
-
-def _number(value: float) -> str:
-    return f"({value:.15G})" if value < 0 else f"{value:.15G}"

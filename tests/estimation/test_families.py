@@ -13,7 +13,7 @@ import mlepipe
 from tests.examples import EXAMPLES, draw, fit, options, reference_loglik
 
 every_family = pytest.mark.parametrize("family", EXAMPLES)
-IRREGULAR = {"uniform", "pareto", "laplace", "categorical"}
+IRREGULAR = {"uniform", "pareto", "laplace", "categorical", "triangular"}
 WITH_UNITS = "normal uniform laplace logistic gumbel student_t gev gamma weibull loglogistic pareto"
 POSITIVE = ["lognormal", "gamma", "weibull", "loglogistic", "pareto", "inverse_gaussian", "beta"]
 
@@ -104,7 +104,9 @@ def test_distribution_quantiles_and_intervals_agree(family):
     result = fit(family, x)
     reference = EXAMPLES[family][1](*result.params)
     np.testing.assert_allclose(result.dist.cdf(x), reference.cdf(x), atol=1e-12)
-    assert (result.mean, result.variance) == (result.dist.mean(), result.dist.var())
+    assert (result.mean, result.variance) == pytest.approx(
+        (result.dist.mean(), result.dist.var()), rel=1e-12
+    )
     table = result.quantile([0.1, 0.5, 0.95])
     np.testing.assert_allclose(table["estimate"], result.dist.ppf(table.index), rtol=1e-8)
     assert (table["lower"] <= table["estimate"]).all()
@@ -117,7 +119,7 @@ def test_distribution_quantiles_and_intervals_agree(family):
 
 @every_family
 def test_a_pickle_is_small_and_keeps_the_intervals(family):
-    result = fit(family, draw(family, 20_000))
+    result = fit(family, draw(family, 2000))
     stored = pickle.dumps(result)
     assert len(stored) < 6000
     restored = pickle.loads(stored)

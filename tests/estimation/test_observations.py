@@ -272,7 +272,7 @@ def test_ranges_outside_the_support_are_named():
         mle(1, 2).normal(truncated_below=3, truncated_above=0)
 
 
-@pytest.mark.parametrize("family", sorted(set(CENSORABLE) - {"binomial", "beta"}))
+@pytest.mark.parametrize("family", sorted(set(CENSORABLE) - {"binomial", "beta_binomial", "beta"}))
 def test_rows_all_on_one_side_have_no_maximum(family):
     with pytest.raises(FitError, match="every row lies below its limit"):
         mle(1, 2, 2, 5).fit(family, left_censored=[True] * 4)

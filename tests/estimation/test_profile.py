@@ -8,6 +8,7 @@ from scipy import optimize, stats
 
 from mlepipe.estimation import contour, newton
 from tests.examples import CENSORABLE, EXAMPLES, KINKED, draw
+from tests.maxima import FAMILIES
 from tests.observed import keywords, loglik, observe, profile
 from tests.simulations import coverage
 
@@ -34,7 +35,7 @@ def assert_on_contour(family, frame, roles):
     assert checked
 
 
-@pytest.mark.parametrize("family", sorted(set(CENSORABLE) - {"uniform"}))
+@pytest.mark.parametrize("family", sorted(set(CENSORABLE) - {"uniform", *FAMILIES}))
 def test_small_censored_samples(family):
     assert_on_contour(family, observe(family, "left", 20, seed=2), keywords(family, "left"))
 

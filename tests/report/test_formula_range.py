@@ -17,13 +17,21 @@ from scipy import stats
 import mlepipe
 from mlepipe.distributions.families import distribution_named
 from mlepipe.report.formulas import CDF, DRAW, formulas
+from tests.examples import EXAMPLES, TRIALS, options
 from tests.excel_rules import ExcelError, calculate
 from tests.report.test_formulas import SHARES, as_saved
 from tests.xlsx.inspection import libreoffice, needs_libreoffice, rows
 
-TRIALS = 12
+
+def unless_nearly_normal(name, *params):
+    """There SciPy's incomplete gamma is cut off early. Ours is held against mpmath elsewhere."""
+    is_near = 0 < abs(params[2]) < 1e-3
+    return (distribution_named(name).own_frozen if is_near else EXAMPLES[name][1])(*params)
+
+
 PLACES = [(-2, 3), (1e6, 0.25), (0, 1e-200), (0, 1e200)]
 SCALES = [(1.6, 7), (0.05, 1e-9), (2000, 74), (3, 1e200)]
+PEAKS = [(-3, 1, 8), (2, 2, 7), (2, 7, 7), (-1e200, 0, 1e200)]
 # For each family, SciPy's distribution and the parameters to try.
 CASES = {
     "bernoulli": (stats.bernoulli, [(0.3,), (0,), (1,)]),
@@ -68,6 +76,33 @@ CASES = {
         [(3, 5), (1e3, 1e-3), (1, 100), (1, 101), (1, 360), (74, 4e9), (1e-100, 1e-97)],
     ),
     "beta": (stats.beta, [(2, 5), (0.1, 0.3), (4e4, 1e4)]),
+    "gumbel_min": (stats.gumbel_l, PLACES),
+    "beta_binomial": (EXAMPLES["beta_binomial"][1], [(1.2, 2), (0.01, 300), (900, 1)]),
+    "burr": (lambda *params: Burr(*params), [(3, 0.8, 2), (0.5, 4e3, 1e-9), (900, 0.001, 1e200)]),
+    "generalized_gamma": (
+        functools.partial(unless_nearly_normal, "generalized_gamma"),
+        [(1, 0.6, q) for q in (0.5, -0.02, 2e-3, -3e-4, -1.5)] + [(-9, 0.01, 30)],
+    ),
+    "generalized_pareto": (
+        lambda scale, shape: stats.genpareto(shape, scale=scale),
+        [(2, 0.4), (1e-200, -0.9), (1e200, 0), (2, 1e-6), (2, 3)],
+    ),
+    "johnson_su": (EXAMPLES["johnson_su"][1], [(*place, -0.5, 0.9) for place in PLACES]),
+    "log_pearson3": (EXAMPLES["log_pearson3"][1], [(2, 0.3, -0.5), (-9, 2, 0), (1, 0.01, 1.5)]),
+    "pearson3": (
+        functools.partial(unless_nearly_normal, "pearson3"),
+        [(*place, 0.7) for place in PLACES] + [(-2, 3, s) for s in (-1.9, 0, 6e-4, -0.01)],
+    ),
+    "skew_normal": (
+        lambda m, s, k: stats.skewnorm(k, m, s) if k < math.inf else stats.halfnorm(m, s),
+        [(*place, 2.5) for place in PLACES] + [(-2, 3, s) for s in (0, 1, -0.4, -40, math.inf)],
+    ),
+    "pert": (EXAMPLES["pert"][1], PEAKS),
+    "triangular": (EXAMPLES["triangular"][1], PEAKS),
+    "zero_inflated_negative_binomial": (
+        lambda zero, *rest: WithZeros(zero, CASES["negative_binomial"][0](*rest)),
+        [(0.3, 6, 2.5), (0, 6, 2.5), (0.3, 6, math.inf)],
+    ),
 }
 OPTIONS = mlepipe.list_families()["options"]
 FITS = [(name, params) for name, (_, tried) in CASES.items() for params in tried] + [
@@ -102,6 +137,20 @@ class LogLogistic:
         return np.exp(self.logarithm.ppf(q))
 
 
+class Burr:
+    """SciPy's own overflows far from the scale."""
+
+    def __init__(self, *params):
+        self.shape1, self.shape2, self.scale = map(mpmath.mpf, params)
+
+    def cdf(self, x):
+        hazard = self.shape2 * mpmath.log1p((max(x, 0) / self.scale) ** self.shape1)
+        return float(-mpmath.expm1(-hazard))
+
+    def ppf(self, q):
+        return float(self.scale * mpmath.expm1(-math.log1p(-q) / self.shape2) ** (1 / self.shape1))
+
+
 class InverseGaussian:
     """The textbook's formula, in numbers that cannot overflow."""
 
@@ -124,7 +173,7 @@ class InverseGaussian:
 @functools.cache
 def case(name, params):
     """The formulas, the true distribution, and the places to compare them at."""
-    family = distribution_named(name, **({"trials": TRIALS} if name == "binomial" else {}))
+    family = distribution_named(name, **options(name))
     plain = name.removeprefix("zero_adjusted_")
     truth = CASES[plain][0](*params[plain != name :])
     truth = truth if plain == name else WithZeros(params[0], truth)
@@ -177,7 +226,10 @@ def test_and_at_any_other_number(x):
 def test_a_draw_follows_the_distribution(name, params):
     pasted, truth, _ = case(name, params)
     if DRAW not in pasted:  # Excel has no inverse, and a table of steps would be too long
-        assert name.endswith("inverse_gaussian") or truth.ppf(1 - 1e-9) - truth.ppf(1e-9) >= 400
+        assert (
+            name.endswith(("inverse_gaussian", "burr"))
+            or truth.ppf(1 - 1e-9) - truth.ppf(1e-9) >= 400
+        )
     elif pasted[DRAW].count("RAND()") <= 1:
         drawn = [calculate(pasted[DRAW], rand=lambda q=q: q) for q in SHARES]
         with np.errstate(all="ignore"):

@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 import mlepipe
+from tests.examples import EXAMPLES, draw
+from tests.examples import options as options_of
 from tests.xlsx.inspection import libreoffice, needs_libreoffice, rows
 
 SHARES = (0.013, 0.31, 0.52, 0.77, 0.994)
@@ -19,7 +21,7 @@ def samples(n=300):
     """A column for each family, named after it."""
     random = np.random.default_rng(0)
     some = random.random(n) < 0.7
-    return {
+    return {name: draw(name, n) for name in EXAMPLES} | {
         "bernoulli": some.astype(int),
         "categorical": random.integers(1, 5, n),
         "poisson": random.poisson(4, n),
@@ -59,7 +61,9 @@ def test_there_is_a_sample_for_every_family():
 def test_pasted_formulas_give_the_fitted_distribution(folder):
     frame = pd.DataFrame(samples())
     frame.to_excel("book.xlsx", index=False)
-    families = {name: name for name in frame} | {"binomial": "binomial:12"}
+    families = {name: name for name in frame} | {
+        name: f"{name}:12" for name in frame if options_of(name)
+    }
     results = mlepipe.fit_workbook("book.xlsx", families=families)
     assert list(results["family"]) == list(frame)
 
@@ -68,7 +72,7 @@ def test_pasted_formulas_give_the_fitted_distribution(folder):
         if str(formula).startswith("="):
             family = name.removeprefix("zero_adjusted_")
             options = {"zero_adjusted": True} if family != name else {}
-            options |= {"trials": 12} if family == "binomial" else {}
+            options |= options_of(family)
             dist = frame.mle.fit(name, family, **options).dist
             if formula.count("RAND()") > 1:
                 mixtures.append((name, formula, dist))

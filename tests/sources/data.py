@@ -7,6 +7,7 @@ import pandas as pd
 
 import mlepipe.dask  # noqa: F401  (registers .mle)
 from mlepipe.distributions.families import NAMES
+from tests.examples import options
 
 
 def table(n=1200):
@@ -37,14 +38,16 @@ COLUMN_OF = {
     **dict.fromkeys(NAMES, "positive"),
     **dict.fromkeys(["normal", "laplace", "logistic", "gumbel", "student_t", "uniform"], "real"),
     **dict.fromkeys(["poisson", "geometric", "negative_binomial", "binomial"], "counts"),
-    "zero_inflated_poisson": "counts",
+    **dict.fromkeys(["zero_inflated_poisson", "zero_inflated_negative_binomial"], "counts"),
+    **dict.fromkeys(["gumbel_min", "johnson_su", "skew_normal"], "real"),
+    "beta_binomial": "counts",
     "bernoulli": "flag",
     "categorical": "label",
     "beta": "unit",
 }
 CALLS = [
     *(
-        (family, column, {"trials": "tries"} if family == "binomial" else {})
+        (family, column, {"trials": "tries"} if options(family) else {})
         for family, column in COLUMN_OF.items()
     ),
     ("weibull", "positive", {"event": "seen", "weights": "weight"}),

@@ -1,36 +1,22 @@
-from collections.abc import Sequence
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
-from mlepipe.arrays import Floats, Numbers
-from mlepipe.distributions.base import Distribution, Frozen, Remarks, Start, Summary
-from mlepipe.distributions.counts import CountDistribution
+from mlepipe.arrays import Floats
+from mlepipe.distributions.base import Frozen, Remarks, Start, Summary
+from mlepipe.distributions.counts import OutOfTrials
 from mlepipe.distributions.parameters import Share
 from mlepipe.distributions.tails import log_beta_lower
 from mlepipe.statistics.gamma_functions import peak_log_mass, poisson_shortfall
 
 
-class Binomial(CountDistribution):
+class Binomial(OutOfTrials):
     """Successes out of a known number of `trials` (a number or a column).
 
     P(x) = C(trials, x) p^x (1 − p)^(trials − x). The estimate is successes over trials.
     """
 
     parameters = (Share("p"),)
-    row_size = "trials"
-
-    def __init__(self, trials: Numbers | None = None) -> None:
-        """Without `trials`, each row has its own, and this describes one trial."""
-        self._given, self.trials = trials, 1 if trials is None else trials
-
-    @property
-    def options(self) -> dict[str, Any]:
-        return {} if self._given is None else {"trials": self._given}
-
-    def for_rows(self, size: Floats, p: Floats) -> tuple[Distribution, Sequence[Floats]]:
-        return Binomial(size), (p,)
 
     def logpdf(self, x: Floats, p: Floats) -> Floats:
         n = self.trials + 0 * x
@@ -52,4 +38,4 @@ class Binomial(CountDistribution):
 
     def remarks(self, params: Floats) -> Remarks:
         yield params[0] % 1 == 0, "Every trial had the same outcome, so p is on its boundary."
-        yield self._given is None, "The trials vary by row; dist describes one trial."
+        yield from self.remarks_on_trials()

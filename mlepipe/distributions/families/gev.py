@@ -6,22 +6,11 @@ from scipy import special
 
 from mlepipe.arrays import Floats, Numbers
 from mlepipe.distributions.base import Distribution, Frozen, Start, Summary
-from mlepipe.distributions.parameters import Parameter, Positive
+from mlepipe.distributions.parameters import Parameter, Positive, TailShape
 from mlepipe.distributions.tails import log_failure
 from mlepipe.statistics import elementary
 
 _QUANTILES = np.exp(-np.log(2) * np.array([3, 1, 1 / 3]))  # evenly spaced for the Gumbel
-
-
-class _Shape(Parameter):
-    lower = -1.0  # below it the likelihood is unbounded
-    allowed = "above −1 and finite"
-
-    def unit(self, value: Floats, partner: Numbers) -> Floats:
-        return 1 + value
-
-    def moved(self, value: Floats, step: Floats, partner: Numbers) -> Floats:
-        return value + (1 + value) * np.expm1(step)
 
 
 def _as_gumbel(x: Floats, loc: Floats, scale: Floats, shape: Floats) -> Floats:
@@ -37,7 +26,11 @@ class Gev(Distribution):
     the Gumbel, and a negative one has an upper end. SciPy's `c` is minus the shape.
     """
 
-    parameters = (Parameter("loc", "scale"), Positive("scale"), _Shape("shape", rivals=(-0.9, 0.7)))
+    parameters = (
+        Parameter("loc", "scale"),
+        Positive("scale"),
+        TailShape("shape", rivals=(-0.9, 0.7)),
+    )
 
     def logpdf(self, x: Floats, loc: Floats, scale: Floats, shape: Floats) -> Floats:
         y = _as_gumbel(x, loc, scale, shape)

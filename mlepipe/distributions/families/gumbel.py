@@ -11,7 +11,7 @@ from mlepipe.distributions.tails import log_failure
 class Gumbel(LocationScale):
     """Maxima, such as yearly floods, with an exponential upper tail.
 
-    CDF exp(−exp(−(x − loc) / scale)). For minima, negate the column.
+    CDF exp(−exp(−(x − loc) / scale)). For minima, see `gumbel_min`.
     """
 
     standard_mean, standard_sd, steep_side = np.euler_gamma, np.pi / np.sqrt(6), -1

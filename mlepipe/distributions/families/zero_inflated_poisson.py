@@ -1,35 +1,23 @@
 from collections.abc import Sequence
 from types import ModuleType
 
-import numpy as np
-
 from mlepipe.arrays import Floats
 from mlepipe.distributions.base import Distribution, Frozen, Remarks, Start, Summary
-from mlepipe.distributions.counts import CountDistribution
+from mlepipe.distributions.counts import ZeroInflated
 from mlepipe.distributions.families.poisson import Poisson
 from mlepipe.distributions.parameters import Rate, Share
-from mlepipe.distributions.zero_adjusted import logcdf_with_zeros
 
 _POISSON = Poisson()
 
 
-class ZeroInflatedPoisson(CountDistribution):
+class ZeroInflatedPoisson(ZeroInflated):
     """Counts with more zeros than a Poisson's.
 
     A row is a structural zero with probability `zero`, and otherwise Poisson with mean `rate`.
     """
 
     parameters = (Share("zero", edges=(0.0,)), Rate("rate"))
-
-    def logpdf(self, x: Floats, zero: Floats, rate: Floats) -> Floats:
-        value = np.log1p(-zero) + _POISSON.logpdf(x, rate)
-        return np.where(x == 0, np.logaddexp(np.log(zero), value), value)
-
-    def logcdf(self, x: Floats, zero: Floats, rate: Floats) -> Floats:
-        return logcdf_with_zeros(zero, _POISSON.logcdf(x, rate))
-
-    def logsf(self, x: Floats, zero: Floats, rate: Floats) -> Floats:
-        return np.log1p(-zero) + _POISSON.logsf(x, rate)
+    counts = _POISSON
 
     def start(self, data: Summary) -> Start:
         return 0.2, data.mean / 0.8

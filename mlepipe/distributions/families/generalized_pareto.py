@@ -1,0 +1,63 @@
+from collections.abc import Iterator
+from types import ModuleType
+
+import numpy as np
+from scipy import special
+
+from mlepipe.arrays import Floats, Mask
+from mlepipe.distributions.base import Frozen, Start, Summary
+from mlepipe.distributions.limits import WideDistribution
+from mlepipe.distributions.parameters import Positive, TailShape
+from mlepipe.distributions.support import NON_NEGATIVE
+from mlepipe.distributions.tails import log_complement
+from mlepipe.statistics import elementary
+
+
+class GeneralizedPareto(WideDistribution):
+    """Excesses over a high threshold, such as large losses and flood peaks.
+
+    Survival (1 + shape (x − threshold) / scale)^(−1 / shape). A positive shape is heavy-tailed,
+    0 is the exponential, and a negative one has an upper end.
+    """
+
+    parameters = (Positive("scale"), TailShape("shape"))
+    support = NON_NEGATIVE
+    threshold = 0.0
+    unbounded = (
+        "the values end as abruptly as a uniform's, and below a shape of −1 the likelihood grows "
+        "without bound. Hold shape fixed, or lower the threshold"
+    )
+
+    def logpdf(self, x: Floats, scale: Floats, shape: Floats) -> Floats:
+        return (1 + shape) * self.logsf(x, scale, shape) - np.log(scale)
+
+    def logcdf(self, x: Floats, scale: Floats, shape: Floats) -> Floats:
+        return log_complement(self.logsf(x, scale, shape))
+
+    def logsf(self, x: Floats, scale: Floats, shape: Floats) -> Floats:
+        shape = np.where(shape == 0, 1e-100, shape)
+        return elementary.log1p(shape * ((x - self.threshold) / scale)) / -shape
+
+    def ppf(self, q: Floats, scale: Floats, shape: Floats) -> Floats:
+        shape = np.where(shape == 0, 1e-100, shape)
+        return self.threshold + scale * (np.expm1(-shape * np.log1p(-q)) / shape)
+
+    def starts(self, data: Summary) -> Iterator[Start]:
+        """By the median and the upper quartile, with any end clear of the values."""
+        median, upper = data.quantiles([0.5, 0.75], 0.01) - self.threshold
+        matched = np.clip(np.nan_to_num(np.log2(upper / median - 1)), -0.5, 10)
+        median = np.where(median > 0, median, data.mean - self.threshold)
+        reach = (data.high - self.threshold) * (1 + 1 / np.sqrt(data.n))
+        for each in (matched, 0.0, 2.0):
+            shape = data.fixed.get("shape", each)
+            scale = data.fixed.get("scale", median / np.log(2) / special.exprel(shape * np.log(2)))
+            if "shape" in data.fixed:
+                yield np.maximum(scale, -shape * reach), shape
+            else:
+                yield scale, np.maximum(shape, -scale / reach)
+
+    def is_unbounded(self, params: Floats) -> Mask:
+        return params[1] < -0.99
+
+    def scipy(self, stats: ModuleType, scale: float, shape: float) -> Frozen:
+        return stats.genpareto(shape, self.threshold, scale)

@@ -1,0 +1,43 @@
+from types import ModuleType
+
+import numpy as np
+
+from mlepipe.arrays import Floats
+from mlepipe.distributions.base import Frozen
+from mlepipe.distributions.parameters import Parameter
+from mlepipe.distributions.peaked import Peaked, if_ordered, ramps
+from mlepipe.statistics import elementary
+
+
+class Triangular(Peaked):
+    """Values between a least and a greatest one, with a sharp peak.
+
+    The density rises in a straight line from a to the mode, and falls in one to b.
+    """
+
+    parameters = (Parameter("a"), Parameter("mode", kinked=True), Parameter("b"))
+    limits = ramps(2)
+
+    def logpdf(self, x: Floats, a: Floats, mode: Floats, b: Floats) -> Floats:
+        height = np.fmin((x - a) / (mode - a), (b - x) / (b - mode))
+        return elementary.log(height) + if_ordered(np.log(2 / (b - a)), a, mode, b)
+
+    def logcdf(self, x: Floats, a: Floats, mode: Floats, b: Floats) -> Floats:
+        x, width = np.clip(x, a, b), b - a
+        rising = np.log((x - a) / width) + np.log(np.fmin((x - a) / (mode - a), 1))
+        height = np.fmin((b - x) / (b - mode), 1)
+        below, above = (mode - a + (x - mode) * (1 + height)) / width, height * (b - x) / width
+        falling = np.where(above < 0.5, np.log1p(-above), np.log(below))
+        return if_ordered(np.where(x < mode, rising, falling), a, mode, b)
+
+    def logsf(self, x: Floats, a: Floats, mode: Floats, b: Floats) -> Floats:
+        return self.logcdf(-x, -b, -mode, -a)
+
+    def ppf(self, q: Floats, a: Floats, mode: Floats, b: Floats) -> Floats:
+        width = b - a
+        below, above = (mode - a) / width, (b - mode) / width
+        rising, falling = a + width * np.sqrt(q * below), b - width * np.sqrt((1 - q) * above)
+        return np.where(q < below, rising, falling)
+
+    def scipy(self, stats: ModuleType, a: float, mode: float, b: float) -> Frozen:
+        return stats.triang((mode - a) / (b - a), a, b - a)

@@ -1,0 +1,90 @@
+"""The triangular's likelihood, in which each value of the data may be a mode that is a maximum.
+
+With the mode held it is smooth. So many modes are tried at once, ever closer around the best.
+"""
+
+import numpy as np
+
+from mlepipe.arrays import Floats, Mask
+from mlepipe.estimation.differences import differentiate
+from mlepipe.estimation.kinked import KinkedLikelihood
+from mlepipe.estimation.limits import WideLikelihood
+from mlepipe.estimation.newton import Ascent, Score, ascend
+from mlepipe.sources.order import observed_quantiles
+
+_A, _MODE, _B = range(3)
+_FEWEST, _MOST, _WORK = 24, 256, 60_000  # modes at once; and modes times rows, between those
+_CELLS = 3  # on each side of the best mode, for the next round
+_MANY_ROWS = 5000  # from here the ends hardly depend on the mode, so all modes share them
+
+
+class PeakLikelihood(WideLikelihood, KinkedLikelihood):
+    def search(self) -> Ascent:
+        best = np.where(
+            self.ok, self.with_fixed(next(self.distribution.starts(self.summary()))), np.nan
+        )
+        if "mode" in self.fixed:
+            best = self._best_of(best, best[_MODE][None])[0]
+        else:
+            best = self._among_values(best)
+        if not self.sample.binding.is_complete:  # the mode may lie between two values
+            return self.ascent_from(list(best), self.ok)
+        loglik = self.loglik_at(best)
+        is_found = np.isfinite(loglik)
+        return Ascent(best, loglik, self._information(best), is_found, is_found)
+
+    def _among_values(self, best: Floats) -> Floats:
+        last, most = np.maximum(self.n - 1, 1), self.n[self.ok].max()
+        count = int(min(np.clip(_WORK / most, _FEWEST, _MOST), most))
+        low, high, groups = 0 * last, last, np.arange(len(last))
+        while True:
+            ranks = np.round(np.linspace(low, high, max(count, 2)))
+            modes = observed_quantiles(self.sample, (ranks / last).T, self.ok)
+            best, place = self._best_of(best, modes)
+            if not (high - low >= count)[self.ok].any():
+                return best
+            reach = np.ceil(_CELLS * (high - low) / (count - 1))
+            centre = ranks[place, groups]
+            low, high = np.maximum(centre - reach, 0), np.minimum(centre + reach, last)
+
+    def _best_of(self, start: Floats, modes: Floats) -> tuple[Floats, np.ndarray]:
+        """The highest point with one of these modes, and that mode's place."""
+        points = np.repeat(start[:, None], len(modes), axis=1)
+        points[_MODE] = modes
+        if self.sample.binding.is_complete and not self.fixed:  # there the limits do better
+            extent = self.summary()
+            points[_MODE, (modes == extent.low) | (modes == extent.high)] = np.nan
+        if self.n[self.ok].max() < _MANY_ROWS:
+            best, _, place = self.highest(self._with_best_ends(points))
+            return best, place
+        for _ in range(2):
+            best, _, place = self.highest(points)
+            best = self._with_best_ends(best[:, None])[:, 0]
+            points[[_A, _B]] = best[[_A, _B], None]
+        return best, place
+
+    def _with_best_ends(self, points: Floats) -> Floats:
+        start, surface = points.reshape(len(points), -1), _HeldModes(self, points.shape[1])
+        free = np.broadcast_to(surface.varied[:, None], start.shape)
+        return ascend(surface, start, free, level=1e-9).params.reshape(points.shape)
+
+
+class _HeldModes:
+    """Several modes for each group, as if each had a group of its own."""
+
+    def __init__(self, model: PeakLikelihood, count: int) -> None:
+        self._model, self.moved = model, model.distribution.moved
+        self.informative = np.tile(model.informative, count)
+        self.varied: Mask = ~model.held[:, 0] & (np.arange(3) != _MODE)
+
+    def score(self, params: Floats) -> Score:
+        def changes(steps: Floats) -> Floats:
+            points = self.moved(params[:, None], steps).reshape(3, -1, len(self._model.n))
+            is_wanted = np.isfinite(points.sum(axis=0)).any(axis=1)
+            logliks = np.full(points.shape[1:], np.nan)
+            if is_wanted.any():
+                logliks[is_wanted] = self._model.logliks(points[:, is_wanted])
+            logliks = logliks.reshape(steps.shape[1:])
+            return np.vstack([logliks[:1], logliks[1:] - logliks[0]])
+
+        return differentiate(changes, self.varied, len(self.informative), self.informative)
