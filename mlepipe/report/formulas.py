@@ -8,6 +8,8 @@ import numpy as np
 from mlepipe.distributions.base import Distribution
 from mlepipe.distributions.families import distribution_named
 from mlepipe.distributions.families.categorical import Categorical
+from mlepipe.distributions.mixture import Mixture
+from mlepipe.distributions.shifted import Shifted
 from mlepipe.distributions.zero_adjusted import ZeroAdjusted
 from mlepipe.records import ColumnReport
 from mlepipe.report.templates import Templates, number, templates_for
@@ -34,6 +36,8 @@ def add_formulas(report: ColumnReport) -> None:
 
 def _filled_in(distribution: Distribution, params: Sequence[float]) -> Templates:
     """Either formula is empty where Excel has none."""
+    if isinstance(distribution, Shifted | Mixture):
+        return _wrapped(distribution, params)
     if isinstance(distribution, ZeroAdjusted):
         zero, (cdf, draw) = number(params[0]), _filled_in(distribution.positive, params[1:])
         return Templates(
@@ -58,6 +62,22 @@ def _filled_in(distribution: Distribution, params: Sequence[float]) -> Templates
             place = f"MIN(INT(A1),{high:.0f})+{number(1 - low)}"
             cdf = cdf or f"IF(A1<{low:.0f},0,INDEX({_array([*steps, 1])},{place}))"
     return Templates(cdf, draw)
+
+
+def _wrapped(distribution: Shifted | Mixture, params: Sequence[float]) -> Templates:
+    if isinstance(distribution, Shifted):
+        cdf, draw = _filled_in(distribution.positive, params[:-1])
+        return Templates(
+            cdf.replace("A1", f"(A1{-params[-1]:+.15G})"), draw and f"{draw}{params[-1]:+.15G}"
+        )
+    shares, *own = distribution.apart(np.array(params))
+    cdfs, draws = zip(
+        *(_filled_in(distribution.component, each) for each in np.array(own).T.tolist()),
+        strict=True,
+    )
+    cdf = "+".join(f"{share:.15G}*({each})" for share, each in zip(shares, cdfs, strict=True))
+    draw = f"CHOOSE({_position(shares.cumsum()[:-1])},{','.join(draws)})"
+    return Templates(f"MIN(1,{cdf})" * all(cdfs), draw * all(draws))
 
 
 def _level_formulas(labels: Sequence[Hashable], shares: Sequence[float]) -> dict[str, str]:
