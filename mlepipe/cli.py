@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -19,6 +19,7 @@ from mlepipe.jobs.planning import Task, plan
 from mlepipe.jobs.summaries import write_summary
 from mlepipe.report.findings import Outcome
 from mlepipe.report.terminal import aligned, one_line, outcome_table
+from mlepipe.tables.role_options import OPTIONS
 
 
 class _Command(click.Group):
@@ -44,12 +45,20 @@ def _pairs(
 ) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for text in given:
-        name, _, value = text.rpartition("=")  # a header may hold = itself
+        # A header may hold = itself, and a label may be <=.
+        name = text.removesuffix("=" * (":" in text)).rpartition("=")[0]
+        value = text[len(name) + 1 :]
         if not name or not value:
             raise click.BadParameter(f"{text!r} is not of the form {option.metavar}")
         if pairs.setdefault(name, value) != value:
             raise click.BadParameter(f"{name!r} is given twice")
     return pairs
+
+
+def _pair_option(
+    option: str, metavar: str, text: str, *name: str
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(option, *name, metavar=metavar, multiple=True, callback=_pairs, help=text)
 
 
 @main.command()
@@ -87,22 +96,33 @@ def _pairs(
 @click.option(
     "--decimal", metavar="MARK", help="The decimal mark, '.' or ',', where 1.234 leaves it open."
 )
-@click.option(
-    "--family",
-    "families",
-    metavar="COLUMN=FAMILY",
-    multiple=True,
-    callback=_pairs,
-    help="Fit this family; see 'mlepipe families'.",
-)
-@click.option(
+@_pair_option("--family", "COLUMN=FAMILY", "Fit this family; see 'mlepipe families'.", "families")
+@_pair_option(
     "--event",
-    "events",
-    metavar="DURATION=STATUS",
-    multiple=True,
-    callback=_pairs,
-    help="Censor DURATION where STATUS is 0, no or false. 'not STATUS' reverses it.",
+    "VALUE=FLAG",
+    "VALUE is right-censored where FLAG is 0, no, false or S. FLAG:label names the label of the "
+    "complete values, and 'not FLAG' reverses it.",
 )
+@_pair_option(
+    "--left-censored",
+    "VALUE=FLAG",
+    "The real value is at most VALUE where FLAG is 1, yes, true, U or <. Also FLAG:label and "
+    "'not FLAG'.",
+)
+@_pair_option("--upper", "FROM=TO", "Each value lies between FROM and TO.")
+@_pair_option(
+    "--truncated-below", "VALUE=BOUND", "No value under BOUND, a column or a number, is recorded."
+)
+@_pair_option("--truncated-above", "VALUE=BOUND", "No value over BOUND is recorded.")
+@_pair_option("--weights", "VALUE=COUNT", "Each row stands for COUNT rows.")
+@_pair_option("--exposure", "COUNT=COLUMN", "COLUMN holds the exposure, or a binomial's trials.")
+@click.option(
+    "--as-is",
+    metavar="COLUMN",
+    multiple=True,
+    help="Take the cells at face value: no companion column, no missing-value code.",
+)
+@click.option("--rows", is_flag=True, help="The variables run along the rows.")
 @click.option("--by", metavar="COLUMN", help="Fit each group of this column apart.")
 @click.option("--linear", metavar="X Y", nargs=2, multiple=True, help="Fit the line Y = mX + b.")
 def fit(
@@ -116,14 +136,16 @@ def fit(
     """Fit every column of each PATH: a file, a folder or a wildcard.
 
     book.xlsx gives book.mle.xlsx beside it: the same workbook plus the sheet 'MLE results'.
-    --sheet, --family, --event and --linear can be repeated.
+    Flags, weights and bounds beside a column are recognised; the options name them yourself.
+    Those that name a sheet or a column can be repeated, but for --by.
 
     Exit status: 0 if every file was processed, 1 if any was not, 2 for a wrong call.
     """
     tune_process()
     untold = Changes()
     try:
-        options = Options(**choices, on_compile=_explain_wait)
+        companions = {role: choices.pop(role) for role in OPTIONS}
+        options = Options(**choices, companions=companions, on_compile=_explain_wait)
         tasks = plan(paths, output, summary, options)
         outcomes = _run_and_report(tasks, options, jobs, untold, tables=not as_json)
         if as_json:

@@ -40,6 +40,14 @@ class Histogram(NamedTuple):
     expected: list[float]
 
 
+class Specification(NamedTuple):
+    """What a sheet gives beside a column's values. NaN stands for what it does not give."""
+
+    lower: float = nan
+    upper: float = nan
+    nominal: float = nan
+
+
 @dataclass
 class ColumnReport:
     """One column, or one group of it. Figures that do not exist are NaN or empty."""
@@ -50,10 +58,14 @@ class ColumnReport:
     group: Hashable = None
     n: int = 0
     n_missing: int = 0
-    mean: float = nan  # of the numbers read, also for a skipped column
+    mean: float = nan  # of the exact values with their weights, also for a skipped column
     treated_as: str = ""  # "counts"
     why: str = ""  # "whole numbers, 0 or more, with a median of 3"
     n_censored: int = 0
+    understood: str = ""  # "12 failed, 58 still running, going by 'F/S'."; the first note too
+    spec: Specification | None = None
+    unit: str = ""  # "seconds" for durations, of which a spreadsheet's own unit is the day
+    number_format: str = ""  # for durations, as the sheet shows them: "mm:ss" or "[h]:mm:ss"
     family: str | None = None
     options: dict[str, object] = field(default_factory=dict)  # of its distribution
     params: dict[str, float] = field(default_factory=dict)

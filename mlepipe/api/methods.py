@@ -1,7 +1,7 @@
 """The methods of `.mle`, the same for frames, groups, files and Dask."""
 
 import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -185,15 +185,33 @@ class Methods(Fitter):
 
         return selection.comparison(self.source, column, keywords)
 
-    def fit_all(self, weights: Any = None, event: Any = None) -> pd.DataFrame:
+    def fit_all(
+        self,
+        weights: Any = None,
+        event: Any = None,
+        *,
+        left_censored: Mapping[Hashable, Hashable] | None = None,
+        upper: Mapping[Hashable, Hashable] | None = None,
+        truncated_below: Mapping[Hashable, Hashable] | None = None,
+        truncated_above: Mapping[Hashable, Hashable] | None = None,
+        exposure: Mapping[Hashable, Hashable] | None = None,
+        as_is: Hashable | Collection[Hashable] = (),
+    ) -> pd.DataFrame:
         """Chooses and fits a family for every column, and returns one row for each.
 
-        `event` maps durations to their markers. A single column applies to those named like
-        durations, or to every numeric column if none is.
+        Flags, weights and bounds are recognised, and serve their columns. To name them yourself,
+        map each column to its companion, as in `event={"hours": "state:F"}`. A single `weights`
+        column applies to all others, and a single `event` to those named like durations, or else
+        to all numbers. The columns in `as_is` are taken at face value.
         """
         from mlepipe import selection
 
-        return selection.column_table(self.source, weights, event)
+        roles = {
+            **{"weights": weights, "event": event, "left_censored": left_censored, "upper": upper},
+            **{"truncated_below": truncated_below, "truncated_above": truncated_above},
+            "exposure": exposure,
+        }
+        return selection.column_table(self.source, roles, as_is)
 
     def groupby(self, keys: Key) -> Fitter:
         """Fits by group: each method returns a DataFrame with one row for each."""

@@ -1,6 +1,7 @@
 """From the tables of a file to findings: the options are applied here, the fitting elsewhere."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,59 +10,70 @@ import pandas as pd
 
 from mlepipe.api.methods import Methods
 from mlepipe.errors import WorkbookError
-from mlepipe.jobs.options import Options, negated
+from mlepipe.jobs.options import Options
 from mlepipe.records import ColumnReport
 from mlepipe.report.findings import Finding, Line, Outcome
 from mlepipe.report.formulas import add_formulas
-from mlepipe.selection import Reversed, event_roles, report_columns
+from mlepipe.selection import report_columns
+from mlepipe.selection.roles.resolving import Instructions
 from mlepipe.sources.base import Source
 from mlepipe.sources.frame import FrameSource
-from mlepipe.tables.dates import DAY_NUMBERS
+from mlepipe.tables.role_options import Companion, read_companion
 from mlepipe.tables.workbook.records import LeftOut, SheetTable, TypedColumn
 
 MAX_NAMED_CELLS = 5
 
 
-class Roles(NamedTuple):
+class TableOptions(NamedTuple):
     """The options in terms of one table's column labels."""
 
     names: Mapping[Hashable, str]
-    families: dict[Hashable, str]
-    events: dict[Hashable, Hashable]
+    said: Instructions
     by: Hashable
     lines: list[tuple[Hashable, Hashable]]
 
     @classmethod
-    def of(cls, names: Mapping[Hashable, str], options: Options, place: str) -> "Roles":
-        present = set(names.values())
+    def of(cls, names: Mapping[Hashable, str], options: Options, place: str) -> "TableOptions":
+        places: dict[Hashable, list[int]] = defaultdict(list)
+        for position, name in enumerate(names.values()):
+            places[name].append(position)
+        labels = list(names)
 
         def only(name: str, option: str) -> Hashable:
-            labels = [label for label, header in names.items() if header == name]
-            if len(labels) != 1:
+            if len(places[name]) != 1:
                 raise WorkbookError(
-                    f"{option}: {place} has {len(labels) or 'no'} columns named {name!r}; "
+                    f"{option}: {place} has {len(places[name])} columns named {name!r}; "
                     "choose the cells with --sheet and --range"
                 )
-            return labels[0]
+            return labels[places[name][0]]
 
-        def marker(status: str) -> Hashable:
-            column = negated(status, present)
-            return Reversed(only(column, "--event")) if column else only(status, "--event")
+        def nearest(companion: Companion, position: int) -> Companion:
+            """Each result may have a qualifier of the same name. Of two, it is the right one."""
+            found = places.get(companion.column)
+            if not found:
+                return companion
+            best = min(found, key=lambda other: abs(other - position - 0.25))
+            return companion._replace(column=labels[best])
 
-        events = options.events
+        companions = {
+            (labels[position], role): nearest(companion, position)
+            for role, pairs in options.companions.items()
+            for value, given in pairs.items()
+            if (companion := read_companion(role, given, places))
+            for position in places.get(value, ())
+        }
+        families = {
+            c: options.families[name] for c, name in names.items() if name in options.families
+        }
+        as_is = {label for label, name in names.items() if name in options.as_is}
         return cls(
             names,
-            {
-                key: options.families[name]
-                for key, name in names.items()
-                if name in options.families
-            },
-            {key: marker(events[name]) for key, name in names.items() if name in events},
-            only(options.by, "--by") if options.by in present else None,
+            Instructions(companions, as_is, families),
+            only(options.by, "--by") if options.by is not None and options.by in places else None,
             [
                 (only(x, "--linear"), only(y, "--linear"))
                 for x, y in options.linear
-                if x in present and y in present
+                if x in places and y in places
             ],
         )
 
@@ -69,16 +81,20 @@ class Roles(NamedTuple):
     def by_name(self) -> str | None:
         return None if self.by is None else self.names[self.by]
 
+    @property
+    def serving(self) -> set[Hashable]:
+        """The columns that an option needs for the sake of others."""
+        companions = (companion.column for companion in self.said.companions.values())
+        return {self.by, *companions, *(label for pair in self.lines for label in pair)} - {None}
+
     def reports(self, data: pd.DataFrame | Source) -> list[ColumnReport]:
-        reports = report_columns(
-            data, names=self.names, families=self.families, events=self.events, by=self.by
-        )
+        reports = report_columns(data, names=self.names, said=self.said, by=self.by)
         for report in reports:
             add_formulas(report)
         return reports
 
     def line_reports(
-        self, source: Source, x: Hashable, y: Hashable
+        self, source: Source, x: Hashable, y: Hashable, censored: Collection[Hashable]
     ) -> Iterator[tuple[ColumnReport, Line]]:
         """`source` labels its columns by their names, since those become the terms of the line."""
         from mlepipe.jobs.lines import fit_lines  # only --linear waits for the regression code
@@ -88,7 +104,7 @@ class Roles(NamedTuple):
                 f"The line takes the censored values of {self.names[column]!r} as if they were "
                 "exact, which biases it."
                 for column in (x, y)
-                if column in self.events
+                if column in censored
             ]
             yield report, line
 
@@ -105,58 +121,73 @@ def load_kernels() -> None:
 
 def analyse(tables: Sequence[SheetTable], options: Options, outcome: Outcome) -> None:
     """Add the tables' findings to the outcome."""
+    tables = [_as_named(table, options.named_columns) for table in tables]
     options.check_columns([[column.name for column in table.columns] for table in tables])
     for table in tables:
         place = f"the table at {table.sheet}!{table.range}"
         names: dict[Hashable, str] = {at: column.name for at, column in enumerate(table.columns)}
-        roles = Roles.of(names, options, place)
-        if options.by is not None and roles.by is None:
+        asked = TableOptions.of(names, options, place)
+        if options.by is not None and asked.by is None:
             outcome.notes.append(f"No groups for {place}: it has no column {options.by!r}.")
-        outcome.findings += _table_findings(table, roles)
+        outcome.findings += _table_findings(table, asked)
         outcome.left_out_rows += [(table.sheet, row) for row in table.left_out]
 
 
-def _table_findings(table: SheetTable, roles: Roles) -> list[Finding]:
+def _as_named(table: SheetTable, named: set[str]) -> SheetTable:
+    """To name a column of a table that seems to run along its rows says that it does not."""
+    if table.named is None:
+        return table
+    names = named.intersection(column.name for column in table.named.columns)
+    fitted = {column.name for column in table.columns if not column.problem}
+    return table.named if names - fitted else table
+
+
+def _table_findings(table: SheetTable, asked: TableOptions) -> list[Finding]:
     columns: dict[Hashable, TypedColumn] = dict(enumerate(table.columns))
-    markers = [event_roles(status)["event"] for status in roles.events.values()]
-    named_too = [roles.by, *markers, *(label for pair in roles.lines for label in pair)]
-    for label in {*roles.families, *named_too} - {None}:
-        if columns[label].problem == DAY_NUMBERS:  # only a guess, and the user knows better
-            columns[label] = replace(columns[label], problem="")
-        if label in named_too and (column := columns[label]).problem:
+    said, serving = asked.said, asked.serving
+    for label in {*said.families, *said.as_is, *(value for value, _ in said.companions), *serving}:
+        column = columns[label]
+        if label in said.as_is or not column.hides_values:
+            columns[label] = column = column.as_named()
+        if label in serving and column.problem:
             raise WorkbookError(f"{column.name!r} cannot be used: {column.problem}")
     usable = {label: column for label, column in columns.items() if not column.problem}
     frame = pd.DataFrame({label: column.values for label, column in usable.items()}, copy=False)
-    roles = roles._replace(
-        families={label: name for label, name in roles.families.items() if label in usable},
-        events={label: status for label, status in roles.events.items() if label in usable},
-    )
+    companions = {key: each for key, each in said.companions.items() if key[0] in usable}
+    asked = asked._replace(said=replace(said, companions=companions))
     reports: dict[Hashable, list[ColumnReport]] = {label: [] for label in columns}
-    for report in roles.reports(frame) if usable else []:
+    for report in asked.reports(frame) if usable else []:
         reports[report.column].append(report)
 
     findings = []
     for label, column in columns.items():
-        by = None if column.problem else roles.by_name
+        by = None if column.problem else asked.by_name
         for report in [_refusal(label, column)] if column.problem else reports[label]:
-            report.notes = [*column.notes, *_left_out_note(column.left_out), *report.notes]
+            first = bool(report.understood)
+            report.notes[first:first] = [*column.notes, *_left_out_note(column.left_out)]
+            report.spec, report.number_format = column.spec, column.number_format
             findings.append(
                 Finding(table.sheet, column.name, column.range, report, by, column.left_out)
             )
-    for x, y in roles.lines:
+    censored = {label for label, own in reports.items() if any(r.n_censored for r in own)}
+    for x, y in asked.lines:
         named = {
-            roles.names[label]: frame[label] for label in (x, y, roles.by) if label is not None
+            asked.names[label]: columns[label].values
+            if label == asked.by
+            else columns[label].exact_values
+            for label in (x, y, asked.by)
+            if label is not None
         }
         left_out = _left_out_note([*columns[x].left_out, *columns[y].left_out])
-        for report, line in roles.line_reports(FrameSource(pd.DataFrame(named)), x, y):
+        for report, line in asked.line_reports(FrameSource(pd.DataFrame(named)), x, y, censored):
             report.notes = [*columns[x].notes, *columns[y].notes, *left_out, *report.notes]
             where = table.sheet, columns[y].name, columns[y].range
-            findings.append(Finding(*where, report, roles.by_name, line=line))
+            findings.append(Finding(*where, report, asked.by_name, line=line))
     return findings
 
 
 def _refusal(label: Hashable, column: TypedColumn) -> ColumnReport:
-    values = column.values
+    values = column.exact_values
     n = int(values.count())
     report = ColumnReport(label, "skipped", column.problem, n=n, n_missing=len(values) - n)
     if n and values.dtype.kind == "f":

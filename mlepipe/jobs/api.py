@@ -34,14 +34,22 @@ def fit_workbook(
     decimal: str | None = None,
     families: Mapping[str, str] | None = None,
     events: Mapping[str, str] | None = None,
+    left_censored: Mapping[str, str] | None = None,
+    upper: Mapping[str, str] | None = None,
+    truncated_below: Mapping[str, str | float] | None = None,
+    truncated_above: Mapping[str, str | float] | None = None,
+    weights: Mapping[str, str] | None = None,
+    exposure: Mapping[str, str] | None = None,
+    as_is: str | Sequence[str] = (),
+    rows: bool = False,
     by: str | None = None,
     linear: Sequence[tuple[str, str]] = (),
 ) -> pd.DataFrame:
     """Fit every column of a workbook, and write a copy of it with the sheet "MLE results".
 
     The arguments are the options of `mlepipe fit`: `families` maps a column to its family,
-    `events` a duration to its status column, and `linear` lists (x, y) pairs. With `jobs` above
-    1, a script needs the `if __name__ == "__main__"` guard.
+    `events` to `exposure` each map a column to its companion, and `linear` lists (x, y) pairs. With
+    `jobs` above 1, a script needs the `if __name__ == "__main__"` guard.
 
     Returns a row for each column, with the fields of `--json`. `attrs["outputs"]` lists the
     files written, and `attrs["notes"]` what was said about whole files.
@@ -49,13 +57,23 @@ def fit_workbook(
     A file that cannot be processed raises `WorkbookError`. If `path` is a folder, a wildcard or a
     list, it gives a warning and a "failed" row instead, and the other files go on.
     """
+    companions: dict[str, Mapping[str, object] | None] = {
+        **{"event": events, "left_censored": left_censored, "upper": upper, "weights": weights},
+        **{"truncated_below": truncated_below, "truncated_above": truncated_above},
+        "exposure": exposure,
+    }
     options = Options(
         sheets=[sheets] if isinstance(sheets, str) else list(sheets),
         cell_range=cell_range,
         encoding=encoding,
         decimal=decimal,
         families=dict(families or {}),
-        events=dict(events or {}),
+        companions={
+            role: {value: str(companion) for value, companion in (pairs or {}).items()}
+            for role, pairs in companions.items()
+        },
+        as_is=[as_is] if isinstance(as_is, str) else list(as_is),
+        rows=rows,
         by=by,
         linear=list(linear),
         in_place=in_place,

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from mlepipe.errors import WorkbookError
-from mlepipe.jobs.analysis import Roles
+from mlepipe.jobs.analysis import TableOptions
 from mlepipe.jobs.options import Options
+from mlepipe.records import Specification
 from mlepipe.report.findings import Finding, Outcome
 from mlepipe.report.sheet.details import MAX_LISTED_CELLS
 from mlepipe.sources.batched import BatchSource
@@ -14,6 +15,7 @@ from mlepipe.sources.datasets import Files
 from mlepipe.sources.text_file import TextFile
 from mlepipe.tables.csv.file import CsvFile
 from mlepipe.tables.csv.sheet import read_rows
+from mlepipe.tables.specification import specifications
 from mlepipe.tables.workbook.tables import whole_row
 
 
@@ -25,17 +27,25 @@ def analyse_large(path: Path, options: Options, outcome: Outcome) -> None:
         raise WorkbookError("it is a Parquet file, so --sheet does not apply to it")
     names = {column: str(column) for column in source.columns}
     options.check_columns([list(names.values())])
-    ranges = _survey(part.file, outcome) if isinstance(part, TextFile) else {}
-    roles = Roles.of(names, options, "it")
-    found = [(report.column, report, None) for report in roles.reports(source)]
-    lines = [(y, *each) for x, y in roles.lines for each in roles.line_reports(source, x, y)]
+    ranges, specs = _survey(part.file, outcome) if isinstance(part, TextFile) else ({}, {})
+    if options.rows:
+        raise WorkbookError("--rows applies only to files that a sheet could hold")
+    asked = TableOptions.of(names, options, "it")
+    found = [(report.column, report, None) for report in asked.reports(source)]
+    censored = {column for column, report, _ in found if report.n_censored}
+    lines = [
+        (y, *each) for x, y in asked.lines for each in asked.line_reports(source, x, y, censored)
+    ]
     for column, report, line in (*found, *lines):
+        if isinstance(part, TextFile) and line is None:
+            report.spec = specs.get(names[column])
+            report.number_format = part.file.type_of(column).number_format if report.unit else ""
         where = path.stem, names[column], ranges.get(names[column], "")
-        outcome.findings.append(Finding(*where, report, roles.by_name, line=line))
+        outcome.findings.append(Finding(*where, report, asked.by_name, line=line))
 
 
-def _survey(file: CsvFile, outcome: Outcome) -> dict[str, str]:
-    """Lists the rows that are left out, and returns the range of each column."""
+def _survey(file: CsvFile, outcome: Outcome) -> tuple[dict[str, str], dict[str, Specification]]:
+    """Lists the rows that are left out, and returns each column's range and specification."""
     table = file.table
     table.settle()
     left_out = table.verdicts.left_out
@@ -49,8 +59,7 @@ def _survey(file: CsvFile, outcome: Outcome) -> dict[str, str]:
             f"{len(left_out.rows):,} rows were left out; the first {len(listed)} are listed."
         )
     box = table.box._replace(top=table.first_row)
-    columns = (table.left + place for place in table.names)
-    return {
-        name: str(box._replace(left=column, right=column + 1))
-        for name, column in zip(file.columns, columns, strict=True)
-    }
+    columns = dict(zip(file.columns, (table.left + place for place in table.names), strict=True))
+    ranges = {name: str(box._replace(left=c, right=c + 1)) for name, c in columns.items()}
+    found = specifications(grid, range(grid.height))
+    return ranges, {name: found[column] for name, column in columns.items() if column in found}

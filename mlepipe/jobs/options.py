@@ -1,10 +1,13 @@
 """What the user asked for, and finding the columns that it names."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mlepipe.errors import MleError, WorkbookError, nearest
+from mlepipe.tables.role_options import OPTIONS, family_and_options, read_companion
 from mlepipe.tables.settings import Settings
+
+_ROLES = {option: role for role, option in OPTIONS.items()}
 
 
 class OptionError(MleError):
@@ -18,7 +21,10 @@ class Options:
     encoding: str | None = None
     decimal: str | None = None
     families: Mapping[str, str] = field(default_factory=dict)
-    events: Mapping[str, str] = field(default_factory=dict)
+    # For each role of `role_options.OPTIONS`, the companion of each column, as it was typed.
+    companions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    as_is: Sequence[str] = ()
+    rows: bool = False
     by: str | None = None
     linear: Sequence[tuple[str, str]] = ()
     in_place: bool = False
@@ -37,6 +43,10 @@ class Options:
         for option, (first, second) in self._pairs():
             if first == second:
                 raise OptionError(f"{option} names {first!r} twice; it takes two different columns")
+            if option != "--linear" and first in self.as_is:
+                raise OptionError(
+                    f"--as-is {first!r} gives it no companion, but {option} names one"
+                )
         for option, name in self._named_columns():
             if name == self.by and option != "--by":
                 raise OptionError(f"{name!r} is the column of --by, so {option} cannot name it")
@@ -49,41 +59,48 @@ class Options:
         """Raise unless every option finds its columns among these tables' headers."""
         known = [name for names in tables for name in names]
         for option, name in self._named_columns():
-            if name not in known and not (option == "--event" and negated(name, known)):
+            role = _ROLES.get(option, "") if (option, name) not in self._values() else ""
+            if not read_companion(role, name, set(known)):
                 raise WorkbookError(f"{option}: no column is named {name!r}{_hint(name, known)}")
-        for x, y in self.linear:
-            if not any(x in names and y in names for names in tables):
-                raise WorkbookError(f"--linear: {x!r} and {y!r} are not in the same table")
+        for option, (first, second) in self._pairs():
+            role = _ROLES.get(option, "")
+            if not any(first in names and read_companion(role, second, names) for names in tables):
+                raise WorkbookError(f"{option}: {first!r} and {second!r} are not in the same table")
+
+    @property
+    def named_columns(self) -> set[str]:
+        return {name for _, name in self._named_columns()}
 
     def _pairs(self) -> list[tuple[str, tuple[str, str]]]:
-        events = [("--event", pair) for pair in self.events.items()]
-        return events + [("--linear", pair) for pair in self.linear]
+        roles = self.companions.items()
+        served = [(OPTIONS[role], pair) for role, pairs in roles for pair in pairs.items()]
+        return served + [("--linear", pair) for pair in self.linear]
+
+    def _values(self) -> list[tuple[str, str]]:
+        return [(option, first) for option, (first, _) in self._pairs()]
 
     def _named_columns(self) -> list[tuple[str, str]]:
         named = [("--family", name) for name in self.families]
+        named += [("--as-is", name) for name in self.as_is]
         named += [(option, name) for option, pair in self._pairs() for name in pair]
         return named + ([] if self.by is None else [("--by", self.by)])
 
 
-def negated(status: str, known: Collection[str]) -> str | None:
-    """The column that "not censored" names, unless a column has that very name."""
-    column = status.removeprefix("not ")
-    return column if status not in known and column in known else None
+def _check_families(choices: Iterable[str]) -> None:
+    from mlepipe.distributions.families import NAMES, plain_name
+    from mlepipe.estimation.calls import options_of
 
-
-def _check_families(names: Iterable[str]) -> None:
-    from mlepipe.api.catalogue import list_families
-    from mlepipe.selection import family_and_options
-
-    known = list_families()
-    for choice in names:
+    for choice in choices:
         name, options = family_and_options(choice)
-        name = name.removeprefix("zero_adjusted_")
-        if name not in known.index:
-            raise OptionError(f"--family: no family is named {choice!r}{_hint(name, known.index)}")
-        if ("trials" in known.loc[name, "options"]) != bool(options):
-            form = name if options else f"{name}:12, with its number of trials"
-            raise OptionError(f"--family: write {form}")
+        if (plain := plain_name(name)) not in NAMES:
+            raise OptionError(f"--family: no family is named {choice!r}{_hint(plain, NAMES)}")
+        takes = options_of(plain)
+        asked = {"shifted": "shifted_", "zero_adjusted": "zero_adjusted_", "components": "_mixture"}
+        for option, affix in asked.items():
+            if affix in name and option not in takes:
+                raise OptionError(f"--family: {plain} has no form {name}")
+        if "trials" in options and "trials" not in takes:
+            raise OptionError(f"--family: write {name}")
 
 
 def _hint(name: str, known: Sequence[str]) -> str:

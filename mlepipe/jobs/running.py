@@ -121,7 +121,12 @@ def _fit(path: Path, options: Options, outcome: Outcome, replaced: str) -> None:
         return
     ignore = [replaced] if replaced else []
     read = partial(
-        read_tables, path, sheets=options.sheets, settings=options.settings, ignore=ignore
+        read_tables,
+        path,
+        sheets=options.sheets,
+        settings=options.settings,
+        ignore=ignore,
+        along_rows=options.rows,
     )
     reading = read() if _ENGINE in sys.modules else _read_while_loading(path, read, options)
     outcome.notes += reading.notes

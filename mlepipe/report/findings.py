@@ -68,6 +68,7 @@ class Finding:
             "reason": report.reason,
             "n": int(report.n),
             "n_missing": int(report.n_missing),
+            "n_censored": int(report.n_censored),
             "mean": _finite(report.mean),
             "family": report.family,
             "params": {str(name): _finite(value) for name, value in report.params.items()},

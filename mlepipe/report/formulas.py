@@ -31,6 +31,8 @@ def formulas(distribution: Distribution, params: Sequence[float]) -> dict[str, s
 def add_formulas(report: ColumnReport) -> None:
     if report.family is not None:
         distribution = distribution_named(report.family, **report.options)
+        if distribution.row_size == "trials" and not report.options.get("trials"):
+            return  # each row has its own
         report.formulas = formulas(distribution, list(report.params.values()))
 
 

@@ -54,6 +54,12 @@ def describe(
         for group, report in reports.items():
             _describe_labels(fit, group, report)
         return
+    if (size := model.sample.binding.exposure) is not None:  # each row has its own distribution
+        for group, report in reports.items():
+            each, params = model.distribution.for_rows(np.array(1.0), *fit.params[:, group])
+            mean, title = each.mean_and_variance(*map(float, params))[0], model.sample.title(size)
+            report.sentence = f"The average count is {mean:.3g} for each unit of {title!r}."
+        return
     assert observed is not None and steps is not None
     fitted = model.distribution.ppf(np.array(QUANTILES)[:, None], *fit.params)
     for group, report in reports.items():

@@ -1,7 +1,7 @@
 """Every column of a table, examined, fitted and reported. The command and `fit_all` share this."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,18 +11,24 @@ import pandas as pd
 
 from mlepipe.arrays import Floats
 from mlepipe.errors import MleError
-from mlepipe.estimation.calls import likelihood_on
+from mlepipe.estimation.calls import likelihood_on, options_of
 from mlepipe.estimation.nodes import sketch_requests, sketched
 from mlepipe.estimation.soundness import estimate_soundly
-from mlepipe.records import ColumnReport
+from mlepipe.records import ColumnReport, Status
 from mlepipe.results import tables
-from mlepipe.selection import censoring, kinds
+from mlepipe.selection import kinds
 from mlepipe.selection.choice import choose_among
 from mlepipe.selection.reports import chosen_reports, forced_reports
+from mlepipe.selection.roles import tallies, wording
+from mlepipe.selection.roles.evidence import TRIALS
+from mlepipe.selection.roles.excerpt import Excerpt
+from mlepipe.selection.roles.resolving import ColumnRole, Instructions, assign_roles
 from mlepipe.selection.strays import FINDERS
 from mlepipe.sources.base import Binding, Kind, Request, Source
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.sample import Sample, share_first_pass
+from mlepipe.statistics.moments import MOMENTS
+from mlepipe.tables.role_options import family_and_options
 
 # Short columns are stacked as the groups of one, so that a solver's steps are paid for once.
 _STACKED_ROWS = 8192
@@ -43,90 +49,94 @@ class Survey:
 
     source: Source
     names: Mapping[Hashable, Hashable] = field(default_factory=dict)
-    families: Mapping[Hashable, str] = field(default_factory=dict)
-    events: Mapping[Hashable, Any] = field(default_factory=dict)
-    weights: Hashable = None
+    said: Instructions = field(default_factory=Instructions)
     by: Hashable = None
-    as_is: Collection[Hashable] = ()  # columns whose missing-value codes are taken for values
     detailed: bool = True  # with all that the results sheet shows
+    in_python: bool = False  # advice names keywords, not options
 
     def reports(self, columns: Sequence[Hashable]) -> list[ColumnReport]:
         found: dict[Hashable, list[ColumnReport]] = {}
         with np.errstate(all="ignore"):
-            samples = self._samples(columns, found)
-            stacked = self._stacks(samples, found)
+            roles = assign_roles(Excerpt(self.source, columns, self.names), self.said)
+            self._require_trials(roles)
+            samples, notes = self._samples(roles, found)
+            self._stacks({c: s for c, s in samples.items() if roles[c].is_fitted}, found)
             singles = {column: s for column, s in samples.items() if column not in found}
-            diagnoses = self._diagnose(singles, found)
-            kind_of = stacked | {column: d.of(0).kind for column, d in diagnoses.items()}
-            paired = {
-                *self.events,
-                *(samples[c].binding.event for c in self.events if c in samples),
-            }
-            warnings = censoring.warnings(columns, kind_of, self.names, paired)
+            del samples
+            diagnoses = self._diagnose(singles, roles, found)
             grouped = None if self.by is None else self.source.grouped([self.by])
             for column, diagnosis in diagnoses.items():
-                censored = warnings.get(column, (False,))[0] and column not in self.families
+                sample, role = singles.pop(column), roles[column]
                 try:
-                    sample = singles.pop(column)
-                    del samples[column]
-                    found[column] = self._single(sample, diagnosis, None if censored else grouped)
+                    found[column] = self._single(sample, diagnosis, role, grouped)
                 except MleError as error:
-                    found[column] = [_failed(column, error, diagnosis)]
-        for column, (plain, advice) in warnings.items():
-            if plain and column not in self.families:
-                (read,) = found[column]
-                counts = read.group, read.n, read.n_missing, read.mean
-                found[column] = [ColumnReport(column, "skipped", advice, *counts)]
-                continue
-            for report in found[column]:
-                report.notes.append(f"This is {advice}." if plain else advice)
+                    found[column] = [_unfitted(column, "failed", str(error), diagnosis)]
         for column in columns:
-            on_reading = self.source.notes_on([column])
+            on_reading = [*notes.get(column, ()), *self.source.notes_on([column])]
             for report in found[column]:
-                report.notes = list(dict.fromkeys(on_reading + report.notes))
+                every = filter(None, [report.understood, *on_reading, *report.notes])
+                report.notes = list(dict.fromkeys(every))
         return [report for column in columns for report in found[column]]
 
+    def _require_trials(self, roles: Mapping[Hashable, ColumnRole]) -> None:
+        for column, choice in self.said.families.items():
+            name, keywords = family_and_options(choice)
+            is_given = (
+                "trials" in keywords
+                or column not in roles
+                or roles[column].binding().exposure is not None
+            )
+            if name != "auto" and "trials" in options_of(name) and not is_given:
+                raise MleError(
+                    f"--family: write {name}:12, with its number of trials, or name their column "
+                    "with --exposure"
+                )
+
     def _samples(
-        self, columns: Sequence[Hashable], found: dict[Hashable, Any]
-    ) -> dict[Hashable, Sample]:
-        samples = {}
-        for column in columns:
-            binding = Binding(column, self.weights, **event_roles(self.events.get(column)))
+        self, roles: Mapping[Hashable, ColumnRole], found: dict[Hashable, Any]
+    ) -> tuple[dict[Hashable, Sample], dict[Hashable, list[str]]]:
+        samples, notes = {}, {}
+        for column, role in roles.items():
             try:
-                samples[column] = Sample(self.source, binding, titles=self.names)
+                sample = Sample(self.source, role.binding(), titles=self.names)
+                if role.is_fitted and not role.is_as_is:
+                    sample, notes[column] = tallies.with_least_detected(sample)
+                samples[column] = sample
             except MleError as error:
                 found[column] = [ColumnReport(column, "failed", str(error))]
-        return samples
+        return samples, notes
 
     def _diagnose(
-        self, samples: dict[Hashable, Sample], found: dict[Hashable, Any]
+        self,
+        samples: dict[Hashable, Sample],
+        roles: Mapping[Hashable, ColumnRole],
+        found: dict[Hashable, Any],
     ) -> dict[Hashable, kinds.Diagnosis]:
         with suppress(MleError):  # after a bad column each is read alone, and only that one fails
             share_first_pass(list(samples.values()), _first_pass)
         diagnoses = {}
         for column, sample in samples.items():
             try:
-                samples[column], diagnoses[column] = kinds.examine(sample, column in self.as_is)
+                as_is = roles[column].is_as_is or not roles[column].is_fitted
+                samples[column], diagnoses[column] = kinds.examine(sample, as_is)
             except MleError as error:
                 found[column] = [ColumnReport(column, "failed", str(error))]
         return diagnoses
 
-    def _stacks(
-        self, samples: dict[Hashable, Sample], found: dict[Hashable, Any]
-    ) -> dict[Hashable, str]:
-        """Reports the short numeric columns that need nothing special, and returns their kinds."""
-        source, kind_of = self.source, {}
-        if not isinstance(source, FrameSource) or self.by is not None or self.weights is not None:
-            return {}
+    def _stacks(self, samples: dict[Hashable, Sample], found: dict[Hashable, Any]) -> None:
+        """Reports the short numeric columns that need nothing special."""
+        source = self.source
+        if not isinstance(source, FrameSource) or self.by is not None:
+            return
         if (rows := len(source.data)) > _STACKED_ROWS:
-            return {}
+            return
         plain = [
             column
-            for column in samples
+            for column, sample in samples.items()
             if source.kind(column) is Kind.NUMBERS
-            and column not in self.families
-            and column not in self.events
-            and column not in self.as_is
+            and sample.binding == Binding(column)
+            and column not in self.said.families
+            and column not in self.said.as_is
         ]
         for start in range(0, len(plain), _STACKED_COLUMNS):
             columns = plain[start : start + _STACKED_COLUMNS]
@@ -148,14 +158,27 @@ class Survey:
                         for each in report.candidates
                     ]
                     report.notes += left_out.get(group, [])
-                    found[column], kind_of[column] = [report], kind
-        return kind_of
+                    found[column] = [report]
 
     def _single(
-        self, sample: Sample, diagnosis: kinds.Diagnosis, grouped: Source | None
+        self, sample: Sample, diagnosis: kinds.Diagnosis, role: ColumnRole, grouped: Source | None
     ) -> list[ColumnReport]:
         column, finding = sample.binding.x, diagnosis.of(0)
-        forced = self.families.get(column, "auto")
+        if not role.is_fitted:
+            why = wording.why_not_fitted(role, self.in_python)
+            report = _unfitted(
+                column,
+                "skipped",
+                why if finding.kind or not role.no_sample else finding.why,
+                diagnosis,
+            )
+            if sample.kind in (Kind.NUMBERS, Kind.FLAGS) and report.n:
+                report.mean = float(sample[MOMENTS].mean[0])
+            self._account([report], [0], sample, diagnosis, None)
+            return [report]
+        forced = self.said.families.get(column, "auto")
+        if forced == "auto" and sample.binding.exposure is not None:
+            forced = "binomial" if TRIALS in role.links else "poisson"
         if grouped is not None and (finding.kind or forced != "auto") and kinds.first_pass(sample):
             sample = sketched(Sample(grouped, sample.binding, titles=self.names))
             diagnosis = kinds.diagnose_groups(sample, finding if finding.kind else kinds.TWO_VALUES)
@@ -169,7 +192,27 @@ class Survey:
             reports = forced_reports(estimates, diagnosis, columns, self.detailed)
         for report, key in zip(reports, keys.values(), strict=True):
             report.group = key
+        self._account(reports, list(keys), sample, diagnosis, role)
         return reports
+
+    def _account(
+        self,
+        reports: list[ColumnReport],
+        groups: list[int],
+        sample: Sample,
+        diagnosis: kinds.Diagnosis,
+        role: ColumnRole | None,
+    ) -> None:
+        """Says what the rows were, and takes the mean of the exact ones."""
+        ranges: np.ndarray = np.zeros((3, len(diagnosis.n)))
+        if sample.binding.is_censored and sample.kind in (Kind.NUMBERS, Kind.FLAGS):
+            ranges, means = tallies.rows_by_kind(sample, len(diagnosis.n))
+            for report, group in zip(reports, groups, strict=True):
+                report.mean, report.n_censored = float(means[group]), int(ranges[:, group].sum())
+        for report, group in zip(reports, groups, strict=True):
+            report.unit = sample.unit or ""
+            if role and report.n:
+                report.understood = wording.what_was_understood(role, report.n, *ranges[:, group])
 
 
 def _stacked(values: Floats, titles: Sequence[Hashable]) -> tuple[Sample, dict[int, list[str]]]:
@@ -193,25 +236,8 @@ def _first_pass(sample: Sample) -> list[Request]:
     return sketch_requests(sample) or kinds.first_pass(sample)
 
 
-def _failed(column: Hashable, error: MleError, diagnosis: kinds.Diagnosis) -> ColumnReport:
+def _unfitted(
+    column: Hashable, status: Status, reason: str, diagnosis: kinds.Diagnosis
+) -> ColumnReport:
     counts = tables.whole(np.array([diagnosis.n[0], diagnosis.missing[0]])).tolist()
-    return ColumnReport(column, "failed", str(error), n=counts[0], n_missing=counts[1])
-
-
-@dataclass(frozen=True)
-class Reversed:
-    """An event column that is true where the row is censored."""
-
-    column: Hashable
-
-
-def event_roles(event: Any) -> dict[str, Any]:
-    if isinstance(event, Reversed):
-        return {"event": event.column, "event_reversed": True}
-    return {"event": event}
-
-
-def family_and_options(choice: str) -> tuple[str, dict[str, int]]:
-    """A family as the command names it: "gamma", or "binomial:12" with its number of trials."""
-    name, _, trials = choice.partition(":")
-    return (name, {"trials": int(trials)}) if trials.isdecimal() else (choice, {})
+    return ColumnReport(column, status, reason, n=counts[0], n_missing=counts[1])

@@ -3,13 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from enum import Enum
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError
 from mlepipe.statistics.base import Statistic
+
+if TYPE_CHECKING:
+    from mlepipe.sources.readings import Reading
 
 Array: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray  # behind a pandas column
 
@@ -37,6 +40,13 @@ class Stray(NamedTuple):
     note: str
 
 
+class Nondetects(NamedTuple):
+    """The limits of rows that are below one, but do not give it: ND, or a blank beside U."""
+
+    column: Hashable = None
+    otherwise: float = np.inf  # where the column has none; with inf, such rows are missing
+
+
 class Binding(NamedTuple):
     """Which column plays which role in a block."""
 
@@ -53,8 +63,9 @@ class Binding(NamedTuple):
     without_zeros: bool = False  # rows where x is 0 count as missing
     predictors: tuple[Hashable, ...] = ()  # of a regression, whose response is x
     unscreened: bool = False  # NaN in a predictor is left for the statistic to find
-    event_reversed: bool = False  # the event column is true where a row is censored
     strays: tuple[Stray, ...] = ()  # rows where x is one of these count as missing
+    readings: tuple[tuple[str, "Reading"], ...] = ()  # by role, where cells need one
+    nondetects: Nondetects | None = None
 
     @property
     def side_columns(self) -> Sequence[tuple[str, Hashable]]:
@@ -93,7 +104,12 @@ class Binding(NamedTuple):
 
     @property
     def columns(self) -> list[Hashable]:
-        return [self.x, *(name for _, name in self.side_columns), *self.predictors]
+        names = [self.x, *(name for _, name in self.side_columns), *self.predictors]
+        limits = self.nondetects and self.nondetects.column
+        return names if limits is None else [*names, limits]
+
+    def reading(self, role: str) -> "Reading | None":
+        return dict(self.readings).get(role) if self.readings else None
 
     def named(self, role: str | int) -> Hashable:
         """The column that plays a role. A number is a position among the predictors."""

@@ -48,7 +48,7 @@ class ParsedLabels:
 
     def first_range(self) -> int | None:
         """Its row."""
-        ranges = self._texts[self.typed.is_range]
+        ranges = self._texts[self.typed.is_range | self.typed.lacks_limit]
         return self._first_row(ranges) if len(ranges) else None
 
     def _first_row(self, levels: np.ndarray) -> int:

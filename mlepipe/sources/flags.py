@@ -13,14 +13,14 @@ from mlepipe.tables.words import PHRASES
 _LISTS = {"event": ("censored", "event"), "left_censored": ("detect", "nondetect")}
 
 
-def _key(text: str) -> str:
+def flag_word(text: str) -> str:
     return re.sub(r"[\s._-]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 @cache
 def _meanings(role: str) -> dict[str, bool]:
     lists = zip(_LISTS[role], (False, True), strict=True)
-    return {_key(phrase): flag for name, flag in lists for phrase in PHRASES[name]}
+    return {flag_word(phrase): flag for name, flag in lists for phrase in PHRASES[name]}
 
 
 def role_flags(labels: Sequence[Hashable], role: str) -> np.ndarray:
@@ -32,6 +32,6 @@ def role_flags(labels: Sequence[Hashable], role: str) -> np.ndarray:
     else:  # beside true or yes, F is more likely false than failed
         empty = np.nan
         known = {**meanings, "f": -1 if True in plain else 1}
-    worded = (known.get(_key(text) or text.strip(), -1) for text in map(str, labels))
+    worded = (known.get(flag_word(text) or text.strip(), -1) for text in map(str, labels))
     flags = (word if flag is None else flag for word, flag in zip(worded, plain, strict=True))
     return np.array([*flags, empty], float)

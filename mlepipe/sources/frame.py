@@ -199,6 +199,7 @@ class FrameSource(Source):
             or binding.ranges
             or binding.without_zeros
             or binding.strays
+            or binding.nondetects
             or (binding.predictors and not binding.unscreened)
         ):
             return True
@@ -210,6 +211,8 @@ class FrameSource(Source):
         else:
             column = self.column(binding.x)
             x, gaps = column.read(start, stop)
+            if binding.nondetects:  # a blank may yet get a value
+                x, gaps = column.read_doubles(start, stop), None
             block = Block(read_only(x))
             block.levels, block.exact = column.levels, column.exact(start, x)
         block.rows = range(start, stop)
@@ -220,12 +223,14 @@ class FrameSource(Source):
         for role, name in binding.side_columns:
             if role == "upper":
                 continue
-            if role == "event" and binding.event_reversed:  # no word is taken for its opposite
-                values = 1 - self.column(name).read_doubles(start, stop)
+            if reading := binding.reading(role):
+                values = reading(self.column(name), start, stop, block.x)
             else:
                 values = self.column(name).read_doubles(start, stop, role)
             setattr(block, role, read_only(values))
             gaps = np.isnan(values) if gaps is None else gaps | np.isnan(values)
+        if binding.nondetects:
+            block = self._with_limits(block, binding, start, stop)
         for name in binding.predictors:
             predictor, own = self._predictor(name, start, stop, binding.unscreened)
             block.predictors += (predictor,)
@@ -238,6 +243,18 @@ class FrameSource(Source):
             gaps = own if gaps is None else gaps | own
         return block if gaps is None or not gaps.any() else _without(block, gaps)
 
+    def _with_limits(self, block: Block, binding: Binding, start: int, stop: int) -> Block:
+        from mlepipe.sources.readings import with_limits
+
+        assert binding.nondetects is not None
+        column, otherwise = binding.nondetects
+        limits = np.full(stop - start, np.nan)
+        if column is not None:
+            limits = self.column(column).read_doubles(start, stop)
+        cells = self._ranges.get(binding.x) if binding.ranges else None
+        named = np.False_ if cells is None else cells.lacks_limit[start:stop]
+        return with_limits(block, named, limits, otherwise)
+
     def _block_of_ranges(self, binding: Binding, start: int, stop: int) -> Block:
         """A missing end is open."""
         if not binding.ranges or binding.x not in self._ranges:
@@ -246,6 +263,20 @@ class FrameSource(Source):
             return with_ends(Block(lower), lower, upper)
         ranges = self._ranges[binding.x]
         (lower, upper), (above, below) = ranges.ends[:, start:stop], ranges.is_strict[:, start:stop]
+        if not binding.nondetects and len(rows := np.flatnonzero(ranges.lacks_limit[start:stop])):
+            cell = _cited(
+                self._columns,
+                self._ranges,
+                self.data,
+                self._place,
+                binding,
+                "x",
+                start + int(rows[0]),
+            )
+            raise DataError(
+                f"Column {binding.x!r} has {cell}, which is neither a number nor a range: write it "
+                "with its detection limit, as in <0.5."
+            )
         block = with_ends(Block(lower), lower, upper)
         # Only now, so that the value which stands for ">4" is 4.
         with np.errstate(under="ignore"):

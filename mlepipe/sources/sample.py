@@ -58,7 +58,7 @@ class Sample:
         notes += [stray.note for stray in self.binding.strays]
         if self.unit:
             notes.append(f"{self.name!r} holds durations, which are measured in {self.unit}.")
-        if marker is None or self.binding.event_reversed:
+        if marker is None or self.binding.reading("event"):
             return notes
         if "censor" in str(title := self.title(marker)).casefold():
             notes.append(f"True in {title!r} was read as observed, and false as censored.")

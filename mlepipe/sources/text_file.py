@@ -20,6 +20,7 @@ _KINDS = {
     Holds.NOTHING: None,
     Holds.NUMBERS: Kind.NUMBERS,
     Holds.DATES: Kind.DATES,
+    Holds.DURATIONS: Kind.DURATIONS,
     Holds.FLAGS: Kind.FLAGS,
 }
 

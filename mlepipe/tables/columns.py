@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.tables.decimals import Problem, choose_mark, mixed_scales, scale_of, with_mark
+from mlepipe.tables.durations import HOURS, as_timedeltas, duration_format, seconds_of
 from mlepipe.tables.grid import CellValues, Grid, RowBlock, cell_text, read_texts
 from mlepipe.tables.range_cells import TypedRanges, choose_one_mark
 from mlepipe.tables.ranges import Ranges
@@ -25,7 +26,7 @@ from mlepipe.tables.spelling import (
     UNCALCULATED,
     split_unit,
 )
-from mlepipe.tables.thresholds import DATE_SHARE, FEW_DISTINCT, MOST_CATEGORIES
+from mlepipe.tables.thresholds import DATE_SHARE, FEW_DISTINCT, MOST_CATEGORIES, SAMPLE_ROWS
 from mlepipe.tables.words import is_word
 
 MISSING = (EMPTY, MARKER, ERROR, UNCALCULATED)
@@ -47,6 +48,7 @@ class Holds(StrEnum):
     NUMBERS = "numbers"
     RANGES = "numbers and ranges"  # only where they are asked for
     DATES = "dates"
+    DURATIONS = "durations"
     FLAGS = "true/false values"
     ANSWERS = "yes/no answers"
     LABELS = "labels"
@@ -59,6 +61,7 @@ class ColumnType:
     holds: Holds
     mark: str = "."
     unit: str = ""  # typed after each number
+    number_format: str = field(default="", compare=False)  # of durations
     respelled: dict[str, str] = field(default_factory=dict)  # labels, each with its usual spelling
     scale: str = field(default="", compare=False)  # the unit, the currency or %
     notes: list[str] = field(default_factory=list, compare=False)
@@ -66,9 +69,10 @@ class ColumnType:
 
     def reason(self, kind: int) -> str:
         """Why a cell of this kind gave no value."""
-        if kind == DATE and self.holds == Holds.DATES:
-            return "not a valid date"
-        return _REASONS[kind].format(self.holds)
+        if kind == DATE and self.holds in (Holds.DATES, Holds.DURATIONS):
+            return f"not a valid {self.holds.removesuffix('s')}"
+        is_numeric = self.holds == Holds.RANGES
+        return _REASONS[kind].format(Holds.NUMBERS if is_numeric else self.holds)
 
 
 class _Seen(NamedTuple):
@@ -82,19 +86,38 @@ class _Seen(NamedTuple):
 
 
 def decide_type(
-    grid: Grid, column: int, rows: np.ndarray, nearby_mark: str, times: np.ndarray | None = None
+    grid: Grid,
+    column: int,
+    rows: np.ndarray,
+    nearby_mark: str,
+    times: np.ndarray | None = None,
+    title: str = "",
 ) -> ColumnType:
     """The type of most of these cells. With `times`, each stands for that many."""
     each = np.broadcast_to(1, len(rows)) if times is None else times
     seen = _Seen(grid.cells[:, column][rows], *grid.read(column, rows), each)
     count = np.bincount(seen.kinds, times, UNCALCULATED + 1)
     found = _by_majority(seen, count, nearby_mark)
+    if found.holds == Holds.DATES:
+        found = type_of_durations(seen.cells[seen.kinds == DATE], title) or found
     if count[UNCALCULATED]:
         why = (
             "its formulas were never calculated; open the file in Excel or LibreOffice, "
             "recalculate and save it"
         )
         return replace(found, problem=Problem(why))
+    return found
+
+
+def type_of_durations(cells: np.ndarray, title: str, is_named: bool = False) -> ColumnType | None:
+    if not (form := duration_format(cells[:SAMPLE_ROWS], title, is_named)):
+        return None
+    found = ColumnType(Holds.DURATIONS, number_format=form)
+    for cell in cells[:SAMPLE_ROWS]:
+        if isinstance(cell, str) and cell.count(":") == 1:
+            parts = "hours and minutes" if form == HOURS else "minutes and seconds"
+            found.notes.append(f"Cells such as {cell_text(cell)} were read as {parts}.")
+            break
     return found
 
 
@@ -175,7 +198,7 @@ def read_ranges(
     """Missing where a cell is neither a number nor a range. `decimal` is the user's mark."""
     read = block.read(column, rows)
     ranges = Ranges.exact(with_mark(read.numbers, read.flags, mark))
-    if len(worded := np.flatnonzero((read.kinds == TEXT) | (read.kinds == QUANTITY))):
+    if len(worded := np.flatnonzero((read.kinds >= TEXT) & (read.kinds <= MARKER))):
         codes, texts = block.texts(column, worded if rows is None else rows[worded])
         ranges.put(worded, TypedRanges.of(texts, decimal).read(mark)[0].take(codes))
     return ranges
@@ -274,6 +297,11 @@ def read_values(block: RowBlock, column: int, rows: np.ndarray | None, typed: Co
     if typed.holds in (Holds.NUMBERS, Holds.NOTHING) and not typed.unit:
         return with_mark(read.numbers, read.flags, typed.mark)
     rows = np.arange(block.height) if rows is None else rows
+    if typed.holds == Holds.DURATIONS:
+        codes, texts = block.texts(column, rows[read.kinds == DATE])
+        seconds = np.where((read.kinds == NUMBER) & (read.numbers == 0), 0.0, np.nan)
+        seconds[read.kinds == DATE] = seconds_of(texts, typed.number_format)[codes]
+        return as_timedeltas(seconds)
     if typed.unit:
         codes, texts = block.texts(column, rows[read.kinds == QUANTITY])
         return with_mark(*_without_unit(read, texts[codes], typed.unit)[1:], typed.mark)

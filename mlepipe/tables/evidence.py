@@ -19,9 +19,11 @@ class Role(IntEnum):
     TITLE = 1
     HEADER = 2
     BROKEN = 3  # more or fewer fields than a record has
-    SUMMARY = 4
-    NOTE = 5
-    HEADING = 6
+    SPECIFICATION = 4
+    UNUSED = 5
+    SUMMARY = 6
+    NOTE = 7
+    HEADING = 8
 
 
 class Evidence(NamedTuple):

@@ -6,7 +6,8 @@ from collections import Counter
 import numpy as np
 
 from mlepipe.tables.grid import Grid, most
-from mlepipe.tables.range_cells import are_ranges, is_range
+from mlepipe.tables.range_cells import are_ranges, is_inexact, is_range
+from mlepipe.tables.specification import spec_row
 from mlepipe.tables.spelling import BOOLEAN, EMPTY, MARKER, NUMBER, QUANTITY, TEXT
 from mlepipe.tables.thresholds import FEWEST_ROWS, MOST_HEADER_ROWS, SAMPLE_ROWS, TALL_HEADER, WIDE
 from mlepipe.tables.words import is_word, starts_with
@@ -50,7 +51,8 @@ def reads_as_data(grid: Grid, row: int, valued: np.ndarray, data_rows: np.ndarra
     return bool(grid.kinds[row, labelled].all()) and all(
         grid.kinds[row, column] == QUANTITY
         or is_status(text := grid.text(row, column))
-        or is_range(text)
+        or is_inexact(text)
+        or (column == words[0] and spec_row(text) is not None and len(words) > 1)
         or (
             np.isin(grid.numbers[data_rows, column], (0, 1)).all()
             and (is_word(text, "yes") or is_word(text, "no"))

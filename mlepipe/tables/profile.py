@@ -11,7 +11,8 @@ from mlepipe.tables.evidence import first_of_each
 from mlepipe.tables.grid import Grid, RowBlock, most, shapes_of
 from mlepipe.tables.header import holds_value, value_columns
 from mlepipe.tables.odds import Scales
-from mlepipe.tables.range_cells import are_ranges
+from mlepipe.tables.range_cells import TypedRanges
+from mlepipe.tables.specification import specification_rows
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT
 from mlepipe.tables.thresholds import (
     FEWEST_ROWS,
@@ -51,6 +52,7 @@ class RowProfile:
     def __init__(self, grid: Grid, header: list[int], start: int) -> None:
         self.header = [[grid.text(row, c) for c in range(grid.width)] for row in header]
         self.head = head = grid.part(start, start + SAMPLE_ROWS)
+        self.specification = specification_rows(head, at_end=False) + head.top
         filled, with_values = head.filled > 0, np.any(holds_value(head.kinds), axis=1)
         is_wordy = not value_columns(head.kinds[filled]).any() and not most(with_values[filled])
         self.sample = np.flatnonzero(filled if is_wordy else with_values)
@@ -139,7 +141,8 @@ class RowProfile:
             if len(rows := np.flatnonzero(~found & block.present[column])):
                 codes, texts = block.texts(column, rows)
                 is_name = np.isin(texts, [header[column] for header in self.header])
-                found[rows] = (are_ranges(texts) & ~is_name)[codes]
+                typed = TypedRanges.of(texts)
+                found[rows] = ((typed.is_range | typed.lacks_limit) & ~is_name)[codes]
         return found
 
     def has_plain_value(self, block: RowBlock) -> np.ndarray:

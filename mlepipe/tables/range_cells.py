@@ -16,6 +16,7 @@ from mlepipe.tables.spelling import (
     EMPTY,
     LONE_COMMA,
     LONE_POINT,
+    MARKER,
     NUMBER,
     POINT,
     QUANTITY,
@@ -39,24 +40,32 @@ def _forms() -> list[re.Pattern[str]]:
 
     lower, upper = f"(?P<lower>{_END})", f"(?P<upper>{_END})"
     above, below = f"(?P<above>{one_of('above')})", f"(?P<below>{one_of('below')})"
+    limit = f"(?:the )?{one_of('limit_name')}"
+    nondetect = f"{one_of('below')} ?{limit}|{one_of('nondetect_cell')}"
     start, stop = f"(?:{above}|{one_of('at_least')})", f"(?:{below}|{one_of('at_most')})"
     forms = (
-        f"{stop} ?{upper}",
+        f"{stop} ?{upper}(?: ?UJ?)?",
+        rf"(?:{nondetect})[ :=(\[]*{stop}? ?{upper}[)\]]?",
+        rf"{stop} ?{upper} ?\(?(?:{limit}|{one_of('nondetect_cell')})\)?",
+        f"{upper} ?UJ?",
+        f"(?P<estimate>{_END}) J",
         f"{start} ?{lower}",
         f"(?:{start}|{one_of('from')})? ?{lower} ?{one_of('to')} ?{stop}? ?{upper}",
         f"{lower} ?{one_of('or_more')}",
         f"{upper} ?{one_of('or_less')}",
+        f"(?P<nondetect>{nondetect})",
     )
     return list(map(re.compile, forms))
 
 
 def _split(text: str) -> tuple[str, str, bool, bool]:
-    """The text of each end, or "", and whether each is strict."""
+    """The text of each end, or "", and whether each is strict. ND has just a strict upper end."""
     text = " ".join(fold(text).removeprefix("'").split())
     for form in () if _MONTH_AND_YEAR.fullmatch(text) else _forms():
         if match := form.fullmatch(text):
             part = match.groupdict("").get
-            return part("lower", ""), part("upper", ""), bool(part("above")), bool(part("below"))
+            lower, upper = (part(end, part("estimate", "")) for end in ("lower", "upper"))
+            return lower, upper, bool(part("above")), bool(part("below") or part("nondetect"))
     return "", "", False, False
 
 
@@ -68,6 +77,7 @@ class TypedRanges(NamedTuple):
     is_strict: np.ndarray
     is_number: np.ndarray
     is_range: np.ndarray
+    lacks_limit: np.ndarray  # ND, <LOQ
 
     @classmethod
     def of(cls, texts: np.ndarray, decimal: str | None = None) -> "TypedRanges":
@@ -75,7 +85,7 @@ class TypedRanges(NamedTuple):
         whole = read_texts(texts)
         ends = CellValues(*(np.array([array, array]) for array in whole))
         is_strict, is_range = np.zeros((2, len(texts)), bool), np.zeros(len(texts), bool)
-        if len(worded := np.flatnonzero(np.isin(whole[0], (TEXT, QUANTITY)))):
+        if len(worded := np.flatnonzero(np.isin(whole[0], (TEXT, QUANTITY, MARKER)))):
             parts = np.array(list(map(_split, texts[worded])), object).T
             codes, distinct = pd.factorize(parts[:2].ravel())
             own = CellValues(*(array[codes].reshape(2, -1) for array in read_texts(distinct)))
@@ -93,12 +103,15 @@ class TypedRanges(NamedTuple):
             for array, values in zip(ends, own, strict=True):
                 array[:, worded] = values
         settle_mark(ends, decimal)
-        return cls(texts, ends, is_strict, whole[0] == NUMBER, is_range)
+        lacks_limit = is_strict[1] & (ends.kinds[1] == EMPTY)
+        return cls(texts, ends, is_strict, whole[0] == NUMBER, is_range, lacks_limit)
 
     def read(self, mark: str) -> tuple[Ranges, np.ndarray]:
         """The ranges, and which of the texts are neither a number nor a range."""
         ends = with_mark(self.ends.numbers, self.ends.flags, mark)
-        is_read = self.is_number | (self.is_range & ~_is_empty(ends, self.is_strict))
+        is_read = (
+            self.is_number | self.lacks_limit | (self.is_range & ~_is_empty(ends, self.is_strict))
+        )
         return Ranges(np.where(is_read, ends, np.nan), self.is_strict & is_read), ~is_read
 
     def numbers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -109,7 +122,8 @@ class TypedRanges(NamedTuple):
 
     def holds_ranges(self) -> bool | None:
         """Whether these are ranges, perhaps among numbers. None if they are all numbers."""
-        return None if self.is_number.all() else bool((self.is_number | self.is_range).all())
+        is_read = self.is_number | self.is_range | self.lacks_limit
+        return None if self.is_number.all() else bool(is_read.all())
 
 
 def are_ranges(texts: np.ndarray) -> np.ndarray:
@@ -118,6 +132,11 @@ def are_ranges(texts: np.ndarray) -> np.ndarray:
 
 def is_range(text: str) -> bool:
     return any(_split(text)) and bool(are_ranges(np.array([text], object))[0])
+
+
+def is_inexact(text: str) -> bool:
+    """Whether it is a range, or a non-detect that gives no limit."""
+    return _split(text) == ("", "", False, True) or is_range(text)
 
 
 def _is_empty(ends: np.ndarray, is_strict: np.ndarray) -> np.ndarray:

@@ -43,6 +43,15 @@ class Ranges:
         """NaN for every row that has none."""
         return np.where(self.ends[0] == self.ends[1], self.ends[0], np.nan)
 
+    @property
+    def lacks_limit(self) -> np.ndarray:
+        """The rows that are below a limit which they do not give, such as ND."""
+        return np.asarray(self.is_strict[1] & np.isnan(self.ends[1]))
+
+    @property
+    def is_missing(self) -> np.ndarray:
+        return np.asarray(np.isnan(self.ends).all(axis=0) & ~self.is_strict[1])
+
     def put(self, rows: np.ndarray, other: "Ranges") -> None:
         self.ends[:, rows], self.is_strict[:, rows] = other.ends, other.is_strict
 
@@ -54,6 +63,8 @@ class Ranges:
         (lower, upper), (above, below) = self.ends[:, row].tolist(), self.is_strict[:, row]
         if lower == upper:
             return float(lower)
+        if np.isnan(lower) and np.isnan(upper):
+            return "ND" if below else np.nan
         if np.isnan(lower):
             return f"{'<' if below else '<='}{upper:.15g}"
         if np.isnan(upper):

@@ -26,6 +26,7 @@ from mlepipe.tables.thresholds import (
     NEIGHBOURS,
     RAGGED_SHARE,
     SAMPLE_ROWS,
+    SLIP_RATIO,
     WIDE,
     WIDEST_SPACER,
 )
@@ -87,6 +88,8 @@ def _is_table(layout: Layout, is_main: bool, is_alone: bool) -> bool:
     if not (kinds > TEXT).any():
         labels = (sample.cells[sample.kinds[:, column] > 0, column] for column in columns)
         return is_main or any(len(set(column)) < len(column) for column in labels)
+    if len(columns) > 2 and _holds_pairs(layout, sample, is_main):
+        return False
     if len(columns) == 2 and (kinds[:, 0] == TEXT).all():
         # Names, each with a value of its own kind, are settings.
         values = kinds[:, 1][(kinds[:, 1] != EMPTY) & (kinds[:, 1] != MARKER)]
@@ -102,6 +105,29 @@ def _is_table(layout: Layout, is_main: bool, is_alone: bool) -> bool:
         follows_settings = top > 0 and grid.kinds[top - 1, columns].all()
         return not (follows_settings or grid.text(top, columns[0]).endswith((":", "=")))
     return True
+
+
+def _holds_pairs(layout: Layout, sample: Grid, is_main: bool) -> bool:
+    """Whether it is settings in several columns: names and their values, pair beside pair."""
+    columns = list(layout.names)
+    if is_main or sample.height >= LONGEST_SETTINGS:
+        return False
+    kinds, cells = sample.kinds[:, columns], sample.cells[:, columns]
+    valued = np.flatnonzero(holds_value(kinds).any(axis=0))
+    if not len(valued) or valued[0] == 0 or (np.diff(valued) == 1).any():
+        return False
+    names = [cells[holds_value(kinds[:, column]), column - 1] for column in valued]
+    are_named = all(isinstance(name, str) for own in names for name in own)
+    if not are_named or any(len(set(own)) < len(own) for own in names):
+        return False
+    # A first row of words alone passes for a header, but the values under it are of all sizes.
+    sizes = np.abs(sample.numbers[:, columns][:, valued])
+    sizes = np.where(sizes > 0, sizes, np.nan)
+    are_unlike = (np.fmax.reduce(sizes) > SLIP_RATIO * np.fmin.reduce(sizes)).any()
+    is_mixed = (kinds[:, valued] == TEXT).any() or (kinds[:, valued] == DATE).any()
+    return not layout.header or bool(
+        len(columns) % 2 == 0 and (is_mixed or (are_unlike and len(valued) > 1))
+    )
 
 
 def _side_by_side(grid: Grid) -> list[Grid]:

@@ -36,7 +36,8 @@ _MONTH = (
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?"
 _DATE = re.compile(
     r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d)"
-    rf"|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ t,]+{_TIME})?|{_TIME}",
+    rf"|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ t,]+{_TIME})?|{_TIME}"
+    r"|(?:\d+ days?,? )?\d{1,5}:\d\d(?::\d\d)?(?:[.,]\d+)?",
     re.IGNORECASE,
 )
 _MARKER = re.compile(
@@ -46,7 +47,7 @@ _MARKER = re.compile(
 )
 _ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|#{2,})|Err:\d+")
 _QUANTITY = re.compile(
-    r"(?P<bound>[<>≤≥~≈]=? ?)?(?P<number>[-+]?[.,]?[0-9](?:[0-9.,]*[0-9])?)"
+    r"(?P<bound>(?:[<>≤≥~≈±]=?|\+/-) ?)?(?P<number>[-+]?[.,]?[0-9](?:[0-9.,]*[0-9])?)"
     r" ?(?P<unit>[^\s\d.,:/-][^\s\d]{0,11}(?:(?<=m)\d)?)?"
 )
 

@@ -16,7 +16,9 @@ from mlepipe.tables.evidence import Evidence, Role, Verdicts, resolve
 from mlepipe.tables.grid import Grid, RowBlock
 from mlepipe.tables.labels import LabelledRows, is_list_of_countries
 from mlepipe.tables.profile import FREE_TEXT, Labels, Names, RowProfile
+from mlepipe.tables.specification import SPECIFIED, specification_rows
 from mlepipe.tables.sums import ASIDE, LABELLED, LACKS, OPENS, SumFinder
+from mlepipe.tables.template import UnusedRows
 from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, SIGN, SUMMARY_SHARE, SURE, TAIL_ROWS
 from mlepipe.tables.words import Label
 
@@ -45,7 +47,7 @@ class RowSurvey:
         areas: np.ndarray | None,
     ) -> None:
         self.profile, self.effort, self._given, self.areas = profile, effort, aside, areas
-        self._asides = Asides(profile)
+        self._asides, self._unused = Asides(profile), UnusedRows(profile.head)
         self._sums = SumFinder(profile, list(effort.columns), is_thorough=effort.is_thorough)
         self._labelled, self._tail = list[Labels](), list[tuple[RowBlock, np.ndarray]]()
         self._countries, self._constants = Counter[str](), Counter[tuple[int, str]]()
@@ -62,6 +64,14 @@ class RowSurvey:
                 Evidence(outside + block.top, Role.OUTSIDE, SURE, "outside the range")
             )
             is_open[outside] = False
+        specified = self.profile.specification - block.top
+        specified = specified[(specified >= 0) & (specified < block.height)]
+        if len(specified := specified[is_open[specified]]):
+            self._asides.sure.append(
+                Evidence(specified + block.top, Role.SPECIFICATION, SURE, SPECIFIED)
+            )
+            is_open[specified] = False
+        self._unused.take(block, is_open)
         last = np.arange(max(block.height - TAIL_ROWS, 0), block.height)
         if len(last := last if is_open[last].all() else np.flatnonzero(is_open)[-TAIL_ROWS:]):
             self._tail = [*self._tail * (len(last) < TAIL_ROWS), (block, last)][-TAIL_ROWS:]
@@ -114,17 +124,25 @@ class RowSurvey:
         tail = Tail(grid, rows, self.profile, self._count)
         evidence += [
             *tail.evidence(trust_rows),
+            Evidence(
+                rows[specification_rows(grid, at_end=True)], Role.SPECIFICATION, SURE, SPECIFIED
+            ),
             *self._asides.patterns(self._count, -1 if trust_rows else rows[-1]),
         ]
         if is_summed := len(self.profile.numeric) and self._count > 1:
             evidence += self._summaries(tail, evidence)
         verdicts = resolve(evidence, trust_rows=trust_rows)
+        unused = self._unused.evidence(verdicts.left_out.rows, SIGN if trust_rows else SURE)
+        if len(unused.rows):
+            verdicts = resolve([*evidence, unused], trust_rows=trust_rows)
         left_out = verdicts.left_out.rows
-        self.last_row = int(np.setdiff1d(rows, left_out).max(initial=rows[0] - 1))
+        before = min(rows[0], unused.rows.min(initial=rows[0])) - 1
+        self.last_row = int(np.setdiff1d(rows, left_out).max(initial=before))
         if is_summed and len(left_out):
             unsummed = [
                 rows[~tail.has_value],
                 self._asides.headings,
+                unused.rows,
                 *(each.rows for each in self._asides.sure),
             ]
             self.aside = np.setdiff1d(left_out, np.concatenate(unsummed))

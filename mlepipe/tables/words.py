@@ -12,13 +12,17 @@ from mlepipe.tables.thresholds import LONGEST_LABEL
 _WORD = re.compile(r"(?:[^\W\d_]|\u0304)+|%|(?<![^\W_])\d+")  # without the footnote of "Total1"
 _REMARK = re.compile(r"(?<=\S) ?\(.*\)\W*$|: .*")
 _NUMBERED = re.compile(r"[ -9]?[0-9](?:.*[0-9])?")  # as numbers, dates and most keys are
-PHRASES: dict[str, list[str]] = tomllib.loads(
-    (files(__package__) / "words.toml").read_text("utf-8")
-)
+_LISTS = tomllib.loads((files(__package__) / "words.toml").read_text("utf-8"))
+NAME_PHRASES: dict[str, list[str]] = _LISTS.pop("names")
+PHRASES: dict[str, list[str]] = _LISTS
 VOCABULARY = {
     name: frozenset(tuple(_WORD.findall(phrase.lower())) for phrase in phrases)
     for name, phrases in PHRASES.items()
 }
+SPECIFICATION = (
+    *("nominal", "upper_limit", "lower_limit", "tolerance", "upper_tolerance", "lower_tolerance"),
+    "control_limit",
+)
 _LABELS = (
     *("total", "period_total", "statistic", "weak", "weak_start", "weak_end", "derived", "frame"),
     *("part", "page", "trailer", "uncertainty", "world", "country", "region"),

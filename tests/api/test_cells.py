@@ -67,7 +67,7 @@ def test_a_stream_starts_again_when_ranges_turn_up(way, tmp_path):
 @pytest.mark.parametrize("text", ["ND", "20-10"])
 def test_the_error_names_the_cell_that_is_no_range(way, text, tmp_path):
     frame = pd.DataFrame({"x": ["<0.5", "1", text, "2"], "site": list("abcd")})
-    with pytest.raises(mlepipe.DataError, match=f"row 4.*'{text}'|'{text}' at row 2"):
+    with pytest.raises(mlepipe.DataError, match=f"row 4.*'{text}'|'{text}' at row [24]"):
         Methods(source_of(way, frame, tmp_path)).lognormal("x")
 
 

@@ -85,7 +85,7 @@ def test_the_examples_give_what_they_were_drawn_from(examples):
 
 
 def test_event_gives_the_censored_fit(examples):
-    assert "--event" in by_column("pumps.xlsx")["hours"]["reason"]
+    assert "still running" in by_column("pumps.xlsx")["hours"]["notes"][0]
     hours = by_column("pumps.xlsx", "--event", "hours=failed", "--family", "hours=weibull")["hours"]
     expected = pd.read_excel("pumps.xlsx", header=3, engine="openpyxl").mle.weibull(
         "hours", event="failed"

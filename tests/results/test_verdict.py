@@ -11,7 +11,7 @@ from mlepipe.estimation.calls import fit_family
 from mlepipe.results import empirical
 from mlepipe.results.goodness import goodness_of_fit
 from mlepipe.results.verdict import GOOD, TOO_FEW, judge
-from mlepipe.selection.entry_points import report_columns
+from mlepipe.selection import report_columns
 from mlepipe.sources.batched import BatchSource
 from mlepipe.sources.chunks import Chunks
 from mlepipe.sources.frame import FrameSource

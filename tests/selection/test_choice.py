@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 import mlepipe
-from mlepipe.selection import Reversed, report_columns
+from mlepipe.selection import report_columns
 from tests.examples import draw
 from tests.simulations import CHOSEN, choices
 
@@ -122,37 +122,6 @@ def test_weights_in_the_choice():
     assert table.loc["corps", "status"] == "skipped"
 
 
-@pytest.fixture
-def lifetimes():
-    life = draw("weibull", 400)
-    return pd.DataFrame({"hours": np.minimum(life, 3), "failed": life < 3, "mass": life + 10})
-
-
-def test_a_censored_duration_is_never_fitted_as_complete(lifetimes):
-    table = lifetimes.mle.fit_all()
-    assert table["status"].tolist() == ["skipped", "fitted", "fitted"]
-    assert "--event hours=failed" in table.loc["hours", "reason"]
-    with pytest.raises(mlepipe.DataError, match="event='failed'"):
-        lifetimes.mle.fit("hours")
-    table = lifetimes.mle.fit_all(event="failed")
-    expected = lifetimes.mle.weibull("hours", event="failed").params.to_dict()
-    assert table.loc["hours", "params"] == approx(expected)
-    assert table.loc["mass", "loglik"] == approx(lifetimes.mle.fit("mass").loglik)
-
-
-def test_a_vague_marker_gives_a_note(lifetimes):
-    row = lifetimes.rename(columns={"failed": "status"}).mle.fit_all().loc["hours"]
-    assert row["status"] == "fitted"
-    assert "--event hours=status" in row["notes"][-1]
-
-
-def test_a_marker_of_censoring_is_read_the_other_way_round(lifetimes):
-    frame = pd.DataFrame({"hours": lifetimes["hours"], "censored": ~lifetimes["failed"]})
-    assert '--event "hours=not censored"' in report_columns(frame)[0].reason
-    report = report_columns(frame, events={"hours": Reversed("censored")})[0]
-    assert report.loglik == approx(lifetimes.mle.fit("hours", event="failed").loglik)
-
-
 def test_the_users_family_wins_over_a_skip():
     frame = pd.DataFrame({"id": np.arange(1.0, 101)})
     (report,) = report_columns(frame, families={"id": "uniform"})
@@ -171,14 +140,6 @@ def test_reports_describe_the_data(n):
         assert sum(report.histogram.expected) == approx(n)
         for q, fitted, observed in report.quantiles:
             assert (fitted, observed) == approx((fit.dist.ppf(q), values.quantile(q)))
-
-
-def test_the_command_takes_the_advice_that_it_gives(lifetimes, tmp_path):
-    frame = pd.DataFrame({"hours": lifetimes["hours"], "censored": ~lifetimes["failed"]})
-    frame.to_csv(tmp_path / "lives.csv", index=False)
-    results = mlepipe.fit_workbook(tmp_path / "lives.csv", events={"hours": "not censored"})
-    assert results["loglik"][0] == approx(lifetimes.mle.fit("hours", event="failed").loglik)
-    assert "read as observed" in frame.mle.exponential("hours", event="censored").notes[0]
 
 
 def test_the_command_takes_a_binomials_trials(tmp_path):

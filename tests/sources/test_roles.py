@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 from mlepipe.sources.base import Binding, Kind
 from mlepipe.sources.frame import FrameSource
+from mlepipe.sources.readings import Negated
 from tests.sources.ways import TYPED, WAYS, rows, source_of
 
 
@@ -47,7 +48,9 @@ def test_f_for_false_or_female_is_refused(way, other, tmp_path):
 
 
 def test_a_reversed_column_takes_no_words(tmp_path):
-    found = flags("frame", "event", ["censored", "yes", "no"], tmp_path, event_reversed=True)
+    found = flags(
+        "frame", "event", ["censored", "yes", "no"], tmp_path, readings=(("event", Negated()),)
+    )
     assert_array_equal(found, [2, 0, 1])
 
 

@@ -31,10 +31,10 @@ def tables_of(rows):
 def numbers_of(rows):
     """(name, range, numbers) of each numeric column."""
     return [
-        (column.name, column.range, column.values.dropna().tolist())
+        (column.name, column.range, column.exact_values.dropna().tolist())
         for table in tables_of(rows)
         for column in table.columns
-        if column.values.dtype == float
+        if column.exact_values.dtype == float
     ]
 
 

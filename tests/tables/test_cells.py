@@ -57,7 +57,7 @@ def test_other_columns_settle_the_decimal_mark():
 
 
 @pytest.mark.parametrize(
-    "odd", ["-", "..", "n/a", "NA", "<0.5", "12 kg", "oops", "#DIV/0!", "inf", "1e999", "12²", True]
+    "odd", ["-", "..", "n/a", "NA", "~5", "12 kg", "oops", "#DIV/0!", "inf", "1e999", "12²", True]
 )
 def test_what_is_not_a_number_is_listed_by_address(odd):
     column = column_of(4.1, odd, 5.3, 2.2)
@@ -65,8 +65,8 @@ def test_what_is_not_a_number_is_listed_by_address(odd):
     assert [(c.address, c.content.lower()) for c in column.left_out] == [("B3", str(odd).lower())]
 
 
-def test_a_limit_warns_of_bias():
-    assert "'<0.5'" in column_of(4.1, "<0.5", 5.3, 2.2).notes[0]
+def test_a_number_with_text_attached_warns_of_bias():
+    assert "'~5'" in column_of(4.1, "~5", 5.3, 2.2).notes[0]
 
 
 @pytest.mark.parametrize(

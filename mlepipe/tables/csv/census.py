@@ -33,7 +33,10 @@ def _tally(kinds: np.ndarray, numbers: np.ndarray, flags: np.ndarray, table: np.
 class Census:
     """Keeps each text that it has met, with its first row and how many cells it stands for."""
 
-    def __init__(self, nearby_mark: str, decimal: str | None, *, of_ranges: bool) -> None:
+    def __init__(
+        self, nearby_mark: str, decimal: str | None, title: str, *, of_ranges: bool
+    ) -> None:
+        self._title = title
         self._nearby_mark, self._decimal, self._of_ranges = nearby_mark, decimal, of_ranges
         self._met: dict[str, list[int]] = {}
 
@@ -81,7 +84,7 @@ class Census:
         if self._of_ranges:
             return type_of_ranges(self.as_ranges(), self._nearby_mark)
         grid, _, times = self._as_grid()
-        return decide_type(grid, 0, np.arange(grid.height), self._nearby_mark, times)
+        return decide_type(grid, 0, np.arange(grid.height), self._nearby_mark, times, self._title)
 
     def row_of(self, text: str) -> int:
         """The first row with this text; failing that, the first of the latest way of typing."""

@@ -21,7 +21,7 @@ from mlepipe.tables.csv.records import Reader, Records
 from mlepipe.tables.csv.table import StreamedTable
 from mlepipe.tables.header import name_or_letter
 from mlepipe.tables.odds import ClosingSum
-from mlepipe.tables.range_cells import NEITHER, is_range
+from mlepipe.tables.range_cells import NEITHER, is_inexact
 from mlepipe.tables.ranges import Ranges, RangesOf, column_of
 from mlepipe.tables.settings import Settings, unsettled
 from mlepipe.tables.thresholds import SAMPLE_ROWS
@@ -88,7 +88,9 @@ class CsvFile:
 
     def _census(self, name: Hashable, times: int) -> Census:
         table, decimal = self.table, self.reader.dialect.decimal
-        census = Census(table.profile.mark, decimal, of_ranges=isinstance(name, RangesOf))
+        census = Census(
+            table.profile.mark, decimal, str(column_of(name)), of_ranges=isinstance(name, RangesOf)
+        )
         census.add(table.head, self.place_of(name), table.head_rows, times)
         return census
 
@@ -166,7 +168,7 @@ class CsvFile:
         column, holds = self.place_of(name), self.type_of(name).holds
         if holds not in _MISFITS:
             return None
-        is_missing = np.isnan(values.ends).all(0) if isinstance(values, Ranges) else pd.isna(values)
+        is_missing = values.is_missing if isinstance(values, Ranges) else pd.isna(values)
         if not len(places := np.flatnonzero(is_missing)):
             return None
         places = places if rows is None else rows[places]
@@ -174,7 +176,7 @@ class CsvFile:
             return None
         row, text = block.top + int(places[0]), block.texts(column, places)[1][0]
         error = self._error(row, name, f"{text!r} {_MISFITS[holds]}")
-        if holds == Holds.NUMBERS and is_range(text):
+        if holds == Holds.NUMBERS and is_inexact(text):
             return RangesFound(f"{error} but a range, which cannot be used here", name)
         return error
 
@@ -182,6 +184,8 @@ class CsvFile:
         first, final = self.type_of(name), census.column_type()
         if final.problem.why:
             raise self._error(census.row_of(final.problem.cell), name, final.problem.why)
+        if {first.holds, final.holds} <= {Holds.DATES, Holds.DURATIONS}:
+            return first  # as on a sheet, the first cells tell them apart
         if _ALIKE.get(first.holds, first.holds) != _ALIKE.get(final.holds, final.holds):
             why = f"it starts with {first.holds}, but from here on must be read as {final.holds}"
             raise self._error(census.row_of(""), name, f"{why}; give it one type throughout")
@@ -194,5 +198,5 @@ def _exact_values(values: Values | Ranges) -> np.ndarray:
 
 def _blanked(values: Values | Ranges, gaps: np.ndarray) -> Values | Ranges:
     if isinstance(values, Ranges):
-        return Ranges(np.where(gaps, np.nan, values.ends), values.is_strict)
+        return Ranges(np.where(gaps, np.nan, values.ends), values.is_strict & ~gaps)
     return np.where(gaps, np.nan, values)

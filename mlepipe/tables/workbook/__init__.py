@@ -25,6 +25,7 @@ def read_tables(
     sheets: Sequence[str] = (),
     settings: Settings = _AS_FOUND,
     ignore: Collection[str] = (),
+    along_rows: bool = False,
     before_parsing: Callable[[], object] = lambda: None,
 ) -> Reading:
     """Find the tables of a workbook or a CSV file, or raise WorkbookError with the reason.
@@ -44,8 +45,13 @@ def read_tables(
     for sheet in loaded:
         from mlepipe.tables.workbook.tables import read_range, search_sheet  # they need numba
 
-        settle_mark(sheet.grid, settings.decimal)
-        tables = read_range(sheet, selection) if selection else search_sheet(sheet)
+        sheet.decimal = settings.decimal
+        settle_mark(sheet.grid, sheet.decimal)
+        tables = (
+            read_range(sheet, selection, along_rows)
+            if selection
+            else search_sheet(sheet, along_rows)
+        )
         reading.tables += tables
         if not tables and (selection or sheet.grid.kinds.any()):
             where = f"in {settings.cell_range} of" if selection else "on"

@@ -40,6 +40,7 @@ class Sheet:
     name: str
     grid: Grid
     tables: list[ExcelTable] = field(default_factory=list)
+    decimal: str | None = None  # the mark that the user has named
 
 
 @contextmanager

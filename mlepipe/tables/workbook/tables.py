@@ -6,27 +6,35 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mlepipe.tables.account import notes_on, why_withheld
+from mlepipe.errors import WorkbookError
+from mlepipe.tables.account import why_withheld
 from mlepipe.tables.addresses import UNBOUNDED, Box, Selection, address
 from mlepipe.tables.asides import OVERLONG
-from mlepipe.tables.columns import ColumnType, Holds, Values, decide_type, read_values
-from mlepipe.tables.dates import DAY_NUMBERS, are_day_numbers, read_dates
+from mlepipe.tables.decimals import settle_mark
 from mlepipe.tables.evidence import Evidence, Role, resolve
-from mlepipe.tables.grid import Grid, cell_text
-from mlepipe.tables.header import holds_value, holds_words, name_or_letter
+from mlepipe.tables.grid import Grid
+from mlepipe.tables.header import holds_value, holds_words, value_columns
 from mlepipe.tables.layout import Layout, lay_out
-from mlepipe.tables.odds import ClosingSum
+from mlepipe.tables.orientation import MOST_VARIABLES, weight_of_rows
 from mlepipe.tables.regions import find_tables, table_in
-from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT
-from mlepipe.tables.thresholds import BROKEN_SHARE, SURE
+from mlepipe.tables.specification import specifications, suits
+from mlepipe.tables.spelling import EMPTY, TEXT, UNCALCULATED
+from mlepipe.tables.thresholds import (
+    BROKEN_SHARE,
+    DOUBT,
+    FEWEST_ROWS,
+    LABEL_COLUMNS,
+    NEIGHBOURS,
+    SURE,
+)
 from mlepipe.tables.workbook.ooxml import ExcelTable
 from mlepipe.tables.workbook.records import LeftOut, SheetTable, TypedColumn
 from mlepipe.tables.workbook.sheets import Sheet
+from mlepipe.tables.workbook.turning import MOST_TURNED, why_rows, with_turned_addresses
+from mlepipe.tables.workbook.typed_columns import clipped, read_column
 
-_LONGEST_CONTENT = 200
 
-
-def search_sheet(sheet: Sheet) -> list[SheetTable]:
+def search_sheet(sheet: Sheet, along_rows: bool = False) -> list[SheetTable]:
     """All tables of a sheet, in reading order. Cells outside them are listed with the first."""
     grid = sheet.grid
     layouts = []
@@ -40,7 +48,7 @@ def search_sheet(sheet: Sheet) -> list[SheetTable]:
     found, others = find_tables(rest, has_main=bool(layouts))
     layouts = [layout for layout in layouts + found if len(layout.rows)]
     layouts.sort(key=lambda layout: (layout.grid.top + _first_row(layout), layout.grid.left))
-    tables = [_table(sheet, layout) for layout in layouts]
+    tables = [_oriented(sheet, layout, along_rows) for layout in layouts]
     if tables:
         tables[0].left_out += [
             whole_row(other, row, "outside any table", other.top + row)
@@ -50,10 +58,10 @@ def search_sheet(sheet: Sheet) -> list[SheetTable]:
     return tables
 
 
-def read_range(sheet: Sheet, selection: Selection) -> list[SheetTable]:
+def read_range(sheet: Sheet, selection: Selection, along_rows: bool = False) -> list[SheetTable]:
     """The given cells as one table."""
     layout = table_in(sheet.grid, selection)
-    return [_table(sheet, layout)] if layout else []
+    return [_oriented(sheet, layout, along_rows)] if layout else []
 
 
 def _grown(table: ExcelTable, rest: Grid) -> Box:
@@ -89,70 +97,106 @@ def _first_row(layout: Layout) -> int:
     return layout.header[0] if layout.header else int(layout.rows[0])
 
 
-def _table(sheet: Sheet, layout: Layout) -> SheetTable:
+def _oriented(sheet: Sheet, layout: Layout, along_rows: bool) -> SheetTable:
+    weight = SURE if along_rows else _weight_of_rows(layout)
+    turned = _turned(sheet, layout) if weight >= SURE else None
+    if turned and along_rows:
+        return turned
+    table = _table(sheet, layout)
+    if turned:
+        for column in turned.columns:
+            column.notes.insert(0, "The variables run along the rows, and were read so.")
+        turned.named = table
+        return turned
+    if weight >= DOUBT:
+        unsure = [
+            replace(column, problem=column.problem or why_rows(column.name))
+            for column in table.columns
+        ]
+        return replace(table, columns=unsure, named=table)
+    return table
+
+
+def _weight_of_rows(layout: Layout) -> float:
+    if len(layout.rows) > MOST_VARIABLES or len(layout.names) <= len(layout.rows):
+        return 0
+    grid, places = layout.grid.take(layout.rows), np.array(list(layout.names))
+    is_valued = value_columns(grid.kinds[:, places])
+    valued, first = places[is_valued], int(is_valued.argmax())
+    if first > FEWEST_ROWS or np.count_nonzero(~is_valued[first:]) > FEWEST_ROWS:
+        return 0
+    labels = [" ".join(grid.text(r, c) for c in places[:first]).strip() for r in range(grid.height)]
+    return weight_of_rows(labels, [layout.names[c] for c in valued], grid.numbers[:, valued])
+
+
+def _turned(sheet: Sheet, layout: Layout) -> SheetTable | None:
+    """The table with its rows as columns. Titles above it and notes below it stay out."""
+    cells = layout.grid.part(_first_row(layout), int(layout.rows[-1]) + 1).trimmed()
+    if cells.height > MOST_TURNED:
+        raise WorkbookError(f"--rows: a table on {sheet.name!r} has more than {MOST_TURNED:,} rows")
+    # Numbers that were taken for a header are values again.
+    grid = replace(
+        Grid.from_rows(cells.cells.T.tolist()),
+        top=cells.left,
+        left=cells.top,
+        separator=cells.separator,
+    )
+    grid.kinds[cells.kinds.T == UNCALCULATED] = UNCALCULATED
+    settle_mark(grid, sheet.decimal)
+    turned = lay_out(grid)
+    return _table(sheet, turned, is_turned=True) if len(turned.rows) else None
+
+
+def _table(sheet: Sheet, layout: Layout, is_turned: bool = False) -> SheetTable:
     grid, rows, verdicts = layout.grid, layout.rows, layout.verdicts
     _repeat_merged_labels(layout)
     left, right = grid.left + min(layout.names), grid.left + max(layout.names) + 1
     box = Box(grid.top + _first_row(layout), grid.top + int(rows[-1]) + 1, left, right)
     index = pd.Index(rows + grid.top + 1)
-    columns = [_column(layout, place, index) for place in layout.names]
+    columns = [read_column(layout, place, index, sheet.decimal) for place in layout.names]
     overlong, ambiguous = verdicts.rows[verdicts.reasons == OVERLONG], verdicts.ambiguous
     option = ("" if grid.separator else f"--sheet {shlex.quote(sheet.name)} ") + "--range "
     for place, column in zip(layout.names, columns, strict=True):
+        problem = ""
         # Where many rows are too long, the others may be shifted as well and not show it.
         if len(overlong) > max(1, BROKEN_SHARE * len(rows)):
-            column.problem = f"row {overlong[0] + 1} and others have {OVERLONG}"
-        elif not column.problem and grid.kinds[ambiguous.rows - grid.top, place].any():
-            column.problem = why_withheld(ambiguous, box, option.__add__)
+            problem = f"row {overlong[0] + 1} and others have {OVERLONG}"
+        elif not column.as_named().problem and grid.kinds[ambiguous.rows - grid.top, place].any():
+            problem = why_withheld(ambiguous, box, option.__add__)
+        if problem:
+            column.problem, column.named = problem, None
+    _add_specifications(layout, layout.grid if is_turned else sheet.grid, box, columns)
     left_out = verdicts.left_out.listed().items()
-    return SheetTable(
+    table = SheetTable(
         sheet.name,
         str(box),
         columns,
         [whole_row(grid, row - grid.top, why, row) for row, why in left_out],
     )
+    return with_turned_addresses(table, option) if is_turned else table
 
 
-def _column(layout: Layout, place: int, index: pd.Index) -> TypedColumn:
-    grid, rows, name = layout.grid, layout.rows, layout.names[place]
-    assert layout.profile is not None
-    typed, kinds = decide_type(grid, place, rows, layout.profile.mark), grid.kinds[:, place][rows]
-    notes, problem, reasons = typed.notes, typed.problem.why, {}
-    values = _values(grid, place, rows, typed)
-    for row in np.flatnonzero(pd.isna(values) & (kinds != EMPTY)).tolist():
-        reasons[int(rows[row])] = typed.reason(kinds[row])
-    verdicts = layout.verdicts
-    judged = grid.kinds[verdicts.rows - grid.top, place]
-    if typed.holds == Holds.NUMBERS:
-        notes += notes_on(verdicts, judged == NUMBER)
-        problem = DAY_NUMBERS if are_day_numbers(name, np.asarray(values)) else problem
-        closing = ClosingSum()
-        closing.take(0, rows, np.asarray(values))
-        if (total := closing.row()) is not None:
-            values[rows == total], reasons[total] = np.nan, "the sum of the cells above"
-    else:
-        notes += notes_on(verdicts, (judged != EMPTY) & (verdicts.roles == Role.HEADING))
-    column = grid.left + place
-    return TypedColumn(
-        name_or_letter(name, column),
-        str(Box(int(index[0]) - 1, int(index[-1]), column, column + 1)),
-        pd.Series(values, index, values.dtype, copy=False),
-        [
-            LeftOut(address(grid.top + r, column), _clip(grid.cells[r, place]), why)
-            for r, why in reasons.items()
-        ],
-        notes,
-        problem,
+def _add_specifications(layout: Layout, sheet: Grid, box: Box, columns: list[TypedColumn]) -> None:
+    """From the table's own rows, and from those just above and below it."""
+    around = box._replace(
+        top=box.top - NEIGHBOURS,
+        bottom=box.bottom + NEIGHBOURS,
+        left=box.left - 1,
+        right=box.right + 1,
     )
-
-
-def _values(grid: Grid, place: int, rows: np.ndarray, typed: ColumnType) -> Values:
-    if typed.holds == Holds.DATES:
-        return read_dates(grid.cells[:, place][rows], grid.kinds[:, place][rows] == DATE)
-    values = read_values(grid, place, rows, typed)
-    if isinstance(values, pd.Categorical):
-        return np.array([*values.categories, None], object)[values.codes]
-    return pd.array(values, "boolean") if typed.holds == Holds.FLAGS else values
+    grid = around.within(sheet)
+    is_other = (grid.kinds[:, :LABEL_COLUMNS] == TEXT).any(axis=1)
+    is_other[np.append(layout.rows, layout.header).astype(int) + layout.grid.top - grid.top] = False
+    found = specifications(grid, np.flatnonzero(is_other).tolist())
+    for place, column in zip(layout.names, columns, strict=True):
+        if not found or column.values.dtype != float or not column.values.count():
+            continue
+        # A single specification may stand in any column.
+        own = found.get(layout.grid.left + place - grid.left)
+        spec = own or (next(iter(found.values())) if len(found) == 1 else None)
+        is_counter = (np.diff(column.values) == 1).all()
+        if spec and not is_counter and suits(spec, column.values.to_numpy()):
+            column.spec = spec
 
 
 def _repeat_merged_labels(layout: Layout) -> None:
@@ -167,9 +211,4 @@ def _repeat_merged_labels(layout: Layout) -> None:
 def whole_row(grid: Grid, row: int, reason: str, on_sheet: int) -> LeftOut:
     filled = np.flatnonzero(grid.kinds[row]) + grid.left
     ends = dict.fromkeys(address(on_sheet, int(column)) for column in filled[[0, -1]])
-    return LeftOut(":".join(ends), _clip(" | ".join(grid.row_text(row))), reason)
-
-
-def _clip(cell: object) -> str:
-    text = cell_text(cell)
-    return text if len(text) <= _LONGEST_CONTENT else text[: _LONGEST_CONTENT - 1] + "…"
+    return LeftOut(":".join(ends), clipped(" | ".join(grid.row_text(row))), reason)

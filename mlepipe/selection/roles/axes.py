@@ -1,0 +1,106 @@
+"""The detector of numbers that are no sample: coordinates, axes, running totals and settings."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mlepipe.selection.roles.evidence import NoSample
+from mlepipe.selection.roles.excerpt import ColumnExcerpt, Excerpt
+from mlepipe.tables.specification import spec_row
+
+_LEAST_STEPS = 4
+_EVEN = 0.05  # of a step, which rounding may add to it
+_MOSTLY = 0.8
+_GLANCE = 64  # rows that show most columns to go up and down
+_YEARS = 1000, 2200
+_LAST_DAY = 366
+
+
+def axes(table: Excerpt) -> Iterator[NoSample]:
+    has_latitude = any("lat" in word for c in table.named("coordinate") for word in c.name.words)
+    for column in table.numeric:
+        if not column.has_ranges and (
+            why := _by_name(column, has_latitude) or _by_shape(table, column)
+        ):
+            yield NoSample(column, why)
+
+
+def _by_name(column: ColumnExcerpt, has_latitude: bool) -> str:
+    name, x = column.name, column.numbers
+    if spec_row(str(column.title)) is not None and len(column.distinct) <= max(1, len(x) // 4):
+        is_outcome = name.words == ("target",) and len(column.distinct) > 1
+        return "" if is_outcome else "a specification or a control limit"
+    if not name.every:
+        return ""
+    if name.has("coordinate") or (has_latitude and name.has("longitude")):
+        # In Spanish, longitud is a length too, and "lat" may be a latency.
+        is_angle = (
+            abs(x).max() <= 360 and not column.holds_counts and "time_unit" not in name.remark
+        )
+        is_short = not {"lat", "longitud"}.isdisjoint(name.words)
+        if not is_short or (is_angle and has_latitude and not name.has("time", "time_unit")):
+            return "coordinates"
+    are_years = _YEARS[0] <= x.min() and x.max() <= _YEARS[1] and not name.has("measure")
+    if are_years and name.has("year", "instant") and not column.holds_counts:
+        return "a time axis: years with decimals"
+    if name.is_only("instant", "time", "unit") and name.has("instant") and not column.is_key:
+        return "a time axis"
+    if (
+        name.is_only("calendar", "numbered")
+        and name.has("calendar")
+        and column.holds_counts
+        and x.max() <= _LAST_DAY
+    ):
+        return "a time axis: parts of a date"
+    if name.is_only("lab_setting") or name.has("setting"):
+        return "settings"
+    if name.has("rank") and _rises_or_falls(x):
+        return "ranks, or figures made from them"
+    if name.has("cumulative") and _rises_or_falls(x, _MOSTLY):
+        return "a running total"
+    return ""
+
+
+def _rises_or_falls(x: np.ndarray, share: float = 1.0) -> bool:
+    steps = np.diff(x)
+    return len(steps) > 1 and bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) >= share)
+
+
+def _by_shape(table: Excerpt, column: ColumnExcerpt) -> str:
+    x = column.numbers
+    first = x[1:_GLANCE] - x[: min(len(x), _GLANCE) - 1]
+    if len(first) < _LEAST_STEPS or 3 * min((first > 0).sum(), (first < 0).sum()) > len(first):
+        return ""
+    if _is_evenly_stepped(x) and not column.is_key:
+        return "an axis: it goes in even steps"
+    steps = np.diff(x)
+    is_time = column.name.is_only("time", "time_unit") and len(column.name.words) <= 2
+    # Lifetimes are often sorted too, but their gaps are as uneven as chance makes them.
+    if is_time and len(table.numeric) > 1 and np.mean(steps > 0) >= _MOSTLY:
+        rises = steps[steps > 0]
+        is_repeated = len(column.distinct) <= len(x) / 2
+        is_even = np.mean(abs(rises / np.median(rises) - 1) < 0.5) >= _MOSTLY
+        if is_repeated or (is_even and len(rises) >= 2 * _LEAST_STEPS) or x[0] == 0:
+            return "a time axis"
+    for other in table.around(column) if (steps != 0).sum() >= _LEAST_STEPS else ():
+        if other.is_numeric and other.is_aligned_with(column) and np.ptp(other.numbers) > 0:
+            added = np.diff(column.x)
+            if np.isclose(added, other.x[1:], rtol=1e-6, atol=0)[added != 0].mean() >= _MOSTLY:
+                return f"a running total of {other.title!r}"
+    return ""
+
+
+def _is_evenly_stepped(x: np.ndarray) -> bool:
+    """Also where each value stands equally often in a row, or the steps start over."""
+    changes = np.flatnonzero(np.diff(x))
+    if len(changes) < _LEAST_STEPS:
+        return False
+    runs = np.diff(changes, prepend=-1, append=len(x) - 1)
+    if np.mean(runs == np.median(runs)) < _MOSTLY:  # as in sorted counts
+        return False
+    steps = np.diff(x)[changes]
+    is_even = abs(steps - (usual := np.median(steps))) <= _EVEN * abs(usual)
+    return bool(
+        usual
+        and (is_even.all() or (is_even.mean() >= _MOSTLY and is_even.sum() >= 2 * _LEAST_STEPS))
+    )

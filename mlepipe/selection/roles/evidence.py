@@ -1,0 +1,48 @@
+"""What detectors say about columns. `resolving` alone turns it into roles."""
+
+from typing import NamedTuple, TypeAlias
+
+from mlepipe.selection.roles.excerpt import ColumnExcerpt
+from mlepipe.sources.readings import Reading
+from mlepipe.tables.role_options import Companion
+
+DETECTION_LIMIT, TRIALS, LIMIT = "detection_limit", "trials", "limit"  # roles without an option
+
+
+class Link(NamedTuple):
+    """`companion` serves `value` in this role."""
+
+    value: ColumnExcerpt
+    role: str
+    companion: ColumnExcerpt
+    reading: Reading | None = None
+
+
+class Choice(NamedTuple):
+    """One way to settle a doubt, and when it is right: "if 1 means failed"."""
+
+    when: str
+    role: str
+    companion: Companion  # by its title
+    value: ColumnExcerpt | None = None  # if it is not the column in doubt
+
+
+class Doubt(NamedTuple):
+    """`value` is withheld, until the user gives it a companion or takes it as it is."""
+
+    value: ColumnExcerpt
+    about: ColumnExcerpt
+    why: str
+    choices: list[Choice]
+    # `about` serves one column at most, so that giving it to another settles this doubt too.
+    is_exclusive: bool = False
+
+
+class NoSample(NamedTuple):
+    """The column's numbers were not drawn from anything: an axis, a limit, a setting."""
+
+    column: ColumnExcerpt
+    why: str
+
+
+Evidence: TypeAlias = Link | Doubt | NoSample

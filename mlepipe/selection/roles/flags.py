@@ -1,0 +1,343 @@
+"""The detector of censoring flags: whose they are, and on which side they censor."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mlepipe.arrays import Mask
+from mlepipe.selection.roles.evidence import Choice, Doubt, Evidence, Link, NoSample
+from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt
+from mlepipe.selection.roles.flag_meanings import FlagMeaning, Side, meaning_of
+from mlepipe.selection.roles.pairing import Pairing, is_bare_duration, is_value, subject_of
+from mlepipe.sources.readings import Among
+from mlepipe.tables.role_options import Companion
+
+_LOW_RANK, _HIGH_RANK = 0.4, 0.75  # the share of the other values that a flagged one exceeds
+_PILE, _PILE_SHARE = 3, 0.1  # rows on the largest value, and their share of those with that label
+
+
+class _Shape(NamedTuple):
+    """Where the flagged rows lie among a column's values."""
+
+    are_limits: bool = False  # low and repeated, or empty, as detection limits are
+    lie_high: bool = False
+    outlast: bool = False  # they alone pile up on the largest value, as at the end of a test
+
+    @classmethod
+    def of(cls, value: ColumnExcerpt, flagged: Mask) -> "_Shape":
+        if len(flagged) != len(value.x) or not flagged.any():
+            return cls()
+        ours, others = (x[np.isfinite(x)] for x in (value.x[flagged], value.x[~flagged]))
+        if not len(others):
+            return cls()
+        if 2 * len(ours) < flagged.sum() and 2 * len(others) > (~flagged).sum():
+            return cls(are_limits=True)
+        if not len(ours):
+            return cls()
+        others = np.sort(others)
+        rank = np.mean([others.searchsorted(ours, side) for side in ("left", "right")]) / len(
+            others
+        )
+        repeats = len(np.unique(ours)) <= max(
+            1, 0.6 * len(ours) * len(np.unique(others)) / len(others)
+        )
+        on_top = np.count_nonzero(ours == ours.max()) * (ours.max() > others[-1])
+        return cls(
+            bool(rank < _LOW_RANK and repeats and len(ours) > 1),
+            bool(rank > _HIGH_RANK),
+            bool(on_top >= max(_PILE, _PILE_SHARE * len(ours))),
+        )
+
+
+class _Flag(NamedTuple):
+    column: ColumnExcerpt
+    meaning: FlagMeaning
+
+    @property
+    def others(self) -> frozenset[str]:
+        return frozenset(self.column.labels) - self.meaning.censored - {""}
+
+    def shape(self, value: ColumnExcerpt, keys: frozenset[str] | None = None) -> _Shape:
+        return _Shape.of(
+            value, self.column.rows_with(self.meaning.censored if keys is None else keys)
+        )
+
+    def link(self, value: ColumnExcerpt, side: Side, keys: frozenset[str] | None = None) -> Link:
+        keys, labels = self.meaning.censored if keys is None else keys, set(self.column.labels)
+        is_above = side is Side.ABOVE
+        if "" in keys:
+            reading = Among(frozenset(labels - keys), not is_above, blank_is_other=True)
+        else:  # a laboratory leaves the qualifier of an ordinary result empty
+            is_qualifier = self.meaning.side is Side.BELOW and not labels <= {"0", "1", ""}
+            reading = Among(keys, is_above, blank_is_other=is_qualifier or labels <= keys | {""})
+        return Link(value, "event" if is_above else "left_censored", self.column, reading)
+
+    def doubt(
+        self, value: ColumnExcerpt, why: str, *sides: Side, is_exclusive: bool = False
+    ) -> Doubt:
+        """With a choice for each of these sides, and each label that may mean censored."""
+        labels, meaning = self.column.labels, self.meaning
+        keys = sorted(set(labels) - {""})
+        is_known = meaning.is_sure and (len(sides) == 1 or meaning.is_plain)
+        marked = sorted(meaning.censored) if is_known and meaning.censored else keys
+        choices = []
+        for side in sides:
+            for key in marked[:REACH]:
+                role, where = (
+                    ("event", "larger") if side is Side.ABOVE else ("left_censored", "smaller")
+                )
+                named = labels.get(key or keys[0], key)
+                is_truth, negated = set(keys) == {"0", "1"}, (side is Side.ABOVE) == bool(key)
+                if is_truth:
+                    companion = Companion(self.column.title, negated == (key == "1"))
+                elif len(keys) > 2 and side is Side.ABOVE and not meaning.censored:
+                    event = Companion(self.column.title, label=named)
+                    choices.append(Choice(f"if only {named} marks the event", role, event))
+                    continue
+                elif negated and key and len(keys) == 2:
+                    companion = Companion(self.column.title, label=labels[keys[keys[0] == key]])
+                else:
+                    companion = Companion(self.column.title, negated, named)
+                when = f"if {named if key else 'a blank'} means that the real value is {where}"
+                choices.append(Choice(when, role, companion))
+        return Doubt(value, self.column, why, choices, is_exclusive)
+
+    def rank(self, value: ColumnExcerpt) -> tuple[bool, bool, bool]:
+        """Of several flags for one column, the highest has the say."""
+        subject, name = subject_of(self.column), self.column.name
+        is_vague = name.has("status", "indicator") and not name.has("event")
+        is_own = bool(subject) and set(subject) <= set(subject_of(value))
+        return is_own, not subject, self.meaning.is_sure and (self.meaning.is_plain or not is_vague)
+
+
+class FlagDetector:
+    def __init__(self, pairing: Pairing) -> None:
+        self._pairing = pairing
+        meanings = ((column, meaning_of(column)) for column in pairing.table.columns)
+        self._flags = [_Flag(column, meaning) for column, meaning in meanings if meaning]
+        self._owners = {flag.column: pairing.named_by(flag.column) for flag in self._flags}
+        self._owned = set(self._owners.values())
+
+    def evidence(self) -> Iterator[Evidence]:
+        found = defaultdict(list)
+        for flag in self._flags:
+            for each in self._of(flag):
+                found[each.value].append((flag, each))
+        for value, every in found.items():
+            yield from self._best(value, every)
+
+    def _best(
+        self, value: ColumnExcerpt, every: list[tuple[_Flag, Link | Doubt]]
+    ) -> Iterator[Evidence]:
+        top = max((flag.rank(value), isinstance(each, Link)) for flag, each in every)
+        best = [(f, each) for f, each in every if (f.rank(value), isinstance(each, Link)) == top]
+        best.sort(key=lambda pair: abs(pair[0].column.place - value.place - 0.25))
+        by_role: dict[str, _Flag] = {}
+        for flag, each in best:
+            if isinstance(each, Doubt):
+                yield each
+                return
+            first = by_role.setdefault(each.role, flag)
+            rows = [f.column.rows_with(f.meaning.censored) for f in (first, flag)]
+            if first is flag:
+                yield each
+            elif np.array_equal(rows[0], rows[1]):
+                yield NoSample(flag.column, f"it says the same as {first.column.title!r}")
+            elif each.role == "event":
+                why = (
+                    f"both {first.column.title!r} and {flag.column.title!r} may say where it ended"
+                )
+                doubts = [f.doubt(value, why, Side.ABOVE) for f in (first, flag)]
+                choices = [
+                    c._replace(when=f"for {d.about.title!r}") for d in doubts for c in d.choices
+                ]
+                yield doubts[0]._replace(choices=choices)
+
+    def _of(self, flag: _Flag) -> Iterator[Link | Doubt]:
+        owner, side = self._owners[flag.column], flag.meaning.side
+        if side is Side.BELOW:
+            yield from self._of_nondetects(flag, owner)
+        elif owner is not None and self._pairing.is_duration(owner):
+            yield self._of_duration(flag, owner)
+        elif owner is not None and flag.meaning.is_plain:
+            yield self._of_measurement(flag, owner, is_named=True)
+        elif owner is not None:  # "loan status" is about the loan, and censors nothing
+            return
+        elif self._free_durations:
+            yield from self._of_durations(flag)
+        elif not subject_of(flag.column) or flag.meaning.is_plain:
+            yield from self._without_durations(flag)
+
+    @cached_property
+    def _free_durations(self) -> list[ColumnExcerpt]:
+        """Those that no flag names. Beside "time", "repair time" is a covariate."""
+        free = [column for column in self._pairing.durations if column not in self._owned]
+        free = [c for c in free if not c.name.has("start") or c.name.has("life")] or free
+        return (list(filter(is_bare_duration, free)) or free)[: 4 * REACH]
+
+    def _of_durations(self, flag: _Flag) -> Iterator[Link | Doubt]:
+        column, durations = flag.column, self._free_durations
+        is_worded = not set(column.labels) <= {"", *"01234"} and flag.meaning.is_sure
+        if subject_of(column) and not is_worded:
+            # "Marital status" and "heart failure" describe a person. "Machine failure" may not.
+            if flag.meaning.is_plain or (
+                flag.meaning.side is Side.ABOVE and not column.name.has("status")
+            ):
+                why = f"{column.title!r} may say which of these durations are complete"
+                lives = filter(is_bare_duration, durations)
+                yield from (flag.doubt(value, why, Side.ABOVE) for value in lives)
+            return
+        if flag.meaning.side is Side.EITHER and flag.meaning.is_plain:
+            others = (c for c in self._candidates(flag) if c not in durations)
+            for value in [c for c in others if flag.shape(c).are_limits][:1]:
+                yield flag.link(value, Side.BELOW)  # "hours" is then the time of sampling
+                return
+        nearest = min(durations, key=lambda value: abs(value.place - column.place + 0.25))
+        for value in durations:
+            if value is nearest or (is_bare_duration(value) and len(self._flags) == 1):
+                yield self._of_duration(flag, value)
+            elif len(self._flags) == 1 or is_bare_duration(value):
+                why = f"{column.title!r} may say which of these durations are complete"
+                yield flag.doubt(value, why, Side.ABOVE)
+
+    def _of_duration(self, flag: _Flag, value: ColumnExcerpt) -> Link | Doubt:
+        meaning, title = flag.meaning, flag.column.title
+        keys = sorted(set(flag.column.labels) - {""})
+        piled = [key for key in keys if flag.shape(value, frozenset([key])).outlast]
+        if not meaning.is_sure:
+            if piled and len(keys) == 2 and (meaning.is_plain or flag.column.holds_counts):
+                return flag.link(value, Side.ABOVE, frozenset(piled))
+            return flag.doubt(
+                value, f"{title!r} may mark censoring, but not plainly how", Side.ABOVE
+            )
+        if meaning.side is Side.EITHER:
+            unsure = flag._replace(meaning=meaning._replace(is_sure=False))
+            if piled and piled[0] not in meaning.censored:
+                why = f"the longest durations are those that {title!r} seems to call complete"
+                return unsure.doubt(value, why, Side.ABOVE)
+            if meaning.is_plain and _is_floor(flag, value):
+                return flag.doubt(value, _which_side(flag), Side.ABOVE, Side.BELOW)
+        return flag.link(value, Side.ABOVE)
+
+    def _of_measurement(self, flag: _Flag, value: ColumnExcerpt, is_named: bool) -> Link | Doubt:
+        meaning, shape = flag.meaning, flag.shape(value)
+        if meaning.side is Side.ABOVE and meaning.is_sure:
+            return flag.link(value, Side.ABOVE)
+        keys = sorted(set(flag.column.labels) - {""})
+        if meaning.is_plain and meaning.is_sure:
+            options = [meaning.censored]
+        else:
+            options = [frozenset([key]) for key in keys] if len(keys) == 2 else []
+        for censored in options:
+            if flag.shape(value, censored).are_limits:
+                return flag.link(value, Side.BELOW, censored)
+        for censored in options:
+            if flag.shape(value, censored).outlast:
+                return flag.link(value, Side.ABOVE, censored)
+        is_unused = meaning.censored and meaning.censored.isdisjoint(keys) and meaning.is_plain
+        if is_unused or (is_named and meaning.censored and not shape.lie_high):
+            return flag.link(value, Side.BELOW)
+        return flag.doubt(value, _which_side(flag), Side.BELOW, Side.ABOVE, is_exclusive=True)
+
+    def _candidates(self, flag: _Flag) -> list[ColumnExcerpt]:
+        """The columns that a flag may belong to, if it names none."""
+        if (result := self._pairing.result_for(flag.column)) is not None:
+            return [result] * (result not in self._owned)
+        table = self._pairing.table
+
+        def is_free(column: ColumnExcerpt) -> bool:
+            return is_value(column) and column not in self._owned
+
+        found = (table.next_to(flag.column, step, is_free) for step in (-1, 1))
+        return [column for column in found if column is not None]
+
+    def _without_durations(self, flag: _Flag) -> Iterator[Link | Doubt]:
+        meaning, values = flag.meaning, self._candidates(flag)
+        is_alone = len(self._pairing.values) == 1
+        if subject_of(flag.column) and set(flag.column.labels) <= {"", "0", "1"}:
+            yield from self._of_stranger(flag, values)
+        elif not meaning.is_plain:
+            is_coded = meaning.side is Side.EITHER and set(flag.column.labels) == {"0", "1"}
+            if is_alone and values and is_coded:
+                yield self._of_measurement(flag, values[0], is_named=False)
+            elif (
+                is_alone
+                and values
+                and meaning.is_sure
+                and (values[0].name.has("age") or set(flag.column.labels) == {"f", "s"})
+            ):
+                why = f"{flag.column.title!r} may say which of these values are complete"
+                yield flag.doubt(values[0], why, Side.ABOVE)
+        elif meaning.side is Side.ABOVE and not is_alone:
+            ages = [value for value in values if value.name.has("age", "loss")]
+            why = f"it is not clear which column {flag.column.title!r} censors"
+            if len(ages) == 1 or len(values) == 1:
+                yield self._of_measurement(flag, (ages or values)[0], is_named=False)
+            else:
+                yield from (flag.doubt(v, why, Side.ABOVE, is_exclusive=True) for v in values)
+        else:
+            near = [c for c in self._pairing.table.around(flag.column) if is_value(c)]
+            wider = [c for c in near if c not in self._owned and c not in values]
+            found = [self._of_measurement(flag, value, is_named=False) for value in values]
+            further = (self._of_measurement(flag, value, is_named=False) for value in wider)
+            links = [each for each in found if isinstance(each, Link)]
+            yield from links[:1] or [e for e in further if isinstance(e, Link)][:1] or found
+
+    def _of_stranger(self, flag: _Flag, values: list[ColumnExcerpt]) -> Iterator[Doubt]:
+        """The flag names a column that is not there, or is there under another name."""
+        why = f"{flag.column.title!r} names no column, but seems to mark its non-detects"
+        for value in values:
+            if flag.shape(value).are_limits:
+                yield flag.doubt(value, why, Side.BELOW, is_exclusive=True)
+
+    @cached_property
+    def _side_of_values(self) -> int | None:
+        """In a table of results and qualifiers in turn: 0 if the results stand left, 1 if right."""
+        columns = self._pairing.table.columns
+        places = [f.column.place for f in self._flags if f.meaning.side is Side.BELOW]
+        sides = [
+            all(0 <= p + step < len(columns) and is_value(columns[p + step]) for p in places)
+            for step in (-1, 1)
+        ]
+        return sides.index(True) if sum(sides) == 1 and len(places) > 1 else None
+
+    def _of_nondetects(self, flag: _Flag, owner: ColumnExcerpt | None) -> Iterator[Link | Doubt]:
+        column, meaning = flag.column, flag.meaning
+        values = self._candidates(flag) if owner is None else [owner]
+        is_truth = set(column.labels) <= {"", "0", "1"}
+        if owner is None and is_truth and subject_of(column):
+            yield from self._of_stranger(flag, values)
+            return
+        if owner is None and len(values) > 1:
+            likely = [value for value in values if flag.shape(value).are_limits]
+            if self._side_of_values is not None:
+                values = [values[self._side_of_values]]
+            elif len(likely) == 1:
+                values = likely
+        if not meaning.is_plain and not (owner and not flag.shape(owner).lie_high):
+            is_result = len(values) == 1 and values[0].name.has("result")
+            values = [value for value in values if is_result or flag.shape(value).are_limits]
+        for value in values:
+            if len(values) > 1:
+                why = f"it is not clear which column {column.title!r} belongs to"
+                yield flag.doubt(value, why, Side.BELOW, is_exclusive=True)
+                continue
+            if meaning.censored:
+                yield flag.link(value, Side.BELOW)
+            if meaning.above:
+                yield flag.link(value, Side.ABOVE, meaning.above)
+
+
+def _is_floor(flag: _Flag, value: ColumnExcerpt) -> bool:
+    """Whether the flagged rows are limits under all the others. Early suspensions are not."""
+    flagged = flag.column.rows_with(flag.meaning.censored)
+    if not flag.shape(value).are_limits:
+        return False
+    return not np.nanmax(value.x[flagged], initial=0) > np.nanquantile(value.x[~flagged], 0.25)
+
+
+def _which_side(flag: _Flag) -> str:
+    return f"{flag.column.title!r} may mark censoring, but does not say on which side"

@@ -1,0 +1,60 @@
+"""Cells such as 04:35 and 36:10:00, which are lengths of time unless they are times of day."""
+
+import datetime
+import re
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.tables.names import read_name
+
+MINUTES, HOURS, LONG = "mm:ss", "[h]:mm", "[h]:mm:ss"
+_TYPED = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
+_HOUR, _DAY = 3600, 86400
+_STRAY_SHARE = 0.25  # of the cells, that may be something else
+
+
+def seconds_of(cells: np.ndarray, form: str) -> np.ndarray:
+    """NaN for a cell that is no length of time. `form` says what a text such as 4:35 means."""
+    codes, distinct = pd.factorize(cells)
+    return np.array([*(_seconds(cell, form) for cell in distinct), np.nan])[codes]
+
+
+def _seconds(cell: object, form: str) -> float:
+    if isinstance(cell, datetime.timedelta):
+        return cell.total_seconds()
+    if isinstance(cell, datetime.time):
+        return cell.hour * _HOUR + cell.minute * 60 + cell.second + cell.microsecond / 1e6
+    if not isinstance(cell, str) or not (match := _TYPED.fullmatch(cell.strip())):
+        return np.nan
+    days, first, second, third, fraction = (
+        float((p or "0").replace(",", ".")) for p in match.groups()
+    )
+    if match[4] or form == HOURS:
+        return days * _DAY + first * _HOUR + second * 60 + third + fraction
+    return first * 60 + second + fraction
+
+
+def duration_format(cells: np.ndarray, title: str, is_named: bool = False) -> str:
+    """How a sheet would show these cells, or "" if they are not durations.
+
+    `is_named` says that the user has asked for a fit, so that times of day are ruled out.
+    """
+    if not len(cells) or np.isnan(as_clock := seconds_of(cells, HOURS)).mean() > _STRAY_SHARE:
+        return ""
+    name, as_clock = read_name(title), as_clock[np.isfinite(as_clock)]
+    is_moment = name.has("moment", "instant") or "moment" in name.remark
+    is_elapsed = any(isinstance(cell, datetime.timedelta) for cell in cells)
+    is_called_so = name.has("duration", "life") or "duration" in name.remark
+    # Few things happen only in the hour after midnight.
+    is_no_clock = as_clock.max() > _DAY or np.median(as_clock) < _HOUR
+    if not (is_named or ((is_elapsed or is_called_so or is_no_clock) and not is_moment)):
+        return ""
+    is_short = (seconds_of(cells, MINUTES) < seconds_of(cells, HOURS)).any()
+    if is_short:
+        return HOURS if name.has("hours") or "hours" in name.remark else MINUTES
+    return MINUTES if as_clock.max() < _HOUR else LONG
+
+
+def as_timedeltas(seconds: np.ndarray) -> np.ndarray:
+    return np.round(seconds * 1e6).astype("timedelta64[us]")

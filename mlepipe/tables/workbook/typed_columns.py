@@ -1,0 +1,106 @@
+"""From the cells under one header to their values, and to what was left out of them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mlepipe.tables.account import notes_on
+from mlepipe.tables.addresses import Box, address
+from mlepipe.tables.columns import (
+    ColumnType,
+    Holds,
+    Values,
+    decide_type,
+    read_values,
+    type_of_durations,
+)
+from mlepipe.tables.dates import DAY_NUMBERS, are_day_numbers, read_dates
+from mlepipe.tables.evidence import Role
+from mlepipe.tables.grid import Grid, cell_text
+from mlepipe.tables.header import name_or_letter
+from mlepipe.tables.layout import Layout
+from mlepipe.tables.odds import ClosingSum
+from mlepipe.tables.role_options import quoted
+from mlepipe.tables.spelling import DATE, EMPTY, NUMBER
+from mlepipe.tables.workbook.inexact import hides_large_values, read_inexact
+from mlepipe.tables.workbook.records import LeftOut, TypedColumn
+
+_LONGEST_CONTENT = 200
+
+
+def read_column(layout: Layout, place: int, index: pd.Index, decimal: str | None) -> TypedColumn:
+    grid, rows, name = layout.grid, layout.rows, layout.names[place]
+    assert layout.profile is not None
+    mark = layout.profile.mark
+    typed = decide_type(grid, place, rows, mark, title=name)
+    typed, values = read_inexact(grid, place, rows, name, typed, mark, decimal) or (
+        typed,
+        _values(grid, place, rows, typed),
+    )
+    column = _column(layout, place, index, typed, values)
+    if typed.holds == Holds.DATES:
+        cells = grid.cells[:, place][rows[grid.kinds[:, place][rows] == DATE]]
+        if lasting := type_of_durations(cells, name, is_named=True):
+            column.named = _column(
+                layout, place, index, lasting, _values(grid, place, rows, lasting)
+            )
+            column.problem = column.problem or (
+                f"dates or times; if they are durations, use --as-is {quoted(column.name)}"
+            )
+    elif typed.holds == Holds.NUMBERS and are_day_numbers(name, np.asarray(values)):
+        return replace(column, problem=DAY_NUMBERS, named=column)
+    elif typed.holds in (Holds.NUMBERS, Holds.RANGES) and not column.problem:
+        for cell in filter(lambda cell: hides_large_values(cell.content), column.left_out):
+            why = (
+                f"{cell.address} ({cell.content[:30]}) stands for a large value: write its limit, "
+                f"as in >300, or leave such cells out with --as-is {quoted(column.name)}"
+            )
+            return replace(column, problem=why, named=column, hides_values=True)
+    return column
+
+
+def _column(
+    layout: Layout, place: int, index: pd.Index, typed: ColumnType, values: Values
+) -> TypedColumn:
+    grid, rows, verdicts = layout.grid, layout.rows, layout.verdicts
+    kinds, notes, reasons = grid.kinds[:, place][rows], typed.notes, {}
+    for row in np.flatnonzero(pd.isna(values) & (kinds != EMPTY)).tolist():
+        reasons[int(rows[row])] = typed.reason(kinds[row])
+    judged = grid.kinds[verdicts.rows - grid.top, place]
+    if typed.holds in (Holds.NUMBERS, Holds.RANGES):
+        notes += notes_on(verdicts, judged == NUMBER)
+        closing = ClosingSum()
+        closing.take(0, rows, np.asarray(pd.to_numeric(values, errors="coerce"), float))
+        if (total := closing.row()) is not None:
+            values[rows == total], reasons[total] = np.nan, "the sum of the cells above"
+    else:
+        notes += notes_on(verdicts, (judged != EMPTY) & (verdicts.roles == Role.HEADING))
+    column = grid.left + place
+    return TypedColumn(
+        name_or_letter(layout.names[place], column),
+        str(Box(int(index[0]) - 1, int(index[-1]), column, column + 1)),
+        pd.Series(values, index, values.dtype, copy=False),
+        [
+            LeftOut(address(grid.top + r, column), clipped(grid.cells[r, place]), why)
+            for r, why in reasons.items()
+        ],
+        notes,
+        typed.problem.why,
+        has_ranges=typed.holds == Holds.RANGES,
+        number_format=typed.number_format,
+    )
+
+
+def _values(grid: Grid, place: int, rows: np.ndarray, typed: ColumnType) -> Values:
+    if typed.holds == Holds.DATES:
+        return read_dates(grid.cells[:, place][rows], grid.kinds[:, place][rows] == DATE)
+    values = read_values(grid, place, rows, typed)
+    if isinstance(values, pd.Categorical):
+        return np.array([*values.categories, None], object)[values.codes]
+    return pd.array(values, "boolean") if typed.holds == Holds.FLAGS else values
+
+
+def clipped(cell: object) -> str:
+    text = cell_text(cell)
+    return text if len(text) <= _LONGEST_CONTENT else text[: _LONGEST_CONTENT - 1] + "…"
