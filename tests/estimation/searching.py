@@ -42,10 +42,11 @@ def best_mixture(family, x, truth, starts=6):
     for start in [truth, *(truth + random.normal(0, 0.7, truth.shape) for _ in range(starts))]:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             found = optimize.minimize(lambda t: -loglik(t) / len(x), start.ravel(), tol=1e-6)
-        logits, _, spreads = found.x.reshape(3, -1)
-        rows = len(x) * special.softmax(logits)
-        is_spike = (rows < 1.5) | ((rows < 10) & (spreads < spreads.max() - np.log(20)))
-        if found.success and not is_spike.any():
+        logits, *own = found.x.reshape(3, -1)
+        dist, *params = COMPONENTS[family](*own)
+        rows, widths = len(x) * special.softmax(logits), np.ptp(dist.interval(0.5, *params), axis=0)
+        is_spike = (rows < 1.5) | ((rows < 10) & (widths < widths.max() / 20))
+        if found.success and not is_spike.any() and np.ptp(own[0]) > 1e-3:
             best = max(best, loglik(found.x))
     return best
 
