@@ -31,7 +31,7 @@ def against_normal():
     frame = pd.DataFrame({"x": draw("weibull", LARGE, 7), "event": RANDOM.random(LARGE) < 0.7})
     fits = {
         "censored weibull": (ours(frame, "weibull", event="event"), 7),
-        "choice with its verdict": (lambda: frame.mle.fit("x").verdict, 10),
+        "choice with its verdict": (lambda: frame["x"].mle.fit().verdict, 10),
     }
     for work, (fit, times) in fits.items():
         against(work, frame, fit, times)

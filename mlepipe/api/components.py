@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.calls import fit_family, likelihood_on, options_given
-from mlepipe.estimation.soundness import estimate_soundly
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.soundness import Error, estimate_soundly
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fits import Fits, Part
@@ -20,9 +22,19 @@ def choose_components(
 ) -> DistributionFit | Fits:
     fitted = [plain := fit_family(source, column, family, {**keywords, "components": 1})]
     sample, rest = plain.model.sample.rows, options_given(keywords)
+
+    def bic_of(estimates: Estimates) -> Floats:
+        return np.where(estimates.ok, estimates.criteria()["bic"], np.inf)
+
+    def may_win(estimates: Estimates, error: Error) -> Mask:
+        lowest = np.min([bic_of(each) for each in fitted], axis=0)
+        return ~(bic_of(estimates) - 4 * error.loglik > lowest + 1)
+
     for count in range(2, _MOST + 1):
-        fitted.append(estimate_soundly(likelihood_on(sample, family, rest | {"components": count})))
-    bic = np.array([np.where(each.ok, each.criteria()["bic"], np.inf) for each in fitted])
+        model = likelihood_on(sample, family, rest | {"components": count})
+        with np.errstate(all="ignore"):
+            fitted.append(estimate_soundly(model, may_win))
+    bic = np.array([bic_of(each) for each in fitted])
     best = bic.argmin(axis=0)
 
     def remarks(group: int) -> list[str]:

@@ -64,7 +64,7 @@ def differentiate(
         if not attempt and (is_gentle | ~is_possible).all():
             break
         # A step that has left the support is cut, now and in later attempts.
-        is_known = np.isfinite(bends).all(axis=(1, 2), keepdims=True)
+        is_known = np.isfinite(bends / weight).all(axis=(1, 2), keepdims=True)
         cut = cut * np.where(is_known, 1.0, _CUT)
         better = cut * _principal_axes(np.where(is_known, bends / weight, 0.0))
         better = np.where(is_known, better, _CUT * axes)

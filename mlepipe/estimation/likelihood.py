@@ -42,6 +42,9 @@ class Likelihood(Model):
     settings: ClassVar[tuple[str, ...]] = ()  # keywords of the constructor that users may give
     needs_rows = False  # whether a sketch cannot stand for them
     warm_start: Floats | None = None  # estimates from which to climb, instead of searching
+    fails_on_rows_too: Mask | bool = (
+        False  # where a search that fails on a sketch need not be repeated
+    )
     has_score = True  # whether derivatives are a guide to the shape of the likelihood
 
     def __init__(

@@ -23,6 +23,7 @@ from mlepipe.estimation.observations import log_probabilities
 from mlepipe.statistics.block import Block
 
 _RIVAL = 3.0, 0.003  # a trial this far below the best, in all and for each row, may yet be higher
+_PILE = 0.04  # of the rows
 _CLUMP_ROWS, _CLUMP_WIDTH = 10, 0.05
 _upper_triangle = cache(np.triu_indices)
 _STIFF = 1e8  # curvature of the shares' idle direction, so that it adds nothing to their variance
@@ -163,6 +164,8 @@ class MixtureLikelihood(MultistartLikelihood):
     def candidates(self) -> tuple[Floats, Floats]:
         """Points near the maxima, and their log-likelihoods; −inf for those not worth a climb."""
         rows = self.thinned()
+        # A component that is narrower than a sketch's cell shows there as a pile of equal values.
+        self.fails_on_rows_too = ranked_values(rows)[1].max(axis=0) < _PILE * self.n
         trials = self.trials(rows, self.starts(rows))
         points = self.in_order(trials.params)
         is_fair = ~self.is_spike(points) & np.isfinite(trials.loglik)

@@ -98,7 +98,7 @@ class ShiftedLikelihood(MultistartLikelihood):
             return self.on_edges(self.polished(scan.params[:, 0]))
         heights = np.where(np.isfinite(scan.loglik), scan.loglik, -np.inf)
         rises = np.diff(heights, axis=0)  # away from the least value
-        self._leans_left = rises[-4:].sum(axis=0) > 0
+        self.fails_on_rows_too = self._leans_left = rises[-4:].sum(axis=0) > 0
         change = scan.params[:, -1] - scan.params[:, -4]
         self._drift = np.sign(change) * (abs(change) > 0.02 * abs(scan.params[:, -1]))
         is_peak = (rises[:-1] > 0) & (rises[1:] <= 0)

@@ -1,5 +1,6 @@
 """How far a fit on a sketch may lie from that of the rows, and the latter where it must be."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.nodes import by_other_rule, sketched
+from mlepipe.sources.sample import Sample
 
 TOLERANCE, _KINKED_TOLERANCE = 1e-9, 1e-7  # in local units; line searches reach no further
+_NEAR = 1e-3  # in local units
 _WITHOUT_ROWS = 1e-3  # in standard errors
 TOO_ROUGH = (
     "varies too quickly between the values for what an Accumulator keeps of them. Keep the "
@@ -49,14 +52,14 @@ def sketch_error(estimates: Estimates[Likelihood]) -> Error | None:
 
 
 def is_sound(estimates: Estimates[Likelihood], error: Error | None) -> Mask:
-    """A failure counts as sound only if the data is at fault, or the sketch has lost nothing."""
+    """A failure counts as sound only if the data is at fault, or the sketch cannot be."""
     if error is None:
         return np.ones(len(estimates.n), bool)
     with np.errstate(all="ignore"):
         sound = _agree(estimates, error).all(axis=0) & estimates.ok
         sound &= error.loglik <= TOLERANCE * np.maximum(estimates.n, abs(estimates.loglik))
     sound[[g for g, why in estimates.errors.items() if isinstance(why, DataError)]] = True
-    return sound
+    return sound | (~estimates.ok & estimates.model.fails_on_rows_too)
 
 
 def _agree(estimates: Estimates[Likelihood], error: Error) -> Mask:
@@ -75,14 +78,21 @@ def refitted(
         return estimates
     if not estimates.model.sample.rows.can_reread:
         return _if_negligible(estimates, error, groups)
-    model = estimates.model.like(estimates.model.sample.rows)
-    if (closer := _on_closer_sketch(estimates, wanted)) is not None:
-        estimates, groups = closer, ~is_sound(closer, sketch_error(closer))
-        if not (groups := groups if wanted is None else groups & wanted).any():
+    if (origins := estimates.model.singularity()) is not None:
+        # One more pass, whose cells narrow towards it.
+        origins = np.where(np.isfinite(origins), origins, 0.0)
+        closer = sketched(estimates.model.sample.rows, tuple(origins.tolist()))
+        estimates = _fitted_again(estimates, closer, wanted, estimates.ok)
+        error = sketch_error(estimates)
+        if error is None or not (groups := estimates.ok & ~is_sound(estimates, error)).any():
             return estimates
-    if model.one_pass or estimates.information is None or groups.all():
-        return estimate(model, wanted)
-    exact = estimate(model, groups)
+    with np.errstate(all="ignore"):
+        units = estimates.model.distribution.units(estimates.params)
+        is_near = np.max(error.params / units + 0 * units, axis=0) < _NEAR  # not on an edge
+    rows = estimates.model.sample.rows
+    if estimates.model.one_pass or estimates.information is None or groups.all():
+        return _fitted_again(estimates, rows, wanted, is_near)
+    exact = _fitted_again(estimates, rows, groups, is_near)
     information = estimates.information if exact.information is None else exact.information
     pairs = zip(
         (exact.params, exact.se, exact.loglik, information, exact.ok),
@@ -91,26 +101,22 @@ def refitted(
     )
     params, se, loglik, information, ok = (np.where(groups, *pair) for pair in pairs)
     errors = {g: why for g, why in estimates.errors.items() if not groups[g]} | dict(exact.errors)
-    model.ok = ok
+    exact.model.ok = ok
     return replace(
         exact, params=params, se=se, loglik=loglik, information=information, ok=ok, errors=errors
     )
 
 
-def _on_closer_sketch(
-    estimates: Estimates[Likelihood], wanted: Mask | None
-) -> Estimates[Likelihood] | None:
-    """One more pass, whose cells narrow towards the likelihood's singularity."""
-    model = estimates.model
-    if (origins := model.singularity()) is None:
-        return None
-    origins = np.where(np.isfinite(origins), origins, 0.0)
-    closer = model.like(sketched(model.sample.rows, tuple(origins.tolist())))
-    if estimates.ok[... if wanted is None else wanted].all():
-        closer.warm_start = estimates.params
-        if (found := estimate(closer, wanted)).errors.keys() <= estimates.errors.keys():
+def _fitted_again(
+    estimates: Estimates[Likelihood], sample: Sample, wanted: Mask | None, is_near: Mask
+) -> Estimates[Likelihood]:
+    """On another form of the sample. Estimates that are near its maximum save the search."""
+    if is_near[... if wanted is None else wanted].all():
+        model = estimates.model.like(sample)
+        model.warm_start = estimates.params
+        if not (found := estimate(model, wanted)).errors:
             return found
-    return estimate(model.like(closer.sample), wanted)
+    return estimate(estimates.model.like(sample), wanted)
 
 
 def _if_negligible(
@@ -125,8 +131,10 @@ def _if_negligible(
     return replace(estimates.restricted(~lost), errors=errors)
 
 
-def estimate_soundly(model: Likelihood) -> Estimates[Likelihood]:
-    """From one pass where that is as good as many."""
+def estimate_soundly(
+    model: Likelihood, matters: Callable[[Estimates[Likelihood], Error], Mask] | None = None
+) -> Estimates[Likelihood]:
+    """From one pass where that is as good as many, or where the error does not `matter`."""
     if (model.one_pass and not model.sample.source.is_only_sketch) or model.needs_rows:
         return estimate(model)
     model.requests()  # a column of the wrong kind is refused before it is read
@@ -134,7 +142,10 @@ def estimate_soundly(model: Likelihood) -> Estimates[Likelihood]:
         model = model.like(sample)
     estimates = estimate(model)
     error = sketch_error(estimates)
-    return refitted(estimates, error, ~is_sound(estimates, error), None)
+    unsound = ~is_sound(estimates, error)
+    if matters and error:
+        unsound &= matters(estimates, error)
+    return refitted(estimates, error, unsound, None)
 
 
 def loglik_at(estimates: Estimates[Likelihood], params: Floats) -> Floats:

@@ -18,6 +18,7 @@ from mlepipe.estimation.exact.base import Labelled
 from mlepipe.estimation.exact.zero_adjusted import SeparateZeros
 from mlepipe.estimation.gathering import Rows, Seen
 from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.multistart import MultistartLikelihood
 from mlepipe.estimation.nonparametric import Steps
 from mlepipe.results import bootstrap, empirical
 from mlepipe.results.bootstrap import Refits
@@ -56,6 +57,8 @@ def goodness_of_fit(fit: Estimates[Likelihood], replicates: int = REPLICATES) ->
     if model.support.whole:
         return _chi_square(fit, *_classes(fit, steps))
     size = _replicate_size(fit)
+    if isinstance(model, MultistartLikelihood):
+        replicates = min(replicates, _FEWEST_REPLICATES)
     simulated = bootstrap.simulate_plain(fit, cells, (replicates, size))
     table = _by_simulation(Refits(fit, steps), simulated, size, model.sample.binding.is_complete)
     if not model.sample.source.in_memory:

@@ -138,6 +138,12 @@ def test_each_group_gets_its_own_number_of_components():
     assert "best number of components is 2" in alone.notes[0]
 
 
+def test_groups_without_a_fit_leave_the_others_theirs():
+    x, g = np.append(HUMPS, [1, np.nan, *[2] * 7]), np.repeat([0, 1, 2, 3], [400, 1, 1, 7])
+    table = pd.DataFrame({"x": x, "g": g}).mle.groupby("g").gamma("x", components=2, event=x < 19)
+    assert table["status"].tolist() == ["fitted", "failed", "failed", "failed"]
+
+
 def test_zeros_beside_a_mixture():
     fit = pd.concat([HUMPS, pd.Series([0.0] * 100)]).mle.gamma(components=2, zero_adjusted=True)
     alone = HUMPS.mle.gamma(components=2)
