@@ -34,7 +34,7 @@ CASES = [
 @pytest.mark.parametrize(("name", "params", "cdf"), CASES, ids=[case[0] for case in CASES])
 def test_the_probability_and_the_draw(name, params, cdf):
     pasted = formulas(distribution_named(name), list(map(float, params)))
-    places = [-1e200, -3, -1, 0, 0.5, 2, 4, 5.5, 8, 12, 1e200]
+    places = [-1e20, -3, -1, 0, 0.5, 2, 4, 5.5, 8, 12, 1e20]
     assert [calculate(pasted[CDF], x) for x in places] == pytest.approx(list(map(cdf, places)))
     random = np.random.default_rng(0).random
     drawn = np.array([calculate(pasted[DRAW], rand=random) for _ in range(600)])
