@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from mlepipe.estimation.answers import Answers
 from mlepipe.estimation.calls import fit_family
+from mlepipe.estimation.questions import Margin, Mean, Probability, Quantile, TailMean
 from mlepipe.results.goodness import REPLICATES, goodness_of_fit
 from mlepipe.results.verdict import WORDS, judge
 from mlepipe.sources.frame import FrameSource
@@ -22,14 +24,19 @@ CHOSEN = (
 ).split()
 
 
-def coverage(family, samples, n=30, scheme=None):
-    """How often each 95% interval holds the true value. The samples are fitted as groups."""
+def simulated_fits(family, samples, n, scheme=None):
+    """The samples are fitted as groups."""
     if scheme:
         frame, roles = observe(family, scheme, samples * n, seed=1), keywords(family, scheme)
     else:
         frame, roles = pd.DataFrame({"x": draw(family, samples * n, seed=1)}), options(family)
     source = FrameSource(frame, np.repeat(np.arange(samples), n), samples)
-    estimates = fit_family(source, "x", family, roles)
+    return fit_family(source, "x", family, roles)
+
+
+def coverage(family, samples, n=30, scheme=None):
+    """How often each 95% interval holds the true value."""
+    estimates = simulated_fits(family, samples, n, scheme)
     with np.errstate(all="ignore"):
         lower, upper = estimates.intervals(0.95)
     return {
@@ -92,3 +99,29 @@ def verdict_rates(family, n, samples, scheme, true=None):
 def choices(values):
     """How often each family is chosen for the columns of an array."""
     return pd.DataFrame(values).mle.fit_all()["family"].value_counts(normalize=True)
+
+
+def asked_of(family):
+    """Questions by name, each with its true answer from SciPy."""
+    dist = truth(family)
+    at, mean = dist.ppf, dist.mean()
+    asked = {f"{q:.0%} point": (Quantile(q), at(q)) for q in (0.01, 0.1, 0.5, 0.99)}
+    asked["P above"] = Probability(above=at(0.95)), dist.sf(at(0.95))
+    asked["P between"] = Probability(at(0.2), at(0.9)), dist.cdf(at(0.9)) - dist.cdf(at(0.2))
+    asked["mean"] = Mean(), mean
+    if family in CONTINUOUS:
+        asked["tail mean"] = TailMean(0.95), dist.expect(lb=at(0.95), conditional=True)
+        reach = at(0.99865) - at(0.5)
+        asked["ppk"] = Margin(at(0.5) + 1.2 * reach, 1), 1.2
+    return asked
+
+
+def question_coverage(family, samples, n=30, side="both", scheme=None, names=None):
+    """How often each 95% interval, or bound, holds the true answer."""
+    estimates = simulated_fits(family, samples, n, scheme)
+    answers, rates = Answers(estimates, 0.95, side), {}
+    for name, (question, true) in asked_of(family).items():
+        if names is None or name in names:
+            _, lower, upper = answers.to(question)
+            rates[name] = np.mean(((lower <= true) & (true <= upper))[estimates.ok])
+    return rates

@@ -11,7 +11,8 @@ from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.soundness import Error, estimate_soundly
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
-from mlepipe.results.fits import Fits, Part
+from mlepipe.results.fits import Fits
+from mlepipe.results.parts import Part
 from mlepipe.sources.base import Source
 
 _MOST = 4

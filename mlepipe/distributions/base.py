@@ -1,6 +1,6 @@
 """The base of every distribution: a family fills in the mathematics, and inherits the rest."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import ModuleType
 from typing import Any, Protocol, TypeAlias
@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from mlepipe.arrays import Floats, Mask, Numbers
+from mlepipe.distributions import expectations
 from mlepipe.distributions.parameters import Parameter
 from mlepipe.distributions.support import LABELS, REALS, Support
 
@@ -49,6 +50,7 @@ class Distribution:
     parameters: Sequence[Parameter]
     support: Support = REALS
     row_size: str | None = None  # "exposure" or "trials", if rows may differ in that
+    has_quick_ppf = False  # whether it costs no more than the CDF
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__module__.rpartition(".")[2]
@@ -115,6 +117,33 @@ class Distribution:
         inside = np.clip(np.floor(x) if support.whole else x, support.lower, support.upper)
         share = np.where(np.isposinf(x), 1.0, np.exp(self.logcdf(np.asarray(inside), *params)))
         return np.where(np.less(x, support.lower) | np.isneginf(x), 0.0, share)
+
+    def log_up_to(self, x: Numbers, *params: Any) -> Floats:
+        """`logcdf` for any x."""
+        return self._extended(self.logcdf, x, params, -np.inf, 0.0)
+
+    def log_above(self, x: Numbers, *params: Any) -> Floats:
+        """`logsf` for any x."""
+        return self._extended(self.logsf, x, params, 0.0, -np.inf)
+
+    def _extended(
+        self, tail: Callable[..., Floats], x: Numbers, params: Any, below: float, above: float
+    ) -> Floats:
+        support = self.support
+        x = np.floor(x) if support.whole else np.asarray(x)
+        if x.size and support.lower < x.min() and x.max() < support.upper:
+            return tail(x, *params)
+        value = tail(np.clip(x, support.lower, support.upper), *params)
+        is_below = (x < support.lower) | (x <= support.floor)
+        return np.where(is_below, below, np.where(x >= support.upper, above, value))
+
+    def mean(self, *params: Any) -> Floats:
+        """Infinite where one tail is too heavy for a mean, and NaN where both are."""
+        return expectations.mean_of(self, *params)
+
+    def excess(self, x: Floats, *params: Any) -> Floats:
+        """The mean of max(X − x, 0). For counts, x is whole."""
+        return expectations.excess_of(self, x, *params)
 
     def partners(self, params: Floats) -> Sequence[Numbers]:
         """By parameter, what sets the length of its step."""

@@ -18,6 +18,7 @@ class LocationScale(Distribution):
     """A subclass gives the distribution of z, and its mean and deviation to start from."""
 
     parameters: Sequence[Parameter] = (Parameter("loc", "scale"), Positive("scale"))
+    has_quick_ppf = True
     logged: ClassVar[bool] = False
     standard_mean: ClassVar[float] = 0.0
     standard_sd: ClassVar[float] = 1.0
@@ -58,6 +59,9 @@ class LocationScale(Distribution):
         loc, scale = params
         value = loc + scale * self.standard_ppf(q)
         return np.exp(value) if self.logged else value
+
+    def mean(self, *params: Any) -> Floats:
+        return super().mean(*params) if self.logged else params[0] + params[1] * self.standard_mean
 
     def start(self, data: Summary) -> Start:
         return self.location_and_scale(data, *(data.fixed.get(name) for name in self.names))

@@ -150,6 +150,12 @@ class Mixture(Distribution):
         spread: Numbers = variances + (means - mean) ** 2
         return mean, float(np.dot(spread, shares)) if np.isfinite(mean) else np.inf
 
+    def mean(self, *params: Any) -> Floats:
+        return reduce(np.add, (s * self.component.mean(*own) for s, own in self._each(params)))
+
+    def excess(self, x: Floats, *params: Any) -> Floats:
+        return reduce(np.add, (s * self.component.excess(x, *own) for s, own in self._each(params)))
+
     def scipy(self, stats: ModuleType, *params: float) -> Frozen:
         from mlepipe.distributions.frozen import from_functions
 

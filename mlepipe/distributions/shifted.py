@@ -71,6 +71,12 @@ class Shifted(Distribution):
         mean, variance = self.positive.mean_and_variance(*params[:-1])
         return params[-1] + mean, variance
 
+    def mean(self, *params: Floats) -> Floats:
+        return params[-1] + self.positive.mean(*params[:-1])
+
+    def excess(self, x: Floats, *params: Floats) -> Floats:
+        return self.positive.excess(x - params[-1], *params[:-1])
+
     def scipy(self, stats: ModuleType, *params: float) -> Frozen:
         return self.own_frozen(*params)
 

@@ -45,6 +45,12 @@ class ZeroAdjusted(Distribution):
     def starts(self, data: Summary) -> Iterator[Start]:
         return ((0.2, *rest) for rest in self.positive.starts(data))
 
+    def mean(self, zero: Floats, *rest: Floats) -> Floats:
+        return (1 - zero) * self.positive.mean(*rest)
+
+    def excess(self, x: Floats, zero: Floats, *rest: Floats) -> Floats:
+        return (1 - zero) * self.positive.excess(x, *rest)
+
     def scipy(self, stats: ModuleType, zero: float, *rest: float) -> Frozen:
         from mlepipe.distributions.frozen import FrozenWithZeros
 

@@ -18,6 +18,7 @@ from mlepipe.estimation.model import Maximum, Model
 from mlepipe.estimation.newton import Ascent, Score, Surface, ascend, invert
 from mlepipe.estimation.observations import Observations, log_probabilities
 from mlepipe.estimation.profile import Profile
+from mlepipe.estimation.questions import Question
 from mlepipe.estimation.rules import Rule
 from mlepipe.estimation.summary import SampleSummary
 from mlepipe.estimation.tally import RowKinds, Tally
@@ -340,7 +341,9 @@ class Likelihood(Model):
         """An interval from a pivot, where one exists. The others come from the profile."""
         return None
 
-    def exact_quantile_interval(self, q: float, params: Floats, level: float) -> Interval | None:
+    def exact_bounds(self, question: Question, params: Floats, level: float) -> Interval | None:
+        """The same for the `smooth` form of a question, with several free parameters. Groups that
+        get NaN are left to the profile."""
         return None
 
     def intervals(self, estimates: Estimates, level: float) -> Interval:

@@ -7,6 +7,8 @@ from scipy import special
 
 from mlepipe.arrays import Floats, Interval
 
+_POINTS_PER_TAIL, _MOST_POINTS, _CELLS = 250, 1e6, 1 << 16
+
 
 def normal_quantile(level: float) -> float:
     return float(special.ndtri(0.5 + level / 2))
@@ -41,14 +43,57 @@ def beyond_extreme(df: Floats, level: float) -> Floats:
     return np.expm1(-np.log1p(-level) / df)
 
 
-def drawn_interval(
+def noncentral_t_quantiles(df: Floats, centre: Floats, level: float) -> Floats:
+    """Both ends, by group. Groups of one size share the work."""
+    _, first, which = np.unique(df, return_index=True, return_inverse=True)
+    tails = [[(1 - level) / 2], [(1 + level) / 2]]
+    return special.nctdtrit(df[first], centre[first], tails)[:, which]
+
+
+def noncentralities(df: Floats, t: Floats, level: float) -> Floats:
+    """Both ends of the interval for a noncentral t's centre; NaN where SciPy's CDF gives out."""
+    wanted, spread = normal_quantile(level) * np.array([[1], [-1]]), np.sqrt(1 + t * t / (2 * df))
+    centre, step = t - wanted * spread, 0.01 * spread
+    missed = special.ndtri(special.nctdtr(df, centre, t)) - wanted
+    for _ in range(12):  # the secant method, on a scale on which the CDF is nearly straight
+        centre = centre + step
+        miss = special.ndtri(special.nctdtr(df, centre, t)) - wanted
+        step, missed = np.where(abs(miss) > 1e-10, step * miss / (missed - miss), 0.0), miss
+        step = np.clip(step, -spread, spread)
+        if not (abs(step) > 0).any():
+            break
+    return np.where(abs(missed) < 1e-6, centre, np.nan)
+
+
+def pivoted_interval(
     function: Callable[..., Floats],
-    draw: Callable[[np.random.Generator, tuple[int, int]], Sequence[Floats]],
+    pivots: Callable[[float, Floats, Floats], Sequence[Floats]],
+    params_from: Callable[..., Sequence[Floats]],
+    params: Floats,
+    n: Floats,
     level: float,
 ) -> Interval:
-    """The interval for `function(*params)`, from a fixed set of draws of the parameters' pivots."""
-    values = function(*draw(np.random.default_rng(0), (200_000, 1)))
-    lower, upper = np.nanquantile(
-        values, [(1 - level) / 2, (1 + level) / 2], axis=0, method="nearest"
-    )
-    return lower, upper
+    """For any function of two parameters, from an even spread of their two pivots.
+
+    `pivots(n, u, v)` gives those from two uniform numbers, and `params_from(*params, *pivots)` the
+    parameters that they imply.
+    """
+    tail, bounds = (1 - level) / 2, np.full((2, len(n)), np.nan)
+    u, v = _lattice(min(_POINTS_PER_TAIL / tail, _MOST_POINTS))
+    ranks = [int(tail * len(u)), len(u) - 1 - int(tail * len(u))]
+    is_fitted = ~np.isnan(params).any(axis=0)
+    for size in np.unique(n[is_fitted]):
+        own, groups = pivots(size, u, v), np.flatnonzero(is_fitted & (n == size))
+        for some in np.array_split(groups, 1 + len(groups) * len(u) // _CELLS):
+            values = function(*params_from(*params[:, some, None], *own))
+            bounds[:, some] = np.partition(values, ranks, axis=1)[:, ranks].T
+    return bounds[0], bounds[1]
+
+
+def _lattice(least: float) -> tuple[Floats, Floats]:
+    """Fibonacci's, which covers the unit square far more evenly than random points do."""
+    stride, size = 1, 2
+    while size < least:
+        stride, size = size, stride + size
+    places = np.arange(size)
+    return (places + 0.5) / size, (places * stride % size + 0.5) / size

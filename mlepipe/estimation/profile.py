@@ -1,16 +1,17 @@
 """Profile-likelihood intervals: a quantity's extremes where the likelihood is high enough."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mlepipe.arrays import Floats, Interval, Mask
+from mlepipe.arrays import Floats, Interval, Mask, Numbers
 from mlepipe.estimation import contour, refitting
+from mlepipe.estimation.calibration import LARGEST_SHIFT, root_shift
 from mlepipe.estimation.estimates import Estimates
-from mlepipe.estimation.newton import Ascent, Score
+from mlepipe.estimation.newton import Ascent, Score, invert
 from mlepipe.estimation.pivots import normal_quantile
 from mlepipe.estimation.quantities import ParameterValue, Quantity, Stretch
 
@@ -19,73 +20,220 @@ if TYPE_CHECKING:
 
 SMALL_SAMPLE = 200  # from here on, a likelihood is taken to have one maximum
 _OFF_EDGE = 10.0 ** np.arange(-15, 0)
+_NEEDS_NO_CALIBRATION = 1e5  # so many rows leave the root a shift under 0.01
+
+
+class _Start(NamedTuple):
+    """A point of the region, or NaN, and a height that its log-likelihood reaches."""
+
+    params: Floats
+    loglik: Floats
+
+
+class _Reach(NamedTuple):
+    bound: Floats
+    point: Floats  # where it is reached, or else the last point inside on the way there
 
 
 class Profile:
     """That region may reach edges of the parameters' range, such as a t's infinite `df`. A bound
     is the outermost of those found inside the range and on each such edge."""
 
-    def __init__(self, estimates: "Estimates[Likelihood]", level: float) -> None:
+    def __init__(
+        self, estimates: "Estimates[Likelihood]", level: float, side: str = "both"
+    ) -> None:
+        """A bound for one `side` alone is calibrated, as `calibration` describes."""
         self._estimates, self._model, self._level = estimates, estimates.model, level
+        self._side, self._is_calibrated = side, side != "both"
+        self._root = normal_quantile(2 * level - 1 if self._is_calibrated else level)
 
     def of_parameter(self, row: int) -> Interval:
         at_end = self._model.at_ends(self._estimates.params)[row]
+        lower, upper = self._reaches(self._parameter(row), at_end, self._starts)
+        return lower.bound, upper.bound
+
+    def _parameter(self, row: int) -> Quantity:
         if self._model.distribution.parameters[row].is_tied:
-            return self._bounds(Quantity(self._model, lambda *p: p[row], Stretch(0, 1)), at_end)
-        return self._bounds(ParameterValue(self._model, row), at_end)
+            return Quantity(self._model, lambda *params: params[row], Stretch(0, 1))
+        return ParameterValue(self._model, row)
 
-    def of_function(self, function: Callable[..., Floats]) -> Interval:
-        """For a smooth `function(*params)` whose values lie in the support."""
+    def of_quantity(self, quantity: Quantity, wanted: Mask, calibrates: bool = True) -> Interval:
+        """For any smooth function of the parameters. It may be infinite, or level at an end of its
+        range, in a part of the region."""
         model, params = self._model, self._estimates.params
-        stretch = Stretch(model.distribution.support.lower, model.distribution.support.upper)
-        return self._bounds(
-            Quantity(model, function, stretch), model.regular(params).sum(axis=0) == 0
-        )
+        starts = self._starts
+        if (is_singular := wanted & self._is_singular_nearby(quantity)).any():
+            starts = [*starts, *self._parameter_extremes(is_singular)]
+        on_extremes = model.regular(params).sum(axis=0) == 0
+        signs = {"both": (-1.0, 1.0), "lower": (-1.0,), "upper": (1.0,)}[self._side]
+        reaches = self._reaches(quantity, on_extremes, starts, wanted, signs, calibrates)
+        return reaches[0].bound, reaches[-1].bound
 
-    def _target(self, on_extremes: Mask | bool = False) -> Floats:
+    def _target(self, on_extremes: Mask | bool = False, shift: Numbers = 0.0) -> Floats:
         """For an end of the support on the data's extreme, the drop is exponential, not χ²/2."""
-        drop = np.where(on_extremes, -np.log1p(-self._level), normal_quantile(self._level) ** 2 / 2)
-        return self._estimates.loglik - drop
-
-    def _bounds(self, quantity: Quantity, on_extremes: Mask) -> Interval:
-        target, ends = self._target(on_extremes), []
-        starts = [*self._edge_maxima, self._inner_start, *self._rival_maxima]
-        for sign, limit in zip((-1.0, 1.0), quantity.stretch, strict=True):
-            values = [quantity.function(*each) for each in (self._estimates.params, *starts)]
-            best = np.fmax.reduce(sign * np.array(values), axis=0)
-            for start in starts:
-                wanted = (best != sign * limit) & ~np.isnan(start).any(axis=0)
-                best = np.fmax(best, sign * self._bound(quantity, sign, start, target, wanted))
-            ends.append(sign * best)
-        return ends[0], ends[1]
-
-    def _bound(
-        self, quantity: Quantity, sign: float, start: Floats, target: Floats, wanted: Mask
-    ) -> Floats:
-        """NaN where it is not wanted, or the quantity cannot move that way."""
-        model, estimates = self._model, self._estimates
-        free = model.free(start)
-        way = sign * quantity.direction(start, free)
-        wanted = wanted & (abs(model.moved(start, 0.1 * way) - start) > 0).any(axis=0)
-        point = np.where(wanted, start, np.nan)
-        if model.has_score and wanted.any():
-            known = None
-            if start is estimates.params and estimates.information is not None:
-                known = Score(estimates.loglik, np.zeros(start.shape), -estimates.information)
-            point, arrived = contour.extreme(
-                model, point, free, target, lambda at: sign * quantity.direction(at, free), known
-            )
-            wanted &= ~arrived
-        if not wanted.any():
-            return quantity.function(*point)
-        start = np.where(wanted, start, np.nan)
-        position = refitting.outermost(quantity, sign, start, point, estimates.loglik, target)
-        return np.where(
-            wanted, quantity.stretch.inverse(sign * position), quantity.function(*point)
-        )
+        root = np.maximum(self._root + shift, self._root / 4)
+        return self._estimates.loglik - np.where(on_extremes, -np.log1p(-self._level), root**2 / 2)
 
     @cached_property
-    def _rival_maxima(self) -> list[Floats]:
+    def _starts(self) -> list[_Start]:
+        inner = self._inner_start
+        height = (
+            self._estimates.loglik
+            if inner is self._estimates.params
+            else self._target() / 2 + self._estimates.loglik / 2
+        )
+        return [*self._edge_maxima, _Start(inner, height), *self._rival_maxima]
+
+    def _reaches(
+        self,
+        quantity: Quantity,
+        on_extremes: Mask,
+        starts: list[_Start],
+        wanted: Mask | bool = True,
+        signs: Sequence[float] = (-1.0, 1.0),
+        calibrates: bool = True,
+    ) -> list[_Reach]:
+        estimates, found = self._estimates, []
+        points = [estimates.params, *(start.params for start in starts)]
+        values = [quantity.value(np.where(wanted, points[0], np.nan))]
+        values += [values[0] if each is points[0] else quantity.value(each) for each in points[1:]]
+        for sign in signs:
+            limit, target = sign * quantity.stretch[sign > 0], self._target(on_extremes)
+            guess = None
+            if self._is_calibrated and calibrates:
+                shift, guess = self._calibrated(quantity, sign, wanted & ~on_extremes)
+                target = self._target(on_extremes, shift)
+            # Where it is undefined in the region, nothing bounds it.
+            each = [np.where(np.isnan(value), limit, sign * value) for value in values]
+            inside = [wanted & (start.loglik >= target) for start in starts]
+            best = np.where([wanted & estimates.ok, *inside], each, np.nan)
+            best, farthest = np.fmax.reduce(best, axis=0), estimates.params
+            for start, is_inside in zip(starts, inside, strict=True):
+                if (own := is_inside & (best != limit)).any():
+                    hint = guess if start.params is estimates.params else None
+                    bound, point = self._bound(quantity, sign, start.params, target, own, hint)
+                    farthest = np.where(sign * bound > best, point, farthest)
+                    best = np.fmax(best, sign * bound)
+            found.append(_Reach(sign * best, farthest))
+        return found
+
+    def _bound(
+        self,
+        quantity: Quantity,
+        sign: float,
+        start: Floats,
+        target: Floats,
+        wanted: Mask,
+        guess: Floats | None,
+    ) -> _Reach:
+        """NaN where it is not wanted, or the quantity cannot move that way."""
+        model, estimates = self._model, self._estimates
+        point, free = np.where(wanted, start, np.nan), model.free(start)
+        way = sign * quantity.direction(point, free)
+        wanted = wanted & (abs(model.moved(start, 0.1 * way) - start) > 0).any(axis=0)
+        if guess is not None:
+            point = np.where(np.isnan(guess), point, guess)
+        point = np.where(wanted, point, np.nan)
+        if model.has_score and wanted.any():
+            known = self._peak if start is estimates.params and guess is None else None
+            first = way if guess is None else None
+            point, arrived = self._to_contour(quantity, sign, point, free, target, known, first)
+            wanted &= ~arrived
+        if not wanted.any():
+            return _Reach(quantity.value(point), point)
+        start = np.where(wanted, start, np.nan)
+        position, last = refitting.outermost(quantity, sign, start, point, estimates.loglik, target)
+        refitted = quantity.stretch.inverse(sign * position)
+        return _Reach(
+            np.where(wanted, refitted, quantity.value(point)), np.where(wanted, last, point)
+        )
+
+    def _to_contour(
+        self,
+        quantity: Quantity,
+        sign: float,
+        start: Floats,
+        free: Mask,
+        target: Floats,
+        known: Score | None = None,
+        first_way: Floats | None = None,
+    ) -> tuple[Floats, Mask]:
+        ways = [] if first_way is None else [first_way]
+
+        def direction(at: Floats) -> Floats:
+            return ways.pop() if ways else sign * quantity.direction(at, free)
+
+        return contour.extreme(self._model, start, free, target, direction, known)
+
+    @cached_property
+    def _peak(self) -> Score | None:
+        estimates = self._estimates
+        if estimates.information is None:
+            return None
+        return Score(estimates.loglik, np.zeros(estimates.params.shape), -estimates.information)
+
+    @cached_property
+    def _measured_peak(self) -> Score:
+        return self._model.score(self._estimates.params)
+
+    def _calibrated(self, quantity: Quantity, sign: float, wanted: Mask) -> tuple[Floats, Floats]:
+        """The shift of the root, and a point near the bound; 0 and NaN where there is none."""
+        model, best = self._model, self._estimates.params
+        shift, free = np.zeros(len(self._estimates.n)), model.free(best)
+        wanted = wanted & (model.informative < _NEEDS_NO_CALIBRATION) & model.has_score
+        point, known = np.where(wanted, best, np.nan), self._peak
+        guess = np.full(best.shape, np.nan)
+        for _ in range(2):  # the shift itself changes a little along the profile
+            if np.isnan(point).all():
+                break
+            target = self._target(False, shift)
+            point, arrived = self._to_contour(quantity, sign, point, free, target, known)
+            point, known = np.where(arrived, point, np.nan), None
+            latest = root_shift(model, quantity, best, self._measured_peak, point, free)
+            shift, guess = (
+                np.where(np.isnan(latest), shift, latest),
+                np.where(arrived, point, guess),
+            )
+            point = np.where(abs(latest) > 0.25, point, np.nan)
+        return shift, guess
+
+    def _is_singular_nearby(self, quantity: Quantity) -> Mask:
+        """Whether it is infinite, or at an end of its range, in or just around the region."""
+        return ~np.isfinite(quantity.position(self._probes)).all(axis=0) & self._estimates.ok
+
+    @cached_property
+    def _probes(self) -> Floats:
+        """By parameter, point and group: well beyond each parameter's own bounds."""
+        model, estimates = self._model, self._estimates
+        params, eye = estimates.params, np.eye(len(estimates.params))[..., None]
+        assert estimates.information is not None
+        covariance = invert(estimates.information, model.regular(params))[0]
+        steps = np.nan_to_num(covariance / np.sqrt(np.diagonal(covariance).T))
+        steps = np.clip((1 + 1.5 * self._root) * steps, -3, 3)
+        steps = steps + eye * model.at_ends(params) * ~model.held * np.minimum(
+            10 / estimates.n, 0.4
+        )
+        moved = model.moved(params[:, None], np.hstack([0 * steps[:, :1], steps, -steps]))
+        return np.where(
+            model.free(params)[:, None] | model.at_ends(params)[:, None], moved, params[:, None]
+        )
+
+    def _parameter_extremes(self, wanted: Mask) -> list[_Start]:
+        """Points just inside the region, as far as it reaches along each parameter."""
+        model, estimates = self._model, self._estimates
+        level = self._level if self._side == "both" else 2 * self._level - 1
+        inner, found = Profile(estimates, level - 1e-4 * min(level, 1 - level)), []
+        for row in np.flatnonzero(~model.held[:, 0]).tolist():
+            at_end = model.at_ends(estimates.params)[row] & (
+                model.regular(estimates.params).sum(axis=0) == 0
+            )
+            for reach in inner._reaches(self._parameter(row), at_end, inner._starts, wanted):
+                point = np.where(wanted, reach.point, np.nan)
+                found.append(_Start(point, np.where(wanted, model.loglik_at(point), np.nan)))
+        return found
+
+    @cached_property
+    def _rival_maxima(self) -> list[_Start]:
         """Points of the region from which a search may reach another of its lobes."""
         model, found = self._model, []
         small = self._estimates.ok & (model.informative < SMALL_SAMPLE)
@@ -101,13 +249,14 @@ class Profile:
                 found += self._if_high(model.climb(model, start, free))
         return found
 
-    def _if_high(self, ascent: Ascent) -> list[Floats]:
-        """Its parameters, with NaN for a group in which they lie outside the region."""
-        is_high = ascent.loglik > self._target()
-        return [np.where(is_high, ascent.params, np.nan)] if is_high.any() else []
+    def _if_high(self, ascent: Ascent) -> list[_Start]:
+        """If it lies inside the region for some group."""
+        is_high = ascent.loglik > self._target(False, LARGEST_SHIFT * self._is_calibrated)
+        start = _Start(*(np.where(is_high, each, np.nan) for each in ascent[:2]))
+        return [start] if is_high.any() else []
 
     @cached_property
-    def _edge_maxima(self) -> list[Floats]:
+    def _edge_maxima(self) -> list[_Start]:
         model, found = self._model, []
         for row, edge in model.edges():
             start = self._estimates.params.copy()

@@ -1,6 +1,7 @@
 """What a profile bounds, and the section of a likelihood along which it has one value."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -44,20 +45,59 @@ class Quantity:
     """A smooth function of the parameters."""
 
     def __init__(
-        self, model: "Likelihood", function: Callable[..., Floats], stretch: Stretch
+        self,
+        model: "Likelihood",
+        function: Callable[..., Floats],
+        stretch: Stretch,
+        guide: Callable[[Floats], Callable[..., Floats] | None] = lambda params: None,
     ) -> None:
-        self.model, self.function, self.stretch = model, function, stretch
+        """`guide(params)` may give a quicker function that rises the same way from there."""
+        self.model, self._function, self.stretch, self._guide = model, function, stretch, guide
+
+    def value(self, params: Floats) -> Floats:
+        """It is computed only where no parameter is NaN."""
+        if (is_given := ~np.isnan(params).any(axis=0)).all():
+            return self._function(*params)
+        values = np.full(is_given.shape, np.nan)
+        if is_given.any():
+            values[is_given] = self._function(*params[:, is_given])
+        return values
 
     def position(self, params: Floats) -> Floats:
-        return self.stretch(self.function(*params))
+        return self.stretch(self.value(params))
 
     def direction(self, params: Floats, free: Mask) -> Floats:
         """The unit step in local coordinates that raises it most; NaN if none does."""
-        size, move = len(params), self.model.distribution.moved
-        nudges = _NUDGE * np.eye(size).reshape(size, size, *[1] * (params.ndim - 1))
-        ahead, behind = (self.position(move(params[:, None], n)) for n in (nudges, -nudges))
-        rise = np.where(free if params.ndim == 2 else free[:, None], ahead - behind, 0.0)
+        is_given, rise = ~np.isnan(params).any(axis=0), np.full(params.shape, np.nan)
+        own = params[:, is_given]
+        if own.size:
+            near = self.model.distribution.moved(own[:, None], _nudges(len(params)))
+            guide = self._guide(own)
+            heights = self.stretch(self._function(*near)) if guide is None else guide(*near)
+            rise[:, is_given] = heights[: len(params)] - heights[len(params) :]
+        rise = np.where(free if params.ndim == 2 else free[:, None], rise, 0.0)
         return rise / np.hypot.reduce(rise, axis=0)
+
+    def along_level(
+        self, params: Floats, score: Score, free: Mask, stiffness: Floats
+    ) -> tuple[Score, Floats]:
+        """The Lagrangian's derivatives along the surface on which it keeps its value, with a
+        made-up `stiffness` across it; and the slope of the log-likelihood across it."""
+        model, (loglik, gradient, hessian) = self.model, score
+
+        def changes(steps: Floats) -> Floats:
+            return relative_to_first(self.position(model.moved(params[:, None], steps)))
+
+        _, slope, bend = differentiate(changes, ~model.held[:, 0], len(loglik), np.inf)
+        slope, gradient = np.where(free, slope, 0.0), np.where(free, gradient, 0.0)
+        size = np.hypot.reduce(slope, axis=0)
+        normal = slope / size
+        multiplier = (gradient * normal).sum(axis=0)
+        hessian = np.where(free & free[:, None], hessian - multiplier * (bend / size), 0.0)
+        across = normal * normal[:, None]
+        along = np.eye(len(params))[..., None] - across
+        hessian = np.einsum("ijg,jkg,klg->ilg", along, hessian, along) - stiffness * across
+        return Score(loglik, gradient - multiplier * normal, hessian), multiplier
 
     def placed(self, params: Floats, position: Floats, free: Mask) -> Floats:
         """Parameters nearby that give it this position, by the secant method; else NaN."""
@@ -132,20 +172,11 @@ class _LevelSet:
         return self._quantity.placed(self._model.moved(params, step), self._position, self._free)
 
     def score(self, params: Floats) -> Score:
-        """The Lagrangian's derivatives along the surface, with a made-up curvature across it."""
-        model, free = self._model, self._free
-        loglik, gradient, hessian = model.score(params)
+        score = self._model.score(params)
+        return self._quantity.along_level(params, score, self._free, self.informative)[0]
 
-        def changes(steps: Floats) -> Floats:
-            return relative_to_first(self._quantity.position(model.moved(params[:, None], steps)))
 
-        _, slope, bend = differentiate(changes, ~model.held[:, 0], len(loglik), np.inf)
-        slope, gradient = np.where(free, slope, 0.0), np.where(free, gradient, 0.0)
-        size = np.hypot.reduce(slope, axis=0)
-        normal = slope / size
-        multiplier = (gradient * normal).sum(axis=0)
-        hessian = np.where(free & free[:, None], hessian - multiplier * (bend / size), 0.0)
-        across = normal * normal[:, None]
-        along = np.eye(len(params))[..., None] - across
-        hessian = np.einsum("ijg,jkg,klg->ilg", along, hessian, along) - self.informative * across
-        return Score(loglik, gradient - multiplier * normal, hessian)
+@cache
+def _nudges(size: int) -> Floats:
+    """By coordinate and point: ahead along each axis, and then behind."""
+    return _NUDGE * np.hstack([np.eye(size), -np.eye(size)])[..., None]

@@ -23,9 +23,9 @@ def outermost(
     guess: Floats,
     peak: Floats,
     target: Floats,
-) -> Floats:
-    """The bound's position times `sign`. `start` lies inside the contour, and `guess` near the
-    bound. Groups that start at NaN give NaN."""
+) -> tuple[Floats, Floats]:
+    """The bound's position times `sign`, and the last refit inside the contour. `start` lies inside
+    it, and `guess` near the bound. Groups that start at NaN give NaN."""
     model = quantity.model
     free = model.free(start)
     stretches = [Stretch(each.lower, each.upper) for each in model.distribution.parameters]
@@ -102,7 +102,7 @@ def outermost(
             ]
         )
         forecast = np.where(free, forecast, point)
-    return bound
+    return bound, point
 
 
 def _best_start(quantity: Quantity, points: Floats, position: Floats, free: Mask) -> Floats:

@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.arrays import Floats
-from mlepipe.errors import MleError
 from mlepipe.estimation import soundness
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
-from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
+from mlepipe.results.fit import Fit
+from mlepipe.results.parts import Part
+from mlepipe.results.questions import Questions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class DistributionFit(Fit):
+class DistributionFit(Fit, Questions):
     """A family fitted to one column. It never changes, and each parameter is also an attribute."""
 
     _model: Likelihood
@@ -70,18 +71,8 @@ class DistributionFit(Fit):
                 *self._estimates.params[:, 0].tolist()
             )
 
-    def quantile(self, q: Any, level: float = DEFAULT_LEVEL) -> pd.DataFrame:
-        """Quantiles of the fitted distribution, with confidence intervals."""
-        from mlepipe.results.quantiles import quantile_with_bounds
-
-        index = pd.Index(np.atleast_1d(q), dtype=float, name="q")
-        if not ((index > 0) & (index < 1)).all():
-            raise MleError(f"q must lie strictly between 0 and 1, not {q!r}.")
-        with self._reading():
-            rows = [
-                quantile_with_bounds(self._estimates, each, checked_level(level)) for each in index
-            ]
-        return self._noted(pd.DataFrame(rows, index, ["estimate", "lower", "upper"]), level, True)
+    def _asked(self) -> tuple[Sequence[Part], None]:
+        return [Part(self._estimates, *np.zeros((2, 1), np.intp))], None
 
     def _loglik_at(self, params: Floats) -> Floats:
         return soundness.loglik_at(self._estimates, params)

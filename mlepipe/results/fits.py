@@ -1,10 +1,10 @@
 """The results of fitting by group, or of fitting several columns."""
 
 import html
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,24 +16,13 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
+from mlepipe.results.parts import Part
+from mlepipe.results.questions import Questions
 
 _SHOWN_ROWS = 12
 
 
-class Part(NamedTuple):
-    """The groups that one model covers. `rows` are their places in the index of the `Fits`."""
-
-    estimates: Estimates
-    groups: np.ndarray
-    rows: np.ndarray
-    remarks: Callable[[int], Sequence[str]] = lambda group: ()  # notes beside the model's own
-
-    def fitted(self) -> "Part":
-        ok = self.estimates.ok[self.groups]
-        return self._replace(groups=self.groups[ok], rows=self.rows[ok])
-
-
-class Fits(Mapping[Hashable, Fit]):
+class Fits(Questions, Mapping[Hashable, Fit]):
     """One fit for each group. It maps the key of each group that has a fit to its `Fit`.
 
     Tables have a row for every group, with NaN where it has no fit; `to_frame()` says why.
@@ -166,6 +155,11 @@ class Fits(Mapping[Hashable, Fit]):
         return sum(len(part.rows) for part in self._fitted)
 
     # All groups.
+
+    def _asked(self) -> tuple[Sequence[Part], pd.Index]:
+        if not issubclass(self._kind, Questions):
+            raise MleError("This needs a fitted distribution, which these fits do not have.")
+        return self._fitted, self._index
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each group: its family, counts, parameters, errors, criteria and status."""

@@ -6,17 +6,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from mlepipe.arrays import Floats, Mask
+from mlepipe.arrays import Mask
 from mlepipe.distributions.support import LABELS
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.exact.base import Labelled
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.nonparametric import Steps
-from mlepipe.estimation.ranges import just_below
 from mlepipe.records import ColumnReport, Histogram, QuantilePair
 from mlepipe.results import histograms
-from mlepipe.results.empirical import is_plain, quantiles_of, step_reaching
 from mlepipe.results.histograms import MAX_BARS
+from mlepipe.results.observed import quantiles_in
 from mlepipe.results.verdict.causes import to_digits
 from mlepipe.sources.order import observed_quantiles
 from mlepipe.sources.sample import Sample
@@ -62,35 +61,16 @@ def describe(
         return
     assert observed is not None and steps is not None
     fitted = model.distribution.ppf(np.array(QUANTILES)[:, None], *fit.params)
+    quantiles = observed.quantiles
+    if not model.sample.binding.is_complete:
+        quantiles = quantiles_in(steps, fit, np.array(QUANTILES)[:, None])
     for group, report in reports.items():
-        own, seen = steps.of(group), observed.quantiles[:, group]
-        if not model.sample.binding.is_complete:
-            seen = _estimated_quantiles(fit, group, own)
+        own, seen = steps.of(group), quantiles[:, group]
         report.quantiles = list(
             map(QuantilePair, QUANTILES, fitted[:, group].tolist(), seen.tolist())
         )
         report.histogram = _histogram(fit, group, observed, own) if len(own.high) else None
         report.sentence = _sentence(fit, group, report)
-
-
-def _estimated_quantiles(fit: Estimates[Likelihood], group: int, steps: Steps) -> Floats:
-    """Interpolated within a range, and NaN in one that is open or beyond the window.
-
-    Like the fitted ones they are those before truncation, so the fit says how much was cut off.
-    """
-    model, q = fit.model, np.array(QUANTILES)
-    if is_plain(model) or not len(steps.high):
-        return quantiles_of(steps, q)
-    ends = np.append(steps.lower, steps.upper)
-    start, stop = model.distribution.cdf(ends, *fit.params[:, group])
-    q = np.where((start < q) & (q <= stop), (q - start) / (stop - start), np.nan)
-    step = step_reaching(steps, np.nan_to_num(q))
-    low, high, before = steps.low[step], steps.high[step], steps.before[step]
-    x = high - (high - low) * np.clip((steps.after[step] - q) / (steps.after[step] - before), 0, 1)
-    # A range from the end of the support is open as well, unless it holds a single value.
-    is_open = (low <= model.observations.floor) & (high > model.support.lower) | np.isinf(high)
-    x = np.where(low >= just_below(high, model.support.whole), high + 0 * q, x)
-    return np.where(is_open, np.nan, np.ceil(x) + 0.0 if model.support.whole else x)
 
 
 def _sentence(fit: Estimates[Likelihood], group: int, report: ColumnReport) -> str:

@@ -11,7 +11,8 @@ from mlepipe.estimation.calls import OBSERVATION_KEYWORDS, bind
 from mlepipe.estimation.nodes import sketched
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
-from mlepipe.results.fits import Fits, Part
+from mlepipe.results.fits import Fits
+from mlepipe.results.parts import Part
 from mlepipe.results.verdict import judge
 from mlepipe.selection import kinds
 from mlepipe.selection.choice import choose_among

@@ -103,7 +103,7 @@ def test_a_constant_is_a_point_mass(family):
     fit = mle([0.1] * 3).fit(family)
     assert (fit.mean, fit.variance, fit.loglik) == (approx(0.1), 0, np.inf)
     assert "equal" in fit.notes[0]
-    assert fit.quantile(0.9).iloc[0].tolist() == approx([0.1] * 3)
+    assert fit.quantile(0.9).iloc[0, :3].tolist() == approx([0.1] * 3)
     assert not fit.conf_int().isna().any(axis=None)
     assert fit.params.get("sigma", 0) == 0
 
@@ -254,4 +254,4 @@ def test_a_fixed_share_of_zeros_is_tested():
 
 
 def test_few_zeros_do_not_bound_a_high_quantile():
-    assert mle([0, 0, 0]).negative_binomial().quantile(0.99).loc[0.99].tolist() == [0, 0, np.inf]
+    assert mle([0, 0, 0]).negative_binomial().quantile(0.99).iloc[0, :3].tolist() == [0, 0, np.inf]

@@ -205,6 +205,6 @@ def test_zero_adjusted_is_a_share_and_the_positive_fit(family):
     assert result.mean == pytest.approx(0.75 * positive.mean)
     assert result.dist.cdf(result.dist.ppf(0.6)) == pytest.approx(0.6)
     table = result.quantile([0.05, 0.26, 0.9])
-    assert table.loc[0.05].tolist() == [0, 0, 0]
+    assert table.loc[0.05].tolist() == [0, 0, 0, 0]
     assert table.loc[0.9, "lower"] < result.dist.ppf(0.9) < table.loc[0.9, "upper"]
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(result)).cov, result.cov)

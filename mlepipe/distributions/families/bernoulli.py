@@ -19,16 +19,22 @@ class Bernoulli(Distribution):
     support = LABELS
 
     def logpdf(self, x: Floats, p: Floats) -> Floats:
-        return np.where(x == 1, np.log(p), np.log1p(-p))
+        return np.where(x == 1, np.log(p), np.where(x == 0, np.log1p(-p), -np.inf))
 
     def logcdf(self, x: Floats, p: Floats) -> Floats:
-        return np.where(x < 1, np.log1p(-p), 0.0)
+        return np.where(x < 0, -np.inf, np.where(x < 1, np.log1p(-p), 0.0))
 
     def logsf(self, x: Floats, p: Floats) -> Floats:
-        return np.where(x < 1, np.log(p), -np.inf)
+        return np.where(x < 0, 0.0, np.where(x < 1, np.log(p), -np.inf))
 
     def ppf(self, q: Floats, p: Floats) -> Floats:
         return np.where(q > 1 - p, 1.0, 0.0)
+
+    def mean(self, p: Floats) -> Floats:
+        return p
+
+    def excess(self, x: Floats, p: Floats) -> Floats:
+        return p * np.maximum(1 - x, 0) + (1 - p) * np.maximum(-x, 0)
 
     def scipy(self, stats: ModuleType, p: float) -> Frozen:
         return stats.bernoulli(p)

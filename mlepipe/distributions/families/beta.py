@@ -35,5 +35,13 @@ class Beta(Distribution):
         total = np.maximum(data.mean * (1 - data.mean) / data.sd**2 - 1, 0.5)
         return data.mean * total, (1 - data.mean) * total
 
+    def mean(self, alpha: Floats, beta: Floats) -> Floats:
+        return alpha / (alpha + beta)
+
+    def excess(self, x: Floats, alpha: Floats, beta: Floats) -> Floats:
+        y = np.clip(1 - x, 0, 1)
+        tail = self.mean(alpha, beta) * special.betainc(beta, alpha + 1, y)
+        return tail - x * special.betainc(beta, alpha, y)
+
     def scipy(self, stats: ModuleType, alpha: float, beta: float) -> Frozen:
         return stats.beta(alpha, beta)

@@ -33,6 +33,9 @@ class Binomial(OutOfTrials):
     def start(self, data: Summary) -> Start:
         return [data.mean / (np.maximum(self.trials, data.high) + 1)]
 
+    def mean(self, p: Floats) -> Floats:
+        return self.trials * p
+
     def scipy(self, stats: ModuleType, p: float) -> Frozen:
         return stats.binom(int(self.trials), p)
 

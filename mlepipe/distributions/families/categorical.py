@@ -26,14 +26,14 @@ class Categorical(Distribution):
         if len(set(names)) < len(names):  # such as 1 beside "1"
             names = [f"p[{label!r}]" for label in labels]
         self.parameters = [Share(name) for name in names]
-        self._values = np.array(labels, float) if numeric else np.arange(len(labels))
+        self.values = np.array(labels, float) if numeric else np.arange(len(labels))
 
     @property
     def options(self) -> dict[str, Any]:
         return {"labels": self.labels, "numeric": self.numeric}
 
     def _log_share(self, relation: np.ufunc, x: Floats, shares: Sequence[Floats]) -> Floats:
-        each = zip(shares, self._values, strict=True)
+        each = zip(shares, self.values, strict=True)
         return np.log(sum(share * relation(value, x) for share, value in each))
 
     def logpdf(self, x: Floats, *shares: Floats) -> Floats:
@@ -47,9 +47,16 @@ class Categorical(Distribution):
 
     def ppf(self, q: Floats, *shares: Floats) -> Floats:
         passed = sum((q > total + 1e-12 for total in np.cumsum(shares, axis=0)[:-1]), 0)
-        return self._values[passed] + 0 * shares[0]
+        return self.values[passed] + 0 * shares[0]
+
+    def mean(self, *shares: Floats) -> Floats:
+        return np.tensordot(self.values, shares, 1)
+
+    def excess(self, x: Floats, *shares: Floats) -> Floats:
+        each = zip(shares, self.values, strict=True)
+        return sum((share * np.maximum(value - x, 0) for share, value in each), 0 * x)
 
     def scipy(self, stats: ModuleType, *shares: float) -> Frozen:
         from mlepipe.distributions.frozen import finite
 
-        return finite(self._values, shares)
+        return finite(self.values, shares)

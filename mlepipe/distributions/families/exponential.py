@@ -33,5 +33,8 @@ class Exponential(Distribution):
     def start(self, data: Summary) -> Start:
         return [1 / data.mean]
 
+    def mean(self, rate: Floats) -> Floats:
+        return 1 / rate
+
     def scipy(self, stats: ModuleType, rate: float) -> Frozen:
         return stats.expon(scale=1 / rate)

@@ -36,5 +36,12 @@ class Gamma(Distribution):
         shape = data.fixed.get("shape", data.mean / scale)
         return shape, data.mean / shape
 
+    def mean(self, shape: Floats, scale: Floats) -> Floats:
+        return shape * scale
+
+    def excess(self, x: Floats, shape: Floats, scale: Floats) -> Floats:
+        y = np.maximum(x, 0) / scale
+        return shape * scale * special.gammaincc(shape + 1, y) - x * special.gammaincc(shape, y)
+
     def scipy(self, stats: ModuleType, shape: float, scale: float) -> Frozen:
         return stats.gamma(shape, scale=scale)

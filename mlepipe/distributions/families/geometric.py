@@ -32,6 +32,12 @@ class Geometric(CountDistribution):
     def start(self, data: Summary) -> Start:
         return [1 / (1 + data.mean)]
 
+    def mean(self, p: Floats) -> Floats:
+        return (1 - p) / p
+
+    def excess(self, x: Floats, p: Floats) -> Floats:
+        return np.exp(self.logsf(x, p)) / p
+
     def scipy(self, stats: ModuleType, p: float) -> Frozen:
         return stats.geom(p, loc=-1)
 

@@ -7,7 +7,7 @@ from scipy import special
 from mlepipe.arrays import Floats, Numbers
 from mlepipe.distributions.base import Distribution, Frozen, Start, Summary
 from mlepipe.distributions.parameters import Parameter, Positive, TailShape
-from mlepipe.distributions.tails import log_failure
+from mlepipe.distributions.tails import log_failure, patched
 from mlepipe.statistics import elementary
 
 _QUANTILES = np.exp(-np.log(2) * np.array([3, 1, 1 / 3]))  # evenly spaced for the Gumbel
@@ -31,6 +31,7 @@ class Gev(Distribution):
         Positive("scale"),
         TailShape("shape", rivals=(-0.9, 0.7)),
     )
+    has_quick_ppf = True
 
     def logpdf(self, x: Floats, loc: Floats, scale: Floats, shape: Floats) -> Floats:
         y = _as_gumbel(x, loc, scale, shape)
@@ -74,6 +75,18 @@ class Gev(Distribution):
             elif "loc" not in data.fixed:
                 loc = loc + np.where(below > 0, -below, np.maximum(above, 0))
         return loc, scale, shape
+
+    def mean(self, loc: Floats, scale: Floats, shape: Floats) -> Floats:
+        series = np.euler_gamma + shape * (np.euler_gamma**2 / 2 + np.pi**2 / 12)
+        standard = np.where(abs(shape) < 1e-5, series, (special.gamma(1 - shape) - 1) / shape)
+        return np.where(shape >= 1, np.inf, loc + scale * standard)
+
+    def excess(self, x: Floats, loc: Floats, scale: Floats, shape: Floats) -> Floats:
+        rate = np.exp(-_as_gumbel(x, loc, scale, shape))
+        share = -np.expm1(-rate)
+        beyond = (special.gamma(1 - shape) * special.gammainc(1 - shape, rate) - share) / shape
+        value = np.where(shape >= 1, np.inf, scale * beyond + (loc - x) * share)
+        return patched(value, abs(shape) < 1e-5, super().excess, x, loc, scale, shape)
 
     def scipy(self, stats: ModuleType, loc: float, scale: float, shape: float) -> Frozen:
         return stats.genextreme(-shape, loc, scale)

@@ -44,6 +44,9 @@ class InverseGaussian(Distribution):
     def start(self, data: Summary) -> Start:
         return data.mean, data.mean / data.log_sd**2
 
+    def mean(self, mu: Floats, shape: Floats) -> Floats:
+        return mu
+
     def scipy(self, stats: ModuleType, mu: float, shape: float) -> Frozen:
         return stats.invgauss(mu / shape, scale=shape)
 

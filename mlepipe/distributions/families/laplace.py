@@ -27,6 +27,11 @@ class Laplace(LocationScale):
     def standard_ppf(self, q: Floats) -> Floats:
         return -np.sign(q - 0.5) * np.log(2 * np.minimum(q, 1 - q))
 
+    def excess(self, x: Floats, loc: Floats, scale: Floats) -> Floats:
+        return np.maximum(loc - x, 0) + np.where(
+            scale > 0, scale / 2 * np.exp(-abs(x - loc) / scale), 0
+        )
+
     def scipy(self, stats: ModuleType, loc: float, scale: float) -> Frozen:
         return stats.laplace(loc, scale)
 

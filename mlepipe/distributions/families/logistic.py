@@ -1,5 +1,8 @@
 from types import ModuleType
 
+import numpy as np
+
+from mlepipe.arrays import Floats
 from mlepipe.distributions.base import Frozen
 from mlepipe.distributions.location_scale import LogisticLaw
 
@@ -9,6 +12,9 @@ class Logistic(LogisticLaw):
 
     CDF 1 / (1 + exp(−(x − loc) / scale)).
     """
+
+    def excess(self, x: Floats, loc: Floats, scale: Floats) -> Floats:
+        return scale * np.logaddexp(0, (loc - x) / scale)
 
     def scipy(self, stats: ModuleType, loc: float, scale: float) -> Frozen:
         return stats.logistic(loc, scale)

@@ -41,6 +41,13 @@ class NegativeBinomial(CountDistribution):
     def start(self, data: Summary) -> Start:
         return data.mean, data.mean**2 / np.maximum(data.sd**2 - data.mean, data.mean / 2)
 
+    def mean(self, mu: Floats, size: Floats) -> Floats:
+        return mu
+
+    def excess(self, x: Floats, mu: Floats, size: Floats) -> Floats:
+        at, above = np.exp(self.logpdf(x, mu, size)), np.exp(self.logsf(x, mu, size))
+        return mu * (1 + x / size) * at + (mu - x) * above
+
     def scipy(self, stats: ModuleType, mu: float, size: float) -> Frozen:
         return stats.nbinom(size, size / (size + mu))
 

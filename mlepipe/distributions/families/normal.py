@@ -1,5 +1,6 @@
 from types import ModuleType
 
+import numpy as np
 from scipy import special
 
 from mlepipe.arrays import Floats
@@ -26,6 +27,11 @@ class Normal(LocationScale):
 
     def standard_ppf(self, q: Floats) -> Floats:
         return special.ndtri(q)
+
+    def excess(self, x: Floats, mu: Floats, sigma: Floats) -> Floats:
+        z = (x - mu) / sigma
+        tail = np.exp(self.standard_logpdf(z)) - z * special.ndtr(-z)
+        return np.where(sigma > 0, sigma * tail, np.maximum(mu - x, 0))
 
     def scipy(self, stats: ModuleType, mu: float, sigma: float) -> Frozen:
         return stats.norm(mu, sigma)

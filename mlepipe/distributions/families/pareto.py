@@ -37,6 +37,13 @@ class Pareto(Distribution):
         scale = data.low * np.exp(-0.1 * data.log_sd)
         return 1 / (data.log_mean - np.log(scale)), scale
 
+    def mean(self, shape: Floats, scale: Floats) -> Floats:
+        return scale * shape / np.maximum(shape - 1, 0)
+
+    def excess(self, x: Floats, shape: Floats, scale: Floats) -> Floats:
+        start = np.maximum(x, scale)
+        return start * (scale / start) ** shape / np.maximum(shape - 1, 0) + (start - x)
+
     def scipy(self, stats: ModuleType, shape: float, scale: float) -> Frozen:
         return stats.pareto(shape, scale=scale)
 

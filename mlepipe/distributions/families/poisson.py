@@ -1,5 +1,7 @@
 from types import ModuleType
 
+import numpy as np
+
 from mlepipe.arrays import Floats
 from mlepipe.distributions.base import Frozen, Remarks, Start, Summary
 from mlepipe.distributions.counts import CountDistribution
@@ -29,6 +31,12 @@ class Poisson(CountDistribution):
 
     def start(self, data: Summary) -> Start:
         return [data.mean]
+
+    def mean(self, rate: Floats) -> Floats:
+        return rate
+
+    def excess(self, x: Floats, rate: Floats) -> Floats:
+        return rate * np.exp(self.logpdf(x, rate)) + (rate - x) * np.exp(self.logsf(x, rate))
 
     def scipy(self, stats: ModuleType, rate: float) -> Frozen:
         return stats.poisson(rate)

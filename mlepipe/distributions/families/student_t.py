@@ -48,6 +48,14 @@ class StudentT(Distribution):
         yield 3.0, median, scale
         yield 0.5, median, scale / 2  # a far outlier among few values
 
+    def mean(self, df: Floats, loc: Floats, scale: Floats) -> Floats:
+        return np.where(df > 1, loc, np.nan)
+
+    def excess(self, x: Floats, df: Floats, loc: Floats, scale: Floats) -> Floats:
+        z, density = (x - loc) / scale, scale * np.exp(self.logpdf(x, df, loc, scale))
+        beyond = density * (1 + z * z / df) / np.maximum(1 - 1 / df, 0)
+        return scale * (beyond - z * np.exp(_standard_logcdf(-z, df)))
+
     def scipy(self, stats: ModuleType, df: float, loc: float, scale: float) -> Frozen:
         return stats.t(df, loc, scale)
 

@@ -37,6 +37,13 @@ class Uniform(Distribution):
     def start(self, data: Summary) -> Start:
         return data.low - data.sd, data.high + data.sd
 
+    def mean(self, a: Floats, b: Floats) -> Floats:
+        return a / 2 + b / 2
+
+    def excess(self, x: Floats, a: Floats, b: Floats) -> Floats:
+        room = np.clip(b - x, 0, b - a)
+        return np.where(room > 0, room / (b - a), 0.0) * room / 2 + np.maximum(a - x, 0)
+
     def scipy(self, stats: ModuleType, a: float, b: float) -> Frozen:
         return stats.uniform(a, b - a)
 

@@ -22,6 +22,9 @@ class ZeroInflatedPoisson(ZeroInflated):
     def start(self, data: Summary) -> Start:
         return 0.2, data.mean / 0.8
 
+    def mean(self, zero: Floats, rate: Floats) -> Floats:
+        return (1 - zero) * rate
+
     def scipy(self, stats: ModuleType, zero: float, rate: float) -> Frozen:
         from mlepipe.distributions.frozen import zero_inflated_poisson
 

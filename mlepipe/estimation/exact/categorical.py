@@ -13,6 +13,7 @@ from mlepipe.estimation import pivots, rules, screening
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.exact.base import Labelled
 from mlepipe.estimation.model import Maximum
+from mlepipe.estimation.questions import Probability, Quantile, Question, TailMean
 from mlepipe.sources.base import Kind
 from mlepipe.sources.columns import sorted_labels
 from mlepipe.sources.sample import Sample
@@ -86,6 +87,27 @@ class Estimator(Labelled):
         p, n = self._free_shares(estimates.params)
         lower, upper = self._room() * np.array(pivots.wilson(self.counts, n, level)) + 0 * p
         return lower, upper
+
+    def exact_bounds(self, question: Question, params: Floats, level: float) -> Interval:
+        """Wilson's for shares of the levels, and Student's for means over them."""
+        family, n = self.distribution, self.n
+        value, levels = question.smooth(family, *params), family.values[:, None]
+        if isinstance(question, Probability):
+            lower, upper = special.logit(pivots.wilson(n * special.expit(value), n, level))
+        elif isinstance(question, Quantile):
+            # The least levels whose cumulative share may, and must, reach q.
+            shares = pivots.wilson(n * params.cumsum(axis=0).clip(0, 1), n, level)
+            upper, lower = (question.smooth(family, *np.diff(s, axis=0, prepend=0)) for s in shares)
+        else:
+            terms = levels
+            if isinstance(question, TailMean):
+                start = family.ppf(np.array(question.q), *params)
+                terms = start + np.maximum(levels - start, 0) / (1 - question.q)
+            error = np.sqrt((params * (terms - value) ** 2).sum(axis=0) / (n - 1))
+            half = np.nan_to_num(pivots.t_quantile(n - 1, level) * error, nan=np.inf)
+            lower, upper = np.clip([value - half, value + half], levels.min(), levels.max())
+        is_known = self.held.all()
+        return np.where(is_known, value, lower), np.where(is_known, value, upper)
 
     def label_counts(self, params: Floats) -> tuple[Sequence[Hashable], Floats, Floats]:
         return self.distribution.labels, self.counts, params

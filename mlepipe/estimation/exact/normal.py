@@ -12,11 +12,21 @@ from mlepipe.estimation import pivots
 from mlepipe.estimation.exact.base import Sufficient
 from mlepipe.estimation.location_scale import StandardizedLikelihood
 from mlepipe.estimation.model import Maximum
+from mlepipe.estimation.questions import (
+    NATURAL_TAIL,
+    Margin,
+    Mean,
+    Probability,
+    Quantile,
+    Question,
+    TailMean,
+)
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI
 from mlepipe.statistics.moments import LOG_MOMENTS, MOMENTS, MomentsSummary
 
 _UNIT_INFORMATION = np.diag([1.0, 2.0])[..., None]
+_MOST_FOR_PIVOTS = 10_000
 
 
 class Estimator(Sufficient, StandardizedLikelihood):
@@ -83,16 +93,42 @@ class Estimator(Sufficient, StandardizedLikelihood):
             half = pivots.t_quantile(n - 1, level) * self._moments.sd / np.sqrt(n - 1)
         return mu - half, mu + half
 
-    def exact_quantile_interval(self, q: float, params: Floats, level: float) -> Interval | None:
-        if self.n.max() > 10_000:  # by then the profile is as good, and safer
-            return None
-        from scipy import stats
+    def exact_bounds(self, question: Question, params: Floats, level: float) -> Interval | None:
+        """The noncentral t bounds mu + k sigma, and how many sigmas away a given value lies."""
+        logged = self.distribution.logged
+        match question:
+            case Quantile(q):
+                ends = self._beyond_mean(special.ndtri(q), params[0], level)
+                ends = np.exp(ends) if logged else ends
+            case Mean() | TailMean() if not logged:
+                k = question.smooth(self.distribution, np.zeros(1), np.ones(1))[0]
+                ends = self._beyond_mean(k, params[0], level)
+            case Margin(limit, side) if not logged:
+                ends = np.sort(side * self._scores(limit, level), axis=0)
+                ends /= -special.ndtri(NATURAL_TAIL)
+            case Probability(above, below, is_outside) if np.isinf(above) != np.isinf(below):
+                x = above if np.isinf(below) else below
+                sign = 1 if np.isinf(below) == is_outside else -1
+                z = np.sort(sign * self._scores(np.log(x) if logged else x, level), axis=0)
+                ends = special.log_ndtr(z) - special.log_ndtr(-z)
+            case _:
+                return None
+        return ends[0], ends[1]
 
-        tails, df = [[(1 - level) / 2], [(1 + level) / 2]], self.n - 1
-        t = stats.nct.ppf(tails, df, special.ndtri(q) * np.sqrt(self.n))
-        ends = params[0] + t * self._moments.sd / np.sqrt(df)
-        lower, upper = np.exp(ends) if self.distribution.logged else ends
-        return lower, upper
+    @property
+    def _df(self) -> Floats:
+        """NaN for so many values that the profile is as good, and safer."""
+        return np.where(self.n <= _MOST_FOR_PIVOTS, self.n - 1, np.nan)
+
+    def _beyond_mean(self, k: float, mu: Floats, level: float) -> Floats:
+        t = pivots.noncentral_t_quantiles(self._df, k * np.sqrt(self.n), level)
+        return mu + t * self._moments.sd / np.sqrt(self._df)
+
+    def _scores(self, x: float, level: float) -> Floats:
+        t = -self._offset(x) / self._moments.sd * np.sqrt(self._df)
+        return pivots.noncentralities(self._df, np.where(abs(t) < 1e4, t, np.nan), level) / np.sqrt(
+            self.n
+        )
 
     def remarks(self, params: Floats) -> Remarks:
         yield from super().remarks(params)

@@ -2,12 +2,14 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from scipy import special
 
 from mlepipe.arrays import Floats, Interval
 from mlepipe.distributions.base import Remarks
 from mlepipe.estimation import pivots
 from mlepipe.estimation.exact.base import Sufficient
 from mlepipe.estimation.newton import Score
+from mlepipe.estimation.questions import Question
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.positive import LOGS, RANGE
 
@@ -46,12 +48,20 @@ class Estimator(Sufficient):
         beyond = -np.log1p(-level) / n if known else pivots.beyond_extreme(n - 1, level)
         return scale * np.exp(-beyond / shape), scale
 
-    def exact_quantile_interval(self, q: float, params: Floats, level: float) -> Interval:
-        def draw(random: np.random.Generator, size: tuple[int, int]) -> Sequence[Floats]:
-            shape = params[0] * random.gamma(self.n - 1, size=size) / self.n
-            return shape, params[1] * np.exp(-random.exponential(size=size) / (self.n * shape))
-
-        return pivots.drawn_interval(partial(self.distribution.ppf, np.array(q)), draw, level)
+    def exact_bounds(self, question: Question, params: Floats, level: float) -> Interval:
+        function = partial(question.smooth, self.distribution)
+        return pivots.pivoted_interval(function, _pivots, _implied, params, self.n, level)
 
     def remarks(self, params: Floats) -> Remarks:
         yield "scale" not in self.fixed, "The scale has no standard error; its interval is exact."
+
+
+def _pivots(n: float, u: Floats, v: Floats) -> Sequence[Floats]:
+    """The shape over its estimate, and shape × log(least value / scale)."""
+    scores = np.linspace(-5, 5, 201)  # its logarithm is nearly straight in these
+    logs = np.log(special.gammaincinv(n - 1, special.ndtr(scores)) / n)
+    return np.exp(np.interp(special.ndtri(u), scores, logs)), -np.log(v) / n
+
+
+def _implied(shape: Floats, least: Floats, ratio: Floats, gap: Floats) -> Sequence[Floats]:
+    return shape * ratio, least * np.exp(-gap / (shape * ratio))

@@ -8,6 +8,7 @@ from mlepipe.distributions.base import Remarks
 from mlepipe.estimation import pivots
 from mlepipe.estimation.exact.base import Sufficient
 from mlepipe.estimation.model import Maximum
+from mlepipe.estimation.questions import Question
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.extent import ENDS
 
@@ -31,15 +32,20 @@ class Estimator(Sufficient):
         beyond = (b - a) * pivots.beyond_extreme(self.n - self.n_free + 1, level)
         return (a - beyond, a) if name == "a" else (b, b + beyond)
 
-    def exact_quantile_interval(self, q: float, params: Floats, level: float) -> Interval:
-        def draw(random: np.random.Generator, size: tuple[int, int]) -> Sequence[Floats]:
-            a, b = params
-            spacing = (b - a) / random.gamma(self.n - 1, size=size)
-            below, above = spacing * random.exponential(size=(2, *size))
-            return a - below, b + above
-
-        return pivots.drawn_interval(partial(self.distribution.ppf, np.array(q)), draw, level)
+    def exact_bounds(self, question: Question, params: Floats, level: float) -> Interval:
+        function = partial(question.smooth, self.distribution)
+        return pivots.pivoted_interval(function, _overhangs, _ends, params, self.n, level)
 
     def remarks(self, params: Floats) -> Remarks:
         yield from super().remarks(params)
         yield self.n_free > 0, "The ends have no standard errors; their intervals are exact."
+
+
+def _overhangs(n: float, u: Floats, v: Floats) -> Sequence[Floats]:
+    """How far each end lies beyond the data, in ranges of the data. Together they are Lomax."""
+    below = np.expm1(-np.log(u) / (n - 1))
+    return below, (1 + below) * np.expm1(-np.log(v) / n)
+
+
+def _ends(low: Floats, high: Floats, below: Floats, above: Floats) -> Sequence[Floats]:
+    return low - (high - low) * below, high + (high - low) * above

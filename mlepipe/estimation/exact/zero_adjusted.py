@@ -110,7 +110,9 @@ class SeparateZeros(CountsEvents):
         return self._zero_score(points).loglik + self.positive.logliks(points[1:])
 
     def exact_interval(self, name: str, params: Floats, level: float) -> Interval | None:
-        return pivots.wilson(self.zeros, self.n, level) if name == "zero" else None
+        if name == "zero":
+            return pivots.wilson(self.zeros, self.n, level)
+        return self.positive.exact_interval(name, params[1:], level)
 
     def intervals(self, estimates: Estimates, level: float) -> Interval:
         zero = np.where(self.held[0], np.nan, pivots.wilson(self.zeros, self.n, level))

@@ -5,7 +5,6 @@ It is normal in local coordinates, such as the log of a scale, so bounds stay in
 
 import itertools
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -14,9 +13,10 @@ from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.newton import invert
 from mlepipe.estimation.pivots import normal_quantile
+from mlepipe.estimation.questions import Question
 
 STORED_LEVEL = 0.95
-_STEPS, _NUDGE = 12, 1e-3
+_STEPS, _NUDGE = 30, 1e-3
 
 
 class NormalApproximation(Likelihood):
@@ -28,23 +28,31 @@ class NormalApproximation(Likelihood):
         correlation: Floats,
         ends: Floats | None,
     ) -> None:
-        """`ends` are the profile's at `STORED_LEVEL`, by parameter and side."""
+        """`ends` are the profile's at `STORED_LEVEL`, by parameter, side and group."""
         super().__init__(model.distribution, model.sample, model.fixed)
-        self._params, self._ends = params, ends
+        self._params, self._ends, self._n_free = params, ends, model.n_free
         deviations = se / self.distribution.units(params)
         self._regular: Mask = np.isfinite(np.log(deviations)) & ~self.held
         self._deviations = np.where(self._regular, deviations, 0.0)
-        both = self._regular & self._regular.T
-        self._local = np.where(both, self._deviations * correlation * self._deviations.T, 0.0)
+        both = self._regular & self._regular[:, None]
+        self._local = np.where(both, self._deviations * correlation * self._deviations[:, None], 0)
         if not np.isfinite(self._local).all():
             raise ValueError("a correlation is missing")
 
     @property
+    def n_free(self) -> int | np.ndarray:
+        return self._n_free
+
+    @property
     def information(self) -> Floats:
-        return invert(self._local[..., None], self._regular)[0]
+        return invert(self._local, self._regular)[0]
 
     def regular(self, params: Floats) -> Mask:
         return self._regular
+
+    @property
+    def _on_boundary(self) -> Mask:
+        return ~(self._regular | self.held | np.isnan(self._params))
 
     def caveats(self, level: float, joint: bool) -> list[str]:
         """For intervals at this level. A `joint` one rests on all parameters at once."""
@@ -54,7 +62,7 @@ class NormalApproximation(Likelihood):
             "A stored fit has no rows to profile the likelihood with, so these intervals come from "
             "its covariance, by the normal approximation."
         ]
-        for name in itertools.compress(self.names, ~(self._regular | self.held)):
+        for name in itertools.compress(self.names, map(np.any, self._on_boundary)):
             notes.append(
                 f"{name} lies on a boundary and has no standard error, so its range is scaled from "
                 "its stored 95% interval."
@@ -65,59 +73,88 @@ class NormalApproximation(Likelihood):
         return level == STORED_LEVEL and self._ends is not None
 
     def intervals(self, estimates: Estimates | None, level: float) -> Interval:
-        stored = np.full((len(self.names), 2), np.nan) if self._ends is None else self._ends
+        best = self._params[:, None]
+        stored = np.nan * np.hstack([best, best]) if self._ends is None else self._ends
         if not self._is_stored(level):
-            step = normal_quantile(level) * self._deviations * [-1, 1]
-            ends = self._at(self._params, step)
-            for row, parameter in enumerate(self.distribution.parameters):
-                if parameter.is_tied:  # steps of all the shares at once would cancel
-                    ends[row] = parameter.moved(self._params[row], step[row], 1.0)
-            ends = np.where(self._regular, ends, self._scaled(stored, level))
-            stored = np.where(self.held, np.nan, ends)
-        return stored[:, :1], stored[:, 1:]
+            step = normal_quantile(level) * self._deviations[:, None] * [[-1], [1]]
+            ends = np.where(self._regular[:, None], self._alone(step), self._scaled(stored, level))
+            stored = np.where(self.held[:, None], np.nan, ends)
+        return stored[:, 0], stored[:, 1]
+
+    def _alone(self, step: Floats) -> Floats:
+        """Each parameter after its own step. A mixture's shares would else be made to sum to 1."""
+        family, best = self.distribution, self._params[:, None]
+        ends = self._at(best, step)
+        for row, parameter in enumerate(family.parameters):
+            if parameter.is_tied:
+                ends[row] = parameter.moved(best[row], step[row], 1.0)
+        return ends
 
     def _scaled(self, ends: Floats, level: float) -> Floats:
         """From a boundary the log-likelihood may fall linearly or as a square: takes the wider."""
-        ratio, best = normal_quantile(level) / normal_quantile(STORED_LEVEL), self._params
+        ratio, best = normal_quantile(level) / normal_quantile(STORED_LEVEL), self._params[:, None]
         factor = max(ratio, ratio**2)
         scaled = np.where(np.isinf(best), ends / factor, best + factor * (ends - best))
         return np.clip(scaled, *self._limits)
 
     @property
     def _limits(self) -> Floats:
-        return np.array([(p.lower, p.upper) for p in self.distribution.parameters]).T[..., None]
+        return np.array([(p.lower, p.upper) for p in self.distribution.parameters]).T[
+            ..., None, None
+        ]
 
     def _at(self, params: Floats, step: Floats) -> Floats:
-        """A parameter that may not step below its range, as a GEV's shape, stops at the end."""
+        """By parameter, point and group. One that may not step below its range stops at the end."""
         moved = np.fmax(self.distribution.moved(params, step), self._limits[0])
-        return np.where(self._regular, moved, params)
+        return np.where(self._regular[:, None], moved, params)
 
     def exact_interval(self, name: str, params: Floats, level: float) -> Interval:
         lower, upper = self.intervals(None, level)
         return lower[self.names.index(name)], upper[self.names.index(name)]
 
-    def exact_quantile_interval(self, q: float, params: Floats, level: float) -> Interval:
+    def exact_bounds(self, question: Question, params: Floats, level: float) -> Interval:
         """Over the confidence ellipsoid, with any boundary parameter at either of its ends."""
-        ends = np.where(self._regular | self.held, params, np.hstack(self.intervals(None, level)))
-        quantile = partial(self.distribution.ppf, np.array(q))
-        found = [
-            self._extreme(quantile, np.array(corner)[:, None], side * normal_quantile(level))
-            for corner in itertools.product(*map(np.unique, ends))
-            for side in (-1, 1)
-        ]
-        return np.min(found, keepdims=True), np.max(found, keepdims=True)
+        ends = np.where(self._on_boundary, self.intervals(None, level), params)
+        sides = ((0, 1) if row.any() else (0,) for row in self._on_boundary)
+        stretch, rows = question.stretch(self.distribution), np.arange(len(params))
+        found = np.array(
+            [
+                self._extreme(
+                    lambda *each: question.smooth(self.distribution, *each),
+                    ends[np.array(corner), rows][:, None],
+                    side * normal_quantile(level),
+                )
+                for corner in itertools.product(*sides)
+                for side in (-1, 1)
+            ]
+        )
+        is_undefined = np.isnan(found).any(axis=0)
+        lower = np.where(is_undefined, stretch.lower, found.min(axis=0))
+        return lower, np.where(is_undefined, stretch.upper, found.max(axis=0))
 
-    def _extreme(self, function: Callable[..., Floats], centre: Floats, reach: float) -> float:
-        """Each step goes to the point of the ellipsoid that lies farthest along the slope."""
-        variances, axes = np.linalg.eigh(self._local)
-        root = axes * np.sqrt(np.maximum(variances, 0))
-        nudges = _NUDGE * np.hstack([np.zeros(centre.shape), np.eye(len(root)), -np.eye(len(root))])
-        point, values = np.zeros(centre.shape), []
+    def _extreme(self, function: Callable[..., Floats], centre: Floats, reach: float) -> Floats:
+        """From the best of the parameters' own extremes, each step goes to the point of the
+        ellipsoid that lies farthest along the slope."""
+        variances, axes = np.linalg.eigh(self._local.transpose(2, 0, 1))
+        root = (axes * np.sqrt(np.maximum(variances, 0))[:, None]).transpose(1, 2, 0)
+        size, sign = len(root), np.sign(reach)
+
+        def heights(points: Floats) -> Floats:
+            return sign * function(*self._at(centre, np.einsum("ijg,jpg->ipg", root, points)))
+
+        own = np.nan_to_num(root / self._deviations[:, None], posinf=0, neginf=0).swapaxes(0, 1)
+        starts = reach * np.hstack([own, -own])
+        at_starts = heights(starts)
+        best, point = (
+            at_starts.max(axis=0),
+            starts[:, at_starts.argmax(axis=0), np.arange(root.shape[2])],
+        )
+        nudges = _NUDGE * np.hstack([np.zeros((size, 1)), np.eye(size), -np.eye(size)])[..., None]
         for _ in range(_STEPS):
-            heights = function(*self._at(centre, root @ (point + nudges)))
-            values.append(heights[0])
-            slope = np.subtract(*np.split(heights[1:], 2))
-            if not 0 < (size := np.hypot.reduce(slope)) < np.inf:
+            around = heights(point[:, None] + nudges)
+            best, slope = np.maximum(best, around[0]), np.subtract(*np.split(around[1:], 2))
+            ahead = abs(reach) * slope / np.hypot.reduce(slope, axis=0)
+            if not (abs(ahead - point) > 1e-5).any():
                 break
-            point = reach * (slope / size)[:, None]
-        return float(np.max(values) if reach > 0 else np.min(values))
+            point = np.where(np.isnan(ahead).any(axis=0), point, ahead)
+        return sign * best

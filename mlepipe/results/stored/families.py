@@ -111,5 +111,6 @@ def approximated(ledger: Ledger, figures: Figures, ranges: bool = False) -> Esti
     if figures.correlation is None:
         raise ValueError("it has neither statistics nor a correlation")
     model.sample = model.sample.rebound(ranges=ranges)
-    model = NormalApproximation(model, params, se, figures.correlation, figures.intervals)
+    ends = None if figures.intervals is None else figures.intervals[..., None]
+    model = NormalApproximation(model, params, se, figures.correlation[..., None], ends)
     return figures.estimates(model, model.information)

@@ -232,7 +232,7 @@ REPORTED = {
 # What it gives only if its likelihood needs no rows.
 DERIVED = {
     "conf_int(0.8)": lambda fit: fit.conf_int(0.8),
-    "quantile": lambda fit: fit.quantile([0.1, 0.9]),
+    "quantile": lambda fit: fit.quantile([0.1, 0.9]).iloc[:, :3],
     "loglik_at": _elsewhere,
 }
 

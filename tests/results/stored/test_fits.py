@@ -85,7 +85,7 @@ def test_a_quantile_ranges_over_the_confidence_ellipse(case):
     steps = stats.norm.isf(0.05) * root @ [np.cos(angles), np.sin(angles)]
     shape, scale = (fit.params.values * np.exp(steps.T * (fit.se / fit.params).values)).T
     values = stats.weibull_min.ppf(0.02, shape, scale=scale)
-    assert_allclose(fit.quantile(0.02, 0.9).iloc[0, 1:], [values.min(), values.max()], 1e-6)
+    assert_allclose(fit.quantile(0.02, 0.9).iloc[0, 1:3], [values.min(), values.max()], 1e-6)
 
 
 @pytest.mark.parametrize("family", ["gev", "student_t", "gamma"])
@@ -112,7 +112,7 @@ def test_the_range_of_a_parameter_on_a_boundary_errs_on_the_wide_side(case, name
 def test_one_free_parameter_keeps_its_profile_in_quantiles():
     fit = fitted("weibull loss shape=1.5")
     table = loaded(fit).quantile(0.9)
-    assert table.equals(fit.quantile(0.9)) and not table.attrs
+    assert table.equals(fit.quantile(0.9).assign(observed=np.nan)) and not table.attrs
 
 
 def test_a_fit_whose_rows_changed_is_stored_without_intervals():

@@ -49,12 +49,18 @@ def assert_close(found, expected, rtol):
         assert found == expected
 
 
+# The stored answers took these bounds from random draws, the counts' by the normal approximation.
+SIMULATED = {"uniform": 3e-3, "pareto": 1e-2, "negative_binomial": 0.25}
+
+
 def assert_answers(fit, expected):
     found = answers(fit)
     assert set(expected) <= set(found)
     for question, answer in expected.items():
         # A profile is searched for anew, and ends within its solver's tolerance.
         rtol = {"params": 0, "conf_int": 0, "conf_int(0.8)": 1e-4, "quantile": 1e-4}.get(question)
+        if question == "quantile" and fit.family in SIMULATED:
+            rtol = SIMULATED[fit.family]
         if question == "cov":
             assert found["cov"][0] == answer[0]
             errors = fit.se.to_numpy()

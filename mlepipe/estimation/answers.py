@@ -1,0 +1,140 @@
+"""The answer to any question, with its bounds, for all groups at once.
+
+    asked = Answers(estimates)
+    estimate, lower, upper = asked.to(Quantile(0.99))
+
+Bounds are exact where the model has a pivot, and otherwise come from the profile likelihood.
+"""
+
+from functools import cached_property, partial
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from mlepipe.arrays import Floats, Interval, Mask
+from mlepipe.distributions.support import LABELS
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.pivots import wilson
+from mlepipe.estimation.profile import Profile
+from mlepipe.estimation.quantities import Quantity
+from mlepipe.estimation.questions import Margin, Probability, Question
+
+Side: TypeAlias = Literal["both", "lower", "upper"]
+_ALONG = np.linspace(0, 1, 201)[1:-1, None]
+
+
+class Answer(NamedTuple):
+    """By group; NaN for one without a fit."""
+
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+
+
+class Answers:
+    """Ask one of these all questions of one level and side, since they share some work."""
+
+    def __init__(
+        self, estimates: Estimates[Likelihood], level: float = 0.95, side: Side = "both"
+    ) -> None:
+        self._estimates, self._model, self._side = estimates, estimates.model, side
+        self._family, self._asked_level = estimates.model.distribution, level
+        self._level = level if side == "both" else 2 * level - 1  # of both ends together
+
+    def to(self, question: Question) -> Answer:
+        """An answer that does not exist, such as the mean of a Cauchy, is infinite."""
+        estimates, family = self._estimates, self._family
+        with np.errstate(all="ignore"):
+            value = question.smooth(family, *estimates.params) + np.zeros(len(estimates.n))
+            lower, upper = self._bounds(question, value)
+            least, greatest = question.stretch(family)
+            value = np.where(np.isnan(value), np.inf, value)
+            # Near an end that the data's extreme sets, an exact interval may miss the estimate.
+            lower = np.minimum(lower, value) if self._side != "upper" else least + 0 * estimates.n
+            upper = (
+                np.maximum(upper, value) if self._side != "lower" else greatest + 0 * estimates.n
+            )
+            shown = question.shown(family, np.array([value, lower, upper]))
+        return Answer(*np.where(estimates.ok, shown, np.nan))
+
+    def ppk(self, lower: float = -np.inf, upper: float = np.inf) -> Answer:
+        """By the percentile method: the lesser of the margins to the limits that there are."""
+        if self._family.support.whole or self._family.support is LABELS:
+            return Answer(*np.full((3, len(self._estimates.n)), np.nan))
+        limits = ((lower, -1), (upper, 1))
+        margins = [self.to(Margin(limit, side)) for limit, side in limits if np.isfinite(limit)]
+        return Answer(*np.min(margins, axis=0))
+
+    def out_of_spec(self, lower: float = -np.inf, upper: float = np.inf) -> Answer:
+        """A value on a limit is within it."""
+        return self.to(Probability(float(np.nextafter(lower, -np.inf)), upper, is_outside=True))
+
+    def _bounds(self, question: Question, value: Floats) -> Interval:
+        estimates, model = self._estimates, self._model
+        if not np.any(model.n_free) and not self._is_labelled:
+            return value, value
+        if np.ndim(model.n_free) == 0 and model.n_free == 1:
+            return self._along_one_parameter(question)
+        found = model.exact_bounds(question, estimates.params, self._level)
+        bounds = np.full((2, len(value)), np.nan) if found is None else np.array(found)
+        bounds = np.where(self._is_certain, value, bounds)
+        if self._has_only_zeros.any():
+            unseen = 1 - wilson(estimates.n, estimates.n, self._level)[0]
+            bounds = np.where(self._has_only_zeros, question.with_unseen(value, unseen), bounds)
+        if (left := estimates.ok & np.isnan(bounds).any(axis=0)).any():
+            quantity = Quantity(
+                model,
+                partial(question.smooth, self._family),
+                question.stretch(self._family),
+                partial(question.guide, self._family),
+            )
+            found = self._profile.of_quantity(quantity, left, not question.has_peak)
+            bounds = np.where(left, found, bounds)
+        return bounds[0], bounds[1]
+
+    @cached_property
+    def _profile(self) -> Profile:
+        return Profile(self._estimates, self._asked_level, self._side)
+
+    @property
+    def _is_labelled(self) -> bool:
+        return self._family.support is LABELS and len(self._family.parameters) > 1
+
+    @cached_property
+    def _is_certain(self) -> Mask:
+        """The groups whose fit is a single point."""
+        spreadless = (self._family.units(self._estimates.params) == 0).all(axis=0)
+        return spreadless & (not self._family.support.whole and not self._is_labelled)
+
+    @cached_property
+    def _has_only_zeros(self) -> Mask:
+        """Of counts: then all that is bounded is the share of zeros."""
+        if not self._family.support.whole:
+            return np.zeros(len(self._estimates.n), bool)
+        return self._family.logpdf(np.zeros(1), *self._estimates.params) == 0
+
+    @cached_property
+    def _parameter_ends(self) -> Floats:
+        """Both ends of the only free parameter's interval, by parameter, end and group."""
+        estimates, model = self._estimates, self._model
+        row = int(np.flatnonzero(~model.held[:, 0])[0])
+        # An end of the support has all its doubt on one side.
+        level = self._asked_level if model.at_ends(estimates.params)[row].all() else self._level
+        ends = np.repeat(estimates.params[:, None], 2, axis=1)
+        exact = model.exact_interval(model.names[row], estimates.params, level)
+        ends[row] = exact or self._profile.of_parameter(row)
+        return ends
+
+    def _along_one_parameter(self, question: Question) -> Interval:
+        points = self._parameter_ends
+        if question.has_peak:
+            between = points[:, :1] + _ALONG * (points[:, 1:] - points[:, :1])
+            points = np.concatenate([points, between], axis=1)
+        values = question.smooth(self._family, *points)
+        least, greatest = question.stretch(self._family)
+        is_undefined = np.isnan(values).any(axis=0)
+        return (
+            np.where(is_undefined, least, values.min(axis=0)),
+            np.where(is_undefined, greatest, values.max(axis=0)),
+        )

@@ -1,0 +1,21 @@
+"""Which groups of a result each of its models covers."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mlepipe.estimation.estimates import Estimates
+
+
+class Part(NamedTuple):
+    """The groups that one model covers. `rows` are their places in the index of the `Fits`."""
+
+    estimates: Estimates
+    groups: np.ndarray
+    rows: np.ndarray
+    remarks: Callable[[int], Sequence[str]] = lambda group: ()  # notes beside the model's own
+
+    def fitted(self) -> "Part":
+        ok = self.estimates.ok[self.groups]
+        return self._replace(groups=self.groups[ok], rows=self.rows[ok])
