@@ -27,7 +27,7 @@ from mlepipe.estimation.thinning import ALL_KEPT
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.extent import EXTENT
 
-_SHIFTS = 36
+_SHIFTS, _PLAIN_PEAK = 36, 10_000  # from so many rows on, half as many shifts show the peak
 _NEAREST, _FARTHEST = 1e-3, 300.0  # from the least value: in gaps to the next, and in deviations
 _WALL = 25.0  # the curvature that it adds to the log-likelihood
 
@@ -52,6 +52,7 @@ class ShiftedLikelihood(MultistartLikelihood):
     # Between the maximum and the spike, a profile is lowest this far below the least value. A wall
     # there keeps the search for confidence bounds out of the spike.
     _valley: Floats | float = 0.0
+    _holds_shift = False
     _leans_left: Mask | bool = False
     _drift: Floats | float = 0.0  # by parameter: ±1 where it runs off with a falling shift
 
@@ -63,15 +64,22 @@ class ShiftedLikelihood(MultistartLikelihood):
         return self.sample[EXTENT].low
 
     def singularity(self) -> Floats | None:
-        return self.fixed.get("shift", self.least) + 0 * self.n
+        return np.full(self.least.shape, self.fixed.get("shift", self.least))
 
     def score_over(self, summing: Summing, params: Floats, informative: Floats) -> Score:
         """The shift is measured in the distribution's spread."""
-        size, steps = len(params), stencil_steps(len(params))[..., None]
+        size = len(params) - self._holds_shift
+        steps = np.zeros((len(params), stencil_steps(size).shape[1], 1))
+        steps[:size, :, 0] = stencil_steps(size)
         own = self.distribution.positive.moved(params[:-1, None], steps[:-1])
         rest = np.broadcast_arrays(params[-1], self.distribution.spread(params), steps[-1])
-        sums = summing(partial(_terms, self.distribution), np.concatenate([own, rest]))
-        return Score(sums[0], sums[1 : size + 1], sums[size + 1 :].reshape(size, size, -1))
+        sums = summing(partial(_terms, self.distribution, size), np.concatenate([own, rest]))
+        gradient, hessian = np.zeros(params.shape), np.zeros((len(params), *params.shape))
+        gradient[:size], hessian[:size, :size] = (
+            sums[1 : size + 1],
+            sums[size + 1 :].reshape(size, size, -1),
+        )
+        return Score(sums[0], gradient, hessian)
 
     def score(self, params: Floats) -> Score:
         (loglik, gradient, hessian), gap = super().score(params), self.least - params[-1]
@@ -132,13 +140,14 @@ class ShiftedLikelihood(MultistartLikelihood):
                 excess.min(axis=0, where=excess > 0, initial=np.inf), whole.sd
             )
             ends = np.log([np.fmax(nearest, 1e-12 * abs(self.least)), _FARTHEST * whole.sd])
-            shifts = self.least - np.exp(np.linspace(ends[0], ends[1], _SHIFTS))
+            count = _SHIFTS if self.n[self.ok].min() < _PLAIN_PEAK else _SHIFTS // 2
+            shifts = self.least - np.exp(np.linspace(ends[0], ends[1], count))
         excess = values[:, None] - shifts
         data = WeightedSummary(excess, weights[:, None] * (excess > 0), self.fixed, whole.sd)
         own = next(self.distribution.positive.starts(data))
         starts = self.with_fixed([*own, shifts])
         plain = copy.copy(self)  # its trials are no groups of the sample
-        plain.distribution = Shifted(self.distribution.positive)
+        plain.distribution, plain._holds_shift = Shifted(self.distribution.positive), True
         return plain.trials(rows, starts, np.arange(len(starts))[:, None] < len(own))
 
     def require_convergence(self, ascent: Ascent) -> None:
@@ -166,14 +175,14 @@ class ShiftedLikelihood(MultistartLikelihood):
         return np.where(drift < 0, ends[:, :1], lower), np.where(drift > 0, ends[:, 1:], upper)
 
 
-def _terms(distribution: Shifted, part: Block, *points: Floats) -> list[Floats]:
+def _terms(distribution: Shifted, size: int, part: Block, *points: Floats) -> list[Floats]:
     """Each row's log-probability and its derivatives. A row near the shift gets a shorter step."""
     *own, shift, unit, steps = points
     ends = {name: getattr(part, name) for name in ("x", "lower", "upper")}
     ends = {name: end - shift[0] for name, end in ends.items() if end is not None}
     reach = np.clip(np.min([abs(end) for end in ends.values()], axis=0), 1e-100 * unit[0], unit[0])
     values = log_probabilities(distribution, part.replace(**ends), *own, steps * reach)
-    slopes, bends = along_axes(values[1:] - values[0], len(own) + 1)
-    for by_shift in (slopes[-1], bends[-1], bends[:, -1]):
+    slopes, bends = along_axes(values[1:] - values[0], size)
+    for by_shift in (slopes[-1], bends[-1], bends[:, -1]) if size > len(own) else ():
         by_shift *= unit[0] / reach
     return [values[0], *slopes, *bends.reshape(len(slopes) ** 2, part.x.size)]

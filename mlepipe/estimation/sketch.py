@@ -81,7 +81,7 @@ class _Open:
 class Sketch(Statistic):
     binding: Binding
     origins: tuple[float, ...] = ()  # by group; nodes are measured from it, and lie densest there
-    rows_per_group, task_factor = 1 << 13, 2
+    rows_per_group, task_factor, takes_flags = 1 << 13, 2, True
 
     def reduce(self, block: Block) -> Sketched:
         return self.closed(self.extend(None, block))

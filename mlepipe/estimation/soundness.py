@@ -78,10 +78,8 @@ def refitted(
         return estimates
     if not estimates.model.sample.rows.can_reread:
         return _if_negligible(estimates, error, groups)
-    if (origins := estimates.model.singularity()) is not None:
-        # One more pass, whose cells narrow towards it.
-        origins = np.where(np.isfinite(origins), origins, 0.0)
-        closer = sketched(estimates.model.sample.rows, tuple(origins.tolist()))
+    if origins := _origins(estimates.model):
+        closer = sketched(estimates.model.sample.rows, origins)
         estimates = _fitted_again(estimates, closer, wanted, estimates.ok)
         error = sketch_error(estimates)
         if error is None or not (groups := estimates.ok & ~is_sound(estimates, error)).any():
@@ -105,6 +103,13 @@ def refitted(
     return replace(
         exact, params=params, se=se, loglik=loglik, information=information, ok=ok, errors=errors
     )
+
+
+def _origins(model: Likelihood) -> tuple[float, ...]:
+    """For a sketch whose cells narrow towards the likelihood's singularity, if it has one."""
+    if (places := model.singularity()) is None:
+        return ()
+    return tuple(np.where(np.isfinite(places), places, 0.0).tolist())
 
 
 def _fitted_again(
@@ -138,7 +143,8 @@ def estimate_soundly(
     if (model.one_pass and not model.sample.source.is_only_sketch) or model.needs_rows:
         return estimate(model)
     model.requests()  # a column of the wrong kind is refused before it is read
-    if (sample := sketched(model.sample)) is not model.sample:
+    origins = _origins(model) if model.sample.source.in_memory else ()  # a look there costs little
+    if (sample := sketched(model.sample, origins)) is not model.sample:
         model = model.like(sample)
     estimates = estimate(model)
     error = sketch_error(estimates)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from mlepipe.tables.ranges import Ranges
 
 _BINDING = operator.itemgetter(0)
+_FLAG_ROLES = ("event", "left_censored")
 _KEPT_ROWS = 1 << 14  # a table of so few is one block, which serves every pass
 _SMALLEST_TASK = 1 << 17
 _LARGEST_TASK = 1 << 21
@@ -186,9 +187,9 @@ class FrameSource(Source):
                 length *= 4  # counting labels costs far more for each block than for each row
             whole = stop - start <= length or not self._copies(binding)
             length = stop if whole else max(length, _ROWS_PER_GROUP * self._n_groups)
-            total = [None] * len(own)
+            total, keeps_flags = [None] * len(own), all(s.takes_flags for _, s in own)
             for first in range(start, max(stop, start + 1), max(length, 1)):
-                block = self._block(binding, first, min(first + length, stop))
+                block = self._block(binding, first, min(first + length, stop), keeps_flags)
                 total = [s.extend(state, block) for (_, s), state in zip(own, total, strict=True)]
             states += [s.closed(state) for (_, s), state in zip(own, total, strict=True)]
         return states
@@ -205,7 +206,7 @@ class FrameSource(Source):
             return True
         return any(self.column(name).converts for name in binding.columns)
 
-    def _block(self, binding: Binding, start: int, stop: int) -> Block:
+    def _block(self, binding: Binding, start: int, stop: int, keeps_flags: bool = False) -> Block:
         if binding.has_ranges:
             block, gaps = self._block_of_ranges(binding, start, stop), None
         else:
@@ -223,10 +224,19 @@ class FrameSource(Source):
         for role, name in binding.side_columns:
             if role == "upper":
                 continue
+            side = self.column(name)
             if reading := binding.reading(role):
-                values = reading(self.column(name), start, stop, block.x)
+                values = reading(side, start, stop, block.x)
+            elif (
+                keeps_flags
+                and role in _FLAG_ROLES
+                and side.kind is Kind.FLAGS
+                and not side.converts
+            ):
+                setattr(block, role, read_only(side.read(start, stop)[0]))
+                continue
             else:
-                values = self.column(name).read_doubles(start, stop, role)
+                values = side.read_doubles(start, stop, role)
             setattr(block, role, read_only(values))
             gaps = np.isnan(values) if gaps is None else gaps | np.isnan(values)
         if binding.nondetects:

@@ -18,6 +18,7 @@ class Statistic(ABC):
     # If so, it compares by value, and is computed once for a sample. Others hold parameters.
     is_remembered: ClassVar[bool] = True
     rows_per_group: ClassVar[int] = 64  # of a task, so that its state costs little beside its rows
+    takes_flags: ClassVar[bool] = False  # `event` and `left_censored` need not be made doubles
     task_factor: ClassVar[int] = 1  # lengthens the tasks of one that is dear to begin and to merge
 
     @abstractmethod
