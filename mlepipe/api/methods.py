@@ -19,6 +19,8 @@ from mlepipe.results.fits import Fits
 from mlepipe.sources.base import Source
 from mlepipe.sources.by import Key, is_name, keys_in
 
+_SHOWN_COLUMNS = 30
+
 
 class Fitter:
     """One method for each family, and `fit`. `mlepipe.list_families()` lists them."""
@@ -178,6 +180,22 @@ class Methods(Fitter):
 
     There is one method for each family; `mlepipe.list_families()` lists them.
     """
+
+    @property
+    def columns(self) -> list[Hashable]:
+        """The names of the table's columns. A stream must be opened to learn them."""
+        return list(self.source.columns)
+
+    def __repr__(self) -> str:
+        try:
+            title, kinds = self.source.outline()
+        except (MleError, OSError) as error:
+            return f"<mlepipe scan that cannot be read: {error}>"
+        if kinds is None:
+            return f"<mlepipe scan of {title}, not yet opened>"
+        shown = [f"{name!r}: {kind.value}" if kind else repr(name) for name, kind in kinds.items()]
+        rest = [f"and {len(shown) - _SHOWN_COLUMNS:,} more"] * (len(shown) > _SHOWN_COLUMNS)
+        return "\n  ".join([f"<mlepipe scan of {title}>", *shown[:_SHOWN_COLUMNS], *rest])
 
     def compare(self, column: Hashable, **keywords: Any) -> pd.DataFrame:
         """The candidates of the automatic choice, best first. Takes the keywords of `fit`."""

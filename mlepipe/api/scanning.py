@@ -25,9 +25,10 @@ def scan(
 ) -> Methods:
     """Every method of `df.mle`, read in batches: `scan("events/*.parquet").gamma("latency")`.
 
-    `source` is the path of a Parquet or CSV file, a glob or a list of those; a polars frame, lazy
-    or not; anything that offers an Arrow stream, such as a DuckDB relation; or an iterable of
-    DataFrames, such as `pd.read_sql(..., chunksize=...)`. No row is read until a method is called.
+    `source` is the path of a Parquet or CSV file, a folder, a glob or a list of those; a pandas
+    frame; a polars frame, lazy or not; anything that offers an Arrow stream, such as a DuckDB
+    relation; or an iterable of DataFrames, such as `pd.read_sql(..., chunksize=...)`. Folders named
+    like `year=2024` become columns. No row is read until a method is called.
 
     `encoding`, `decimal` and `cell_range` settle what a CSV file leaves open, as the command's
     `--encoding`, `--decimal` and `--range` do.

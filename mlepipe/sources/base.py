@@ -1,7 +1,7 @@
 """What every source can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -160,6 +160,10 @@ class Source(ABC):
     @abstractmethod
     def detached(self) -> "Source":
         """A source that holds no copy of the rows, and reads them as they are when next asked."""
+
+    def outline(self) -> tuple[str, Mapping[Hashable, Kind | None] | None]:
+        """What it is, and what its columns hold, as far as that shows without using up a row."""
+        return "a table", dict.fromkeys(self.columns)
 
     def shape(self) -> tuple[float, int]:
         """How many rows and groups there are, as far as that is known before a pass."""

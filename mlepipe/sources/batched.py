@@ -1,6 +1,6 @@
 """Rows that are read a batch at a time, in memory that does not grow with their number."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -86,7 +86,20 @@ class BatchSource(Source):
 
     def arrange(self, present: np.ndarray) -> tuple[np.ndarray, pd.Index]:
         assert self._groups is not None
-        return self._groups.arrange(present, lambda key, keys: self._model(key).as_key(key, keys))
+        return self._groups.arrange(present, self._as_key)
+
+    def _as_key(self, name: Hashable, keys: pd.Series) -> pd.Series:
+        keys = self._model(name).as_key(name, keys)
+        order = self.level_order(name) if keys.dtype == "category" else None
+        if order is None or not keys.dropna().isin(order).all():
+            return keys
+        return keys.cat.set_categories(order)
+
+    def outline(self) -> tuple[str, Mapping[Hashable, Kind | None] | None]:
+        if not self._dataset.is_open:
+            return self._dataset.title, None
+        first = next(self._dataset.parts())
+        return self._dataset.title, {name: first.kind(name) for name in first.columns}
 
     def detached(self) -> "BatchSource":
         source = BatchSource(self._dataset, self._groups and self._groups.copy())

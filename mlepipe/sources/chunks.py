@@ -27,6 +27,7 @@ class Chunks(Dataset):
     """Each frame is spooled whole, since a later call may want any column."""
 
     rereads_cheaply = True
+    title = "a stream of batches"
 
     def __init__(self, frames: Iterable[object]) -> None:
         self._frames = iter(frames)
@@ -41,6 +42,10 @@ class Chunks(Dataset):
                 if position == len(self._chunks) and not self._take_next():
                     return
             yield self._chunks[position]
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._chunks)
 
     def _take_next(self) -> bool:
         # An iterator that has raised looks finished, and its first rows would pass for all.
@@ -66,11 +71,16 @@ class ArrowStream(Dataset):
     """
 
     rereads_cheaply = True
+    title = "an Arrow stream"
 
     def __init__(self, source: object) -> None:
         self._source = source
         self._chunks: Chunks | None = None
         self._lock = threading.Lock()
+
+    @property
+    def is_open(self) -> bool:
+        return self._chunks is not None and self._chunks.is_open
 
     def parts(self) -> Iterator[Part]:
         require_working_polars()

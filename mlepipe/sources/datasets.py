@@ -5,11 +5,14 @@ import glob
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 
 from mlepipe.errors import DataError, MleError
+from mlepipe.sources.folders import Partition, files_in, partition_table, partition_texts
 from mlepipe.sources.parts import ParquetFile, Part, PolarsFrame, Query
 from mlepipe.tables.settings import Settings
 
@@ -17,12 +20,18 @@ _OPEN_FILES = 256  # each CSV file holds its first rows, and what was learnt of 
 
 
 class Dataset(ABC):
+    title: str
     rereads_cheaply = False
     needs_settling = False  # a part has asked to be read again, so others may too
 
     @abstractmethod
     def parts(self) -> Iterator[Part]:
         """At least one."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether a look at its columns leaves its source as it was."""
+        return True
 
     def version(self) -> object:
         """Something that differs once the rows have changed, as far as that can be seen."""
@@ -33,6 +42,9 @@ class PolarsDataset(Dataset):
     def __init__(self, frame: pl.DataFrame | pl.LazyFrame) -> None:
         self._frame = frame
         self.rereads_cheaply = isinstance(frame, pl.DataFrame)
+        self.title = "a polars query"
+        if isinstance(frame, pl.DataFrame):
+            self.title = f"a polars frame of {len(frame):,} rows"
 
     def parts(self) -> Iterator[Part]:
         frame = self._frame
@@ -43,12 +55,20 @@ class Files(Dataset):
     """Parquet and CSV files, told apart by their first bytes."""
 
     def __init__(self, patterns: Iterable[str | os.PathLike[str]], settings: Settings) -> None:
-        self._paths = [path for pattern in patterns for path in _matches(pattern)]
+        found = [(pattern, *_matches(pattern)) for pattern in patterns]
+        self._paths = [path for _, _, paths in found for path in paths]
+        self._texts = {
+            path: partition_texts(path, root) for _, root, paths in found for path in paths
+        }
         self._settings = settings
         self._opened: dict[Path, tuple[tuple[int, ...], Part]] = {}
         self.rereads_cheaply = _is_parquet(self._paths[0])
+        self.title = repr(os.fspath(found[0][0])) + (" and others" if len(found) > 1 else "")
+        if len(self._paths) > 1:
+            self.title = f"{len(self._paths):,} files, {self.title}"
 
     def parts(self) -> Iterator[Part]:
+        rows = {path: row for row, path in enumerate(self._texts)} if self._partitions else {}
         for path in self._paths:
             stamp = _stamp(path)
             opened_at, part = self._opened.get(path, (None, None))
@@ -56,7 +76,15 @@ class Files(Dataset):
                 part = self._open(path)
                 if path in self._opened or len(self._opened) < _OPEN_FILES:
                     self._opened[path] = stamp, part
-            yield part
+            yield Partition(part, self._partitions, rows[path]) if rows else part
+
+    @cached_property
+    def _partitions(self) -> dict[str, pd.Series]:
+        def is_text(name: str) -> bool:
+            noted = ParquetFile(self._paths[0]).pandas_columns if self.rereads_cheaply else {}
+            return noted.get(name, {}).get("pandas_type") == "unicode"
+
+        return partition_table(self._texts, is_text)
 
     def _open(self, path: Path) -> Part:
         if _is_parquet(path):
@@ -71,14 +99,20 @@ class Files(Dataset):
         return [_stamp(path) for path in self._paths]
 
 
-def _matches(pattern: str | os.PathLike[str]) -> list[Path]:
+def _matches(pattern: str | os.PathLike[str]) -> tuple[Path, list[Path]]:
+    """The folder below which the pattern leaves anything open, and the files."""
+    # Absolute, since a fit may read them again after the working folder has changed.
     path = Path(pattern).expanduser()
     if path.is_dir():
-        raise MleError(f"{path} is a folder. Name its files, as in {str(path / '*.parquet')!r}.")
-    names = [path] if path.exists() else sorted(glob.glob(str(path), recursive=True))
-    # Absolute, since a fit may read them again after the working folder has changed.
+        if files := files_in(path.absolute(), _is_parquet):
+            return path.absolute(), files
+        raise FileNotFoundError(errno.ENOENT, "No Parquet or CSV file is in", str(pattern))
+    if path.is_file():
+        return path.absolute().parent, [path.absolute()]
+    names = sorted(glob.glob(str(path), recursive=True))
     if files := [Path(name).absolute() for name in names if os.path.isfile(name)]:
-        return list(dict.fromkeys(files))
+        root = next((folder for folder in path.parents if not glob.has_magic(str(folder))), Path())
+        return root.absolute(), list(dict.fromkeys(files))
     raise FileNotFoundError(errno.ENOENT, "No file matches", str(pattern))
 
 

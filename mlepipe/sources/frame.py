@@ -77,6 +77,9 @@ class FrameSource(Source):
 
         return bool(holds_ranges(self.column(column)))
 
+    def outline(self) -> tuple[str, Mapping[Hashable, Kind | None]]:
+        return f"a pandas frame of {len(self.data):,} rows", dict.fromkeys(self.columns)
+
     def shape(self) -> tuple[float, int]:
         return len(self.data.index), self._n_groups
 

@@ -1,8 +1,10 @@
 """The pieces that a scanned table comes in: polars queries and Parquet files."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ import polars as pl
 from mlepipe.sources.agreement import holds_ranges
 from mlepipe.sources.base import Array, Kind
 from mlepipe.sources.batch import Batch
-from mlepipe.sources.queries import all_batches, reading
+from mlepipe.sources.queries import POLARS_ERRORS, all_batches, reading
 from mlepipe.statistics.levels import EXACT_BELOW
 
 BATCH_ROWS = 1 << 20
@@ -103,12 +105,44 @@ class PolarsFrame(Query):
 
 class ParquetFile(Query):
     def __init__(self, path: Path) -> None:
-        self.title = str(path)
-        query = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        self.title, self._path = str(path), path.absolute()
+        query = pl.scan_parquet(self._path, glob=False, hive_partitioning=False)
         super().__init__(query.select(pl.exclude(r"^__index_level_\d+__$")))  # pandas' row labels
 
     def place(self, row: int) -> str:
         return f"row {row} of {self.title}"
+
+    @cached_property
+    def pandas_columns(self) -> dict[str, dict[str, Any]]:
+        """What pandas noted of each column, if it wrote the file."""
+        with suppress(*POLARS_ERRORS, LookupError, TypeError, ValueError):
+            noted = json.loads(pl.read_parquet_metadata(self._path)["pandas"])["columns"]
+            return {column["field_name"]: column for column in noted}
+        return {}
+
+    def level_order(self, name: str) -> Sequence[Hashable] | None:
+        if self._schema[name] != pl.Categorical:
+            return super().level_order(name)
+        if self.pandas_columns.get(name, {}).get("pandas_type") != "categorical":
+            return None  # other writers list the labels as they come
+        return _dictionary_of(self._path, name)
+
+    def as_key(self, name: str, keys: pd.Series) -> pd.Series:
+        keys = super().as_key(name, keys)
+        if (self.pandas_columns.get(name, {}).get("metadata") or {}).get("ordered"):
+            return keys.cat.as_ordered() if keys.dtype == "category" else keys
+        return keys
+
+
+def _dictionary_of(path: Path, name: str) -> Sequence[Hashable] | None:
+    """polars loses its order. pandas wrote it with pyarrow, so that is usually at hand."""
+    try:
+        from pyarrow import parquet
+    except ImportError:
+        return None
+    with parquet.ParquetFile(path) as file:
+        first = next(file.iter_batches(1, columns=[name]), None)
+    return None if first is None else first.column(0).dictionary.to_pylist()
 
 
 def batch_rows(names: Sequence[Hashable]) -> int:

@@ -143,8 +143,6 @@ def test_schemas_that_differ(tmp_path):
 def test_what_cannot_be_scanned(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"none\*\.csv"):
         mlepipe.scan(tmp_path / "none*.csv")
-    with pytest.raises(MleError, match="is a folder"):
-        mlepipe.scan(tmp_path)
     with pytest.raises(TypeError, match="not int"):
         mlepipe.scan(3)
     with pytest.raises(TypeError, match="not float"):
