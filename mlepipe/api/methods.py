@@ -9,15 +9,20 @@ import pandas as pd
 from mlepipe.api.components import choose_components
 from mlepipe.api.several import fit_apart, fit_each
 from mlepipe.distributions import families
+from mlepipe.distributions.scipy_family import Generator, name_and_options
 from mlepipe.errors import MleError
 from mlepipe.estimation.calls import bind, fit_family, options_of
+from mlepipe.estimation.custom import custom_likelihood
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
+from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.soundness import estimate_soundly
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fit import Fit
 from mlepipe.results.fits import Fits
-from mlepipe.sources.base import Source
+from mlepipe.sources.base import Kind, Source
 from mlepipe.sources.by import Key, is_name, keys_in
+from mlepipe.sources.sample import Sample
 
 _SHOWN_COLUMNS = 30
 
@@ -36,19 +41,20 @@ class Fitter:
     def fit(
         self,
         column: Hashable | list[Hashable],
-        family: str = "auto",
+        family: str | Generator = "auto",
         *,
         by: Key = None,
         **keywords: Any,
     ) -> Any:
         """Fits `family`, or else the one that suits the column best.
 
+        A family is a name, or any distribution of SciPy's, such as `scipy.stats.nakagami`.
         With `by`, or a list of columns, it returns `Fits`. The automatic choice takes `weights`,
         censoring and truncation. It raises `DataError` for a column that it would skip, such as
         identifiers or dates.
         """
-        if not isinstance(family, str):
-            raise MleError(f"family must be one name, such as 'gamma' or 'auto', not {family!r}.")
+        family, made_with = name_and_options(family)
+        keywords |= made_with
         source = self._split(by)
         if isinstance(column, list | pd.Index):
             return self._shown(fit_each(source, list(column), family, keywords))
@@ -144,15 +150,31 @@ class Fitter:
         start: Mapping[str, float],
         weights: Any = None,
         *,
+        bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
+        logcdf: Callable[..., Any] | None = None,
+        logsf: Callable[..., Any] | None = None,
         by: Key = None,
+        **keywords: Any,
     ) -> Any:
-        """Maximises the sum of your own `logpdf(x, **params)`, which gets arrays of x."""
-        from mlepipe.estimation.custom import Custom
+        """Maximises the sum of your own `logpdf(x, **params)`, which gets arrays of x.
 
-        sample, _ = bind(self._split(by), column, {"weights": weights})
+        start: a first value for each parameter; pass one as a keyword to hold it fixed
+        bounds: (lower, upper) for some of the parameters, with None for no bound
+        logcdf: like `logpdf`; it allows censoring and truncation, and gives quantiles
+        logsf: the log of the upper tail, where 1 − CDF would have too few digits
+        """
+        functions = {"logpdf": logpdf, "logcdf": logcdf, "logsf": logsf}
+        sample, fixed = bind(self._split(by), column, {"weights": weights, **keywords})
+        if logcdf and sample.kind is Kind.LABELS and sample.source.holds_ranges(column):
+            sample = sample.rebound(ranges=True)
+        kind = Fit if logcdf is None else DistributionFit
+
+        def model_of(own: Sample) -> Likelihood:
+            return custom_likelihood(own, functions, start, bounds, fixed)
+
         if not sample.source.keys:
-            return Fit(estimate(Custom(sample, logpdf, start)))
-        return self._shown(fit_apart(sample, lambda own: Custom(own, logpdf, start), Fit))
+            return kind(estimate_soundly(model_of(sample)))
+        return self._shown(fit_apart(sample, model_of, kind))
 
     def _split(self, by: Key) -> Source:
         """The rows in the groups that `by`, or an earlier `groupby`, asks for."""
@@ -248,7 +270,7 @@ class SeriesMethods:
     def __init__(self, source: Source) -> None:
         self._table, self._column = Methods(source), source.columns[0]
 
-    def fit(self, family: str = "auto", **keywords: Any) -> Any:
+    def fit(self, family: str | Generator = "auto", **keywords: Any) -> Any:
         """Fits `family`, or else the one that suits the column best."""
         return self._table.fit(self._column, family, **keywords)
 
@@ -261,11 +283,10 @@ class SeriesMethods:
         logpdf: Callable[..., Any],
         start: Mapping[str, float],
         weights: Any = None,
-        *,
-        by: Key = None,
+        **keywords: Any,
     ) -> Any:
-        """Maximises the sum of your own `logpdf(x, **params)`, which gets arrays of x."""
-        return self._table.maximize(self._column, logpdf, start, weights, by=by)
+        """Maximises the sum of your own `logpdf(x, **params)`. Keywords as for a table."""
+        return self._table.maximize(self._column, logpdf, start, weights, **keywords)
 
 
 _OPTION_HELP = {

@@ -101,3 +101,35 @@ class Share(Parameter):
 
     def moved(self, value: Floats, step: Floats, partner: Numbers) -> Floats:
         return value / (value + (1 - value) * np.exp(-step))
+
+
+@dataclass(frozen=True)
+class Bounded(Parameter):
+    """Within bounds that a user gave, of which one may be infinite."""
+
+    ends: tuple[float, float] = (0.0, np.inf)
+
+    @classmethod
+    def of(cls, name: str, lower: float, upper: float) -> "Bounded":
+        edges = tuple(end for end in (lower, upper) if np.isfinite(end))
+        return cls(name, edges=edges, ends=(lower, upper))
+
+    def __post_init__(self) -> None:
+        lower, upper = self.ends
+        vars(self).update(lower=lower, upper=upper, allowed=f"from {lower:g} to {upper:g}")
+
+    def admits(self, value: float) -> bool:
+        return self.lower <= value <= self.upper and abs(value) < np.inf
+
+    def unit(self, value: Floats, partner: Numbers) -> Floats:
+        if len(self.edges) == 1:
+            return abs(value - self.edges[0])
+        return (value - self.lower) * ((self.upper - value) / (self.upper - self.lower))
+
+    def moved(self, value: Floats, step: Floats, partner: Numbers) -> Floats:
+        if len(self.edges) == 1:
+            return value + (value - self.edges[0]) * np.expm1(
+                step if self.edges[0] == self.lower else -step
+            )
+        growth, share = np.expm1(step), (value - self.lower) / (self.upper - self.lower)
+        return value + self.unit(value, partner) * growth / (1 + share * growth)

@@ -14,10 +14,13 @@ from mlepipe.distributions.base import Distribution
 from mlepipe.distributions.families import distribution_named, family_named, plain_name
 from mlepipe.distributions.limits import WideDistribution
 from mlepipe.distributions.mixture import MOST_COMPONENTS, SUFFIX, Mixture
+from mlepipe.distributions.scipy_family import ScipyFamily, is_foreign
 from mlepipe.distributions.shifted import SHIFTED, Shifted, can_shift
 from mlepipe.distributions.support import LABELS
+from mlepipe.distributions.user_density import UserDensity
 from mlepipe.distributions.zero_adjusted import PREFIX, ZeroAdjusted
 from mlepipe.errors import DataError, MleError, RangesFound
+from mlepipe.estimation.custom import Custom
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.exact import estimator_for
 from mlepipe.estimation.exact.zero_adjusted import SeparateZeros
@@ -27,6 +30,7 @@ from mlepipe.estimation.limits import WideLikelihood
 from mlepipe.estimation.location_scale import StandardizedLikelihood
 from mlepipe.estimation.mixture import KinkedMixtureLikelihood, MixtureLikelihood
 from mlepipe.estimation.peak import PeakLikelihood
+from mlepipe.estimation.scipy_likelihood import ScipyLikelihood
 from mlepipe.estimation.shifted import ShiftedLikelihood
 from mlepipe.estimation.soundness import estimate_soundly
 from mlepipe.estimation.standard_terms import LAWS
@@ -92,6 +96,8 @@ def _window(
 @cache
 def options_of(name: str) -> tuple[str, ...]:
     """The keywords that a family takes beside `weights` and fixed parameters."""
+    if is_foreign(plain_name(name)):
+        return OBSERVATION_KEYWORDS
     family, estimator = family_named(plain_name(name)), estimator_for(plain_name(name))
     return (
         *(() if family.support is LABELS else OBSERVATION_KEYWORDS),
@@ -140,6 +146,8 @@ def likelihood_on(sample: Sample, name: str, keywords: Mapping[str, Any]) -> Lik
         given = (k for k in OBSERVATION_KEYWORDS if getattr(sample.binding, k) is not None)
         _require_option(name, next(given, "truncated_below"))
     name, made_with = _wrapped(name, fixed)
+    if is_foreign(name) and "generator" in fixed:
+        made_with["generator"] = fixed.pop("generator")
     for keyword in fixed.keys() & options:
         (made_with if keyword == "trials" else settings)[keyword] = fixed.pop(keyword)
     distribution = distribution_named(name, **made_with)
@@ -209,6 +217,10 @@ def likelihood_of(
         return ShiftedLikelihood(distribution, sample, fixed)
     if distribution.name in LAWS:
         return StandardizedLikelihood(distribution, sample, fixed)
+    if isinstance(distribution, ScipyFamily):
+        return ScipyLikelihood(distribution, sample, fixed)
+    if isinstance(distribution, UserDensity):
+        return Custom(distribution, sample, fixed)
     if isinstance(distribution, WideDistribution):
         kind = WideLikelihood if distribution.is_smooth else PeakLikelihood
         return kind(distribution, sample, fixed)

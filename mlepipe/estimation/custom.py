@@ -1,131 +1,185 @@
-"""A user's own log-density, maximised with numerical derivatives."""
+"""The likelihood of a user's own log-density."""
 
-import itertools
-from collections.abc import Callable, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mlepipe.arrays import Floats, Numbers
-from mlepipe.distributions.base import Distribution
-from mlepipe.distributions.parameters import Parameter
+from mlepipe.arrays import Floats, Mask
+from mlepipe.distributions.parameters import Bounded, Parameter
+from mlepipe.distributions.user_density import UserDensity
 from mlepipe.errors import FitError, MleError
-from mlepipe.estimation.differences import STEP
-from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.foreign import ForeignLikelihood
+from mlepipe.estimation.likelihood import LEVEL
 from mlepipe.estimation.model import Maximum
-from mlepipe.estimation.newton import Ascent, ascend
+from mlepipe.estimation.newton import Ascent
 from mlepipe.sources.sample import Sample
-from mlepipe.statistics.base import Statistic
-from mlepipe.statistics.moments import MOMENTS
 
-_BEND = STEP**2  # of the mean log-density, over one step of the differences
-_ROUNDS = 8
+_NUDGE = 2e-3  # in local units, over which a row's log-density should bend by about its square
+_ROUNDS = 4
 
 
-class UserDensity(Distribution):
-    """Nothing is known of the parameters, so the length of a step in each has to be measured."""
-
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        names: Sequence[str],
-        units: Floats,
-        forgiving: bool = True,
-    ) -> None:
-        self.function, self._units, self._forgiving = function, units, forgiving
-        self.parameters = [Parameter(name) for name in names]
-
-    def partners(self, params: Floats) -> Sequence[Numbers]:
-        return self._units.tolist()
-
-    def logpdf(self, x: Floats, *params: Floats) -> Floats:
-        return np.array([self._at(x, point) for point in np.hstack(params).tolist()])
-
-    def _at(self, x: Floats, point: list[float]) -> Floats:
-        try:
-            values = np.asarray(
-                self.function(x, **dict(zip(self.names, point, strict=True))), float
-            )
-        except (ArithmeticError, ValueError):  # such as math.log of a negative trial value
-            if not self._forgiving:
-                raise
-            return np.full(x.size, np.nan)
-        if values.shape != x.shape:
-            raise MleError("logpdf must return one log-density for each value of x, not their sum.")
-        return values
-
-
-class Custom(Likelihood):
+class Custom(ForeignLikelihood):
     distribution: UserDensity
 
-    def __init__(
-        self, sample: Sample, logpdf: Callable[..., Any], start: Mapping[str, float]
-    ) -> None:
-        start = start.to_dict() if isinstance(start, pd.Series) else start
-        if not isinstance(start, Mapping) or not start:
-            raise MleError('start= must give each parameter a first value, such as {"a": 1.0}.')
-        density = UserDensity(logpdf, list(start), np.ones(len(start)), forgiving=False)
-        super().__init__(density, sample, {})
-        self._start = np.array([[self.check_value(*pair)] for pair in start.items()])
-        self._steps = 1e-3 * np.where(self._start == 0, 1.0, abs(self._start))[:, 0]
+    def require_spread(self) -> None:
+        """Only the search can tell whether a parameter is a spread."""
 
-    def statistics(self) -> Sequence[Statistic]:
-        return (MOMENTS,)
+    def sketch_doubt(self, estimates: Estimates) -> Floats:
+        """The function may have a step between any two nodes, so the sketch only gives a start."""
+        return np.inf + self.n
+
+    def on_limits(self, params: Floats) -> Mask:
+        return np.array([np.isin(*pair) for pair in zip(params, self._bounds, strict=True)])
+
+    @property
+    def _bounds(self) -> list[tuple[float, ...]]:
+        return [parameter.edges for parameter in self.distribution.parameters]
 
     def maximize(self) -> Maximum:
-        params = self._start
-        if not np.isfinite(self.loglik_at(params)[0]):
-            raise FitError(
-                f"The log-likelihood of {self.sample.name!r} is not finite at start=. Choose "
-                "values at which every row is possible."
-            )
-        self._use_steps()
-        self._calibrate(params[:, 0])
-        for _ in range(_ROUNDS):  # the natural units near the maximum may be far from the start's
-            steps = self._use_steps()
-            ascent = ascend(self, params, self.free(params), longest_step=np.inf)
-            params = ascent.params
-            axes = self._calibrate(params[:, 0])
-            if (abs(np.log(self._steps / steps)) < 1).all():
-                break
-        self._require_smooth_peak(ascent, axes)
+        start = self.with_fixed(self.distribution.first)
+        if len(self.n) > 1:  # replicates of a sample that has been fitted
+            return self.accept(self._up_to_bounds(start))
+        if self.on_sketch and self.agrees_with_sketch():
+            ascent = self.on_sketch
+            if ascent.converged[0] and not (ascent := self._up_to_bounds(ascent.params)).converged:
+                self.on_sketch = None
+                ascent = self._search(start)
+        else:
+            self.on_sketch = None
+            ascent = self._search(start)
+        self.found = ascent
+        self.distribution = replace(self.distribution, first=ascent.params[:, 0].tolist())
+        self.refuse_undetermined(ascent)
+        self.no_maximum(
+            ~ascent.converged & (self.n_free > 0),
+            "no smooth maximum was found. Try another start=, or bounds=, and check that the "
+            "likelihood has a maximum, and that logpdf has no kink and computes in float64",
+        )
         return self.accept(ascent)
 
-    def _use_steps(self) -> Floats:
-        self.distribution = UserDensity(self.distribution.function, self.names, self._steps / STEP)
-        return self._steps
-
-    def _require_smooth_peak(self, ascent: Ascent, axes: Floats) -> None:
-        """Standard errors mean nothing at a kink or along a ridge."""
-        far_down, down, centre, up, far_up = axes
-        near, far = 2 * centre - up - down, (2 * centre - far_up - far_down) / 4
-        unused = (axes == centre).all(axis=0)
-        if ascent.converged[0] and not unused.any():
-            sizes = np.sqrt(np.diag(ascent.information[:, :, 0]))
-            values, vectors = np.linalg.eigh(ascent.information[:, :, 0] / np.outer(sizes, sizes))
-            unused = (abs(vectors[:, 0]) > 0.1) & (values[0] < 1e-7)
-        self.no_maximum(
-            unused.any(),
-            f"the data does not determine {', '.join(itertools.compress(self.names, unused))}",
-        )
-        self.no_maximum(
-            ~ascent.converged | (abs(near - far) > 0.01 * near).any(),
-            "no smooth maximum was found. Try another start=, and check that the likelihood has a "
-            "maximum, and that logpdf has no kink and computes in float64",
-        )
-
-    def _calibrate(self, point: Floats) -> Floats:
-        """Sizes the steps, and returns the log-likelihood at −2 to 2 steps along each axis."""
-        for _ in range(30):
-            offsets = np.multiply.outer([-2, -1, 1, 2], np.diag(self._steps))
-            values = self.logliks(np.vstack([point, *(point + offsets)]).T[..., None])[:, 0]
-            axes = np.insert(values[1:].reshape(4, -1), 2, values[0], axis=0)
-            wanted = _BEND * max(self.n[0], 1e-3 * abs(values[0]))
-            # A slope limits the step too, or it would grow without end where there is no bend.
-            bend = np.maximum(abs(axes[1] + axes[3] - 2 * axes[2]), abs(axes[3] - axes[1]) / 1e4)
-            factor = np.where(np.isfinite(axes).all(axis=0), np.sqrt(wanted / bend), 0.1)
-            if not np.isfinite(values[0]) or (abs(np.log(factor)) < 1).all():
+    def _search(self, params: Floats) -> Ascent:
+        if "logcdf" in self.distribution.functions:
+            data = self.summary()
+            place = float(data.quantiles([0.5], 0.01)[0, 0]), float(data.sd[0])
+            self.distribution = replace(self.distribution, place=place)
+        self.distribution = replace(self.distribution, is_forgiving=False)
+        is_possible = np.isfinite(self.loglik_at(params)[0])
+        self.distribution = replace(self.distribution, is_forgiving=True)
+        if not is_possible:
+            self.fail(
+                self.ok.copy(),
+                FitError(
+                    f"The log-likelihood of {self.sample.name!r} is not finite at start=. Choose "
+                    "values at which every row is possible."
+                ),
+            )
+            return self.newton(params, self.ok)
+        self._measure_steps(params)
+        for _ in range(_ROUNDS):  # the natural units near the maximum may be far from the start's
+            ascent = self._up_to_bounds(params)
+            params, lengths = ascent.params, self.distribution.lengths
+            self._measure_steps(params)
+            if (abs(np.log(self.distribution.lengths / lengths)) < 1).all():
                 break
-            self._steps = self._steps * np.clip(factor, 0.01, 100)
-        return axes
+        self.distribution = replace(self.distribution, lengths=lengths)
+        return ascent
+
+    def _up_to_bounds(self, start: Floats) -> Ascent:
+        """A search that is heading for a bound goes on from there."""
+        has_bounds = any(self._bounds)
+        ascent = self.newton(start, self.ok, 2.0 if has_bounds else np.inf)
+        for row, edge in self.edges():
+            if (lost := self.ok & ~ascent.converged).any():
+                point = np.where(lost, ascent.params, np.nan)
+                point[row] = edge
+                lost &= self.loglik_at(point) >= ascent.loglik - LEVEL * self.n
+                ascent = ascent.replaced(lost, self.newton(point, lost))
+        return ascent
+
+    def _measure_steps(self, params: Floats) -> None:
+        """Sizes the steps of the unbounded parameters by how the likelihood bends along them."""
+        is_measured = self.free(params)[:, 0] & [not bounds for bounds in self._bounds]
+        axes = _NUDGE * np.eye(len(params))[:, is_measured, None]
+        for _ in range(30 if is_measured.any() else 0):
+            steps = np.hstack([0 * axes[:, :1], axes, -axes])
+            heights = self.logliks(self.moved(params[:, None], steps))[:, 0]
+            up, down = (heights[1:] - heights[0]).reshape(2, -1)
+            wanted = _NUDGE**2 * max(self.n[0], 1e-3 * abs(heights[0]))
+            # A slope limits the step too, or it would grow without end where there is no bend.
+            bend = np.maximum(abs(up + down), abs(up - down) / 1e4)
+            factor = np.where(np.isfinite(bend), np.sqrt(wanted / bend), 0.1)
+            if not np.isfinite(heights[0]) or (abs(np.log(factor)) < 1).all():
+                break
+            lengths = self.distribution.lengths.copy()
+            lengths[is_measured] *= np.clip(factor, 0.01, 100)
+            self.distribution = replace(self.distribution, lengths=lengths)
+
+
+def custom_likelihood(
+    sample: Sample,
+    functions: Mapping[str, Callable[..., Any] | None],
+    start: Mapping[str, float],
+    bounds: Mapping[str, Any] | None,
+    fixed: Mapping[str, Any],
+) -> Custom:
+    """From the arguments of `maximize`."""
+    start = start.to_dict() if isinstance(start, pd.Series) else start
+    if not isinstance(start, Mapping) or not (start or fixed):
+        raise MleError('start= must give each parameter a first value, such as {"a": 1.0}.')
+    given = {name: function for name, function in functions.items() if function is not None}
+    if "logcdf" not in given and not sample.binding.is_complete:
+        raise MleError("For censored or truncated rows, maximize needs logcdf= beside logpdf.")
+    values, bounds = {**start, **fixed}, {} if bounds is None else bounds
+    for purpose, function in given.items():
+        _require_signature(purpose, function, values)
+    if not isinstance(bounds, Mapping) or not bounds.keys() <= values.keys():
+        raise MleError(
+            f"bounds= must map some of {', '.join(values)} to pairs, such as {{'a': (0, None)}}."
+        )
+    parameters = [_parameter(name, bounds.get(name, (None, None))) for name in values]
+    model = Custom(UserDensity(given, parameters, [], np.ones(0)), sample, fixed)
+    first = [_inside(p, model.check_value(p.name, values[p.name])) for p in parameters]
+    lengths = np.array([abs(value) / 2 or 0.5 for value in first])
+    model.distribution = replace(model.distribution, first=first, lengths=lengths)
+    return model
+
+
+def _require_signature(purpose: str, function: object, values: Mapping[str, Any]) -> None:
+    if not callable(function):
+        raise MleError(f"{purpose} must be a function of x and the parameters, not {function!r}.")
+    try:
+        inspect.signature(function).bind(None, **values)
+    except TypeError as error:
+        raise TypeError(f"{purpose} cannot take x and {', '.join(values)}: {error}.") from None
+    except ValueError:  # a built-in that does not tell
+        return
+
+
+def _parameter(name: str, bounds: object) -> Parameter:
+    ends = list(bounds) if isinstance(bounds, tuple | list | np.ndarray) else []
+    if len(ends) == 2 and all(end is None or isinstance(end, Real) for end in ends):
+        low, high = (
+            float(o if e is None else e) for e, o in zip(ends, (-np.inf, np.inf), strict=True)
+        )
+        if low < high:
+            return (
+                Parameter(name)
+                if high - low == np.inf == -low == high
+                else Bounded.of(name, low, high)
+            )
+    raise MleError(
+        f"The bounds of {name} must be a lower and a higher number, or None for no bound, not "
+        f"{bounds!r}. To hold it fixed, pass {name}= as a keyword."
+    )
+
+
+def _inside(parameter: Parameter, value: float) -> float:
+    """A search could not leave a bound that it started on."""
+    room = 1e-3 * min(max(abs(value), 1), parameter.upper - parameter.lower)
+    return value + room * ((value == parameter.lower) - (value == parameter.upper))

@@ -148,18 +148,15 @@ class KinkedLikelihood(Likelihood):
         is_rough = (self.regular(params) & kinked[:, None]).any(axis=0)
         smooth = np.where(is_rough, np.nan, params)
         observed = -self.score_by_differences(smooth, ~kinked & ~self.held[:, 0]).hessian
-        steps = _SLOPE_STEP * np.hstack([np.eye(len(params)), -np.eye(len(params))])[..., None]
-        points = self.moved(np.where(is_rough, params, np.nan)[:, None], steps)
-        terms = partial(_slope_products, self.distribution, self.observations)
-        if not is_rough.any():
-            return observed
-        # A sketch keeps the windows apart from their rows. The difference of their sums is noisier.
-        sample = self.sample
-        sample = (
-            sample.rows if sample.binding.has_own_windows and sample.rows.can_reread else sample
+        return np.where(
+            is_rough, self.slope_information(np.where(is_rough, params, np.nan)), observed
         )
-        products = sample[SumsAt(terms, points, split=_undivided)]
-        return np.where(is_rough, products.reshape(observed.shape), observed)
+
+    def slope_information(self, params: Floats) -> Floats:
+        steps = _SLOPE_STEP * np.hstack([np.eye(len(params)), -np.eye(len(params))])[..., None]
+        terms = partial(_slope_products, self.distribution, self.observations)
+        sums = self.sample[SumsAt(terms, self.moved(params[:, None], steps), split=_undivided)]
+        return sums.reshape(len(params), *params.shape)
 
     def remarks(self, params: Floats) -> Remarks:
         yield from super().remarks(params)

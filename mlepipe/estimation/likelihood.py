@@ -194,6 +194,10 @@ class Likelihood(Model):
         """By group, the value near which the likelihood varies fastest, if that is not 0."""
         return None
 
+    def sketch_doubt(self, estimates: Estimates) -> Floats:
+        """By group, an error of the log-likelihood that a sketch's two rules might not show."""
+        return 0 * self.n
+
     # The surface.
 
     def logliks(self, points: Floats) -> Floats:

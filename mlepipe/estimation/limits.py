@@ -85,7 +85,7 @@ class WideLikelihood(Likelihood):
         for start in self.distribution.starts(self.summary()):
             params = np.where(wanted, self.with_fixed(start), np.nan)
             ascent = self._inland(params)
-            best = ascent if best is None else best.replaced(_is_better(ascent, best), ascent)
+            best = ascent if best is None else best.replaced(is_better(ascent, best), ascent)
             is_open = ~best.converged & ~(self.is_astray(best.params) & (best.loglik > -np.inf))
             if not (wanted := self.ok & (is_open | (self.informative < SMALL_SAMPLE))).any():
                 break
@@ -172,7 +172,7 @@ class _Inland:
         return score
 
 
-def _is_better(ascent: Ascent, best: Ascent) -> Mask:
+def is_better(ascent: Ascent, best: Ascent) -> Mask:
     """A maximum beats a way that has no end, however high that leads."""
     is_higher = ascent.loglik > best.loglik
     return np.where(ascent.converged == best.converged, is_higher, ascent.converged)

@@ -270,7 +270,11 @@ class Profile:
         model, start = self._model, self._estimates.params
         for row, edge in model.edges():
             if (on_edge := start[row] == edge).any():
-                values = 1 / _OFF_EDGE if edge == np.inf else abs(edge - _OFF_EDGE)
+                parameter = model.distribution.parameters[row]
+                lower, upper = parameter.lower, parameter.upper
+                offsets = _OFF_EDGE * min(max(abs(edge), 1), upper - lower)
+                values = edge + (offsets if edge == lower else -offsets)
+                values = 1 / _OFF_EDGE if edge == np.inf else values
                 points = np.repeat(np.where(on_edge, start, np.nan)[:, None], len(values), axis=1)
                 points[row] = values[:, None]
                 is_high = model.logliks(points) > (self._estimates.loglik + self._target()) / 2

@@ -24,11 +24,15 @@ class Stretch(NamedTuple):
     upper: float
 
     def __call__(self, value: Floats) -> Floats:
+        if self.lower == -np.inf < self.upper < np.inf:
+            return -np.log(self.upper - value)
         if self.upper < np.inf:
             return special.logit((value - self.lower) / (self.upper - self.lower))
         return np.log(value - self.lower) if self.lower > -np.inf else value
 
     def inverse(self, position: Floats) -> Floats:
+        if self.lower == -np.inf < self.upper < np.inf:
+            return self.upper - np.exp(-position)
         if self.upper < np.inf:
             return self.lower + (self.upper - self.lower) * special.expit(position)
         return self.lower + np.exp(position) if self.lower > -np.inf else position
@@ -37,7 +41,7 @@ class Stretch(NamedTuple):
     def reach(self) -> tuple[float, float]:
         """The positions beyond which doubles cannot tell a value from an end of the range."""
         if self.lower == -np.inf:
-            return -1e300, 1e300
+            return (-1e300, 1e300) if self.upper == np.inf else (-709.7, 30.0)
         return -30.0 if self.lower else -744.0, 30.0 if self.upper < np.inf else 709.7
 
 

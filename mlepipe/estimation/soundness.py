@@ -36,7 +36,8 @@ def sketch_error(estimates: Estimates[Likelihood]) -> Error | None:
     if (other := by_other_rule(model.sample)) is None:
         return None
     binding = other.binding
-    if not estimates.ok.any() or (
+    doubt = model.sketch_doubt(estimates) if estimates.ok.any() else np.inf
+    if np.all(doubt == np.inf) or (
         model.support.whole and (binding.is_censored or binding.has_own_windows)
     ):  # the ends of counts are rounded, which is not smooth
         return Error(np.full(estimates.params.shape, np.inf), np.full(len(estimates.n), np.inf))
@@ -48,7 +49,8 @@ def sketch_error(estimates: Estimates[Likelihood]) -> Error | None:
             np.where(a == b, 0.0, np.nan_to_num(abs(a - b), nan=np.inf))
             for a, b in ((again.params, estimates.params), (again.loglik, estimates.loglik))
         )
-        return Error(*gaps)
+        params, loglik = gaps
+        return Error(params, np.fmax(loglik, doubt))
 
 
 def is_sound(estimates: Estimates[Likelihood], error: Error | None) -> Mask:

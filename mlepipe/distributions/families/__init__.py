@@ -7,6 +7,7 @@ from typing import Any
 
 from mlepipe.distributions.base import Distribution
 from mlepipe.distributions.mixture import SUFFIX, Mixture
+from mlepipe.distributions.scipy_family import ScipyFamily, is_foreign
 from mlepipe.distributions.shifted import SHIFTED, Shifted, can_shift
 from mlepipe.distributions.support import LABELS
 from mlepipe.distributions.zero_adjusted import PREFIX, ZeroAdjusted
@@ -39,6 +40,10 @@ def plain_name(name: str) -> str:
 
 def distribution_named(name: str, components: Any = 2, **options: object) -> Distribution:
     """The inverse of a distribution's `name` and `options`."""
+    if is_foreign(plain_name(name)):
+        if name != plain_name(name):
+            raise MleError(f"{plain_name(name)} cannot be shifted, mixed or adjusted for zeros.")
+        return ScipyFamily(name, **options)
     found = family_named(plain_name(name))(**options)
     if name.removeprefix(PREFIX).startswith(SHIFTED):
         if not can_shift(found):

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from mlepipe.arrays import Floats
+from mlepipe.distributions.parameters import Parameter
+from mlepipe.distributions.scipy_family import CUSTOM
+from mlepipe.distributions.user_density import UserDensity
 from mlepipe.estimation.calls import TRUNCATION
-from mlepipe.estimation.custom import UserDensity
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.exact import bernoulli, categorical
 from mlepipe.estimation.fitting import estimate
@@ -22,8 +24,6 @@ from mlepipe.results.stored.strict import Fields, read_numbers, typed, write_num
 from mlepipe.sources.base import Binding, Kind
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.levels import LEVELS
-
-CUSTOM = "custom"
 
 
 class FitSource(StoredSource):
@@ -69,7 +69,7 @@ def written(estimates: Estimates[Likelihood]) -> tuple[Ledger, dict[str, Any]]:
 
 
 def read(document: Fields, ledger: Ledger, figures: Figures) -> tuple[type[Fit], Estimates]:
-    kind = Fit if ledger.family == CUSTOM else DistributionFit
+    kind = Fit if _is_custom(ledger) else DistributionFit
     if not ledger.states:
         return kind, approximated(ledger, figures, typed(document["ranges"], bool, "ranges"))
     refined = {name: read_numbers(document["refined"], name)[None] for name in document["refined"]}
@@ -79,6 +79,11 @@ def read(document: Fields, ledger: Ledger, figures: Figures) -> tuple[type[Fit],
         if again.n != figures.counts[0] or (abs(again.params[:, 0] - figures.params) > room).any():
             raise ValueError("its estimates do not follow from its statistics")
     return kind, figures.estimates(again.model, again.information)
+
+
+def _is_custom(ledger: Ledger) -> bool:
+    """Its mathematics was the user's code, which is never stored."""
+    return ledger.family.partition(".")[0] == CUSTOM
 
 
 def refitted(ledger: Ledger, refined: Mapping[str, Floats]) -> Estimates[Likelihood]:
@@ -95,9 +100,11 @@ def refitted(ledger: Ledger, refined: Mapping[str, Floats]) -> Estimates[Likelih
 def approximated(ledger: Ledger, figures: Figures, ranges: bool = False) -> Estimates[Likelihood]:
     """`ranges` says that the cells were such as "<0.5"."""
     source, params, se = FitSource(ledger), figures.params[:, None], figures.se[:, None]
-    if ledger.family == CUSTOM:
-        density = UserDensity(source.refuse, figures.names, figures.se)
-        model = Likelihood(density, Sample(source, Binding(VALUES)), {})
+    if _is_custom(ledger):
+        parameters, lengths = list(map(Parameter, figures.names)), figures.se
+        density = UserDensity({"logpdf": source.refuse}, parameters, [], lengths)
+        density.name = ledger.family
+        model = Likelihood(density, Sample(source, Binding(VALUES)), figures.fixed)
         model.sample.name = ledger.name
     else:
         described = ledger.model(source)
