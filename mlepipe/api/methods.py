@@ -299,6 +299,7 @@ _OPTION_HELP = {
     "truncated_above": "the same for values above it",
     "exposure": "the time or amount at risk in each row",
     "trials": "the number of trials: one number, or a column",
+    "threshold": "fit only the values above this; questions are answered for the whole column",
     "ddof": "divide the squared deviations by n − ddof",
     "success": "the label that counts as a success",
     "shifted": "add the parameter `shift`, at which the values begin",

@@ -19,6 +19,7 @@ from mlepipe.estimation.pivots import wilson
 from mlepipe.estimation.profile import Profile
 from mlepipe.estimation.quantities import Quantity
 from mlepipe.estimation.questions import Margin, Probability, Question
+from mlepipe.estimation.threshold import of_whole_column, reaches_below
 
 Side: TypeAlias = Literal["both", "lower", "upper"]
 _ALONG = np.linspace(0, 1, 201)[1:-1, None]
@@ -38,6 +39,7 @@ class Answers:
     def __init__(
         self, estimates: Estimates[Likelihood], level: float = 0.95, side: Side = "both"
     ) -> None:
+        estimates = of_whole_column(estimates)
         self._estimates, self._model, self._side = estimates, estimates.model, side
         self._family, self._asked_level = estimates.model.distribution, level
         self._level = level if side == "both" else 2 * level - 1  # of both ends together
@@ -45,6 +47,7 @@ class Answers:
     def to(self, question: Question) -> Answer:
         """An answer that does not exist, such as the mean of a Cauchy, is infinite."""
         estimates, family = self._estimates, self._family
+        is_answered = estimates.ok & ~reaches_below(estimates, question)
         with np.errstate(all="ignore"):
             value = question.smooth(family, *estimates.params) + np.zeros(len(estimates.n))
             lower, upper = self._bounds(question, value)
@@ -56,7 +59,7 @@ class Answers:
                 np.maximum(upper, value) if self._side != "lower" else greatest + 0 * estimates.n
             )
             shown = question.shown(family, np.array([value, lower, upper]))
-        return Answer(*np.where(estimates.ok, shown, np.nan))
+        return Answer(*np.where(is_answered, shown, np.nan))
 
     def ppk(self, lower: float = -np.inf, upper: float = np.inf) -> Answer:
         """By the percentile method: the lesser of the margins to the limits that there are."""

@@ -34,6 +34,7 @@ from mlepipe.estimation.scipy_likelihood import ScipyLikelihood
 from mlepipe.estimation.shifted import ShiftedLikelihood
 from mlepipe.estimation.soundness import estimate_soundly
 from mlepipe.estimation.standard_terms import LAWS
+from mlepipe.estimation.threshold import ThresholdLikelihood
 from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.sample import Sample
 
@@ -102,6 +103,7 @@ def options_of(name: str) -> tuple[str, ...]:
     return (
         *(() if family.support is LABELS else OBSERVATION_KEYWORDS),
         *filter(None, [family.row_size]),
+        *["threshold"] * (plain_name(name) == "generalized_pareto"),
         *(estimator.settings if estimator else ()),
         *["zero_adjusted"] * family.support.is_positive,
         *["shifted"] * can_shift(family),
@@ -149,7 +151,11 @@ def likelihood_on(sample: Sample, name: str, keywords: Mapping[str, Any]) -> Lik
     if is_foreign(name) and "generator" in fixed:
         made_with["generator"] = fixed.pop("generator")
     for keyword in fixed.keys() & options:
-        (made_with if keyword == "trials" else settings)[keyword] = fixed.pop(keyword)
+        (made_with if keyword in ("trials", "threshold") else settings)[keyword] = fixed.pop(
+            keyword
+        )
+    if "threshold" in made_with and name != plain_name(name):
+        raise MleError("threshold= does not go with shifted=, components= or zero_adjusted=.")
     distribution = distribution_named(name, **made_with)
     if name.endswith(SUFFIX):
         fixed = _in_each_component(distribution, fixed)
@@ -221,6 +227,8 @@ def likelihood_of(
         return ScipyLikelihood(distribution, sample, fixed)
     if isinstance(distribution, UserDensity):
         return Custom(distribution, sample, fixed)
+    if "threshold" in distribution.options:
+        return ThresholdLikelihood(distribution, sample, fixed)
     if isinstance(distribution, WideDistribution):
         kind = WideLikelihood if distribution.is_smooth else PeakLikelihood
         return kind(distribution, sample, fixed)

@@ -341,6 +341,10 @@ class Likelihood(Model):
         units, local = self._local_covariance(estimates.params, estimates.information)
         return units * local * units[:, None]
 
+    def standing_for(self, model: "Likelihood", estimates: Estimates) -> "Likelihood":
+        """What gives the bounds of a larger model that is built on this one."""
+        return model
+
     def exact_interval(self, name: str, params: Floats, level: float) -> Interval | None:
         """An interval from a pivot, where one exists. The others come from the profile."""
         return None

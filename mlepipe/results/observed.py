@@ -1,11 +1,12 @@
 """The data's own quantiles, from the nonparametric estimate that matches what was seen."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mlepipe.arrays import Floats
-from mlepipe.distributions.support import LABELS
+from mlepipe.distributions.support import LABELS, REALS
 from mlepipe.errors import MleError
 from mlepipe.estimation import nonparametric
 from mlepipe.estimation.estimates import Estimates
@@ -15,6 +16,7 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.nodes import by_other_rule
 from mlepipe.estimation.nonparametric import Steps
 from mlepipe.estimation.ranges import just_below
+from mlepipe.estimation.threshold import ALL_ROWS
 from mlepipe.results.empirical import coarse_steps
 from mlepipe.sources.order import observed_quantiles
 
@@ -24,6 +26,8 @@ _FEW_IN_MEMORY, _FEW_ELSEWHERE = 1 << 20, 1 << 16
 
 def observed(fit: Estimates[Likelihood], q: Sequence[float]) -> Floats:
     """By q and group. NaN where the data does not reach so far, or is gone or too large to read."""
+    if (rows := fit.model.refined.get(ALL_ROWS)) is not None:
+        return _of_whole_column(fit, rows, q)
     shares = np.array(q)[:, None]
     for basis in _bases(fit):
         try:
@@ -33,6 +37,16 @@ def observed(fit: Estimates[Likelihood], q: Sequence[float]) -> Floats:
         is_reached = fit.n * np.minimum(shares, 1 - shares) >= 0.5 - 1e-9
         return np.where(fit.ok & is_reached, found, np.nan)
     return np.full((len(q), len(fit.n)), np.nan)
+
+
+def _of_whole_column(fit: Estimates[Likelihood], rows: Floats, q: Sequence[float]) -> Floats:
+    """Of a fit above a threshold."""
+    column = fit.model.sample.rows.rebound(threshold=None)
+    model = Likelihood(fit.model.distribution, column, fit.model.fixed)
+    if column.binding.is_truncated:  # how much was cut off, such a fit cannot tell
+        return np.full((len(q), len(rows)), np.nan)
+    model.observations = replace(model.observations, support=REALS)
+    return observed(replace(fit, model=model, n=rows, ok=fit.ok & (rows > 0)), q)
 
 
 def _bases(fit: Estimates[Likelihood]) -> list[Estimates[Likelihood]]:

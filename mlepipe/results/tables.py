@@ -115,6 +115,8 @@ def groups_of(sample: Sample, rows: np.ndarray) -> tuple[np.ndarray, pd.Index]:
     if not sample.source.keys:
         return np.zeros(1, np.intp), pd.RangeIndex(1)
     present = rows != 0
+    if sample.binding.threshold is not None and not present.all():
+        present |= sample.rows.rebound(threshold=None)[EXTENT].n > 0
     if (weights := sample.binding.weights) is not None and not present.all():
         extent = Sample(sample.source, type(sample.binding)(weights))[EXTENT]
         present = extent.n + extent.missing > 0

@@ -66,6 +66,7 @@ class Binding(NamedTuple):
     strays: tuple[Stray, ...] = ()  # rows where x is one of these count as missing
     readings: tuple[tuple[str, "Reading"], ...] = ()  # by role, where cells need one
     nondetects: Nondetects | None = None
+    threshold: float | None = None  # rows that are not known to lie above it count as missing
 
     @property
     def side_columns(self) -> Sequence[tuple[str, Hashable]]:

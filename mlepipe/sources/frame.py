@@ -202,6 +202,7 @@ class FrameSource(Source):
             binding.side_columns
             or binding.ranges
             or binding.without_zeros
+            or binding.threshold is not None
             or binding.strays
             or binding.nondetects
             or (binding.predictors and not binding.unscreened)
@@ -249,6 +250,9 @@ class FrameSource(Source):
             block.predictors += (predictor,)
             if own is not None:
                 gaps = own if gaps is None else gaps | own
+        if binding.threshold is not None:
+            below = ~_is_above(block, binding.threshold)
+            gaps = below if gaps is None else gaps | below
         if binding.without_zeros:
             gaps = block.x == 0 if gaps is None else gaps | (block.x == 0)
         for stray in binding.strays:
@@ -390,6 +394,16 @@ def unwrapped(values: pd.Series | pd.Index) -> Array:
     """The array behind a column: NumPy's own for numbers and objects, else pandas' wrapper."""
     plain = isinstance(values.dtype, np.dtype) and values.dtype.kind not in "mM"
     return values.values if plain else values.array
+
+
+def _is_above(block: Block, threshold: float) -> np.ndarray:
+    """A row that is censored at the threshold lies above it, and an exact one there does not."""
+    lower, upper = (block.x if end is None else end for end in (block.lower, block.upper))
+    goes_beyond = upper > np.float64(threshold)
+    if block.event is None and block.lower is None:
+        return goes_beyond
+    goes_beyond = goes_beyond if block.event is None else goes_beyond | (block.event == 0)
+    return goes_beyond & (lower >= np.float64(threshold))
 
 
 def _without(block: Block, gaps: np.ndarray) -> Block:

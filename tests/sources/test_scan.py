@@ -227,7 +227,7 @@ def test_a_file_that_changes_in_mid_fit(tmp_path):
             os.replace(tmp_path / "b.parquet", tmp_path / "a.parquet")
         return -((x - mu) ** 2)
 
-    numbers().to_parquet(tmp_path / "a.parquet")
+    numbers(50_000).to_parquet(tmp_path / "a.parquet")  # too many for a sketch to hold as they are
     with pytest.raises(DataError, match=r"changed while|Cannot read"):
         mlepipe.scan(tmp_path / "a.parquet").maximize("x", logpdf, {"mu": 1.0})
 

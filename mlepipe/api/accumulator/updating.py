@@ -55,6 +55,8 @@ def keepable_model(state: State) -> Model | None:
         return model
     if not isinstance(model, Likelihood):
         raise cannot_keep(f"{model.name} with degree= or robust=", "it reads the rows twice")
+    if model.sample.binding.threshold is not None:
+        raise cannot_keep("threshold=", "it would have to count the rows below it apart")
     if model.needs_rows:
         raise cannot_keep(model.name, "its estimates rest on single rows, as a median does")
     if model.sample.binding.exposure is not None:

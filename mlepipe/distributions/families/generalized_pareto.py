@@ -1,5 +1,8 @@
 from collections.abc import Iterator
+from decimal import Decimal
+from numbers import Real
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -8,8 +11,9 @@ from mlepipe.arrays import Floats, Mask
 from mlepipe.distributions.base import Frozen, Start, Summary
 from mlepipe.distributions.limits import WideDistribution
 from mlepipe.distributions.parameters import Positive, TailShape
-from mlepipe.distributions.support import NON_NEGATIVE
+from mlepipe.distributions.support import NON_NEGATIVE, Support
 from mlepipe.distributions.tails import log_complement
+from mlepipe.errors import MleError
 from mlepipe.statistics import elementary
 
 
@@ -22,11 +26,27 @@ class GeneralizedPareto(WideDistribution):
 
     parameters = (Positive("scale"), TailShape("shape"))
     support = NON_NEGATIVE
-    threshold = 0.0
+    has_quick_ppf = True
     unbounded = (
         "the values end as abruptly as a uniform's, and below a shape of −1 the likelihood grows "
         "without bound. Hold shape fixed, or lower the threshold"
     )
+
+    def __init__(self, threshold: object = None) -> None:
+        """Without one, the values are the excesses themselves."""
+        self._given, self.threshold = threshold, 0.0
+        if threshold is None:
+            return
+        if not isinstance(threshold, Real | Decimal) or not np.isfinite(float(threshold)):
+            raise MleError(f"threshold must be one finite number, not {threshold!r}.")
+        self.threshold = float(threshold)
+        self.support = Support(
+            f"finite numbers above {self.threshold:g}", self.threshold, closed=True
+        )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {} if self._given is None else {"threshold": self.threshold}
 
     def logpdf(self, x: Floats, scale: Floats, shape: Floats) -> Floats:
         return (1 + shape) * self.logsf(x, scale, shape) - np.log(scale)

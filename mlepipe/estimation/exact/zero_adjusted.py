@@ -81,7 +81,7 @@ class SeparateZeros(CountsEvents):
         params = self.with_fixed([self.zeros / self.n, *rest.params])
         zero = self._zero_score(params)
         return self.maximum(
-            params, zero.loglik + rest.loglik, _blocks(-zero.hessian, rest.information)
+            params, zero.loglik + rest.loglik, block_diagonal(-zero.hessian, rest.information)
         )
 
     def positive_part(self, estimates: Estimates) -> Estimates[Likelihood]:
@@ -104,7 +104,9 @@ class SeparateZeros(CountsEvents):
     def score(self, params: Floats) -> Score:
         zero, rest = self._zero_score(params), self.positive.score(params[1:])
         gradient = np.concatenate([zero.gradient, rest.gradient])
-        return Score(zero.loglik + rest.loglik, gradient, _blocks(zero.hessian, rest.hessian))
+        return Score(
+            zero.loglik + rest.loglik, gradient, block_diagonal(zero.hessian, rest.hessian)
+        )
 
     def logliks(self, points: Floats) -> Floats:
         return self._zero_score(points).loglik + self.positive.logliks(points[1:])
@@ -124,7 +126,7 @@ class SeparateZeros(CountsEvents):
         return self.positive.remarks(params[1:])
 
 
-def _blocks(first: Floats, rest: Floats) -> Floats:
+def block_diagonal(first: Floats, rest: Floats) -> Floats:
     matrix = np.pad(rest, [(1, 0), (1, 0), (0, 0)])
     matrix[:1, :1] = first
     return matrix

@@ -30,6 +30,7 @@ class NormalApproximation(Likelihood):
     ) -> None:
         """`ends` are the profile's at `STORED_LEVEL`, by parameter, side and group."""
         super().__init__(model.distribution, model.sample, model.fixed)
+        self.refined = model.refined
         self._params, self._ends, self._n_free = params, ends, model.n_free
         deviations = se / self.distribution.units(params)
         self._regular: Mask = np.isfinite(np.log(deviations)) & ~self.held
@@ -46,6 +47,14 @@ class NormalApproximation(Likelihood):
     @property
     def information(self) -> Floats:
         return invert(self._local, self._regular)[0]
+
+    def standing_for(self, model: Likelihood, estimates: Estimates) -> Likelihood:
+        assert estimates.information is not None
+        local = invert(estimates.information, model.regular(estimates.params))[0]
+        deviations = np.sqrt(np.diagonal(local).T)
+        with np.errstate(all="ignore"):
+            correlation = local / deviations / deviations[:, None]
+            return NormalApproximation(model, estimates.params, estimates.se, correlation, None)
 
     def regular(self, params: Floats) -> Mask:
         return self._regular

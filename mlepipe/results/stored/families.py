@@ -70,9 +70,11 @@ def written(estimates: Estimates[Likelihood]) -> tuple[Ledger, dict[str, Any]]:
 
 def read(document: Fields, ledger: Ledger, figures: Figures) -> tuple[type[Fit], Estimates]:
     kind = Fit if _is_custom(ledger) else DistributionFit
-    if not ledger.states:
-        return kind, approximated(ledger, figures, typed(document["ranges"], bool, "ranges"))
     refined = {name: read_numbers(document["refined"], name)[None] for name in document["refined"]}
+    if not ledger.states:
+        found = approximated(ledger, figures, typed(document["ranges"], bool, "ranges"))
+        found.model.refined.update(refined)
+        return kind, found
     again = refitted(ledger, refined)
     if again.params.shape == (len(figures.names), 1):
         room = np.fmax(figures.se, 1e-6 * abs(figures.params))
