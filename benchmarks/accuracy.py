@@ -3,7 +3,6 @@
 import numpy as np
 
 import mlepipe  # noqa: F401
-from mlepipe.results.verdict import GOOD, POOR
 from tests.examples import CENSORABLE, draw
 from tests.simulations import (
     ALL_SCHEMES,
@@ -13,7 +12,6 @@ from tests.simulations import (
     coverage,
     rejection_rates,
     true_and_wrong,
-    verdict_rates,
 )
 
 COVERED = ("left", "intervals", "truncated")
@@ -33,13 +31,6 @@ def under_schemes():
         level = rejection_rates(true, 100, 400, scheme, replicates=199)
         power = rejection_rates(wrong, 300, 50, scheme, true, replicates=199)
         print(f"| {scheme} | {cell(level)} | {cell(power)} |")
-    print("The true family fits well at n = 50, 1,000, 5,000, 100,000; a wrong one fails at 1,000")
-    for scheme in ALL_SCHEMES:
-        true, wrong = true_and_wrong(scheme)
-        sizes = [(50, 1000), (1000, 400), (5000, 200), (100_000, 20)]
-        rates = [verdict_rates(true, n, samples, scheme)[GOOD] for n, samples in sizes]
-        rates.append(verdict_rates(wrong, 1000, 100, scheme, true)[POOR])
-        print(f"| {scheme} | {' | '.join(f'{rate:.0%}' for rate in rates)} |")
 
 
 def main():

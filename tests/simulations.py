@@ -7,7 +7,7 @@ from mlepipe.estimation.answers import Answers
 from mlepipe.estimation.calls import fit_family
 from mlepipe.estimation.questions import Margin, Mean, Probability, Quantile, TailMean
 from mlepipe.results.goodness import REPLICATES, goodness_of_fit
-from mlepipe.results.verdict import WORDS, judge
+from mlepipe.results.verdict import GOOD, WORDS, judge
 from mlepipe.sources.frame import FrameSource
 from tests.estimation import observing
 from tests.estimation.observing import SCHEMES
@@ -125,3 +125,57 @@ def question_coverage(family, samples, n=30, side="both", scheme=None, names=Non
             _, lower, upper = answers.to(question)
             rates[name] = np.mean(((lower <= true) & (true <= upper))[estimates.ok])
     return rates
+
+
+def _three_digits(x):
+    unit = 10.0 ** (np.floor(np.log10(abs(x) + (x == 0))) - 2)
+    return np.rint(x / unit) * unit
+
+
+def _some(random, share, shape):
+    """Exactly this share of each column's rows."""
+    return random.permuted(np.arange(shape[0])[:, None] < np.full(shape, share * shape[0]), axis=0)
+
+
+def _capped(values):
+    return np.minimum(values, np.quantile(values, 0.9, axis=0))
+
+
+# Columns that no one-humped family suits: their length, a way to draw them, and how often they may
+# be said to fit well under such a family.
+MISFITS = {
+    "two humps 4 sd apart": (50, lambda r, s: r.normal(20, 1, s) + 4 * (r.random(s) < 0.5), 0.2),
+    "a tenth 8 sd away": (50, lambda r, s: r.normal(20, 1, s) + 8 * _some(r, 0.1, s), 0.1),
+    "the top tenth capped": (200, lambda r, s: _capped(r.lognormal(3, 0.5, s)), 0.05),
+    "2% are 100 times larger": (
+        1000,
+        lambda r, s: r.lognormal(3, 0.5, s) * np.where(_some(r, 0.02, s), 100, 1),
+        0.1,
+    ),
+    "2% are 9999, and are fitted": (
+        200,
+        lambda r, s: np.where(_some(r, 0.02, s), 9999, r.lognormal(3, 0.5, s)),
+        0.05,
+    ),
+}
+
+
+def chosen_by_column(values):
+    """The table of the automatic choice for the columns of an array, with no value left out."""
+    columns = np.arange(values.shape[1]).repeat(len(values))
+    return pd.Series(values.T.ravel()).mle.fit(by=columns, as_is=True).to_frame()
+
+
+def passes_as_one_hump(shape, columns, seed=0):
+    n, drawn, _ = MISFITS[shape]
+    table = chosen_by_column(drawn(np.random.default_rng(seed), (n, columns)))
+    return ((table["verdict"] == GOOD) & ~table["family"].str.endswith("mixture")).mean()
+
+
+def true_family_passes(family, n, columns, rounded=False, seed=0):
+    """How often it fits well when it is named."""
+    x = draw(family, n * columns, seed)
+    x = _three_digits(x) if rounded else x
+    source = FrameSource(pd.DataFrame({"x": x}), np.arange(columns).repeat(n), columns)
+    fit = fit_family(source, "x", family, options(family))
+    return np.mean(judge(fit).words()[fit.ok] == GOOD)

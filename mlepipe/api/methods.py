@@ -55,6 +55,8 @@ class Fitter:
         """
         family, made_with = name_and_options(family)
         keywords |= made_with
+        if family != "auto" and keywords.get("families") is not None:
+            raise MleError("Give either one family, or families= to choose among.")
         source = self._split(by)
         if isinstance(column, list | pd.Index):
             return self._shown(fit_each(source, list(column), family, keywords))
@@ -236,13 +238,15 @@ class Methods(Fitter):
         truncated_above: Mapping[Hashable, Hashable] | None = None,
         exposure: Mapping[Hashable, Hashable] | None = None,
         as_is: Hashable | Collection[Hashable] = (),
+        families: Any = None,
     ) -> pd.DataFrame:
         """Chooses and fits a family for every column, and returns one row for each.
 
         Flags, weights and bounds are recognised, and serve their columns. To name them yourself,
         map each column to its companion, as in `event={"hours": "state:F"}`. A single `weights`
         column applies to all others, and a single `event` to those named like durations, or else
-        to all numbers. The columns in `as_is` are taken at face value.
+        to all numbers. The columns in `as_is` are taken at face value. `families` lists your own
+        candidates for the columns of counts and measurements.
         """
         from mlepipe import selection
 
@@ -251,7 +255,7 @@ class Methods(Fitter):
             **{"truncated_below": truncated_below, "truncated_above": truncated_above},
             "exposure": exposure,
         }
-        return selection.column_table(self.source, roles, as_is)
+        return selection.column_table(self.source, roles, as_is, families)
 
     def groupby(self, keys: Key) -> Fitter:
         """Fits by group: each method returns a DataFrame with one row for each."""

@@ -141,3 +141,10 @@ class Answers:
             np.where(is_undefined, least, values.min(axis=0)),
             np.where(is_undefined, greatest, values.max(axis=0)),
         )
+
+
+class PointAnswers(Answers):
+    """The estimates alone, which need no rows."""
+
+    def _bounds(self, question: Question, value: Floats) -> Interval:
+        return value, value

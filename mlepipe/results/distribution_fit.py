@@ -23,14 +23,18 @@ class DistributionFit(Fit, Questions):
     """A family fitted to one column. It never changes, and each parameter is also an attribute."""
 
     _model: Likelihood
+    _rivals: Sequence[Estimates]
 
     def __init__(
         self,
         estimates: Estimates,
         remarks: Sequence[str] = (),
         verdict: str | None = None,
+        rivals: Sequence[Estimates] = (),
     ) -> None:
+        """An automatic choice knows its `verdict`, and the `rivals` that fit about as well."""
         super().__init__(estimates, remarks)
+        self.__dict__["_rivals"] = rivals
         if verdict is not None:
             self.__dict__["_verdict"] = verdict
 
@@ -72,7 +76,8 @@ class DistributionFit(Fit, Questions):
             )
 
     def _asked(self) -> tuple[Sequence[Part], None]:
-        return [Part(self._estimates, *np.zeros((2, 1), np.intp))], None
+        first = np.zeros(1, np.intp)
+        return [Part(self._estimates, first, first, rivals=self._rivals)], None
 
     def _loglik_at(self, params: Floats) -> Floats:
         return soundness.loglik_at(self._estimates, params)

@@ -58,14 +58,15 @@ def fine_estimate(fit: Estimates[Likelihood]) -> Empirical:
     return Empirical(steps, seen.estimator, holds_too_many(fit))
 
 
-def coarse_steps(fit: Estimates[Likelihood]) -> Steps:
-    """Of the fitted groups, in memory that does not grow with their rows."""
+def coarse_steps(fit: Estimates[Likelihood], *others: Estimates[Likelihood]) -> Steps:
+    """Of the fitted groups, in memory that does not grow with their rows. Plain rows may have
+    `others` for further groups."""
     if fit.model.sample.binding.has_own_windows:
         fit = replace(fit, model=fit.model.on(with_windows(fit.model.sample)))
     if not is_plain(fit.model):
         seen = _rows(fit, _COARSE if fit.n[fit.ok].sum() > _FEW_ROWS else None)
         return nonparametric.estimate(seen.ranges, seen.windows, len(fit.n), 1e-6)
-    cells = _coarse_cells(fit)
+    cells = _coarse_cells(fit, *others)
     steps = steps_of(cells, fit.model.support.whole)
     if fit.model.sample.binding.is_complete:
         return steps
@@ -135,9 +136,11 @@ def fine_cells(fit: Estimates[Likelihood]) -> Cells:
     return Cells(*(field[cells.weight > 0] for field in cells))
 
 
-def _coarse_cells(fit: Estimates[Likelihood]) -> Cells:
+def _coarse_cells(fit: Estimates[Likelihood], *others: Estimates[Likelihood]) -> Cells:
     """Cells by group. The distribution is exact at their edges."""
     sample, (centre, unit) = fit.model.sample, _layout(fit)
+    for other in others:
+        centre, unit = np.where(other.ok, _layout(other), (centre, unit))
     extent, warp = sample[EXTENT], ByGroup(_stretched, centre, unit)
     ends = [_stretched(end, centre, unit)[:, None] for end in (extent.low, extent.high)]
     size = int(max(min(4 * extent.n.max(), 1024, (1 << 21) // len(centre)), 16))

@@ -131,7 +131,9 @@ class Fits(Questions, Mapping[Hashable, Fit]):
             raise self._failure(row)
         part = self._fitted[place]
         with np.errstate(all="ignore"):
-            return self._kind(part.estimates.of_group(group), part.remarks(group))
+            return self._kind(
+                part.estimates.of_group(group), part.remarks(group), **part.known(group)
+            )
 
     def _failure(self, row: int) -> MleError:
         own = (p.estimates.errors.get(g) for p in self._parts for g in p.groups[p.rows == row])
@@ -216,7 +218,7 @@ class Fits(Questions, Mapping[Hashable, Fit]):
         """The notes of each group, as its `Fit` has them."""
         notes = np.empty(len(self._index), object)
         notes.fill(())
-        for estimates, groups, rows, remarks in self._fitted:
+        for estimates, groups, rows, remarks, *_ in self._fitted:
             shared, shape = estimates.model.sample.notes, estimates.n.shape
             own = [(np.broadcast_to(mask, shape), text) for mask, text in estimates.remarks()]
             for group, row in zip(groups.tolist(), rows.tolist(), strict=True):

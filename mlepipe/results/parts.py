@@ -1,7 +1,7 @@
 """Which groups of a result each of its models covers."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ class Part(NamedTuple):
     groups: np.ndarray
     rows: np.ndarray
     remarks: Callable[[int], Sequence[str]] = lambda group: ()  # notes beside the model's own
+    known: Callable[[int], Mapping[str, Any]] = lambda group: {}  # keywords of a group's fit
+    rivals: Sequence[Estimates] = ()  # other families, in the groups that they fit about as well
 
     def fitted(self) -> "Part":
         ok = self.estimates.ok[self.groups]

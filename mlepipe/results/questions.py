@@ -15,6 +15,7 @@ from mlepipe.estimation.questions import Mean, Probability, Quantile, Question, 
 from mlepipe.results import tables
 from mlepipe.results.fit import DEFAULT_LEVEL, checked_level
 from mlepipe.results.parts import Part
+from mlepipe.results.rivals import disagreements
 from mlepipe.results.stored.approximation import NormalApproximation
 from mlepipe.results.values import in_fitted_units
 
@@ -139,6 +140,7 @@ class Questions:
         with self._reading():
             for part in parts if len(index) else ():
                 found = np.array(answer(Answers(part.estimates, level, side)))
+                notes += disagreements(part, answer, found, index, keys)
                 if observed is not None:
                     found = np.concatenate([found, observed(part)[:, None]], axis=1)
                 cells[part.rows] = found[..., part.groups].transpose(2, 0, 1)

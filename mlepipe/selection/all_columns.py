@@ -8,6 +8,7 @@ import pandas as pd
 
 from mlepipe.errors import MleError, unknown_column
 from mlepipe.records import ColumnReport
+from mlepipe.selection.candidates import contenders_from
 from mlepipe.selection.names import hints
 from mlepipe.selection.roles.resolving import Instructions
 from mlepipe.selection.survey import Survey
@@ -21,7 +22,9 @@ _REPORT_FIELDS = (
 )
 
 
-def column_table(source: Source, roles: Mapping[str, Any], as_is: Any) -> pd.DataFrame:
+def column_table(
+    source: Source, roles: Mapping[str, Any], as_is: Any, families: object = None
+) -> pd.DataFrame:
     """`roles` are the keywords of `fit_all`."""
     columns, extra = list(source.columns), list[Hashable]()
     given = {role: value for role, value in roles.items() if value is not None}
@@ -39,7 +42,8 @@ def column_table(source: Source, roles: Mapping[str, Any], as_is: Any) -> pd.Dat
         source.kind(column)  # an unknown name is the caller's error, not a column's
     known |= dict.fromkeys(each.column for each in companions.values() if each.number is None)
     known |= dict.fromkeys(value for value, _ in companions)
-    survey = Survey(source, said=Instructions(companions, plain), detailed=False, in_python=True)
+    said, own_list = Instructions(companions, plain), contenders_from(families)
+    survey = Survey(source, said=said, detailed=False, in_python=True, own_list=own_list)
     found = {report.column: report for report in survey.reports(list(known))}
     return pd.DataFrame(
         [[getattr(found[column], name) for name in _REPORT_FIELDS] for column in columns],

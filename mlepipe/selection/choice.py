@@ -1,60 +1,49 @@
-"""Fitting the candidates for each kind of column, and picking one."""
+"""Fitting the contenders for each kind of column, and picking one."""
 
 import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
 from mlepipe.arrays import Floats, Mask
-from mlepipe.distributions.zero_adjusted import PREFIX
 from mlepipe.errors import DataError, MleError
-from mlepipe.estimation.calls import likelihood_on
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.likelihood import Likelihood
-from mlepipe.estimation.soundness import TOO_ROUGH, is_sound, refitted, sketch_error
+from mlepipe.estimation.soundness import is_sound, refitted, sketch_error
+from mlepipe.estimation.sparse import estimate_among
 from mlepipe.records import Candidate, Status
-from mlepipe.selection.candidates import candidates_for, familiarity, least_n, standing
-from mlepipe.selection.kinds import TREATED_AS, Diagnosis
+from mlepipe.results.verdict import WORDS, judge, judge_together
+from mlepipe.selection.candidates import ROUNDS, TWO_NORMALS, Contender, contenders_for, lineup
+from mlepipe.selection.entries import Entry, least_n
+from mlepipe.selection.kinds import LABEL_KINDS, NUMBER_KINDS, TREATED_AS, Diagnosis
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.extent import EXTENT
+from mlepipe.statistics.moments import MOMENTS
 
 TIE = 2.0  # of AICc
 # The likelihood ratio that a second parameter must bring for counts. One boundary test would take
 # 2.71; with this, both alternatives together reject a true Poisson 5% of the time.
 COUNT_THRESHOLD = 3.3
-TENTATIVE_BELOW = 20
+ROUNDED_HANDICAP = 6.0  # of a rounded measurement against counts
+LEAST_ROUNDED_MEAN = 3.0  # below it, rounding would leave too little of a measurement
+MOST_BELOW_ZERO = 0.005  # the weight that a model of values which are never negative may put there
+SHORT_BELOW = 250  # values; so few give a wider family little to go on
+_UNIFORM_LEAD = 4.0  # of AICc, beyond its handicap, that a uniform needs over two normals
 _MARGIN = 10.0  # of AICc: beyond a tie and any handicap
-
-
-@dataclass
-class Entry:
-    """One candidate's fit to the groups for which it is one."""
-
-    estimates: Estimates[Likelihood]
-    listed: np.ndarray
-    tried: np.ndarray
-
-    @cached_property
-    def figures(self) -> dict[str, Floats]:
-        figures, k, n = self.estimates.criteria(), self.estimates.model.n_free, self.estimates.n
-        correction = np.where(n > k + 1, 2 * k * (k + 1) / (n - k - 1), np.nan)
-        return figures | {"aicc": figures["aic"] + correction}
-
-    @cached_property
-    def rows(self) -> list[list[float]]:
-        """The figures by group, in the order of a `Candidate`."""
-        return np.array([self.figures[name] for name in Candidate._fields[3:]]).T.tolist()
+_UNRANKED, _UNFIT = 1e300, 1e301  # scores: without an AICc, and with weight below zero
 
 
 @dataclass
 class Choice:
     sample: Sample
     diagnosis: Diagnosis
+    is_own_list: bool = False  # the user named the contenders
     entries: list[Entry] = field(default_factory=list)
     winner: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # -1 where there is none
-    left_out: list[str] = field(default_factory=list)  # for want of the rows
+    left_out: dict[str, Mask] = field(default_factory=dict)  # for want of the rows
 
     def status(self, group: int) -> tuple[Status, str]:
         if self.winner[group] >= 0:
@@ -77,109 +66,254 @@ class Choice:
             )
         return self.entries[self.winner[0]].estimates
 
+    def wins(self) -> list[tuple[Entry, Mask]]:
+        """Each entry that won somewhere, with the groups that it won."""
+        each = ((entry, self.winner == place) for place, entry in enumerate(self.entries))
+        return [(entry, groups) for entry, groups in each if groups.any()]
+
     def winners(self) -> list[Estimates[Likelihood]]:
-        """Each family that won somewhere, for the groups that it won."""
-        won = (self.winner == position for position in range(len(self.entries)))
-        each = zip(self.entries, won, strict=True)
-        return [entry.estimates.restricted(groups) for entry, groups in each if groups.any()]
+        return [entry.estimates.restricted(groups) for entry, groups in self.wins()]
+
+    def verdicts(self) -> np.ndarray:
+        """By group, the place of its verdict among `WORDS`."""
+        codes = np.full(len(self.winner), WORDS.index(""))
+        for entry, groups in self.wins():
+            assert entry.verdicts is not None
+            codes[groups] = entry.verdicts.codes(chosen=True)[groups]
+        return codes
+
+    def treated_as(self, group: int) -> str:
+        is_rounded = self.winner[group] >= 0 and self.entries[self.winner[group]].rounded[group]
+        return "rounded measurements" if is_rounded else TREATED_AS[self.diagnosis.of(group).kind]
 
     def candidates(self, group: int) -> list[Candidate]:
-        """By AICc; those that were not fitted come last."""
+        """By AICc; those that were not fitted come last. A mixture stands once, at its best."""
         found = []
-        for entry in self.entries:
-            model = entry.estimates.model
+        for place, entry in enumerate(self.entries):
             if entry.estimates.ok[group]:
-                found.append(Candidate(model.name, "fitted", "", *entry.rows[group]))
-            elif entry.tried[group]:
-                found.append(Candidate(model.name, "failed", str(entry.estimates.errors[group])))
-            elif entry.listed[group]:
-                found.append(
-                    Candidate(model.name, "skipped", f"needs {least_n(model.name)} values")
+                own = Candidate(
+                    entry.name, "fitted", self._remark(entry, group), *entry.rows[group]
                 )
-        return sorted(
-            found, key=lambda c: (c.status != "fitted", np.inf if math.isnan(c.aicc) else c.aicc)
-        )
+            elif entry.tried[group]:
+                own = Candidate(entry.name, "failed", str(entry.estimates.errors[group]))
+            elif entry.listed[group]:
+                needed = least_n(entry.contender, entry.estimates.model)
+                own = Candidate(entry.name, "skipped", f"needs {needed} values")
+            else:
+                continue
+            found.append((place != self.winner[group], _rank(own), own))
+        best = {each.family: each for *_, each in sorted(found, reverse=True)}
+        return sorted(best.values(), key=_rank)
 
-    def notes(self, group: int, candidates: list[Candidate]) -> list[str]:
-        chosen = self.entries[self.winner[group]].estimates.model.name
-        notes = []
-        ties = [c.family for c in candidates if c.delta <= TIE and c.family != chosen]
-        if ties and self.diagnosis.of(group).kind != "counts":
-            notes.append(f"These fit about as well: {', '.join(ties)}.")
-        if len(candidates) > 1 and self.diagnosis.n[group] < TENTATIVE_BELOW:
-            notes.append(f"With fewer than {TENTATIVE_BELOW} values, the choice is tentative.")
-        untried = [f for f in self.left_out if f in candidates_for(self.diagnosis.of(group).kind)]
-        untried += [c.family for c in candidates if c.reason.endswith(TOO_ROUGH)]
-        if untried:
-            notes.append(f"Left out, since an Accumulator keeps no rows: {', '.join(untried)}.")
-        return notes
+    def _remark(self, entry: Entry, group: int) -> str:
+        if entry.below_zero is not None and entry.below_zero[group] > MOST_BELOW_ZERO:
+            return f"puts {entry.below_zero[group]:.1%} below 0"
+        return f"{count} components" if (count := entry.contender.components) > 1 else ""
+
+
+def _rank(candidate: Candidate) -> tuple[bool, float]:
+    return candidate.status != "fitted", np.inf if math.isnan(candidate.aicc) else candidate.aicc
 
 
 def choose_among(
-    sample: Sample, diagnosis: Diagnosis, kinds: tuple[str, ...] = (), every_candidate: bool = False
+    sample: Sample,
+    diagnosis: Diagnosis,
+    kinds: tuple[str, ...] = (),
+    every_candidate: bool = False,
+    own_list: Sequence[Contender] = (),
 ) -> Choice:
     """The choice for each group, or for those of the given `kinds`. With `every_candidate`, the
-    losers' figures have all their digits too."""
-    groups = len(diagnosis.n)
-    listed: dict[str, np.ndarray] = {}
-    default: dict[str, np.ndarray] = {}
-    for kind in kinds or TREATED_AS:
-        if (members := diagnosis.has_kind(kind)).any():
-            names = candidates_for(kind)
-            default[names[0]] = default.get(names[0], False) | members
-            for name in names:
-                listed[name] = listed.get(name, False) | members
-    choice = Choice(sample, diagnosis, winner=np.full(groups, -1))
-    if not listed:
+    losers' figures have all their digits too. An `own_list` serves all groups but labels."""
+    is_own_list = bool(own_list) and bool(diagnosis.has_kind(*NUMBER_KINDS).any())
+    choice = Choice(sample, diagnosis, is_own_list, winner=np.full(len(diagnosis.n), -1))
+    members = [(kind, diagnosis.has_kind(kind)) for kind in kinds or TREATED_AS]
+    members = [(kind, groups) for kind, groups in members if groups.any()]
+    if not members:
         return choice
-    models = [likelihood_on(sample, name, {}) for name in sorted(listed, key=familiarity)]
-    if not sample.rows.can_reread:
-        choice.left_out = [model.name for model in models if model.needs_rows]
-        models = [model for model in models if model.name not in choice.left_out]
-    sample.request([*dict.fromkeys(r for model in models for r in model.requests())], more=True)
-
-    def enough(name: str) -> Mask:
-        zeros = sample[EXTENT].zeros if name.startswith(PREFIX) else 0
-        return diagnosis.n - zeros >= least_n(name)
-
-    # Where even the default has too few values to be ranked, nothing is compared with it.
-    plain = np.any([members & ~enough(name) for name, members in default.items()], axis=0)
-    for model in models:
-        tried = listed[model.name] & enough(model.name) & ~plain | default.get(model.name, False)
-        choice.entries.append(Entry(estimate(model, tried), listed[model.name], tried))
-    if sample.is_sketched:
-        _make_sound(choice, every_candidate)
-    scores = _scores(choice)
-    lowest = scores.min(axis=0)
-    close = scores <= lowest + np.where(diagnosis.has_kind("counts"), 0.0, TIE)
-    choice.winner = np.where(np.isfinite(lowest), close.argmax(axis=0), -1)
-    lowest_aicc = np.fmin.reduce([entry.figures["aicc"] for entry in choice.entries])
+    contest = _Contest(choice, every_candidate)
+    if is_own_list:
+        contest.first_round(dict.fromkeys(own_list, diagnosis.has_kind(*NUMBER_KINDS)), {})
+    else:
+        defaults: dict[Contender, Mask] = {}
+        for kind, groups in members:
+            for each in contenders_for(kind, 0)[:1] + _stand_ins(kind):
+                defaults[each] = defaults.get(each, np.False_) | groups
+        members += contest.as_measurements()
+        contest.first_round(lineup(0, members), defaults)
+        for stage in range(1, len(ROUNDS)):
+            listed = lineup(stage, [(kind, groups & contest.is_open) for kind, groups in members])
+            if stage == 1:
+                contest.challenge_uniforms(listed)
+            if not contest.next_round(listed):
+                break
+    lowest = np.fmin.reduce([entry.figures["aicc"] for entry in choice.entries])
     for entry in choice.entries:
-        entry.figures["delta"] = entry.figures["aicc"] - lowest_aicc
+        entry.figures["delta"] = entry.figures["aicc"] - lowest
     return choice
 
 
-def _scores(choice: Choice) -> Floats:
-    """By candidate and group; the lowest is the best."""
-    counts, scores = choice.diagnosis.has_kind("counts"), []
-    for entry in choice.entries:
-        model, figures = entry.estimates.model, entry.figures
-        ratio = COUNT_THRESHOLD * model.n_free - 2 * figures["loglik"]
-        score = np.where(counts, ratio, figures["aicc"] + standing(model.name).handicap)
+def _stand_ins(kind: str) -> list[Contender]:
+    """For a default that would put weight below zero."""
+    return [each for each in contenders_for(kind, 0) if each.family == "lognormal"]
+
+
+class _Contest:
+    """Adds each round's entries to a choice, and keeps its winners up to date."""
+
+    def __init__(self, choice: Choice, every_candidate: bool) -> None:
+        self.choice, self.sample, self.every_candidate = choice, choice.sample, every_candidate
+        self.diagnosis, size = choice.diagnosis, len(choice.winner)
+        self.counts = self.diagnosis.has_kind("counts")
+        self.best, self.misfit = np.full(size, np.inf), np.zeros(size, int)  # of the winners
+        self.is_open = np.zeros(size, bool)  # where the next round is wanted
+        self.is_short = self.diagnosis.n < SHORT_BELOW
+        self.mixtures: dict[str, Floats] = {}  # their scores in the last round
+
+    def as_measurements(self) -> list[tuple[str, Mask]]:
+        """The counts that may be rounded measurements, by the kind that they would then be."""
+        if not (self.counts.any() and self.sample.binding.is_complete):
+            return []
+        rounded = self.counts & (self.sample[MOMENTS].mean >= LEAST_ROUNDED_MEAN)
+        has_zeros = self.sample[EXTENT].zeros > 0
+        return [("positive", rounded & ~has_zeros), ("rounded zeros", rounded & has_zeros)]
+
+    def first_round(
+        self, listed: Mapping[Contender, Mask], defaults: Mapping[Contender, Mask]
+    ) -> None:
+        models = {each: each.likelihood(self.sample) for each in listed}
+        if self.choice.is_own_list:
+            self.counts = self._is_whole() & any(model.support.whole for model in models.values())
+            tried = dict(listed)
+        else:
+            enough = {each: self._has_enough(each, model) for each, model in models.items()}
+            # Where even the default has too few values to be ranked, nothing is compared with it.
+            few = np.any([groups & ~enough[each] for each, groups in defaults.items()], axis=0)
+            tried = {e: listed[e] & enough[e] & ~few | defaults.get(e, False) for e in listed}
+        entries, scores = self._enter(models, listed, tried)
+        self.best = scores.min(axis=0)
+        is_whole = np.array([entry.estimates.model.support.whole for entry in entries])
+        has_ties = ~is_whole[scores.argmin(axis=0)] & (not self.choice.is_own_list)
+        is_close = scores <= self.best + TIE * has_ties
+        winner = self.choice.winner = np.where(self.best < np.inf, is_close.argmax(axis=0), -1)
+        wins = self.choice.wins()
+        judged = judge_together([entry.to_judge(groups) for entry, groups in wins])
+        for (entry, groups), verdicts in zip(wins, judged, strict=True):
+            entry.verdicts = verdicts
+            self._record(entry, groups)
+        self.best = np.where(winner >= 0, scores[winner, np.arange(len(winner))], np.inf)
+
+    def next_round(self, listed: Mapping[Contender, Mask]) -> bool:
+        """A contender must be clearly likelier than the winner so far, and fit no worse. Of those,
+        the one with the best verdict wins, and then the likeliest. False if no round follows."""
+        models, listed = {}, self._promising(listed)
+        for each in listed:
+            with suppress(MleError):  # not every wrapper takes every kind of censoring
+                models[each] = each.likelihood(self.sample)
+        tried = {each: listed[each] & self._has_enough(each, models[each]) for each in models}
+        if not (models := {each: model for each, model in models.items() if tried[each].any()}):
+            return False
+        first, bar = len(self.choice.entries), np.minimum(self.best - TIE, _UNRANKED)
+        entries, scores = self._enter(models, listed, tried)
+        each_score = zip((entry.contender for entry in entries), scores, strict=True)
+        self.mixtures = {each.family: score for each, score in each_score if each.components > 1}
+        for place in np.argsort(scores.argsort(axis=0).argsort(axis=0).mean(axis=1)).tolist():
+            entry, score = entries[place], scores[place]
+            if (groups := (score < bar) & ((self.misfit > 0) | (score < self.best))).any():
+                entry.verdicts = judge(entry.to_judge(groups))
+                misfit = entry.verdicts.misfit.rank
+                groups &= (misfit < self.misfit) | (misfit == self.misfit) & (score < self.best)
+                self.choice.winner[groups], self.best[groups] = first + place, score[groups]
+                self._record(entry, groups)
+        return bool(self.mixtures)
+
+    def _record(self, winner: Entry, groups: Mask) -> None:
+        assert winner.verdicts is not None
+        misfit = winner.verdicts.misfit
+        self.misfit[groups] = misfit.rank[groups]
+        self.is_open[groups] = ((misfit.worst > 0) & (misfit.is_sure | ~self.is_short))[groups]
+
+    def challenge_uniforms(self, listed: dict[Contender, Mask]) -> None:
+        """In a short column, two humps pass for a uniform. So it must also beat two normals."""
+        for entry, groups in self.choice.wins():
+            if entry.name == "uniform" and (short := groups & self.is_short).any():
+                listed[TWO_NORMALS] = listed.get(TWO_NORMALS, np.False_) | short
+                self.best[short] += _UNIFORM_LEAD
+
+    def _promising(self, listed: Mapping[Contender, Mask]) -> dict[Contender, Mask]:
+        """Only the mixture that was likeliest with one component fewer gets another."""
+        if not self.mixtures:
+            return dict(listed)
+        least = np.min([*self.mixtures.values()], axis=0)
+        return {
+            each: groups & (least < _UNRANKED) & (self.mixtures.get(each.family, np.inf) == least)
+            for each, groups in listed.items()
+        }
+
+    def _is_whole(self) -> Mask:
+        return (self.sample[EXTENT].fractional == 0) & self.sample.binding.is_complete
+
+    def _has_enough(self, contender: Contender, model: Likelihood) -> Mask:
+        zeros = self.sample[EXTENT].zeros if model.support.has_atom else 0
+        return self.diagnosis.n - zeros >= least_n(contender, model)
+
+    def _enter(
+        self,
+        models: Mapping[Contender, Likelihood],
+        listed: Mapping[Contender, Mask],
+        tried: Mapping[Contender, Mask],
+    ) -> tuple[list[Entry], Floats]:
+        """The new entries, and their scores by entry and group."""
+        if not self.sample.rows.can_reread:
+            self.choice.left_out |= {m.name: tried[e] for e, m in models.items() if m.needs_rows}
+            models = {each: model for each, model in models.items() if not model.needs_rows}
+        if not models:
+            raise DataError("These families need the rows, which an Accumulator does not keep.")
+        requests = (request for model in models.values() for request in model.requests())
+        self.sample.request([*dict.fromkeys(requests)], more=True)
+        entries = []
+        for each, model in models.items():
+            rounded = self.counts & (not model.support.whole) & listed[each]
+            estimates = (
+                estimate_among(model, tried[each])
+                if self.choice.entries
+                else estimate(model, tried[each])
+            )
+            entries.append(Entry(each, self.sample, estimates, listed[each], tried[each], rounded))
+        scores = np.array([self._score(entry) for entry in entries])
+        if self.sample.is_sketched:
+            entries = self._made_sound(entries, scores)
+            scores = np.array([self._score(entry) for entry in entries])
+        self.choice.entries += entries
+        return entries, scores
+
+    def _score(self, entry: Entry) -> Floats:
+        """By group; the lowest is the best."""
+        estimates, figures, model = entry.estimates, entry.figures, entry.estimates.model
+        score = figures["aicc"]
+        if not self.choice.is_own_list:
+            ratio = COUNT_THRESHOLD * model.n_free - 2 * figures["loglik"]
+            score = np.where(self.counts, ratio + ROUNDED_HANDICAP * entry.rounded, score)
         # A degenerate spike, such as a zero scale on tied values, wins nothing.
-        score = np.where(np.isfinite(score), score, np.finfo(float).max)
-        scores.append(np.where(entry.estimates.ok, score, np.inf))
-    return np.array(scores)
+        score = np.where(np.isfinite(score), score + entry.contender.handicap, _UNRANKED)
+        amounts = estimates.ok & ~self.diagnosis.has_kind("signed", *LABEL_KINDS)
+        if model.support.lower < 0 and amounts.any() and not self.choice.is_own_list:
+            zero = np.where(self.counts, -0.5, 0.0)
+            entry.below_zero = np.where(amounts, model.distribution.cdf(zero, *estimates.params), 0)
+            score = np.where(entry.below_zero > MOST_BELOW_ZERO, _UNFIT, score)
+        return np.where(estimates.ok, score, np.inf)
 
-
-def _make_sound(choice: Choice, every_candidate: bool) -> None:
-    """Where a sketch is too rough for a candidate, the rows are read only if it could win."""
-    errors = [sketch_error(entry.estimates) for entry in choice.entries]
-    scores = _scores(choice)
-    slack = np.array([0 * scores[0] if e is None else 4 * e.loglik + _MARGIN for e in errors])
-    slack = np.where(np.isfinite(scores), slack, 0.0)
-    may_win = every_candidate | (scores - slack <= (scores + slack).min(axis=0))
-    for place, (entry, error) in enumerate(zip(choice.entries, errors, strict=True)):
-        unsound = entry.tried & may_win[place] & ~is_sound(entry.estimates, error)
-        estimates = refitted(entry.estimates, error, unsound, entry.tried)
-        choice.entries[place] = replace(entry, estimates=estimates)
+    def _made_sound(self, entries: list[Entry], scores: Floats) -> list[Entry]:
+        """Where a sketch is too rough for a contender, the rows are read only if it could win."""
+        errors = [sketch_error(entry.estimates) for entry in entries]
+        slack = np.array([0 * self.best if e is None else 4 * e.loglik + _MARGIN for e in errors])
+        slack = np.where(np.isfinite(scores) & ~np.isnan(slack), slack, 0.0)
+        may_win = scores - slack <= np.minimum((scores + slack).min(axis=0), self.best)
+        sound = []
+        for entry, error, matters in zip(entries, errors, may_win, strict=True):
+            unsound = entry.tried & (matters | self.every_candidate)
+            unsound &= ~is_sound(entry.estimates, error)
+            estimates = refitted(entry.estimates, error, unsound, entry.tried)
+            sound.append(
+                entry if estimates is entry.estimates else replace(entry, estimates=estimates)
+            )
+        return sound

@@ -1,6 +1,6 @@
 """The automatic choice as `fit` and `compare` present it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,19 +8,24 @@ import pandas as pd
 
 from mlepipe.errors import DataError
 from mlepipe.estimation.calls import OBSERVATION_KEYWORDS, bind
+from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.nodes import sketched
+from mlepipe.estimation.screening import require_numbers
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fits import Fits
 from mlepipe.results.parts import Part
-from mlepipe.results.verdict import judge
+from mlepipe.results.verdict import WORDS
 from mlepipe.selection import kinds
+from mlepipe.selection.candidates import contenders_from
 from mlepipe.selection.choice import choose_among
+from mlepipe.selection.remarks import notes_by_group, rival_estimates
 from mlepipe.selection.roles.alone import check_alone
+from mlepipe.selection.subgroups import Subgroups, wants_explaining
 from mlepipe.sources.base import Kind, Source
 from mlepipe.sources.sample import Sample
 
-_KEYWORDS = ("weights", *OBSERVATION_KEYWORDS, "as_is")
+_KEYWORDS = ("weights", *OBSERVATION_KEYWORDS, "families", "as_is")
 
 
 def _sample(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> Sample:
@@ -38,24 +43,32 @@ def _examine(
     """What the column is, and any advice on its neighbours. A censored one is refused."""
     sample, as_is = _sample(source, column, keywords), keywords.get("as_is", False)
     advice = [] if as_is else check_alone(sample)
-    return *kinds.examine(sample, as_is), advice
+    sample, diagnosis = kinds.examine(sample, as_is)
+    if keywords.get("families") is not None:
+        require_numbers(sample, "a list of families")
+        diagnosis = kinds.diagnose_groups(sample, kinds.POSITIVE)  # as amounts, whatever they seem
+    return sample, diagnosis, advice
 
 
 def choose_fit(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> DistributionFit:
+    own_list = contenders_from(keywords.get("families"))
     with np.errstate(all="ignore"):
         sample, diagnosis, advice = _examine(source, column, keywords)
-        choice = choose_among(sample, diagnosis)
-        estimates, finding = choice.require_fit(), choice.diagnosis.of(0)
-        verdicts = judge(estimates)
-        notes = [f"Treated as {kinds.TREATED_AS[finding.kind]}: {finding.why}."]
-        notes += choice.notes(0, choice.candidates(0))
-        notes += verdicts.notes(estimates.ok, True).values()
-    return DistributionFit(estimates, notes + advice, verdicts.words()[0])
+        choice = choose_among(sample, diagnosis, own_list=own_list)
+        estimates = choice.require_fit()
+        notes = [f"Treated as {choice.treated_as(0)}: {diagnosis.of(0).why}."]
+        notes += notes_by_group(choice)[0]
+        verdict = WORDS[choice.verdicts()[0]]
+        if wants_explaining(estimates.model.name, verdict):
+            notes += Subgroups(source).notes(sample.binding, {}, in_python=True)
+    return DistributionFit(estimates, notes + advice, verdict, rival_estimates(choice))
 
 
 def comparison(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> pd.DataFrame:
+    own_list = contenders_from(keywords.get("families"))
     with np.errstate(all="ignore"):
-        choice = choose_among(*_examine(source, column, keywords)[:2], every_candidate=True)
+        sample, diagnosis, _ = _examine(source, column, keywords)
+        choice = choose_among(sample, diagnosis, every_candidate=True, own_list=own_list)
         chosen = choice.require_fit().model.name
         table = pd.DataFrame(choice.candidates(0)).set_index("family")
     table["chosen"] = table.index == chosen
@@ -66,6 +79,7 @@ def choose_by_group(
     whole: Source, grouped: Source, column: Hashable, keywords: Mapping[str, Any]
 ) -> Fits:
     """Each group's own choice. A row has the parameters of its family, and NaN for the others."""
+    own_list = contenders_from(keywords.get("families"))
     with np.errstate(all="ignore"):
         sample, overall, advice = _examine(whole, column, keywords)
         finding = overall.of(0)
@@ -74,7 +88,9 @@ def choose_by_group(
             raise DataError(f"Column {sample.name!r} is skipped: {finding.why}. Name a family.")
         as_read = {"ranges": sample.binding.ranges, "strays": sample.binding.strays}
         sample = sketched(_sample(grouped, column, keywords).rebound(**as_read))
-        choice = choose_among(sample, diagnosis := kinds.diagnose_groups(sample, finding))
+        diagnosis = kinds.diagnose_groups(sample, finding)
+        choice = choose_among(sample, diagnosis, own_list=own_list)
+        notes, tied = notes_by_group(choice), rival_estimates(choice)
         winners, censored = choice.winners(), kinds.censored_rows(sample, diagnosis)
         estimates: dict[str, np.ndarray] = {}
         errors: dict[str, np.ndarray] = {}
@@ -102,6 +118,8 @@ def choose_by_group(
         *(estimates | errors | figures).items(),
         ("status", tables.Texts(["fitted", "skipped", "failed"], status)),
         ("reason", tables.Texts(reasons, which)),
+        ("verdict", tables.Texts(list(WORDS), verdicts := choice.verdicts())),
+        ("notes", _notes_column(winners, notes, len(status))),
     ]
     groups, index = tables.groups_of(sample, diagnosis.n + diagnosis.missing)
     result = tables.as_frame(columns, groups, index)
@@ -109,7 +127,23 @@ def choose_by_group(
     result.attrs["notes"] = [*sample.notes, *advice, *tables.shared_notes(labelled)]
 
     def remarks(group: int) -> list[str]:
-        return [*choice.notes(group, choice.candidates(group)), *advice]
+        return [*notes.get(group, ()), *advice]
 
-    parts = [Part(won, groups, np.arange(len(groups)), remarks) for won in winners]
+    def known(group: int) -> dict[str, Any]:
+        own = [each.of_group(group) for each in tied if each.ok[group]]
+        return {"verdict": WORDS[verdicts[group]], "rivals": own}
+
+    parts = [Part(won, groups, np.arange(len(groups)), remarks, known, tied) for won in winners]
     return Fits.joined(parts, result, DistributionFit, sample.name)
+
+
+def _notes_column(
+    winners: Sequence[Estimates], notes: Mapping[int, list[str]], size: int
+) -> np.ndarray:
+    """A list for each group. What holds for all of them alike stands in the table's `attrs`."""
+    column = np.fromiter((list(notes.get(group, ())) for group in range(size)), object, size)
+    for won in winners:
+        for groups, text in won.remarks():
+            for group in np.flatnonzero(groups & won.ok) if np.ndim(groups) else ():
+                column[group].append(text)
+    return column

@@ -63,6 +63,7 @@ TREATED_AS = {
     "signed": "measurements",
 }
 LABEL_KINDS = ("two", "labels")
+NUMBER_KINDS = tuple(kind for kind in TREATED_AS if kind not in LABEL_KINDS)
 
 
 class Diagnosis(NamedTuple):

@@ -11,10 +11,11 @@ from mlepipe.estimation.nodes import without_loss
 from mlepipe.records import ColumnReport
 from mlepipe.results import tables
 from mlepipe.results.fit import DEFAULT_LEVEL
-from mlepipe.results.verdict import judge
+from mlepipe.results.verdict import Verdicts, judge
 from mlepipe.selection import kinds
 from mlepipe.selection.choice import Choice
 from mlepipe.selection.descriptions import Observed, describe
+from mlepipe.selection.remarks import notes_by_group
 from mlepipe.sources.base import Kind
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.moments import MOMENTS
@@ -24,16 +25,20 @@ def chosen_reports(
     choice: Choice, columns: Mapping[int, Hashable], detailed: bool
 ) -> list[ColumnReport]:
     reports = dict(_blank_reports(choice.sample, choice.diagnosis, columns))
+    notes = notes_by_group(choice)
     for group, report in reports.items():
         report.status, report.reason = choice.status(group)
         if (finding := choice.diagnosis.of(group)).kind:
-            report.treated_as, report.why = kinds.TREATED_AS[finding.kind], finding.why
-            report.candidates = choice.candidates(group)
+            report.treated_as, report.why = choice.treated_as(group), finding.why
+            report.candidates = choice.candidates(group) if detailed else []
         if report.status == "fitted":
-            report.notes = choice.notes(group, report.candidates)
+            report.notes = notes[group]
         else:
             report.notes = [stray.note for stray in choice.sample.binding.strays]
-    _add_fits(choice.winners(), reports, detailed, chosen=True)
+    won = [
+        (e.estimates.restricted(groups), e.verdicts) for e, groups in choice.wins() if e.verdicts
+    ]
+    _add_fits(won, reports, detailed, chosen=True)
     return list(reports.values())
 
 
@@ -49,32 +54,34 @@ def forced_reports(
         report.treated_as, report.why = model.name, "the family was asked for"
         if group in estimates.errors:
             report.status, report.reason = "failed", str(estimates.errors[group])
-    _add_fits([estimates], reports, detailed, chosen=False)
+    verdicts = judge(estimates)
+    for group, note in verdicts.notes(estimates.ok, chosen=False).items():
+        reports[group].notes.append(note)
+    _add_fits(
+        [(estimates, verdicts)] if estimates.ok.any() else [], reports, detailed, chosen=False
+    )
     return list(reports.values())
 
 
 def _add_fits(
-    fitted: Sequence[Estimates[Likelihood]],
+    fitted: Sequence[tuple[Estimates[Likelihood], Verdicts]],
     reports: Mapping[int, ColumnReport],
     detailed: bool,
     chosen: bool,
 ) -> None:
-    fitted = [each for each in fitted if each.ok.any()]
-    numeric = [each for each in fitted if each.model.support is not LABELS]
+    numeric = [each for each, _ in fitted if each.model.support is not LABELS]
     observed = None
     if detailed and numeric:
         wanted = np.any([each.ok for each in numeric], axis=0)
         counts = np.any([each.ok & each.model.support.whole for each in numeric], axis=0)
         observed = Observed(without_loss(numeric[0].model.sample), wanted, counts)
-    for estimates in fitted:
+    for estimates, verdicts in fitted:
         own = {group: reports[group] for group in np.flatnonzero(estimates.ok).tolist()}
-        verdicts = judge(estimates)
-        words, notes = verdicts.words(chosen), verdicts.notes(estimates.ok, chosen)
+        words = verdicts.words(chosen)
         add_estimates(estimates, own)
         for group, report in own.items():
             report.options = estimates.model.distribution.options
             report.verdict = str(words[group])
-            report.notes += [notes[group]] if group in notes else []
         if detailed:
             add_intervals(estimates, own)
             describe(estimates, own, observed, verdicts.steps)

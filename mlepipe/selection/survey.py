@@ -1,9 +1,9 @@
 """Every column of a table, examined, fitted and reported. The command and `fit_all` share this."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from mlepipe.estimation.soundness import estimate_soundly
 from mlepipe.records import ColumnReport, Status
 from mlepipe.results import tables
 from mlepipe.selection import kinds
+from mlepipe.selection.candidates import Contender
 from mlepipe.selection.choice import choose_among
 from mlepipe.selection.reports import chosen_reports, forced_reports
 from mlepipe.selection.roles import tallies, wording
@@ -24,7 +25,8 @@ from mlepipe.selection.roles.evidence import TRIALS
 from mlepipe.selection.roles.excerpt import Excerpt
 from mlepipe.selection.roles.resolving import ColumnRole, Instructions, assign_roles
 from mlepipe.selection.strays import FINDERS
-from mlepipe.sources.base import Binding, Kind, Request, Source
+from mlepipe.selection.subgroups import Subgroups, wants_explaining
+from mlepipe.sources.base import Binding, Kind, Request, Source, Stray
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.sample import Sample, share_first_pass
 from mlepipe.statistics.moments import MOMENTS
@@ -33,7 +35,6 @@ from mlepipe.tables.role_options import family_and_options
 # Short columns are stacked as the groups of one, so that a solver's steps are paid for once.
 _STACKED_ROWS = 8192
 _STACKED_COLUMNS = 256
-_NUMBER_KINDS = tuple(kind for kind in kinds.TREATED_AS if kind not in kinds.LABEL_KINDS)
 
 
 class _AnyColumn:
@@ -53,6 +54,7 @@ class Survey:
     by: Hashable = None
     detailed: bool = True  # with all that the results sheet shows
     in_python: bool = False  # advice names keywords, not options
+    own_list: Sequence[Contender] = ()  # the user's, in place of the automatic choice's
 
     def reports(self, columns: Sequence[Hashable]) -> list[ColumnReport]:
         found: dict[Hashable, list[ColumnReport]] = {}
@@ -77,6 +79,14 @@ class Survey:
                 every = filter(None, [report.understood, *on_reading, *report.notes])
                 report.notes = list(dict.fromkeys(every))
         return [report for column in columns for report in found[column]]
+
+    @cached_property
+    def _subgroups(self) -> Subgroups:
+        return Subgroups(self.source)
+
+    def _name_subgroups(self, report: ColumnReport, binding: Binding) -> None:
+        if self.by is None and wants_explaining(report.family, report.verdict):
+            report.notes += self._subgroups.notes(binding, self.names, self.in_python)
 
     def _require_trials(self, roles: Mapping[Hashable, ColumnRole]) -> None:
         for column, choice in self.said.families.items():
@@ -142,9 +152,9 @@ class Survey:
             columns = plain[start : start + _STACKED_COLUMNS]
             values = np.concatenate([source.column(c).read_doubles(0, rows) for c in columns])
             titles = [samples[column].name for column in columns]
-            sample, left_out = _stacked(values.reshape(len(columns), rows), titles)
+            sample, strays = _stacked(values.reshape(len(columns), rows), titles)
             diagnosis = kinds.diagnose(sample, titles)
-            choice = choose_among(sample, diagnosis, _NUMBER_KINDS)
+            choice = choose_among(sample, diagnosis, kinds.NUMBER_KINDS, own_list=self.own_list)
             reports = chosen_reports(choice, dict(enumerate(columns)), self.detailed)
             for group, (column, report) in enumerate(zip(columns, reports, strict=True)):
                 kind = diagnosis.of(group).kind
@@ -157,7 +167,8 @@ class Survey:
                         else each
                         for each in report.candidates
                     ]
-                    report.notes += left_out.get(group, [])
+                    report.notes += [stray.note for stray in strays[group]]
+                    self._name_subgroups(report, Binding(column, strays=tuple(strays[group])))
                     found[column] = [report]
 
     def _single(
@@ -185,13 +196,15 @@ class Survey:
         keys = tables.keys_of(sample, diagnosis.n + diagnosis.missing)
         columns = dict.fromkeys(keys, column)
         if forced == "auto":
-            reports = chosen_reports(choose_among(sample, diagnosis), columns, self.detailed)
+            choice = choose_among(sample, diagnosis, own_list=self.own_list)
+            reports = chosen_reports(choice, columns, self.detailed)
         else:
             name, keywords = family_and_options(forced)
             estimates = estimate_soundly(likelihood_on(sample.rows, name, keywords))
             reports = forced_reports(estimates, diagnosis, columns, self.detailed)
         for report, key in zip(reports, keys.values(), strict=True):
             report.group = key
+            self._name_subgroups(report, sample.binding)
         self._account(reports, list(keys), sample, diagnosis, role)
         return reports
 
@@ -215,9 +228,10 @@ class Survey:
                 report.understood = wording.what_was_understood(role, report.n, *ranges[:, group])
 
 
-def _stacked(values: Floats, titles: Sequence[Hashable]) -> tuple[Sample, dict[int, list[str]]]:
-    """Each row of `values` as a group, without its strays; and by group the notes on those."""
-    codes, notes = np.arange(len(values)).repeat(values.shape[1]), defaultdict[int, list[str]](list)
+def _stacked(values: Floats, titles: Sequence[Hashable]) -> tuple[Sample, list[list[Stray]]]:
+    """Each row of `values` as a group without its strays, and those by group."""
+    codes = np.arange(len(values)).repeat(values.shape[1])
+    strays: list[list[Stray]] = [[] for _ in titles]
 
     def stack() -> Sample:
         series = pd.Series(values.ravel(), name="x", copy=False)
@@ -225,11 +239,11 @@ def _stacked(values: Floats, titles: Sequence[Hashable]) -> tuple[Sample, dict[i
 
     sample = stack()
     for find in FINDERS:
-        for group, strays in (found := find(sample, titles)).items():
-            values[group, np.isin(values[group], [stray.value for stray in strays])] = np.nan
-            notes[group] += [stray.note for stray in strays]
+        for group, own in (found := find(sample, titles)).items():
+            values[group, np.isin(values[group], [stray.value for stray in own])] = np.nan
+            strays[group] += own
         sample = stack() if found else sample
-    return sample, notes
+    return sample, strays
 
 
 def _first_pass(sample: Sample) -> list[Request]:

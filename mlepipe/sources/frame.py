@@ -119,6 +119,15 @@ class FrameSource(Source):
             source._given, source._grouping, source.keys = self._given, self._grouping, self.keys
         return source
 
+    def of_groups(self, groups: np.ndarray, columns: Sequence[Hashable]) -> "FrameSource":
+        """A copy of these columns in the groups of a mask, which are numbered anew."""
+        assert self._codes is not None
+        rows = np.flatnonzero(groups.take(self._codes))
+        codes = (groups.cumsum() - 1).take(self._codes[rows])
+        source = FrameSource(pd.DataFrame(index=self.data.index[rows]), codes, int(groups.sum()))
+        source._given = {name: self._values(name).take(rows) for name in columns}
+        return source
+
     def with_values(self, role: str, values: Any) -> tuple["FrameSource", Hashable]:
         source, name = self.detached(), f"{role}="
         source._given = {**self._given, name: self._aligned(role, values)}

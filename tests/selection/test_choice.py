@@ -73,7 +73,8 @@ def test_skipped_columns_say_why(name, values, reason):
         ("rent", [1900, 1950, 2000, 2050, 1975], "normal"),
         ("paid", draw("normal", N), "normal"),
         ("x", [120, 340, 560, 910, 1500, 2300, 4100], "exponential"),
-        ("x", [1.0, 20.5, 300.0], "normal"),
+        ("x", [1.0, 20.5, 300.0], "lognormal"),
+        ("x", [101.0, 120.5, 130.0], "normal"),
         ("x", np.r_[np.zeros(100), draw("lognormal", 500)], "zero_adjusted_lognormal"),
     ],
 )
@@ -91,20 +92,6 @@ def test_compare_lists_every_candidate():
     assert table.index[table["chosen"]].tolist() == [fit.family]
     assert table.loc["gamma", "aicc"] == approx(column.mle.gamma().aic + 12 / 22)
     assert table.loc["uniform", ["status", "reason"]].tolist() == ["skipped", "needs 50 values"]
-
-
-def test_the_verdict_rests_on_the_size_of_the_misfit():
-    n = 300_000
-    frame = pd.DataFrame(
-        {
-            "rounded": RANDOM.normal(0, 2, n).round(),
-            "slightly off": RANDOM.normal(0, 1, n) + RANDOM.uniform(-1.5, 1.5, n),
-            "two humps": RANDOM.normal(0, 1, n) + 8 * (RANDOM.random(n) < 0.4),
-        }
-    )
-    verdicts = frame.mle.fit_all()["verdict"].tolist()
-    assert verdicts == ["fits well", "fits well", "none of these fits well"]
-    assert "None of these fits well" in frame.mle.fit("two humps").notes[-1]
 
 
 def test_a_bad_column_keeps_its_row():

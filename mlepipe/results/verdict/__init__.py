@@ -1,5 +1,6 @@
 """How well a family fits, by the size of the misfit as well as by its significance."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from mlepipe.distributions.support import LABELS
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.nonparametric import Steps
-from mlepipe.results.empirical import coarse_steps
+from mlepipe.results.empirical import coarse_steps, is_plain
 from mlepipe.results.verdict.causes import causes
 from mlepipe.results.verdict.checkpoints import Comparison, between_steps, by_probability, compared
 from mlepipe.results.verdict.misfit import Misfit, misfit_at
@@ -53,13 +54,32 @@ class Verdicts:
         }
 
 
-def judge(fit: Estimates[Likelihood]) -> Verdicts:
+def judge_together(fits: Sequence[Estimates[Likelihood]]) -> list[Verdicts]:
+    """Of fits to different groups of one sample. Those of one kind share a pass over it."""
+    found: dict[Estimates[Likelihood], Verdicts] = {}
+    for whole in (False, True):
+        alike = [
+            fit
+            for fit in fits
+            if fit.model.support is not LABELS
+            and fit.model.support.whole == whole
+            and fit.model.sample is fits[0].model.sample
+            and is_plain(fit.model)
+        ]
+        if len(alike) > 1:
+            steps = coarse_steps(*alike)
+            found |= {fit: judge(fit, steps.select(fit.ok[steps.group])) for fit in alike}
+    return [found.get(fit) or judge(fit) for fit in fits]
+
+
+def judge(fit: Estimates[Likelihood], steps: Steps | None = None) -> Verdicts:
     model, nowhere = fit.model, np.zeros(len(fit.n), int)
     if model.support is LABELS or not fit.ok.any():
-        return Verdicts(nowhere > 0, nowhere > 0, Misfit(nowhere, nowhere, nowhere, 0.0 * nowhere))
+        misfit = Misfit(nowhere, nowhere, nowhere, 0.0 * nowhere, nowhere, nowhere > 0)
+        return Verdicts(nowhere > 0, nowhere > 0, misfit)
     with np.errstate(all="ignore"):
         if model.sample.binding.exposure is None:
-            comparison = compared(fit, steps := coarse_steps(fit))
+            comparison = compared(fit, steps := steps or coarse_steps(fit))
             points, n = between_steps(comparison), comparison.n
         else:
             steps, comparison, points, n = None, None, by_probability(fit), fit.n

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from mlepipe.arrays import Floats
+from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.ranges import greatest
 from mlepipe.results.verdict.checkpoints import Checkpoints, Comparison
 
@@ -17,10 +17,10 @@ _OVERALL_CHANCE = np.array([3.3, 1.8, 1.05, 0.9, 0.8, 0.7])
 _LOCAL_CHANCE = 3.4**2
 # A fit follows much of the noise of complete rows, but little of what censoring and truncation add.
 _ADDED_OVERALL, _ADDED_LOCAL = 4.0, 1.3
-_BEYOND_DOUBT = 1.5  # times those
+_SURE, _BEYOND_DOUBT = 1.3, 1.5  # times those; chance gives the first about once in 200
 # Two humps bend the gaps into a wave, which is sought apart since the overall statistic is slow to
 # see it. It has one period where a spread was estimated, and two under a uniform.
-_ONE_WAVE_CHANCE, _TWO_WAVES_CHANCE = 0.2, 0.115
+_ONE_WAVE_CHANCE, _TWO_WAVES_CHANCE = 0.19, 0.115
 
 # What matters: slightly, and grossly.
 _GAPS = (0.02, 0.05)  # between the two distribution functions
@@ -37,6 +37,13 @@ class Misfit(NamedTuple):
     lower_tail: np.ndarray
     upper_tail: np.ndarray
     gap: Floats  # the largest between the two distribution functions
+    points_outside: np.ndarray  # of the 1% and 99% points, outside the data's 99% intervals
+    is_sure: Mask  # of a misfit, that it is hardly chance
+
+    @property
+    def rank(self) -> np.ndarray:
+        """The lower the better. Between fits of one verdict, the two points decide."""
+        return 3 * self.worst + self.points_outside
 
     @property
     def worst(self) -> np.ndarray:
@@ -54,14 +61,20 @@ def misfit_at(points: Checkpoints, n_smooth: np.ndarray, comparison: Comparison 
     def mark(own: Checkpoints, degree: int) -> None:
         tails[1 * (own.seen + own.fitted > 1), own.group] = degree
 
-    if len((own := points.select((deviance > 4) & (points.n >= _POINT_LEAST_N))).x):
-        mark(_with_point_outside(own, comparison), SLIGHT)
+    is_outside = np.zeros((2, n_groups), bool)
+    if (is_far := (deviance > 4) & (points.n >= _POINT_LEAST_N)).any():
+        own = _with_point_outside(points.select(is_far))
+        is_high = own.seen + own.fitted > 1
+        is_outside[1 * is_high, own.group] = True
+        mark(_shifted(own, comparison, np.where(is_high, 1 - _POINT, _POINT), _SHIFTS[-1]), SLIGHT)
+    is_sure = tails.any(axis=0) | (overall > _SURE)
+    is_sure[group[deviance > _SURE * _LOCAL_CHANCE]] = True
     for degree, certainty in ((SLIGHT, 1.0), (GROSS, _BEYOND_DOUBT)):
         body[(overall > certainty) & (gap > _GAPS[degree - 1])] = degree
-        if (is_sure := deviance > certainty * _LOCAL_CHANCE).any():
-            body[group[is_sure & (gaps > _GAPS[degree - 1])]] = degree
-            mark(_with_tail_off(points.select(is_sure), comparison, degree), degree)
-    return Misfit(body, tails[0], tails[1], gap)
+        if (is_clear := deviance > certainty * _LOCAL_CHANCE).any():
+            body[group[is_clear & (gaps > _GAPS[degree - 1])]] = degree
+            mark(_with_tail_off(points.select(is_clear), comparison, degree), degree)
+    return Misfit(body, tails[0], tails[1], gap, is_outside.sum(axis=0), is_sure)
 
 
 def _overall(points: Checkpoints, deviance: Floats, n_smooth: np.ndarray) -> Floats:
@@ -92,16 +105,14 @@ def _tails(points: Checkpoints) -> tuple[Floats, Floats]:
     return seen, fitted
 
 
-def _with_point_outside(points: Checkpoints, comparison: Comparison | None) -> Checkpoints:
-    """Those that show the fit's 1% or 99% point far outside the data's 99% interval for it."""
+def _with_point_outside(points: Checkpoints) -> Checkpoints:
+    """Those that show the fit's 1% or 99% point outside the data's 99% interval for it."""
     (seen, fitted), size = _tails(points), points.n / (1 + _ADDED_LOCAL * points.added)
     count, expected = np.rint(seen * size), _POINT * size
     too_few = (count == 0) & (size >= _POINT_LEAST_N)
     too_few |= special.pdtr(count, expected) < _POINT_LEVEL
     too_many = special.pdtrc(count - 1, expected) < 2 * _POINT_LEVEL
-    points = points.select(np.where(fitted > _POINT, too_few, too_many))
-    level = np.where(points.seen + points.fitted < 1, _POINT, 1 - _POINT)
-    return _shifted(points, comparison, level, _SHIFTS[-1])
+    return points.select(np.where(fitted > _POINT, too_few, too_many))
 
 
 def _with_tail_off(points: Checkpoints, comparison: Comparison | None, degree: int) -> Checkpoints:
