@@ -10,6 +10,7 @@ from mlepipe.distributions.mixture import Mixture
 from mlepipe.errors import MleError
 from mlepipe.estimation.differences import MOST_CURVATURE, along_axes, stencil_steps
 from mlepipe.estimation.kinked import KinkedLikelihood
+from mlepipe.estimation.mixture_starts import runs_of_ranks
 from mlepipe.estimation.model import Maximum
 from mlepipe.estimation.multistart import (
     ROUGH,
@@ -119,24 +120,10 @@ class MixtureLikelihood(MultistartLikelihood):
     def starts(self, rows: list[Block]) -> Floats:
         """By parameter, start and group. Each component begins as the values of a run of ranks."""
         mixture, (values, weights) = self.distribution, ranked_values(rows)
-        after = weights.cumsum(axis=0) / weights.sum(axis=0)
-        before = after - weights / weights.sum(axis=0)
-        cuts, nested = _cuts(mixture.components)
-        cuts = np.concatenate(
-            [
-                np.broadcast_to(cuts[..., None], (*cuts.shape, len(self.n))),
-                _at_widest_gaps(values, after, mixture.components - 1, self.support.is_positive),
-            ],
-            axis=1,
-        )
-        ends = np.concatenate([0 * cuts[:1], cuts, 1 + 0 * cuts[:1]])
-        inside = np.minimum(after[:, None, None], ends[1:]) - np.maximum(
-            before[:, None, None], ends[:-1]
-        )
-        inside, shares = np.maximum(inside, 0), np.diff(ends, axis=0).clip(1e-9)
-        # In a nested start, the first component spreads over the whole.
-        inside[:, 0, np.flatnonzero(nested)] = (after - before)[:, None]
         whole = WeightedSummary(values, weights, {}, np.ones(len(self.n)))
+        shares, inside = runs_of_ranks(
+            values, weights, mixture.components, self.support.is_positive
+        )
         if self.support.whole:
             values = np.maximum(values, whole.mean / 50)  # a rate of 0 could never leave its edge
         fixed = {name: self.fixed[f"{name}[1]"] for name in self._held_in_all}
@@ -281,27 +268,6 @@ def _terms(mixture: Mixture, part: Block, *points: Floats) -> list[Floats]:
     products = (a * b for a, b in itertools.combinations_with_replacement(gradient, 2))
     bends = bends.swapaxes(0, 1).reshape(count * len(i), len(total))
     return [largest + np.log(total), *gradient, *products, *bends]
-
-
-@cache
-def _cuts(components: int) -> tuple[Floats, Mask]:
-    """The shares of the values below each cut, by cut and start; and the starts that are nested."""
-    even = np.arange(1, components) / components
-    if components == 2:
-        cuts = np.array([[0.5, 0.2, 0.8, 0.04, 0.96, 0.2]])
-        return cuts, np.arange(6) == 5
-    shares = np.random.default_rng(0).dirichlet(np.full(components, 0.9), 6 * components)
-    drawn = (0.02 + shares * (1 - 0.02 * components)).cumsum(axis=1)[:, :-1]
-    return np.vstack([even, drawn]).T, np.arange(len(drawn) + 1) % 4 == 3
-
-
-def _at_widest_gaps(values: Floats, after: Floats, count: int, logged: bool) -> Floats:
-    """One more start, whose cuts leave at least two values on either side."""
-    gaps = np.nan_to_num(np.diff(np.log(values) if logged else values, axis=0), posinf=0)
-    is_inner = np.append(after[1:-1] < 1 - 1e-12, np.zeros((1, after.shape[1]), bool), axis=0)
-    is_inner[0] = False
-    widest = np.argsort(-gaps * is_inner, axis=0, kind="stable")[:count]
-    return np.sort(np.take_along_axis(after, widest, axis=0), axis=0)[:, None]
 
 
 def _reversed(values: Floats) -> tuple[Floats, Floats]:

@@ -43,7 +43,7 @@ def best_mixture(family, x, truth, starts=6):
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             found = optimize.minimize(lambda t: -loglik(t) / len(x), start.ravel(), tol=1e-6)
         logits, *own = found.x.reshape(3, -1)
-        dist, *params = COMPONENTS[family](*own)
+        dist, *params = COMPONENTS[family](*np.clip(own, -100, 100))
         rows, widths = len(x) * special.softmax(logits), np.ptp(dist.interval(0.5, *params), axis=0)
         is_spike = (rows < 1.5) | ((rows < 10) & (widths < widths.max() / 20))
         if found.success and not is_spike.any() and np.ptp(own[0]) > 1e-3:
@@ -61,6 +61,8 @@ def shifted_sample(family, seed):
 def best_shifted(family, x, truth):
     """SciPy's fit, from its own start and the truth, unless it has run into the spike or away."""
     dist, best = SHIFTED[family], -np.inf
+    if family == "gamma" and stats.skew(x) < 0:  # it stops somewhere on its way to the normal
+        return best
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         for params in (dist.fit(x), dist.fit(x, truth[0], loc=truth[1], scale=truth[2])):
             if 1e-7 < (x.min() - params[1]) / x.std() < 100:

@@ -70,6 +70,11 @@ def test_a_profile_bound_of_a_share():
     )
 
 
+def test_a_narrow_component_inside_a_wide_one():
+    x, _ = searching.mixed_sample("normal", 80)
+    assert pd.Series(x).mle.normal(components=2).loglik == approx(-32.4623656)  # by SciPy's BFGS
+
+
 @pytest.mark.parametrize("family", searching.COMPONENTS)
 def test_no_optimiser_climbs_higher(family):
     x, truth = searching.mixed_sample(family, 11)
