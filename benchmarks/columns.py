@@ -142,6 +142,13 @@ def choice():
         x, names = frame["x"].to_numpy(), frame.mle.compare("x").index
         peers = {"SciPy": partial(scipy_candidates, x, names)}
         race(f"choice, 1M {family}", partial(frame.mle.fit, "x"), peers, 10)
+    long = pd.Series(draw("lognormal", 20_000_000, 1))
+    wholes = (40 * long / long.median()).round()
+    coded = long.where(np.arange(len(long)) % 100 > 0, -999)
+    for title, column in (("lognormal", long), ("whole", wholes), ("1% are -999", coded)):
+        peers = {"our normal fit": column.mle.normal}
+        race(f"choice and verdict, 20M, {title}", column.mle.fit, peers, 0.1)
+    del long, wholes, coded
     same = ["norm", "lognorm", "gamma", "weibull_min", "expon", "fisk", "pareto", "uniform"]
     peers = {"fitter": lambda: Fitter(x, distributions=same, timeout=600).fit()}
     race("choice, 1M gamma, against fitter", partial(frame.mle.fit, "x"), peers, 50)

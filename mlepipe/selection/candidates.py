@@ -32,6 +32,7 @@ class Contender:
         return likelihood_on(sample, self.family, options | dict(self.options))
 
 
+END_HANDICAP = 8.0  # an end on the data's extreme flatters a family in small samples
 _ANY = ("positive", "signed")
 
 
@@ -65,9 +66,8 @@ ROUNDS = (
         Contender("gumbel", ("signed",), handicap=3.0),
         Contender("loglogistic", ("positive",), handicap=4.0),
         Contender("laplace", ("signed",), handicap=3.0),
-        # An end on the data's extreme flatters these in small samples.
-        Contender("pareto", ("positive",), handicap=8.0, least_n=30),
-        Contender("uniform", _ANY, handicap=8.0, least_n=50),
+        Contender("pareto", ("positive",), handicap=END_HANDICAP, least_n=30),
+        Contender("uniform", _ANY, handicap=END_HANDICAP, least_n=50),
     ],
     [
         Contender("zero_inflated_negative_binomial", ("counts",), 0.0, 20),
@@ -83,7 +83,10 @@ ROUNDS = (
     _mixtures(3, 6.0, 100),
     _mixtures(4, 12.0, 250),
 )
-TWO_NORMALS = next(each for each in ROUNDS[1] if each.family == "normal" + SUFFIX)
+TWO_NORMALS, INFLATED_COUNTS = (
+    next(each for each in ROUNDS[1] if each.family == family)
+    for family in ("normal" + SUFFIX, "zero_inflated_negative_binomial")
+)
 
 
 @cache

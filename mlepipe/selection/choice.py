@@ -15,8 +15,16 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.soundness import is_sound, refitted, sketch_error
 from mlepipe.estimation.sparse import estimate_among
 from mlepipe.records import Candidate, Status
-from mlepipe.results.verdict import WORDS, judge, judge_together
-from mlepipe.selection.candidates import ROUNDS, TWO_NORMALS, Contender, contenders_for, lineup
+from mlepipe.results.verdict import LEAST_VALUES, WORDS, judge, judge_together
+from mlepipe.selection.candidates import (
+    END_HANDICAP,
+    INFLATED_COUNTS,
+    ROUNDS,
+    TWO_NORMALS,
+    Contender,
+    contenders_for,
+    lineup,
+)
 from mlepipe.selection.entries import Entry, least_n
 from mlepipe.selection.kinds import LABEL_KINDS, NUMBER_KINDS, TREATED_AS, Diagnosis
 from mlepipe.sources.sample import Sample
@@ -32,6 +40,7 @@ LEAST_ROUNDED_MEAN = 3.0  # below it, rounding would leave too little of a measu
 MOST_BELOW_ZERO = 0.005  # the weight that a model of values which are never negative may put there
 SHORT_BELOW = 250  # values; so few give a wider family little to go on
 _UNIFORM_LEAD = 4.0  # of AICc, beyond its handicap, that a uniform needs over two normals
+_MANY_ZEROS = 0.02
 _MARGIN = 10.0  # of AICc: beyond a tie and any handicap
 _UNRANKED, _UNFIT = 1e300, 1e301  # scores: without an AICc, and with weight below zero
 
@@ -143,7 +152,7 @@ def choose_among(
         for stage in range(1, len(ROUNDS)):
             listed = lineup(stage, [(kind, groups & contest.is_open) for kind, groups in members])
             if stage == 1:
-                contest.challenge_uniforms(listed)
+                contest.challenge(listed)
             if not contest.next_round(listed):
                 break
     lowest = np.fmin.reduce([entry.figures["aicc"] for entry in choice.entries])
@@ -221,6 +230,7 @@ class _Contest:
             if (groups := (score < bar) & ((self.misfit > 0) | (score < self.best))).any():
                 entry.verdicts = judge(entry.to_judge(groups))
                 misfit = entry.verdicts.misfit.rank
+                groups &= ~entry.verdicts.too_few | (self.diagnosis.n < LEAST_VALUES)
                 groups &= (misfit < self.misfit) | (misfit == self.misfit) & (score < self.best)
                 self.choice.winner[groups], self.best[groups] = first + place, score[groups]
                 self._record(entry, groups)
@@ -232,12 +242,20 @@ class _Contest:
         self.misfit[groups] = misfit.rank[groups]
         self.is_open[groups] = ((misfit.worst > 0) & (misfit.is_sure | ~self.is_short))[groups]
 
-    def challenge_uniforms(self, listed: dict[Contender, Mask]) -> None:
-        """In a short column, two humps pass for a uniform. So it must also beat two normals."""
+    def challenge(self, listed: dict[Contender, Mask]) -> None:
+        """Two winners meet one more contender even if they fit well. In a short column, two humps
+        pass for a uniform; and counts with too many zeros pass for amounts with exact zeros."""
         for entry, groups in self.choice.wins():
-            if entry.name == "uniform" and (short := groups & self.is_short).any():
-                listed[TWO_NORMALS] = listed.get(TWO_NORMALS, np.False_) | short
-                self.best[short] += _UNIFORM_LEAD
+            if entry.name == "uniform":
+                challenger, groups = TWO_NORMALS, groups & self.is_short
+                self.best[groups] += _UNIFORM_LEAD
+            elif entry.estimates.model.support.has_atom:
+                has_many = entry.estimates.params[0] >= _MANY_ZEROS
+                challenger, groups = INFLATED_COUNTS, groups & entry.rounded & has_many
+            else:
+                continue
+            if groups.any():
+                listed[challenger] = listed.get(challenger, np.False_) | groups
 
     def _promising(self, listed: Mapping[Contender, Mask]) -> dict[Contender, Mask]:
         """Only the mixture that was likeliest with one component fewer gets another."""
@@ -293,6 +311,7 @@ class _Contest:
         if not self.choice.is_own_list:
             ratio = COUNT_THRESHOLD * model.n_free - 2 * figures["loglik"]
             score = np.where(self.counts, ratio + ROUNDED_HANDICAP * entry.rounded, score)
+            score = score + END_HANDICAP * model.on_limits(estimates.params).any(axis=0)
         # A degenerate spike, such as a zero scale on tied values, wins nothing.
         score = np.where(np.isfinite(score), score + entry.contender.handicap, _UNRANKED)
         amounts = estimates.ok & ~self.diagnosis.has_kind("signed", *LABEL_KINDS)

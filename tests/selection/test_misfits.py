@@ -77,6 +77,13 @@ def test_counts_and_rounded_values_meet_on_one_footing(random):
 def test_true_counts_still_win(random):
     assert choices(random.poisson(30, (200, 100)))["poisson"] >= 0.9
     assert choices(random.negative_binomial(4, 0.1, (200, 100)))["negative_binomial"] >= 0.9
+    inflated = random.negative_binomial(3, 0.2, 2000) * (random.random(2000) < 0.7)
+    assert pd.Series(inflated).mle.fit().family == "zero_inflated_negative_binomial"
+
+
+def test_a_mixture_needs_more_different_values_than_parameters():
+    fit = pd.Series([1.5, 2.5, 7.25, 9.0]).mle.fit(weights=[10**6, 5, 10**5, 7])
+    assert fit.verdict != GOOD and len(fit.params) < 4
 
 
 def test_wider_families_are_tried_only_where_no_plain_one_fits(random):

@@ -87,9 +87,11 @@ def judge(fit: Estimates[Likelihood], steps: Steps | None = None) -> Verdicts:
         n_smooth = (model.regular(fit.params) & ~np.array(kinked)[:, None]).sum(axis=0)
         misfit = misfit_at(points, n_smooth - model.support.has_atom * (n < fit.n), comparison)
         too_few = n < LEAST_VALUES
-        if model.sample.binding.is_censored:
-            # So few classes that the parameters can match them all leave nothing to check.
-            inner = (points.seen > 0) & (points.seen < 1)
-            too_few |= np.bincount(points.group, inner, len(n)) <= n_smooth
+        is_censored = model.sample.binding.is_censored
+        if is_censored or not model.support.whole:
+            # So few different values that the parameters can match them all leave nothing to check.
+            levels = (np.diff(points.seen, prepend=0) != 0) & (points.seen > 0) & (points.seen < 1)
+            too_few |= np.bincount(points.group, levels, len(n)) <= n_smooth
+        if is_censored:
             too_few |= model.informative < _LEAST_UNCENSORED
     return Verdicts(fit.ok, too_few, misfit, steps, comparison)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from mlepipe.arrays import Floats
 from mlepipe.statistics.sketch.cells import add_to_cells, empty_table
 from mlepipe.statistics.sketch.grid import Grid, choose_grid
@@ -103,6 +105,9 @@ class Condenser:
             if self._open is not None:
                 piece = add_to_cells(piece, *self._open)
             if len(piece.x):
+                if self._open is not None and all(column is None for column in piece[1:]):
+                    values, counts = np.unique(piece.x, return_counts=True)  # often one, a code
+                    piece = Points(values, 1.0 * counts)
                 strays += len(piece.x)
                 found = Quadrature((piece.filled(self._n_groups),))
                 self._done = self._done.plus(found).kept_small(self._n_groups)
