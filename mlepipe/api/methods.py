@@ -21,7 +21,7 @@ from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fit import Fit
 from mlepipe.results.fits import Fits
 from mlepipe.sources.base import Kind, Source
-from mlepipe.sources.by import Key, is_name, keys_in
+from mlepipe.sources.by import Key, is_on_column, keys_in
 from mlepipe.sources.sample import Sample
 
 _SHOWN_COLUMNS = 30
@@ -186,8 +186,8 @@ class Fitter:
             raise MleError("Give the keys either to groupby or as by=, not to both.")
         source = self.source
         keys = keys_in(by, source)
-        if not source.in_memory and not all(map(is_name, keys)):
-            raise MleError("Give the keys of the groups as names of columns.")
+        if not source.in_memory and not all(map(is_on_column, keys)):
+            raise MleError("Give the keys as names of columns, or as Groupers with key=.")
         return source.grouped(keys)
 
     def _result(self, estimates: Estimates, kind: type[Fit]) -> Any:

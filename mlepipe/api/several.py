@@ -12,7 +12,7 @@ from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.model import Model
 from mlepipe.results import tables
 from mlepipe.results.fit import Fit
-from mlepipe.results.fits import Fits
+from mlepipe.results.fits import Columns, Fits
 from mlepipe.sources.base import Source
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.extent import EXTENT
@@ -33,7 +33,7 @@ def fit_each(
     if source.keys:
         keys = [tables.crossed(index[[i]], fits._index) for i, fits in enumerate(each)]
         index = keys[0].append(keys[1:])
-    return Fits.stacked(each, index, tuple(columns))
+    return Fits.stacked(each, index, Columns(columns))
 
 
 def fit_apart(sample: Sample, model_of: Callable[[Sample], Model], kind: type[Fit]) -> Fits:

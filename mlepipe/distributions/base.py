@@ -113,10 +113,11 @@ class Distribution:
 
     def cdf(self, x: Numbers, *params: Any) -> Floats:
         """For any x."""
-        support = self.support
-        inside = np.clip(np.floor(x) if support.whole else x, support.lower, support.upper)
-        share = np.where(np.isposinf(x), 1.0, np.exp(self.logcdf(np.asarray(inside), *params)))
-        return np.where(np.less(x, support.lower) | np.isneginf(x), 0.0, share)
+        return np.exp(self.log_up_to(x, *params))
+
+    def survival(self, x: Floats, *params: Any) -> Floats:
+        """For any x. A family may know a quicker way than through the logarithm."""
+        return np.exp(self.log_above(x, *params))
 
     def log_up_to(self, x: Numbers, *params: Any) -> Floats:
         """`logcdf` for any x."""
@@ -162,9 +163,9 @@ class Distribution:
         each = enumerate(self.parameters)
         return np.array([p.moved(params[row], step[row], partners[row]) for row, p in each])
 
-    def is_point_mass(self, *params: float) -> bool:
-        spreadless = self.units(np.array(params)) == 0
-        return bool(spreadless.all()) and not self.support.whole and self.support is not LABELS
+    def is_point_mass(self, *params: Numbers) -> Mask:
+        spreadless = (self.units(np.array(params)) == 0).all(axis=0)
+        return spreadless & (not self.support.whole and self.support is not LABELS)
 
     def frozen(self, *params: float) -> Frozen:
         """The SciPy distribution; on an edge, the limiting one."""

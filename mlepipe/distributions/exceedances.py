@@ -18,6 +18,9 @@ class Exceedances(Distribution):
         self.parameters = (Share("share", edges=()), *tail.parameters)
         self.has_quick_ppf = True
 
+    def logpdf(self, x: Floats, share: Floats, *rest: Floats) -> Floats:
+        return np.log(share) + self.tail.logpdf(x, *rest)
+
     def logcdf(self, x: Floats, share: Floats, *rest: Floats) -> Floats:
         return log_complement(self.logsf(x, share, *rest))
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special, stats
 
 from mlepipe.arrays import Floats
 from mlepipe.distributions.base import Distribution
-from mlepipe.distributions.zero_adjusted import moments_with_zeros
+from mlepipe.distributions.zero_adjusted import logcdf_with_zeros, moments_with_zeros
 
 _NARROW = 0.01  # a range, as a share of the values
 
@@ -36,6 +36,9 @@ class _ZeroInflatedPoisson(stats.rv_discrete):
     def _cdf(self, x: Any, zero: Any, rate: Any) -> Any:
         return zero + (1 - zero) * stats.poisson.cdf(x, rate)
 
+    def _sf(self, x: Any, zero: Any, rate: Any) -> Any:
+        return (1 - zero) * stats.poisson.sf(x, rate)
+
     def _ppf(self, q: Any, zero: Any, rate: Any) -> Any:
         return np.maximum(stats.poisson.ppf(np.maximum(q - zero, 0) / (1 - zero), rate), 0)
 
@@ -60,13 +63,80 @@ class FrozenWithZeros:
     def sf(self, x: Any) -> Any:
         return self.zero * (np.asarray(x) < 0) + (1 - self.zero) * self.positive.sf(x)
 
+    def pdf(self, x: Any) -> Any:
+        """At 0, the probability of a zero, as in the likelihood."""
+        return np.where(np.equal(x, 0), self.zero, (1 - self.zero) * self.positive.pdf(x))[()]
+
+    @np.errstate(divide="ignore")
+    def logpdf(self, x: Any) -> Any:
+        above = np.log1p(-self.zero) + self.positive.logpdf(x)
+        return np.where(np.equal(x, 0), np.log(self.zero), above)[()]
+
+    @np.errstate(divide="ignore")
+    def logcdf(self, x: Any) -> Any:
+        inside = logcdf_with_zeros(np.array(self.zero), np.asarray(self.positive.logcdf(x)))
+        return np.where(np.less(x, 0), -np.inf, inside)[()]
+
+    @np.errstate(divide="ignore")
+    def logsf(self, x: Any) -> Any:
+        return np.where(np.less(x, 0), 0.0, np.log1p(-self.zero) + self.positive.logsf(x))[()]
+
     def ppf(self, q: Any) -> Any:
         q = np.asarray(q, float)
         above = self.positive.ppf((q - self.zero) / max(1 - self.zero, 1e-300))
         return np.where((q >= 0) & (q <= self.zero), 0.0, above)[()]
 
+    def isf(self, q: Any) -> Any:
+        q = np.asarray(q, float)
+        above = self.positive.isf(q / max(1 - self.zero, 1e-300))
+        return np.where((q >= 1 - self.zero) & (q <= 1), 0.0, above)[()]
+
+    def interval(self, confidence: Any) -> tuple[Any, Any]:
+        tail = (1 - np.asarray(confidence)) / 2
+        return self.ppf(tail), self.isf(tail)
+
+    def support(self) -> tuple[float, float]:
+        return 0.0, self.positive.support()[1]
+
     def rvs(self, size: Any = None, random_state: Any = None) -> Any:
-        return self.ppf(np.random.default_rng(random_state).random(size))
+        is_legacy = isinstance(random_state, np.random.RandomState)
+        random = random_state if is_legacy else np.random.default_rng(random_state)
+        return self.ppf(random.random(size))
+
+    def moment(self, order: int) -> float:
+        return (1 - self.zero) * self.positive.moment(order) if order else 1.0
+
+    def stats(self, moments: str = "mv") -> Any:
+        mean, variance = self.mean(), self.var()
+        found = {"m": mean, "v": variance}
+        if "s" in moments or "k" in moments:
+            second, third, fourth = (self.moment(order) for order in (2, 3, 4))
+            found["s"] = (third - mean * (3 * second - 2 * mean**2)) / variance**1.5
+            central = fourth - mean * (4 * third - mean * (6 * second - 3 * mean**2))
+            found["k"] = central / variance**2 - 3
+        asked = tuple(value for name, value in found.items() if name in moments)
+        return asked[0] if len(asked) == 1 else asked
+
+    def entropy(self) -> float:
+        """The mean of −logpdf."""
+        shares = special.entr([self.zero, 1 - self.zero]).sum()
+        return float(shares + (1 - self.zero) * self.positive.entropy())
+
+    def expect(
+        self,
+        func: Callable[[float], float] | None = None,
+        lb: float | None = None,
+        ub: float | None = None,
+        conditional: bool = False,
+        **options: Any,
+    ) -> float:
+        start, end = self.positive.support()
+        low, high = -np.inf if lb is None else lb, np.inf if ub is None else ub
+        zero, ends = self.zero * (low <= 0 <= high), np.clip([low, high], start, end)
+        total = (1 - self.zero) * self.positive.expect(func, *ends, **options)
+        total += zero * func(0.0) if zero and func else 0.0
+        inside = zero - (1 - self.zero) * np.diff(self.positive.sf(ends))[0]
+        return float(total / inside if conditional else total)
 
     def mean(self) -> float:
         return moments_with_zeros(self.zero, self.positive.mean(), 0.0)[0]

@@ -107,8 +107,7 @@ class Answers:
     @cached_property
     def _is_certain(self) -> Mask:
         """The groups whose fit is a single point."""
-        spreadless = (self._family.units(self._estimates.params) == 0).all(axis=0)
-        return spreadless & (not self._family.support.whole and not self._is_labelled)
+        return self._family.is_point_mass(*self._estimates.params)
 
     @cached_property
     def _has_only_zeros(self) -> Mask:

@@ -84,7 +84,6 @@ class Likelihood(Model):
         return {name: getattr(self, name) for name in self.settings}
 
     def like(self, sample: Sample) -> Self:
-        """The same model of another form of the sample, yet to be fitted."""
         return type(self)(self.distribution, sample, self.fixed, **self.chosen_settings)
 
     def check_value(self, name: str, value: object) -> float:

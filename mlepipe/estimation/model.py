@@ -85,6 +85,10 @@ class Model(ABC):
         model.sample = sample
         return model
 
+    def like(self, sample: Sample) -> Self:
+        """The same model of other rows, or of another form of them, yet to be fitted."""
+        raise NotImplementedError
+
     def of_group(self, group: int) -> Self:
         """This fitted model for one of its groups alone."""
         model, groups = copy.copy(self), np.array([group])

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mlepipe.arrays import Floats
 from mlepipe.estimation import soundness
@@ -14,6 +15,8 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results.fit import Fit
 from mlepipe.results.parts import Part
 from mlepipe.results.questions import Questions
+from mlepipe.results.rows import Size, Table, as_series, scored_rows
+from mlepipe.results.scoring import Function
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -78,6 +81,43 @@ class DistributionFit(Fit, Questions):
     def _asked(self) -> tuple[Sequence[Part], None]:
         first = np.zeros(1, np.intp)
         return [Part(self._estimates, first, first, rivals=self._rivals)], None
+
+    @overload
+    def cdf(self, x: Table, *, exposure: Size = None, trials: Size = None) -> pd.Series: ...
+    @overload
+    def cdf(self, x: float, *, exposure: Size = None, trials: Size = None) -> float: ...
+    @overload
+    def cdf(self, x: ArrayLike, *, exposure: Size = None, trials: Size = None) -> Floats: ...
+    def cdf(self, x: Any, *, exposure: Size = None, trials: Size = None) -> Any:
+        """P(X ≤ x): of numbers, a Series, or a frame that holds the fitted column."""
+        return self._scored("cdf", x, exposure=exposure, trials=trials)
+
+    @overload
+    def sf(self, x: Table, *, exposure: Size = None, trials: Size = None) -> pd.Series: ...
+    @overload
+    def sf(self, x: float, *, exposure: Size = None, trials: Size = None) -> float: ...
+    @overload
+    def sf(self, x: ArrayLike, *, exposure: Size = None, trials: Size = None) -> Floats: ...
+    def sf(self, x: Any, *, exposure: Size = None, trials: Size = None) -> Any:
+        """P(X > x), of whatever `cdf` takes: `df.assign(tail=fit.sf)`."""
+        return self._scored("sf", x, exposure=exposure, trials=trials)
+
+    @overload
+    def logpdf(self, x: Table, *, exposure: Size = None, trials: Size = None) -> pd.Series: ...
+    @overload
+    def logpdf(self, x: float, *, exposure: Size = None, trials: Size = None) -> float: ...
+    @overload
+    def logpdf(self, x: ArrayLike, *, exposure: Size = None, trials: Size = None) -> Floats: ...
+    def logpdf(self, x: Any, *, exposure: Size = None, trials: Size = None) -> Any:
+        """The log of the density, or of a count's or label's probability. Takes what `cdf` does."""
+        return self._scored("logpdf", x, exposure=exposure, trials=trials)
+
+    def _scored(self, function: Function, x: Any, **sizes: Size) -> Any:
+        parts, name = self._asked()[0], self._model.sample.name
+        if isinstance(x, pd.Series | pd.DataFrame):
+            return scored_rows(function, parts, x, name, sizes)
+        found = scored_rows(function, parts, as_series(x), name, sizes).to_numpy()
+        return found.reshape(np.shape(x)).copy() if np.ndim(x) else float(found[0])
 
     def _loglik_at(self, params: Floats) -> Floats:
         return soundness.loglik_at(self._estimates, params)

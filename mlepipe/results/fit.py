@@ -215,9 +215,9 @@ class Fit:
             return plots.likelihood_figure(self._estimates, names)
 
     def _summary(self) -> pd.DataFrame:
-        """The table of the repr. It shows the intervals only if they cost no pass over the data."""
+        """The table of the repr."""
         table = pd.concat([self.params, self.se], axis=1)
-        if self._model.one_pass or "_default_intervals" in self.__dict__:
+        with suppress(MleError):  # the data has changed or gone
             table[["95% lower", "95% upper"]] = self.conf_int()
         return table
 

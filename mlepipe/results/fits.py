@@ -3,8 +3,8 @@
 import html
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,22 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
-from mlepipe.results.parts import Part
+from mlepipe.results.parts import Part, places_of
 from mlepipe.results.questions import Questions
+from mlepipe.results.rows import Size, Table, as_series, scored_rows
+from mlepipe.results.scoring import Function, Reader
+from mlepipe.sources.by import Key, is_reusable, keys_in, with_periods_of
+from mlepipe.sources.frame import FrameSource
+from mlepipe.sources.matching import holds_rows_of, places_in
+
+if TYPE_CHECKING:
+    from mlepipe.results.equality import Pooled
 
 _SHOWN_ROWS = 12
+
+
+class Columns(tuple[Hashable, ...]):
+    """The name of fits that are of several columns. One column's name may be a tuple too."""
 
 
 class Fits(Questions, Mapping[Hashable, Fit]):
@@ -101,10 +113,7 @@ class Fits(Questions, Mapping[Hashable, Fit]):
     @cached_property
     def _places(self) -> np.ndarray:
         """By row: its place in `_fitted`, or -1, and its group there."""
-        places = np.full((2, len(self._index)), -1)
-        for place, part in enumerate(self._fitted):
-            places[0, part.rows], places[1, part.rows] = place, part.groups
-        return places
+        return places_of(self._fitted, len(self._index))
 
     def _row_of(self, key: Hashable) -> int:
         index = self._index
@@ -125,7 +134,9 @@ class Fits(Questions, Mapping[Hashable, Fit]):
 
     def __getitem__(self, key: Hashable) -> Any:
         """The group's `Fit`. For a group without one, raises the reason."""
-        row = self._row_of(key)
+        return self._fit_at(self._row_of(key))
+
+    def _fit_at(self, row: int) -> Any:
         place, group = self._places[:, row].tolist()
         if place < 0:
             raise self._failure(row)
@@ -205,9 +216,22 @@ class Fits(Questions, Mapping[Hashable, Fit]):
                 return self._table[name].copy()
             if name == "n_censored":
                 return pd.Series(0, self._index, name=name)
+            if name in ("mean", "variance") and issubclass(self._kind, DistributionFit):
+                return self._moment(name)
             if hasattr(self._kind, name):
                 raise AttributeError(f"{name} belongs to the fit of one group: fits[key].{name}.")
         raise AttributeError(f"These fits have no member {name!r}.")
+
+    def _moment(self, name: str) -> pd.Series:
+        values = np.full(len(self._index), np.nan)
+        with np.errstate(all="ignore"):
+            for estimates, groups, rows, *_ in self._fitted:
+                family, params = estimates.model.distribution, estimates.params[:, groups]
+                if name == "mean":
+                    values[rows] = np.where(np.isnan(mean := family.mean(*params)), np.inf, mean)
+                else:
+                    values[rows] = [family.mean_and_variance(*own)[1] for own in params.T.tolist()]
+        return pd.Series(values, self._index, name=name)
 
     def __dir__(self) -> list[str]:
         columns = (name for name in (*self._names, *self._table.columns) if name.isidentifier())
@@ -237,6 +261,100 @@ class Fits(Questions, Mapping[Hashable, Fit]):
         if len({tuple(part.estimates.model.names) for part in self._fitted}) < 2:
             return table
         return table[self.params.notna().to_numpy().ravel()]  # each has its own family's
+
+    def cdf(self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None) -> Any:
+        """P(X ≤ x) for each row of a frame under its own group's fit; NaN without one.
+
+        `by` gives the rows' keys, if the frame does not hold them as the fitted one did. Plain
+        numbers without `by` are held against every group.
+        """
+        return self._scored("cdf", x, by, exposure=exposure, trials=trials)
+
+    def sf(self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None) -> Any:
+        """P(X > x), of whatever `cdf` takes: `df.assign(tail=fits.sf)`."""
+        return self._scored("sf", x, by, exposure=exposure, trials=trials)
+
+    def logpdf(self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None) -> Any:
+        """The log of the density, or of a count's or label's probability. Takes what `cdf` does."""
+        return self._scored("logpdf", x, by, exposure=exposure, trials=trials)
+
+    def _scored(self, function: Function, x: Any, by: Key, **sizes: Size) -> Table:
+        parts, index = self._asked()
+        if by is None and not isinstance(x, pd.Series | pd.DataFrame):
+            values = as_series(x)
+            each = values.take(np.tile(np.arange(len(values)), len(index)))
+            places = np.arange(len(index)).repeat(len(values))
+            found = scored_rows(
+                function, parts, each, None, sizes, lambda _: lambda i, j: places[i:j]
+            )
+            return found.set_axis(tables.crossed(index, pd.Index(values)) if np.ndim(x) else index)
+        rows = x if isinstance(x, pd.Series | pd.DataFrame) else as_series(x)
+        if isinstance(by, pd.Series) and rows is not x and len(by) == len(rows):
+            rows = rows.set_axis(by.index)
+        if not isinstance(self._name, Columns):
+            groups = partial(self._places_of_rows, index, by)
+            return scored_rows(function, parts, rows, self._name, sizes, groups)
+        if not isinstance(rows, pd.DataFrame):
+            raise MleError("These fits are of several columns. Give a frame that holds them.")
+        by_column = {}
+        for column in self._name:
+            own = np.flatnonzero(index.get_level_values(0).isin([column]))
+            within = [p._replace(rows=p.rows - own[0]) for p in parts if p.rows[0] in own]
+            grouped = (
+                partial(self._places_of_rows, index[own].droplevel(0), by)
+                if index.nlevels > 1
+                else None
+            )
+            by_column[column] = scored_rows(function, within, rows, column, sizes, grouped)
+        return pd.DataFrame(by_column)
+
+    def _places_of_rows(self, index: pd.Index, by: Key, rows: FrameSource) -> Reader:
+        if by is not None:
+            given = keys_in(by, rows)
+            # Times are cut into the fits' own periods.
+            keys = (
+                list(map(with_periods_of, given, self._by))
+                if len(given) == len(self._by)
+                else given
+            )
+            return places_in(index, keys, rows)
+        fitted = self._parts[0].estimates.model.sample.rows if self._parts else None
+        if not all(map(is_reusable, self._by)) and not (fitted and holds_rows_of(rows, fitted)):
+            raise MleError(
+                "The groups were given as values, which belong to the rows that were fitted. Give "
+                "those of these rows as by=."
+            )
+        return places_in(index, self._by, rows)
+
+    @cached_property
+    def _by(self) -> Sequence[Key]:
+        if not self._parts:
+            return list(self._index.names)
+        return self._parts[0].estimates.model.sample.rows.layout.reusable_keys()
+
+    def predict(self, frame: pd.DataFrame, *, by: Key = None) -> pd.Series:
+        """Each row's expected response under its own group's regression; NaN without one."""
+        if not hasattr(self._kind, "predict"):
+            raise MleError("Only regressions predict. For a distribution, use cdf, sf or logpdf.")
+        places = self._places_of_rows(self._index, by, FrameSource(frame))(0, len(frame))
+        found = np.full(len(frame), np.nan)
+        for row, own in pd.Series(places).groupby(places).indices.items():
+            if row < len(self._index) and self._places[0, row] >= 0:
+                found[own] = self._fit_at(row).predict(frame.iloc[own])
+        return pd.Series(found, frame.index, name=self._name)
+
+    def test_equal(self) -> pd.Series:
+        """The likelihood-ratio test that all groups with a fit share one: statistic, df, pvalue."""
+        from mlepipe.results.equality import equality_test
+
+        with self._reading():
+            return equality_test(self._fitted, self._pooled, len(self._index))
+
+    @cached_property
+    def _pooled(self) -> "Pooled":
+        from mlepipe.results.equality import pooled_fit
+
+        return pooled_fit(self._fitted)
 
     def _title(self) -> str:
         families = {part.estimates.model.name for part in self._fitted or self._parts}

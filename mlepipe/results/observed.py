@@ -29,6 +29,10 @@ def observed(fit: Estimates[Likelihood], q: Sequence[float]) -> Floats:
     if (rows := fit.model.refined.get(ALL_ROWS)) is not None:
         return _of_whole_column(fit, rows, q)
     shares = np.array(q)[:, None]
+    if (rows := fit.model.refined.get(ALL_ROWS)) is not None:  # those under a threshold count too
+        column = fit.model.sample.rows.rebound(threshold=None)
+        fit = replace(fit, model=fit.model.on(column), n=rows)
+        fit = fit.restricted(np.isfinite(rows) & column.binding.is_complete)
     for basis in _bases(fit):
         try:
             found = _quantiles(basis, shares)
@@ -55,7 +59,7 @@ def _bases(fit: Estimates[Likelihood]) -> list[Estimates[Likelihood]]:
     rows, has_sketch = sample.rows, sample.is_sketched and not sample.binding.has_own_windows
     if isinstance(fit.model, Labelled) or (has_sketch and by_other_rule(sample) is None):
         return [fit]
-    if sample.binding.exposure is not None:  # the rows share no distribution
+    if sample.binding.exposure is not None or not fit.ok.any():  # the rows share no distribution
         return []
     most: float = _FEW_ELSEWHERE
     if rows.layout.in_memory:

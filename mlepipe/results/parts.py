@@ -21,3 +21,14 @@ class Part(NamedTuple):
     def fitted(self) -> "Part":
         ok = self.estimates.ok[self.groups]
         return self._replace(groups=self.groups[ok], rows=self.rows[ok])
+
+
+def places_of(parts: Sequence[Part], rows: int | None = None) -> np.ndarray:
+    """By row of the index: its part, or −1, and its group there. By default the rows end with the
+    first that lies beyond all parts."""
+    if rows is None:
+        rows = 2 + max((int(part.rows.max()) for part in parts), default=-1)
+    places = np.full((2, rows), -1)
+    for place, part in enumerate(parts):
+        places[0, part.rows], places[1, part.rows] = place, part.groups
+    return places

@@ -16,6 +16,7 @@ from mlepipe.results import tables
 from mlepipe.results.fit import DEFAULT_LEVEL, checked_level
 from mlepipe.results.parts import Part
 from mlepipe.results.rivals import disagreements
+from mlepipe.results.rows import Seed, draws_of
 from mlepipe.results.stored.approximation import NormalApproximation
 from mlepipe.results.values import in_fitted_units
 
@@ -120,6 +121,10 @@ class Questions:
         if any(support.whole or support is LABELS for support in supports):
             _note(table, "Ppk is for measurements; counts and labels have none.")
         return table
+
+    def sample(self, n: int, seed: Seed = None) -> pd.Series:
+        """`n` random values, or labels; with groups, so many for each that has a fit."""
+        return draws_of(*self._asked(), n, seed)
 
     def _values(self, name: str, values: object) -> Floats:
         unit = next((part.estimates.model.sample.unit for part in self._asked()[0]), None)

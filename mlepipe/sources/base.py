@@ -170,6 +170,10 @@ class Source(ABC):
         """How many rows and groups there are, as far as that is known before a pass."""
         return np.inf, 1
 
+    def reusable_keys(self) -> Sequence[Any]:
+        """The keys in a form that can split other rows too, where they have one."""
+        return self.keys
+
     def pooled(self, groups: np.ndarray, rows: Any) -> "Source":
         """Of a source that stands for the sample `rows`: the same for these groups together."""
         raise NotImplementedError

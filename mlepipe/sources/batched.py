@@ -20,6 +20,7 @@ from mlepipe.sources.agreement import (
 )
 from mlepipe.sources.base import Kind, Request, Source
 from mlepipe.sources.batch import Batch, needed_columns, qualifier_columns, rows_of
+from mlepipe.sources.by import Key
 from mlepipe.sources.datasets import Dataset
 from mlepipe.sources.frame import merged
 from mlepipe.sources.keys import GroupKeys
@@ -80,9 +81,13 @@ class BatchSource(Source):
         return order if agreed else None
 
     def grouped(self, keys: Sequence[Hashable]) -> "BatchSource":
-        for key in keys:
+        source = BatchSource(self._dataset, GroupKeys(keys))
+        for key in source.keys:
             self.kind(key)
-        return BatchSource(self._dataset, GroupKeys(keys))
+        return source
+
+    def reusable_keys(self) -> Sequence[Key]:
+        return self._groups.given if self._groups else ()
 
     def arrange(self, present: np.ndarray) -> tuple[np.ndarray, pd.Index]:
         assert self._groups is not None
@@ -114,7 +119,7 @@ class BatchSource(Source):
         except Reread:
             self._dataset.needs_settling = True
             if self._groups and not self._groups.closed:
-                self._groups = GroupKeys(self.keys)
+                self._groups = GroupKeys(self._groups.given)
             return self._run(requests, more)
 
     def _run(self, requests: Sequence[Request], more: bool) -> list[Any]:

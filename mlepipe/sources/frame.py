@@ -39,6 +39,7 @@ class FrameSource(Source):
 
     in_memory = True
     _given: Mapping[Hashable, Array] = MappingProxyType({})
+    _by: Sequence[by.Key] = ()
     _grouping: Grouping | None = None
     _place: Callable[[int], str] | None = None
     _kept: Block | None = None
@@ -89,9 +90,26 @@ class FrameSource(Source):
     def grouped(self, keys: Sequence[Hashable]) -> "FrameSource":
         source = self.detached()
         source.keys, values = zip(*map(self.key_values, keys), strict=True)
-        source._grouping = Grouping(values, source.keys)
+        source._by, source._grouping = keys, Grouping(values, source.keys)
         source._codes, source._n_groups = source._grouping.codes, source._grouping.size
         return source
+
+    def reusable_keys(self) -> Sequence[by.Key]:
+        return [self._reusable(key) for key in self._by]
+
+    def _reusable(self, key: by.Key) -> by.Key:
+        """Values that are just a column, or a level of the index, become a name for it."""
+        data, index = self.data, self.data.index
+        if isinstance(key, pd.Series) and isinstance(data, pd.DataFrame):
+            return key.name if key.name in data and key.equals(data[key.name]) else key
+        for level in range(index.nlevels if isinstance(key, pd.Index) else 0):
+            if key.equals(index.get_level_values(level)):
+                return pd.Grouper(level=level)
+        return key
+
+    def ranges_in(self, name: Hashable) -> "Ranges":
+        self._read_ranges(Binding(name, ranges=True))
+        return self._ranges[name]
 
     def key_values(self, key: by.Key) -> tuple[Hashable, Array]:
         """A key's name, and its value in each row."""
@@ -116,7 +134,8 @@ class FrameSource(Source):
     def detached(self) -> "FrameSource":
         source = FrameSource(self.data, self._codes, self._n_groups)
         if self._given or self.keys:
-            source._given, source._grouping, source.keys = self._given, self._grouping, self.keys
+            source._given, source._grouping = self._given, self._grouping
+            source.keys, source._by = self.keys, self._by
         return source
 
     def of_groups(self, groups: np.ndarray, columns: Sequence[Hashable]) -> "FrameSource":

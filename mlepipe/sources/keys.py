@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError
+from mlepipe.sources import by
 from mlepipe.sources.frame import unwrapped
 from mlepipe.sources.groups import Grouping
 from mlepipe.statistics.block import from_zero
@@ -84,15 +85,24 @@ def _same_dtype(a: _Dtype, b: _Dtype) -> bool:
     return a == b
 
 
+def _in_periods(key: by.Key, column: pd.Series) -> pd.Series:
+    if not by.has_periods(key):
+        return column
+    periods = pd.Series(by.binned(column, key, key.key), copy=False)
+    by.require_fixed_periods(key, periods)
+    return periods
+
+
 class GroupKeys:
     """Once `closed`, a key that is new means that the data has changed."""
 
-    def __init__(self, names: Sequence[Hashable]) -> None:
-        self.names = list(names)
+    def __init__(self, keys: Sequence[by.Key]) -> None:
+        """The keys are the names of columns, or Groupers of them."""
+        self.given, self.names = list(keys), list(map(by.name_of, keys))
         self.closed = False
-        self._keys = [_Key() for _ in names]
+        self._keys = [_Key() for _ in keys]
         # Each numbers the pairs of the one before it and one more key; the last, the groups.
-        self._pairs = [_Numbering() for _ in names]
+        self._pairs = [_Numbering() for _ in keys]
 
     @property
     def size(self) -> int:
@@ -105,7 +115,11 @@ class GroupKeys:
         return other
 
     def codes(self, columns: Sequence[pd.Series]) -> np.ndarray:
-        """The group of each row. Only the batch's distinct keys are looked up."""
+        """The group of each row."""
+        return self.codes_of_keys(list(map(_in_periods, self.given, columns)))
+
+    def codes_of_keys(self, columns: Sequence[pd.Series]) -> np.ndarray:
+        """Of keys that are as the groups have them. Only the distinct ones are looked up."""
         if not len(columns[0]):
             return np.zeros(0, np.int32)
         grouping = Grouping([unwrapped(column) for column in columns], self.names)

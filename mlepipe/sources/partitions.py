@@ -25,6 +25,7 @@ from mlepipe.sources.agreement import (
 )
 from mlepipe.sources.base import Kind, Request, Source
 from mlepipe.sources.batch import Batch, needed_columns, qualifier_columns, rows_of
+from mlepipe.sources.by import Key, name_of
 from mlepipe.sources.columns import Column, shown
 from mlepipe.sources.frame import BatchOfRows, merged, unwrapped
 from mlepipe.sources.keys import GroupKeys
@@ -42,7 +43,7 @@ class DaskSource(Source):
     """Serves one call. What it holds, here or on a cluster, goes when it is `detached`."""
 
     def __init__(self, frame: dd.DataFrame, keys: Sequence[Hashable] = ()) -> None:
-        self._frame, self.keys = frame, keys
+        self._frame, self._by, self.keys = frame, keys, list(map(name_of, keys))
         self._kinds: dict[Hashable, Kind] = {}
         self._labels: dict[Hashable, Hashable] = {}  # the first, of each column of qualifiers
         self._groups: GroupKeys | None = None
@@ -97,15 +98,18 @@ class DaskSource(Source):
 
     def grouped(self, keys: Sequence[Hashable]) -> "DaskSource":
         for key in keys:
-            self.kind(key)
+            self.kind(name_of(key))
         return DaskSource(self._frame, keys)
+
+    def reusable_keys(self) -> Sequence[Key]:
+        return self._by
 
     def arrange(self, present: np.ndarray) -> tuple[np.ndarray, pd.Index]:
         assert self._groups is not None
         return self._groups.arrange(present)
 
     def detached(self) -> "DaskSource":
-        source = DaskSource(self._frame, self.keys)
+        source = DaskSource(self._frame, self._by)
         source._groups = self._groups
         return source
 
@@ -113,7 +117,7 @@ class DaskSource(Source):
         if not isinstance(values, dd.Series):
             raise DataError(f"Give {role}= as the name of a column, or as a Dask Series.")
         name = f"{role}="
-        return DaskSource(self._frame.assign(**{name: values}), self.keys), name
+        return DaskSource(self._frame.assign(**{name: values}), self._by), name
 
     def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
         if not requests:
@@ -131,7 +135,7 @@ class DaskSource(Source):
                 self._labels[name] = self._first_answer(first_label, name)
         self._select([*map(column_of, names), *self.keys], more)
         if self.keys and self._groups is None:
-            self._groups = self._gather(partial(_groups_in, self.keys), _united)
+            self._groups = self._gather(partial(_groups_in, self._by), _united)
             self._groups.closed = True
         # Each pass through Dask costs milliseconds, and reads the files again.
         holds = more and not self._is_persisted and Kind.LABELS not in kinds.values()
@@ -194,13 +198,13 @@ def _categories(values: pd.Series) -> list[Hashable]:
 
 def _groups_in(keys: Sequence[Hashable], partition: pd.DataFrame, number: int) -> GroupKeys:
     groups = GroupKeys(keys)
-    groups.codes([partition[key] for key in keys])
+    groups.codes([partition[key] for key in groups.names])
     return groups
 
 
 def _united(earlier: GroupKeys, later: GroupKeys) -> GroupKeys:
     groups = earlier.copy()
-    groups.codes(later.columns())
+    groups.codes_of_keys(later.columns())
     return groups
 
 

@@ -23,11 +23,16 @@ class PooledSource(Source):
     never_changes = True  # the whole sample sees to that
 
     def __init__(self, whole: "Sample", groups: np.ndarray) -> None:
-        self._whole, self._groups = whole, groups
+        self.whole, self._groups = whole, groups
         self.in_memory, self.can_reread = whole.layout.in_memory, whole.can_reread
+        self.is_only_sketch = whole.layout.is_only_sketch
+
+    def shape(self) -> tuple[float, int]:
+        rows, groups = self.whole.layout.shape()
+        return rows * min(len(self._groups) / groups, 1), 1
 
     def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
-        whole = self._whole
+        whole = self.whole
         if not self.can_reread:
             whole.request([each for each in requests if each[1].is_remembered], more)
         unknown = [each for each in requests if not (each[1].is_remembered and each in whole.known)]
@@ -40,19 +45,21 @@ class PooledSource(Source):
         ]
 
     def _read(self, requests: Sequence[Request], more: bool) -> list[Any]:
+        if not self.whole.layout.keys:
+            return self.whole.source.run(requests, more)
         if self.in_memory and len(self._groups) == 1:
             return [
                 reduce(statistic.merge, map(statistic.reduce, self._own_rows(binding)))
                 for binding, statistic in requests
             ]
         pooled = [(binding, _Pooled(each, self._groups)) for binding, each in requests]
-        return self._whole.source.run(pooled, more)
+        return self.whole.source.run(pooled, more)
 
     def _own_rows(self, binding: Binding) -> list[Block]:
         """The rows are sorted once, so that a loop over the groups does not read all for each."""
-        kept, group = self._whole.sorted_rows, self._groups[0]
+        kept, group = self.whole.sorted_rows, self._groups[0]
         if binding not in kept:
-            (kept[binding],) = self._whole.source.run([(binding, _Sorting())])
+            (kept[binding],) = self.whole.source.run([(binding, _Sorting())])
         return [
             _without_groups(block, slice(*starts[group : group + 2]), self._groups)
             for block, starts in kept[binding]
@@ -60,16 +67,19 @@ class PooledSource(Source):
 
     @property
     def columns(self) -> Sequence[Hashable]:
-        return self._whole.layout.columns
+        return self.whole.layout.columns
 
     def kind(self, column: Hashable) -> Kind:
-        return self._whole.layout.kind(column)
+        return self.whole.layout.kind(column)
 
     def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
-        return self._whole.layout.level_order(column)
+        return self.whole.layout.level_order(column)
 
     def notes_on(self, columns: Sequence[Hashable]) -> list[str]:
-        return self._whole.layout.notes_on(columns)
+        return self.whole.layout.notes_on(columns)
+
+    def reusable_keys(self) -> Sequence[Any]:
+        return self.whole.rows.layout.reusable_keys()
 
     def grouped(self, keys: Sequence[Hashable]) -> NoReturn:
         raise NotImplementedError("group the whole sample")
@@ -78,8 +88,28 @@ class PooledSource(Source):
         raise NotImplementedError("it has no groups")
 
     def detached(self) -> "PooledSource":
-        self._whole.release()
+        self.whole.release()
         return self
+
+
+class JoinedSource(PooledSource):
+    """The rows of several samples that have no groups, as those of the first. Their columns of
+    values may differ."""
+
+    def __init__(self, samples: Sequence["Sample"]) -> None:
+        super().__init__(samples[0], np.zeros(1, np.intp))
+        self._samples = samples
+
+    def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
+        def states(sample: "Sample") -> list[Any]:
+            own = [
+                (b._replace(x=sample.binding.x, ranges=sample.binding.ranges), s)
+                for b, s in requests
+            ]
+            return PooledSource(sample, self._groups).run(own, more)
+
+        each = zip(requests, *map(states, self._samples), strict=True)
+        return [reduce(statistic.merge, found) for (_, statistic), *found in each]
 
 
 def _without_groups(block: Block, rows: slice | np.ndarray, groups: np.ndarray) -> Block:

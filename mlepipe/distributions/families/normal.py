@@ -28,6 +28,9 @@ class Normal(LocationScale):
     def standard_ppf(self, q: Floats) -> Floats:
         return special.ndtri(q)
 
+    def survival(self, x: Floats, mu: Floats, sigma: Floats) -> Floats:
+        return special.ndtr(-self.standardize(np.maximum(x, self.support.lower), mu, sigma))
+
     def excess(self, x: Floats, mu: Floats, sigma: Floats) -> Floats:
         z = (x - mu) / sigma
         tail = np.exp(self.standard_logpdf(z)) - z * special.ndtr(-z)

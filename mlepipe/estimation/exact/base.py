@@ -1,6 +1,6 @@
 """What the estimators for exact data share."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,15 @@ class Labelled(Sufficient):
 
     def label_counts(self, params: Floats) -> tuple[Sequence[Hashable], Floats, Floats]:
         """The labels, their counts and their fitted probabilities."""
+        raise NotImplementedError
+
+    @property
+    def numbers_of(self) -> Callable[[Hashable], float] | None:
+        """Gives a label as the distribution has it, and inf for another; None if each is itself."""
+        raise NotImplementedError
+
+    def labels_at(self, numbers: Floats) -> np.ndarray:
+        """The labels that values of the distribution stand for."""
         raise NotImplementedError
 
 

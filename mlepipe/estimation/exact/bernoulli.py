@@ -1,8 +1,9 @@
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mlepipe.arrays import Floats, Interval, Mask
 from mlepipe.distributions.base import Distribution, Remarks
@@ -83,7 +84,7 @@ class Estimator(Labelled):
         self.wins = wins
         losses = [label for label in labels if label not in wins]
         if None in flags or named is not None or self.sample.kind is Kind.LABELS:
-            self.outcomes = (losses[0] if losses else "other", wins[0] if wins else named or "yes")
+            self.outcomes = (losses[0] if losses else _OTHER, wins[0] if wins else named or "yes")
 
     def _reject_strays(self, counts: dict[Hashable, Floats], flags: list[bool | None]) -> None:
         if self.sample.kind is not Kind.LABELS and self.success is None:
@@ -116,6 +117,24 @@ class Estimator(Labelled):
             np.array([1 - p, p]),
         )
 
+    @property
+    def numbers_of(self) -> Callable[[Hashable], float] | None:
+        if self.outcomes == (0, 1):
+            return None
+
+        def number(label: Hashable) -> float:
+            if any(_matches(label, win) for win in self.wins or self.outcomes[1:]):
+                return 1.0
+            has_no_failures = self.outcomes[0] == _OTHER
+            return 0.0 if has_no_failures or _matches(label, self.outcomes[0]) else np.inf
+
+        return number
+
+    def labels_at(self, numbers: Floats) -> np.ndarray:
+        if self.outcomes == (0, 1):
+            return numbers.astype(bool if self.sample.kind is Kind.FLAGS else np.int64)
+        return pd.Series(self.outcomes).to_numpy()[numbers.astype(np.intp)]
+
     def remarks(self, params: Floats) -> Remarks:
         yield self.outcomes != (0, 1), f"Success is {self.outcomes[1]!r}."
         yield self.successes == 0, "There are no successes, so the estimate is on its boundary, 0."
@@ -125,6 +144,7 @@ class Estimator(Labelled):
         )
 
 
+_OTHER = "other"  # the failure, where there has been none
 _ZERO_OR_ONE = Support("0 and 1", 0, 1, closed=True, whole=True)
 
 

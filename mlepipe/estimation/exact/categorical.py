@@ -1,7 +1,8 @@
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from mlepipe.arrays import Floats, Interval
@@ -111,3 +112,14 @@ class Estimator(Labelled):
 
     def label_counts(self, params: Floats) -> tuple[Sequence[Hashable], Floats, Floats]:
         return self.distribution.labels, self.counts, params
+
+    @property
+    def numbers_of(self) -> Callable[[Hashable], float] | None:
+        if self.distribution.numeric:
+            return None
+        places = {label: float(place) for place, label in enumerate(self.distribution.labels)}
+        return lambda label: places.get(label, np.inf)
+
+    def labels_at(self, numbers: Floats) -> np.ndarray:
+        places = pd.Index(self.distribution.values).get_indexer_for(numbers.ravel())
+        return pd.Series(self.distribution.labels).to_numpy()[places.reshape(numbers.shape)]

@@ -155,6 +155,10 @@ class Logistic(Generalized):
         if wins is not None or sample.kind is Kind.LABELS:
             self.design = replace(self.design, successes=tuple(wins or ()))
 
+    @property
+    def chosen_settings(self) -> dict[str, Any]:
+        return {"success": self.outcome.success}
+
     def screen(self) -> None:
         for group, error in self.outcome.errors.items():
             if self.n[group] > 0:

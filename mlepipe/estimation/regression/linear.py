@@ -47,6 +47,10 @@ class Linear(Regression):
     def one_pass(self) -> bool:
         return self.precise and not (self.curved or self.robust)
 
+    @property
+    def chosen_settings(self) -> dict[str, Any]:
+        return {"robust": self.robust, **self.fixed}
+
     def check_value(self, name: str, value: Any) -> float:
         if name == "sigma" and not (isinstance(value, Real) and 0 < float(value) < np.inf):
             raise MleError(f"sigma must be a finite number above 0, not {value!r}.")

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -69,6 +69,14 @@ class Regression(Model):
         streamed = sample.can_reread and not sample.source.in_memory
         narrow = len(self.terms.each) <= _NARROW
         self.precise = not sample.can_reread or (streamed and narrow)
+
+    @property
+    def chosen_settings(self) -> dict[str, Any]:
+        """The constructor's keywords beside `intercept` and `degree`."""
+        return {}
+
+    def like(self, sample: Sample) -> Self:
+        return type(self)(sample, self.intercept, max(self.terms.degrees), **self.chosen_settings)
 
     def maximize(self) -> Maximum:
         self.params = self.estimate()
