@@ -1,8 +1,8 @@
 """The members of a fit that describe a distribution."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,16 @@ from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results.fit import Fit
 from mlepipe.results.parts import Part
+from mlepipe.results.plots import PlotKind
 from mlepipe.results.questions import Questions
 from mlepipe.results.rows import Size, Table, as_series, scored_rows
 from mlepipe.results.scoring import Function
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+Candidates: TypeAlias = bool | Iterable[str]
 
 
 class DistributionFit(Fit, Questions):
@@ -129,9 +133,34 @@ class DistributionFit(Fit, Questions):
         with self._reading():
             return goodness_of_fit(self._estimates.on_rows())
 
-    def plot(self) -> "Figure":
-        """The fitted density, CDF and quantiles against the data."""
-        from mlepipe.results import plots
+    @overload
+    def plot(
+        self, kind: PlotKind | None = None, ax: None = None, *, candidates: Candidates = False
+    ) -> "Figure": ...
+    @overload
+    def plot(
+        self, kind: PlotKind | None = None, ax: "Axes" = ..., *, candidates: Candidates = False
+    ) -> "Axes": ...
+    def plot(
+        self,
+        kind: PlotKind | None = None,
+        ax: "Axes | None" = None,
+        *,
+        candidates: Candidates = False,
+    ) -> "Figure | Axes":
+        """The fit against the data. Without a `kind`: the density, the CDF and the quantiles.
 
+        kind: "density", "cdf", "qq", "probability" (paper, with a band) or "return" (levels)
+        ax: draws on these axes, over any earlier fit, and returns them
+        candidates: other families to fit and draw too; True for an automatic choice's near ties
+        """
+        from mlepipe.results.plots.distribution import fit_figure, refitted
+
+        names = () if isinstance(candidates, bool) else candidates
         with self._reading():
-            return plots.distribution_figure(self._estimates.on_rows())
+            each = (
+                refitted(self._estimates, n) for n in ([names] if isinstance(names, str) else names)
+            )
+            return fit_figure(
+                self._estimates, self._rivals if candidates is True else [*each], kind, ax
+            )

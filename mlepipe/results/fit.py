@@ -209,10 +209,10 @@ class Fit:
 
         Without `names`, the first two free parameters are shown. The others stay as fitted.
         """
-        from mlepipe.results import plots
+        from mlepipe.results.plots.likelihood import likelihood_figure
 
         with self._reading():
-            return plots.likelihood_figure(self._estimates, names)
+            return likelihood_figure(self._estimates, names)
 
     def _summary(self) -> pd.DataFrame:
         """The table of the repr."""

@@ -4,7 +4,7 @@ import html
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
 from mlepipe.results.parts import Part, places_of
+from mlepipe.results.plots import PlotKind
 from mlepipe.results.questions import Questions
 from mlepipe.results.rows import Size, Table, as_series, scored_rows
 from mlepipe.results.scoring import Function, Reader
@@ -25,9 +26,13 @@ from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.matching import holds_rows_of, places_in
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
     from mlepipe.results.equality import Pooled
 
-_SHOWN_ROWS = 12
+Keys: TypeAlias = Iterable[Hashable] | None
+_SHOWN_ROWS, _DRAWN_GROUPS = 12, 10
 
 
 class Columns(tuple[Hashable, ...]):
@@ -355,6 +360,38 @@ class Fits(Questions, Mapping[Hashable, Fit]):
         from mlepipe.results.equality import pooled_fit
 
         return pooled_fit(self._fitted)
+
+    @overload
+    def plot(
+        self, kind: PlotKind | None = None, ax: None = None, *, groups: Keys = None
+    ) -> "Figure": ...
+    @overload
+    def plot(
+        self, kind: PlotKind | None = None, ax: "Axes" = ..., *, groups: Keys = None
+    ) -> "Axes": ...
+    def plot(
+        self, kind: PlotKind | None = None, ax: "Axes | None" = None, *, groups: Keys = None
+    ) -> "Figure | Axes":
+        """The groups laid over each other, with the `kind` and `ax` of a single fit's plot.
+
+        groups: the keys of those to draw; by default the ten that have the most rows
+        """
+        from mlepipe.results.plots.distribution import groups_figure
+
+        if not issubclass(self._kind, DistributionFit):
+            raise MleError("These fits are drawn one group at a time: fits[key].plot().")
+        if groups is None:
+            fitted = np.flatnonzero(self._places[0] >= 0)
+            largest = np.argsort(-self._table["n"].to_numpy()[fitted], kind="stable")
+            groups = self._index[np.sort(fitted[largest[:_DRAWN_GROUPS]])]
+            more = f", the {_DRAWN_GROUPS} largest drawn" * (len(fitted) > _DRAWN_GROUPS)
+        else:
+            groups, more = [groups] if isinstance(groups, str) else groups, ""
+        each = {key: self[key]._estimates for key in groups}
+        if not each:
+            raise MleError("There is no fitted group to draw.")
+        with self._reading():
+            return groups_figure(each, self._title() + more, kind, ax)
 
     def _title(self) -> str:
         families = {part.estimates.model.name for part in self._fitted or self._parts}

@@ -148,9 +148,14 @@ class Sample:
             self._rows.release()
 
     def _verify(self, source: Source) -> None:
-        known = dict(self.known)
+        left, before = dict(self.known), None
         try:
-            same = all(map(_same, source.run(list(known), more=True), known.values()))
+            # A pass is cut to suit its first statistic, so those of another pass may round apart.
+            while left and len(left) != before:
+                before, states = len(left), source.run(list(left), more=True)
+                each = zip(left.items(), states, strict=True)
+                left = {request: old for (request, old), new in each if not _same(new, old)}
+            same = not left
         except ForkError:
             raise
         except (KeyError, TypeError, MleError):

@@ -6,8 +6,8 @@ import numpy as np
 
 from mlepipe.estimation.regression.linear import Linear
 from mlepipe.estimation.regression.model import Regression
-from mlepipe.results.figures import new_figure
 from mlepipe.results.fit import DEFAULT_LEVEL
+from mlepipe.results.plots.figures import new_figure
 from mlepipe.results.regression.points import ETA, EXPOSURE, WEIGHT, Points, X, Y
 from mlepipe.results.regression.prediction import linear_predictor
 from mlepipe.sources.base import Kind
