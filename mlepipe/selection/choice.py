@@ -16,6 +16,7 @@ from mlepipe.estimation.soundness import is_sound, refitted, sketch_error
 from mlepipe.estimation.sparse import estimate_among
 from mlepipe.records import Candidate, Status
 from mlepipe.results.verdict import LEAST_VALUES, WORDS, judge, judge_together
+from mlepipe.results.verdict.misfit import GROSS
 from mlepipe.selection.candidates import (
     END_HANDICAP,
     INFLATED_COUNTS,
@@ -41,6 +42,7 @@ MOST_BELOW_ZERO = 0.005  # the weight that a model of values which are never neg
 SHORT_BELOW = 250  # values; so few give a wider family little to go on
 _UNIFORM_LEAD = 4.0  # of AICc, beyond its handicap, that a uniform needs over two normals
 _MANY_ZEROS = 0.02
+_FEW_COMPONENTS = 3  # a slight misfit of the body is not worth more
 _MARGIN = 10.0  # of AICc: beyond a tie and any handicap
 _UNRANKED, _UNFIT = 1e300, 1e301  # scores: without an AICc, and with weight below zero
 
@@ -175,6 +177,7 @@ class _Contest:
         self.counts = self.diagnosis.has_kind("counts")
         self.best, self.misfit = np.full(size, np.inf), np.zeros(size, int)  # of the winners
         self.is_open = np.zeros(size, bool)  # where the next round is wanted
+        self.misses_points, self.is_poor = np.zeros((2, size), bool)
         self.is_short = self.diagnosis.n < SHORT_BELOW
         self.mixtures: dict[str, Floats] = {}  # their scores in the last round
 
@@ -240,6 +243,8 @@ class _Contest:
         assert winner.verdicts is not None
         misfit = winner.verdicts.misfit
         self.misfit[groups] = misfit.rank[groups]
+        self.misses_points[groups] = misfit.points_outside[groups] > 0
+        self.is_poor[groups] = misfit.worst[groups] == GROSS
         self.is_open[groups] = ((misfit.worst > 0) & (misfit.is_sure | ~self.is_short))[groups]
 
     def challenge(self, listed: dict[Contender, Mask]) -> None:
@@ -258,14 +263,17 @@ class _Contest:
                 listed[challenger] = listed.get(challenger, np.False_) | groups
 
     def _promising(self, listed: Mapping[Contender, Mask]) -> dict[Contender, Mask]:
-        """Only the mixture that was likeliest with one component fewer gets another."""
+        """The mixture that was likeliest with one component fewer gets another. While the winner
+        misses the 1% or the 99% point, so do all that had a fit."""
         if not self.mixtures:
             return dict(listed)
-        least = np.min([*self.mixtures.values()], axis=0)
-        return {
-            each: groups & (least < _UNRANKED) & (self.mixtures.get(each.family, np.inf) == least)
-            for each, groups in listed.items()
-        }
+        least, found = np.min([*self.mixtures.values()], axis=0), {}
+        for each, groups in listed.items():
+            score = self.mixtures.get(each.family, np.inf)
+            found[each] = groups & (score < _UNRANKED) & ((score == least) | self.misses_points)
+            if each.components > _FEW_COMPONENTS:
+                found[each] &= self.misses_points | self.is_poor
+        return found
 
     def _is_whole(self) -> Mask:
         return (self.sample[EXTENT].fractional == 0) & self.sample.binding.is_complete

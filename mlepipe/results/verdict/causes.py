@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from mlepipe.arrays import Floats
+from mlepipe.distributions.mixture import SUFFIX
 from mlepipe.estimation.nonparametric import Steps
 from mlepipe.results.verdict.checkpoints import Comparison
 from mlepipe.results.verdict.misfit import Misfit
@@ -27,6 +28,8 @@ def causes(comparison: Comparison | None, misfit: Misfit, groups: np.ndarray) ->
     steps, n = comparison.steps, comparison.n[groups]
     knots = _quantiles(steps, groups, (np.arange(_KNOTS + 1) + 0.5) / (_KNOTS + 1))
     valleys, piles = _valleys(knots, n), _piles(comparison)
+    if comparison.fitted.distribution.name.endswith(SUFFIX):  # it has humps of its own
+        valleys[:] = np.nan
     apart = _apart(comparison, groups, knots)
     tails = [
         (_tail_words(comparison, groups, side), degrees[groups])
