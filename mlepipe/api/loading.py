@@ -2,11 +2,9 @@
 
 import bz2
 import gzip
-import json
 import lzma
 import os
 import zlib
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,6 +12,7 @@ from mlepipe.api.accumulator import Accumulator, storage
 from mlepipe.errors import DataError
 from mlepipe.results.stored.fits import from_json
 from mlepipe.results.stored.migration import unpickle
+from mlepipe.results.stored.strict import stated_format
 
 _COMPRESSIONS = {b"\x1f\x8b": gzip.decompress, b"BZh": bz2.decompress, b"\xfd7zXZ": lzma.decompress}
 
@@ -39,7 +38,5 @@ def load(file: str | os.PathLike[str] | BinaryIO) -> Any:
 
 
 def _from_either_json(text: str | bytes) -> Any:
-    stated = None
-    with suppress(ValueError, AttributeError, RecursionError):  # from_json says what is wrong
-        stated = json.loads(text).get("format")
-    return Accumulator.from_json(text) if stated == storage.FORMAT.name else from_json(text)
+    is_state = stated_format(text) == storage.FORMAT.name
+    return Accumulator.from_json(text) if is_state else from_json(text)

@@ -1,7 +1,7 @@
 """The results of fitting by group, or of fitting several columns."""
 
 import html
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
@@ -21,6 +21,7 @@ from mlepipe.results.plots import PlotKind
 from mlepipe.results.questions import Questions
 from mlepipe.results.rows import Size, Table, as_series, scored_rows
 from mlepipe.results.scoring import Function, Reader
+from mlepipe.results.stored.approximation import NormalApproximation
 from mlepipe.sources.by import Key, is_reusable, keys_in, with_periods_of
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.matching import holds_rows_of, places_in
@@ -97,6 +98,18 @@ class Fits(Questions, Mapping[Hashable, Fit]):
     def __deepcopy__(self, memo: Any) -> "Fits":
         return self
 
+    def __reduce__(self) -> tuple[Callable[[str], "Fits"], tuple[str]]:
+        from mlepipe.results.stored.fits import from_json
+
+        return from_json, (self.to_json(),)
+
+    def to_json(self) -> str:
+        """Strict JSON without the rows, which `mlepipe.from_json` reads in every later release."""
+        from mlepipe.results.stored.groups import to_json
+
+        with self._reading():
+            return to_json(self)
+
     def _release(self) -> None:
         for part in self._parts:
             part.estimates.model.sample.release()
@@ -147,6 +160,8 @@ class Fits(Questions, Mapping[Hashable, Fit]):
             raise self._failure(row)
         part = self._fitted[place]
         with np.errstate(all="ignore"):
+            if part.stored:
+                return self._kind._restored(part.estimates.of_group(group), **part.stored(group))
             return self._kind(
                 part.estimates.of_group(group), part.remarks(group), **part.known(group)
             )
@@ -247,13 +262,33 @@ class Fits(Questions, Mapping[Hashable, Fit]):
         """The notes of each group, as its `Fit` has them."""
         notes = np.empty(len(self._index), object)
         notes.fill(())
-        for estimates, groups, rows, remarks, *_ in self._fitted:
+        for estimates, groups, rows, remarks, *_, stored in self._fitted:
             shared, shape = estimates.model.sample.notes, estimates.n.shape
             own = [(np.broadcast_to(mask, shape), text) for mask, text in estimates.remarks()]
             for group, row in zip(groups.tolist(), rows.tolist(), strict=True):
                 texts = (text for mask, text in own if mask[group])
-                notes[row] = (*remarks(group), *shared, *texts)
+                notes[row] = (
+                    stored(group)["notes"] if stored else (*remarks(group), *shared, *texts)
+                )
         return pd.Series(notes, self._index, name="notes")
+
+    @property
+    def verdict(self) -> pd.Series:
+        """How well each group's family suits it, as `Fit.verdict` says. Empty without a fit."""
+        return pd.Series(self._verdicts, self._index, name="verdict", copy=True)
+
+    @cached_property
+    def _verdicts(self) -> np.ndarray:
+        from mlepipe.results.verdict import judge
+
+        if "verdict" in self._table:
+            return self._table["verdict"].to_numpy(object)
+        words = np.full(len(self._index), "", object)
+        with self._reading():
+            for estimates, groups, rows, *_ in self._asked()[0]:
+                if estimates.model.sample.can_reread:
+                    words[rows] = judge(estimates).words(chosen=False)[groups]
+        return words
 
     def conf_int(self, level: float = DEFAULT_LEVEL) -> pd.DataFrame:
         """Confidence intervals by group and parameter, as `Fit.conf_int` gives them."""
@@ -263,6 +298,10 @@ class Fits(Questions, Mapping[Hashable, Fit]):
         lower, upper = (self._by_parameter(ends[side] for ends in found) for side in (0, 1))
         index = tables.crossed(self._index, pd.Index(self._names, name="parameter"))
         table = pd.DataFrame({"lower": lower.ravel(), "upper": upper.ravel()}, index)
+        models = (part.estimates.model for part in self._fitted)
+        stored = (model for model in models if isinstance(model, NormalApproximation))
+        if notes := [*dict.fromkeys(note for m in stored for note in m.caveats(level, False))]:
+            table.attrs["notes"] = notes
         if len({tuple(part.estimates.model.names) for part in self._fitted}) < 2:
             return table
         return table[self.params.notna().to_numpy().ravel()]  # each has its own family's

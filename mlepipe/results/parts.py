@@ -17,6 +17,7 @@ class Part(NamedTuple):
     remarks: Callable[[int], Sequence[str]] = lambda group: ()  # notes beside the model's own
     known: Callable[[int], Mapping[str, Any]] = lambda group: {}  # keywords of a group's fit
     rivals: Sequence[Estimates] = ()  # other families, in the groups that they fit about as well
+    stored: Callable[[int], Mapping[str, Any]] | None = None  # a group's notes and verdict
 
     def fitted(self) -> "Part":
         ok = self.estimates.ok[self.groups]

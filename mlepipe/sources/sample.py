@@ -34,8 +34,8 @@ class Sample:
         """`titles` gives the columns' names for messages, where those are not their labels."""
         self._link = _Link(source)
         self.binding = binding
-        self._titles = titles or {}
-        self.name = self._titles.get(binding.x, binding.x) if name is None else name
+        self.titles = titles or {}
+        self.name = self.titles.get(binding.x, binding.x) if name is None else name
         self._holds = source.kind(binding.x)
         self.known: dict[Request, Any] = {}
         self._finished: dict[Statistic, Any] = {}
@@ -65,7 +65,7 @@ class Sample:
         return notes
 
     def title(self, column: Hashable) -> Hashable:
-        return self._titles.get(column, column)
+        return self.titles.get(column, column)
 
     def __getitem__(self, statistic: Statistic) -> Any:
         """The finished statistic, from memory or from one more pass."""

@@ -13,7 +13,8 @@ from mlepipe.api.accumulator.state import State, size_of
 from mlepipe.api.accumulator.updating import require_whole
 from mlepipe.errors import DataError
 from mlepipe.estimation.sketch import Ends, Sketched
-from mlepipe.results.stored.labels import read_label, read_labels, write_label
+from mlepipe.results.stored.keys import read_key, write_key
+from mlepipe.results.stored.labels import write_label
 from mlepipe.results.stored.ledger import Ledger
 from mlepipe.results.stored.packing import Layout, pack, unpack
 from mlepipe.results.stored.statistics import decoded, encoded, is_finite
@@ -58,7 +59,7 @@ def to_json(state: State) -> str:
         | {
             "refined": {name: layout.write(values) for name, values in state.refined.items()},
             "ranges": state.ranges,
-            "groups": state.keys and list(map(_written_key, state.keys.named_columns())),
+            "groups": state.keys and list(map(write_key, state.keys.named_columns())),
             "sketch": sketch
             and {
                 "extent": encoded("extent", sketch.extent, True, layout),
@@ -94,32 +95,9 @@ def _read(document: Fields) -> State:
 # Groups.
 
 
-def _written_key(column: pd.Series) -> Fields:
-    def labels(values: pd.Series | pd.Index) -> list[object]:
-        each = zip(values.tolist(), np.asarray(values.isna()), strict=True)
-        return [None if is_missing else write_label(value, True) for value, is_missing in each]
-
-    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    return {
-        "name": write_label(column.name),
-        "keys": labels(column),
-        "level_order": labels(column.cat.categories) if is_categorical else None,
-        "ordered": is_categorical and column.cat.ordered,
-    }
-
-
 def _read_keys(fields: list[Fields]) -> GroupKeys:
-    columns = []
-    for each in fields:
-        labels = list(read_labels(each["keys"]))
-        if each["level_order"] is not None:
-            order = list(read_labels(each["level_order"], True))
-            columns.append(pd.Series(pd.Categorical(labels, order, each["ordered"])))
-        elif None in labels and pd.api.types.infer_dtype(labels) == "integer":
-            columns.append(pd.Series(pd.array(labels)))  # as doubles, long ones would run together
-        else:
-            columns.append(pd.Series(labels))
-    keys = GroupKeys([read_label(each["name"]) for each in fields])
+    columns = list(map(read_key, fields))
+    keys = GroupKeys([column.name for column in columns])
     if len({len(column) for column in columns}) != 1:
         raise ValueError("the keys of its groups differ in length")
     places = keys.numbers(list(map(pd.Index, columns))) if len(columns[0]) else np.zeros(0)

@@ -19,9 +19,11 @@ from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fit import Fit
 from mlepipe.results.stored.approximation import NormalApproximation
 from mlepipe.results.stored.figures import Figures, written_matrices
+from mlepipe.results.stored.labels import read_label, write_label
 from mlepipe.results.stored.ledger import VALUES, Ledger, StoredSource, known_states
-from mlepipe.results.stored.strict import Fields, read_numbers, typed, write_numbers
-from mlepipe.sources.base import Binding, Kind
+from mlepipe.results.stored.packing import UNGROUPED, Layout
+from mlepipe.results.stored.strict import Fields, typed
+from mlepipe.sources.base import Binding, Kind, Stray
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.levels import LEVELS
 
@@ -30,6 +32,10 @@ class FitSource(StoredSource):
     refusal = (
         "This needs the rows, which a stored or pickled fit does not hold. Fit the column again."
     )
+
+    def __init__(self, ledger: Ledger, layout: Layout = UNGROUPED) -> None:
+        super().__init__(ledger)
+        self.keys = () if layout.n_groups is None else ("group",)  # `Fits` knows which
 
 
 def kind_of_values(sample: Sample) -> dict[Hashable, Kind]:
@@ -43,7 +49,7 @@ def outcomes_of(model: bernoulli.Estimator) -> tuple[dict[str, Any], dict[str, A
     return {} if success is None else {"success": success}, known_states(model.sample, requests)
 
 
-def written(estimates: Estimates[Likelihood]) -> tuple[Ledger, dict[str, Any]]:
+def written(estimates: Estimates[Likelihood], layout: Layout) -> tuple[Ledger, dict[str, Any]]:
     model, order = estimates.model, None
     sample, binding = model.sample, model.sample.binding
     options = {name: value for name, value in model.chosen_settings.items() if value}
@@ -63,24 +69,36 @@ def written(estimates: Estimates[Likelihood]) -> tuple[Ledger, dict[str, Any]]:
     fields: dict[str, Any] = dict.fromkeys(["covariance", "correlation"])
     if estimates.information is not None:
         local, _ = invert(estimates.information, model.regular(estimates.params))
-        fields = written_matrices(estimates, local[..., 0])
-    refined = {name: write_numbers(value[0]) for name, value in model.refined.items()}
-    return ledger, fields | {"refined": refined, "ranges": binding.ranges}
+        fields = written_matrices(estimates, local, layout)
+    return ledger, fields | {
+        "refined": {name: layout.write(value) for name, value in model.refined.items()},
+        "ranges": binding.ranges,
+        "size_column": write_label(sample.title(binding.exposure)),
+        "left_out": [stray.value for stray in binding.strays],
+    }
 
 
-def read(document: Fields, ledger: Ledger, figures: Figures) -> tuple[type[Fit], Estimates]:
-    kind = Fit if _is_custom(ledger) else DistributionFit
-    refined = {name: read_numbers(document["refined"], name)[None] for name in document["refined"]}
-    if not ledger.states:
-        found = approximated(ledger, figures, typed(document["ranges"], bool, "ranges"))
+def read(
+    document: Fields, ledger: Ledger, figures: Figures, layout: Layout
+) -> tuple[type[Fit], Estimates]:
+    refined = {name: layout.read(document["refined"], name) for name in document["refined"]}
+    if ledger.states:
+        again = refitted(ledger, refined, layout)
+        if again.params.shape == figures.params.shape:
+            room = np.fmax(figures.se, 1e-6 * abs(figures.params))
+            if ((again.n != figures.counts[0]) | (abs(again.params - figures.params) > room)).any():
+                raise ValueError("its estimates do not follow from its statistics")
+        found = figures.estimates(again.model, again.information)
+    else:
+        found = approximated(ledger, figures, typed(document["ranges"], bool, "ranges"), layout)
         found.model.refined.update(refined)
-        return kind, found
-    again = refitted(ledger, refined)
-    if again.params.shape == (len(figures.names), 1):
-        room = np.fmax(figures.se, 1e-6 * abs(figures.params))
-        if again.n != figures.counts[0] or (abs(again.params[:, 0] - figures.params) > room).any():
-            raise ValueError("its estimates do not follow from its statistics")
-    return kind, figures.estimates(again.model, again.information)
+    # What scoring needs to read further rows as these were read.
+    model, strays = found.model, typed(document.get("left_out", []), list, "left_out")
+    if (column := read_label(document.get("size_column"))) is not None:
+        model.sample.titles = {model.sample.binding.exposure: column}
+    if strays:
+        model.sample = model.sample.rebound(strays=tuple(Stray(float(x), "") for x in strays))
+    return Fit if _is_custom(ledger) else DistributionFit, found
 
 
 def _is_custom(ledger: Ledger) -> bool:
@@ -88,22 +106,26 @@ def _is_custom(ledger: Ledger) -> bool:
     return ledger.family.partition(".")[0] == CUSTOM
 
 
-def refitted(ledger: Ledger, refined: Mapping[str, Floats]) -> Estimates[Likelihood]:
+def refitted(
+    ledger: Ledger, refined: Mapping[str, Floats], layout: Layout = UNGROUPED
+) -> Estimates[Likelihood]:
     """From the sufficient statistics."""
-    model = ledger.model(FitSource(ledger))
+    model = ledger.model(FitSource(ledger, layout))
     assert isinstance(model, Likelihood)
     model.refined.update(refined)
     estimates = estimate(model)
     if estimates.errors:
-        raise estimates.errors[0]
+        raise next(iter(estimates.errors.values()))
     return estimates
 
 
-def approximated(ledger: Ledger, figures: Figures, ranges: bool = False) -> Estimates[Likelihood]:
+def approximated(
+    ledger: Ledger, figures: Figures, ranges: bool = False, layout: Layout = UNGROUPED
+) -> Estimates[Likelihood]:
     """`ranges` says that the cells were such as "<0.5"."""
-    source, params, se = FitSource(ledger), figures.params[:, None], figures.se[:, None]
+    source, params, se = FitSource(ledger, layout), figures.params, figures.se
     if _is_custom(ledger):
-        parameters, lengths = list(map(Parameter, figures.names)), figures.se
+        parameters, lengths = list(map(Parameter, figures.names)), figures.se[:, 0]
         density = UserDensity({"logpdf": source.refuse}, parameters, [], lengths)
         density.name = ledger.family
         model = Likelihood(density, Sample(source, Binding(VALUES)), figures.fixed)
@@ -115,11 +137,10 @@ def approximated(ledger: Ledger, figures: Figures, ranges: bool = False) -> Esti
     if list(model.names) != figures.names:
         raise ValueError(f"the parameters of {model.name} are {', '.join(model.names)}")
     for parameter, value in zip(model.distribution.parameters, figures.params, strict=True):
-        if not parameter.lower <= value <= parameter.upper:
+        if not ((parameter.lower <= value) & (value <= parameter.upper)).all():
             raise ValueError(f"{parameter.name} must be {parameter.allowed}")
     if figures.correlation is None:
         raise ValueError("it has neither statistics nor a correlation")
     model.sample = model.sample.rebound(ranges=ranges)
-    ends = None if figures.intervals is None else figures.intervals[..., None]
-    model = NormalApproximation(model, params, se, figures.correlation[..., None], ends)
+    model = NormalApproximation(model, params, se, figures.correlation, figures.intervals)
     return figures.estimates(model, model.information)

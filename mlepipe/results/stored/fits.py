@@ -7,6 +7,7 @@ further questions.
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from mlepipe.results.fit import Fit
 from mlepipe.results.stored import families
 from mlepipe.results.stored.figures import Figures, written
 from mlepipe.results.stored.ledger import REGRESSIONS, Ledger
-from mlepipe.results.stored.strict import Fields, Format, typed
+from mlepipe.results.stored.packing import UNGROUPED, Layout
+from mlepipe.results.stored.strict import Fields, Format, stated_format, typed
 
 FORMAT = Format("mlepipe.Fit", 1, "a fit")
 
@@ -25,47 +27,56 @@ FORMAT = Format("mlepipe.Fit", 1, "a fit")
 def to_json(
     estimates: Estimates, notes: Sequence[str], intervals: Floats | None, verdict: str | None = None
 ) -> str:
+    ends = None if intervals is None else intervals[..., None]
+    fields = written_model(estimates, ends, UNGROUPED)
+    return FORMAT.write(fields | {"verdict": verdict, "notes": list(notes)})
+
+
+def written_model(estimates: Estimates, intervals: Floats | None, layout: Layout) -> dict[str, Any]:
     if isinstance(estimates.model, Likelihood):
-        ledger, more = families.written(estimates)
+        ledger, more = families.written(estimates, layout)
     else:
         from mlepipe.results.stored import regressions
 
-        ledger, more = regressions.written(estimates)
-    return FORMAT.write(
-        {
-            "family": ledger.family,
-            **written(estimates, intervals),
-            "verdict": verdict,
-            "notes": list(notes),
-            **ledger.fields(matched=False),
-            **more,
-        }
-    )
+        ledger, more = regressions.written(estimates, layout)
+    figures = written(estimates, intervals, layout)
+    return {"family": ledger.family, **figures, **ledger.fields(False, layout), **more}
 
 
-def from_json(text: str | bytes) -> Fit:
-    """The fit that `to_json` wrote, in this release or an earlier one. Reading it runs no code."""
+def from_json(text: str | bytes) -> Any:
+    """The `Fit` or `Fits` that `to_json` wrote, in this release or an earlier one. Reading it runs
+    no code."""
+    from mlepipe.results.stored import groups
+
     with np.errstate(all="ignore"):
+        if stated_format(text) == groups.FORMAT.name:
+            return groups.FORMAT.read(text, groups.read)
         return FORMAT.read(text, _read)
 
 
 from_json.__module__ = "mlepipe"  # what a stored pickle refers to
 
 
-def _read(document: Fields) -> Fit:
-    figures, ledger = Figures.read(document), Ledger.read(document)
+def read_model(document: Fields, layout: Layout) -> tuple[type[Fit], Estimates, Figures]:
+    figures, ledger = Figures.read(document, layout), Ledger.read(document, layout)
     ledger = replace(ledger, options={**ledger.options, **figures.fixed})
     if ledger.family in REGRESSIONS:
         from mlepipe.results.stored import regressions
 
-        kind, estimates = regressions.read(document, ledger, figures)
+        kind, estimates = regressions.read(document, ledger, figures, layout)
     else:
-        kind, estimates = families.read(document, ledger, figures)
+        kind, estimates = families.read(document, ledger, figures, layout)
     if list(estimates.model.names) != figures.names:
         names = ", ".join(estimates.model.names)
         raise ValueError(f"the parameters of {ledger.family} are {names}")
+    return kind, estimates, figures
+
+
+def _read(document: Fields) -> Fit:
+    kind, estimates, figures = read_model(document, UNGROUPED)
     notes = tuple(typed(note, str, "a note") for note in typed(document["notes"], list, "notes"))
     text = json.dumps(document)
-    known = {"default_intervals": figures.intervals, "covariance": figures.covariance}
+    arrays = {"default_intervals": figures.intervals, "covariance": figures.covariance}
+    known = {name: values[..., 0] for name, values in arrays.items() if values is not None}
     verdict = typed(document.get("verdict") or "", str, "verdict")
     return kind._restored(estimates, json=text, notes=notes, verdict=verdict, **known)

@@ -123,7 +123,7 @@ class _OldFit(_Old):
         except (AttributeError, LookupError, TypeError) as error:
             raise DataError(f"A fit in this pickle is damaged: {error}.") from error
         self.__dict__ = fit.__dict__
-        self.__class__ = type(fit)  # type: ignore[assignment]
+        self.__class__ = type(fit)
 
 
 class _Unpickler(pickle.Unpickler):
@@ -204,10 +204,10 @@ def _distribution(old: Any) -> Estimates:
         error = np.nan if "zero" in old.fixed else np.sqrt(zero * (1 - zero) / n)
         names, se = ["zero", *names], np.array([error, *se])
         correlation = linalg.block_diag(1.0, correlation)
-    counts = np.concatenate([old.n, old.missing, censored])
-    figures = Figures(names, old.params[:, 0], se, old.fixed, counts, loglik)
+    counts = np.array([old.n, old.missing, censored])
+    figures = Figures(names, old.params, se[:, None], old.fixed, counts, np.array([loglik]))
     return families.approximated(
-        replace(ledger, states={}), figures._replace(correlation=correlation)
+        replace(ledger, states={}), figures._replace(correlation=correlation[..., None])
     )
 
 
@@ -282,8 +282,8 @@ def _regression(old: Any) -> Estimates:
     if isinstance(model, Poisson):
         model.constant = old.constant  # for its note on overdispersion
     solution = Solution(*old.solution.items)._replace(effects=old.effects)
-    counts, unknown = np.array([old.n[0], old.missing[0], 0]), np.nan * old.params[:, 0]
-    figures = Figures(names, old.params[:, 0], unknown, old.fixed, counts, loglik[0])
+    counts, unknown = np.array([old.n, old.missing, [0]]), np.nan * old.params
+    figures = Figures(names, old.params, unknown, old.fixed, counts, np.array(loglik))
     estimates = regressions.solved(model, figures, solution, covariance)
     return replace(estimates, se=model.standard_errors(), loglik=model.loglik())
 

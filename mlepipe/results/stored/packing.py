@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mlepipe.arrays import Floats
-from mlepipe.results.stored.strict import Fields, Json, read_numbers, typed, write_numbers
+from mlepipe.results.stored.strict import (
+    Fields,
+    Json,
+    read_count,
+    read_numbers,
+    typed,
+    write_numbers,
+)
 
 _TYPES = {"uint8": "u1", "uint16": "<u2", "uint32": "<u4", "float64": "<f8"}
 
@@ -31,9 +38,23 @@ class Layout(NamedTuple):
     """Of arrays that start with an axis of groups. Without groups, they are plain numbers."""
 
     n_groups: int | None = None
+    chosen: np.ndarray | None = None  # the groups to write, if not all
 
     def write(self, values: np.ndarray) -> Json:
-        return write_numbers(values[0]) if self.n_groups is None else pack(values)
+        if self.n_groups is None:
+            return write_numbers(values[0])
+        return pack(values if self.chosen is None else values[self.chosen])
+
+    def write_counts(self, counts: Floats) -> Json:
+        return int(counts[0]) if self.n_groups is None else self.write(counts)
+
+    def read_counts(self, fields: Fields, name: str) -> Floats:
+        if self.n_groups is None:
+            return np.array([read_count(fields, name)], float)
+        counts = self.read(fields, name)
+        if not ((counts >= 0) & (counts % 1 == 0)).all():
+            raise ValueError(f"{name} is no count")
+        return counts
 
     def read(self, fields: Fields, name: str, *shape: int) -> Floats:
         if self.n_groups is None:

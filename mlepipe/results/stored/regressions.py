@@ -22,7 +22,8 @@ from mlepipe.results.stored.families import FitSource, kind_of_values, outcomes_
 from mlepipe.results.stored.figures import Figures, written_matrices
 from mlepipe.results.stored.labels import read_label, read_labels, write_label, write_labels
 from mlepipe.results.stored.ledger import Ledger
-from mlepipe.results.stored.strict import Fields, read_numbers, write_numbers
+from mlepipe.results.stored.packing import UNGROUPED, Layout
+from mlepipe.results.stored.strict import Fields
 from mlepipe.sources.base import Request
 from mlepipe.statistics.design import Powers
 from mlepipe.statistics.levels import LevelCounts
@@ -33,8 +34,8 @@ Levels = Sequence[Sequence[Hashable] | None]  # by predictor
 class _Source(FitSource):
     """Also knows the predictors' levels, though not how often each occurred."""
 
-    def __init__(self, ledger: Ledger, levels: Levels) -> None:
-        super().__init__(ledger)
+    def __init__(self, ledger: Ledger, levels: Levels, layout: Layout) -> None:
+        super().__init__(ledger, layout)
         self._levels = dict(zip(ledger.predictors, levels, strict=True))
 
     def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
@@ -48,7 +49,7 @@ class _Source(FitSource):
         return LevelCounts(unknown, unknown, dict.fromkeys(levels or (), unknown))
 
 
-def written(estimates: Estimates[Regression]) -> tuple[Ledger, dict[str, Any]]:
+def written(estimates: Estimates[Regression], layout: Layout) -> tuple[Ledger, dict[str, Any]]:
     model = estimates.model
     sample, terms, solution = model.sample, model.terms, model.solution
     options: dict[str, Any] = {"intercept": model.intercept, "degree": max(terms.degrees)}
@@ -72,13 +73,13 @@ def written(estimates: Estimates[Regression]) -> tuple[Ledger, dict[str, Any]]:
         options |= success
     roles = () if sample.binding.exposure is None else ("exposure",)
     kinds = kind_of_values(sample) | dict(zip(terms.columns, terms.kinds, strict=True))
-    scaled = np.eye(len(model.names))  # sigma is independent of the coefficients
-    scaled[: model.n_coef, : model.n_coef] = model.scaled_covariance()[..., 0]
+    scaled = np.eye(len(model.names))[..., None] + 0 * estimates.n  # sigma is independent
+    scaled[: model.n_coef, : model.n_coef] = model.scaled_covariance()
     return Ledger(model.name, options, sample.name, terms.columns, roles, kinds, None, states), {
-        **written_matrices(estimates, scaled),
+        **written_matrices(estimates, scaled, layout),
         "levels": [levels and write_labels(levels, matched=True) for levels in terms.levels],
         "exposure": write_label(model.exposure_column, matched=True),
-        "solution": {name: write_numbers(values[0]) for name, values in arrays.items()},
+        "solution": {name: layout.write(values) for name, values in arrays.items()},
     }
 
 
@@ -87,10 +88,12 @@ def _has_own_covariance(model: Regression) -> bool:
     return not isinstance(model, Linear) or model.robust
 
 
-def described(ledger: Ledger, levels: Levels, exposure: Hashable, names: list[str]) -> Regression:
+def described(
+    ledger: Ledger, levels: Levels, exposure: Hashable, names: list[str], layout: Layout = UNGROUPED
+) -> Regression:
     """Before it has a solution."""
     columns = {} if exposure is None else {"exposure": exposure}
-    model = ledger.model(_Source(ledger, levels), **columns)
+    model = ledger.model(_Source(ledger, levels, layout), **columns)
     assert isinstance(model, Regression)
     if len(names) != len(model.terms.each) + model.intercept + len(model.own_names):
         raise ValueError("its parameters do not match its predictors")
@@ -110,21 +113,23 @@ def solved(
     return estimates
 
 
-def read(document: Fields, ledger: Ledger, figures: Figures) -> tuple[type[Fit], Estimates]:
+def read(
+    document: Fields, ledger: Ledger, figures: Figures, layout: Layout
+) -> tuple[type[Fit], Estimates]:
     levels = [None if each is None else read_labels(each, True) for each in document["levels"]]
-    model = described(ledger, levels, read_label(document["exposure"]), figures.names)
+    model = described(ledger, levels, read_label(document["exposure"]), figures.names, layout)
     size, degrees = len(model.terms.each) + 1, model.terms.degrees
 
     def array(name: str, *shape: int) -> Floats:
-        values = read_numbers(document["solution"], name, *shape)
+        values = layout.read(document["solution"], name, *shape)
         if name != "effect_covariance" and not np.isfinite(values).all():
             raise ValueError(f"{name} is not finite")
-        return values[None]
+        return values
 
     if model.curved:
         scale, shift = (array(name, len(degrees)) for name in ("power_scale", "power_shift"))
         model.powers = Powers(degrees, scale, shift, model.intercept)
-    squares = np.zeros((1, 5))
+    squares = np.zeros((len(figures.loglik), 5))
     if isinstance(model, Linear):
         squares[:, RESIDUAL], squares[:, TOTAL] = array("residual"), array("total")
     solution = Solution(

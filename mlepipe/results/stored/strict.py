@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
@@ -45,6 +46,12 @@ class Format(NamedTuple):
             f"This is {self.subject} in version {version} of the format, and this release reads "
             f"up to version {self.version}. Upgrade mlepipe."
         )
+
+
+def stated_format(text: str | bytes) -> object:
+    with suppress(*_DAMAGE):  # `Format.read` says what is wrong
+        return json.loads(text)["format"]
+    return None
 
 
 def _refuse_constant(token: str) -> NoReturn:
