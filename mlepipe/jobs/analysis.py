@@ -165,7 +165,7 @@ def _table_findings(table: SheetTable, asked: TableOptions) -> list[Finding]:
         for report in [_refusal(label, column)] if column.problem else reports[label]:
             first = bool(report.understood)
             report.notes[first:first] = [*column.notes, *_left_out_note(column.left_out)]
-            report.spec, report.number_format = column.spec, column.number_format
+            report.spec, report.number_format = column.spec or report.spec, column.number_format
             findings.append(
                 Finding(table.sheet, column.name, column.range, report, by, column.left_out)
             )

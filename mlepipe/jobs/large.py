@@ -38,7 +38,7 @@ def analyse_large(path: Path, options: Options, outcome: Outcome) -> None:
     ]
     for column, report, line in (*found, *lines):
         if isinstance(part, TextFile) and line is None:
-            report.spec = specs.get(names[column])
+            report.spec = specs.get(names[column], report.spec)
             report.number_format = part.file.type_of(column).number_format if report.unit else ""
         where = path.stem, names[column], ranges.get(names[column], "")
         outcome.findings.append(Finding(*where, report, asked.by_name, line=line))

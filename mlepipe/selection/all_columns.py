@@ -10,6 +10,7 @@ from mlepipe.errors import MleError, unknown_column
 from mlepipe.records import ColumnReport
 from mlepipe.selection.candidates import contenders_from
 from mlepipe.selection.names import hints
+from mlepipe.selection.roles import frames
 from mlepipe.selection.roles.resolving import Instructions
 from mlepipe.selection.survey import Survey
 from mlepipe.sources.base import Kind, Source
@@ -42,9 +43,15 @@ def column_table(
         source.kind(column)  # an unknown name is the caller's error, not a column's
     known |= dict.fromkeys(each.column for each in companions.values() if each.number is None)
     known |= dict.fromkeys(value for value, _ in companions)
+    notes, turned = list[str](), ""
+    if isinstance(source, FrameSource):
+        turned = "" if companions or plain else frames.why_turned(source)
+        source, notes = frames.tidied(source)
     said, own_list = Instructions(companions, plain), contenders_from(families)
-    survey = Survey(source, said=said, detailed=False, in_python=True, own_list=own_list)
+    survey = Survey(source, said=said, detailed=False, in_python=True, own_list=own_list, withheld=turned)
     found = {report.column: report for report in survey.reports(list(known))}
+    for report in found.values():
+        report.notes += notes
     return pd.DataFrame(
         [[getattr(found[column], name) for name in _REPORT_FIELDS] for column in columns],
         pd.Index(columns, name="column", tupleize_cols=False),

@@ -35,6 +35,10 @@ from mlepipe.tables.role_options import family_and_options
 # Short columns are stacked as the groups of one, so that a solver's steps are paid for once.
 _STACKED_ROWS = 8192
 _STACKED_COLUMNS = 256
+# With AICc's 2, this is the 2.71 of a test at 5% on a boundary.
+_WIDER = 0.71
+_PER_EXPOSURE = Contender("poisson"), Contender("negative_binomial", handicap=_WIDER)
+_OUT_OF_TRIALS = Contender("binomial"), Contender("beta_binomial", handicap=_WIDER)
 
 
 class _AnyColumn:
@@ -55,11 +59,14 @@ class Survey:
     detailed: bool = True  # with all that the results sheet shows
     in_python: bool = False  # advice names keywords, not options
     own_list: Sequence[Contender] = ()  # the user's, in place of the automatic choice's
+    withheld: str = ""  # why no column is to be fitted
 
     def reports(self, columns: Sequence[Hashable]) -> list[ColumnReport]:
         found: dict[Hashable, list[ColumnReport]] = {}
         with np.errstate(all="ignore"):
             roles = assign_roles(Excerpt(self.source, columns, self.names), self.said)
+            for role in roles.values() if self.withheld else ():
+                role.withheld = self.withheld
             self._require_trials(roles)
             samples, notes = self._samples(roles, found)
             self._stacks({c: s for c, s in samples.items() if roles[c].is_fitted}, found)
@@ -77,7 +84,7 @@ class Survey:
             on_reading = [*notes.get(column, ()), *self.source.notes_on([column])]
             for report in found[column]:
                 every = filter(None, [report.understood, *on_reading, *report.notes])
-                report.notes = list(dict.fromkeys(every))
+                report.notes, report.spec = list(dict.fromkeys(every)), roles[column].spec
         return [report for column in columns for report in found[column]]
 
     @cached_property
@@ -188,15 +195,18 @@ class Survey:
             self._account([report], [0], sample, diagnosis, None)
             return [report]
         forced = self.said.families.get(column, "auto")
-        if forced == "auto" and sample.binding.exposure is not None:
-            forced = "binomial" if TRIALS in role.links else "poisson"
+        own_list = self.own_list
+        if is_sized := sample.binding.exposure is not None and sample.kind is not Kind.LABELS:
+            own_list = _OUT_OF_TRIALS if TRIALS in role.links else _PER_EXPOSURE
+            finding = (diagnosis := _as_counts(diagnosis)).of(0)
         if grouped is not None and (finding.kind or forced != "auto") and kinds.first_pass(sample):
             sample = sketched(Sample(grouped, sample.binding, titles=self.names))
             diagnosis = kinds.diagnose_groups(sample, finding if finding.kind else kinds.TWO_VALUES)
+            diagnosis = _as_counts(diagnosis) if is_sized else diagnosis
         keys = tables.keys_of(sample, diagnosis.n + diagnosis.missing)
         columns = dict.fromkeys(keys, column)
         if forced == "auto":
-            choice = choose_among(sample, diagnosis, own_list=self.own_list)
+            choice = choose_among(sample, diagnosis, own_list=own_list)
             reports = chosen_reports(choice, columns, self.detailed)
         else:
             name, keywords = family_and_options(forced)
@@ -244,6 +254,13 @@ def _stacked(values: Floats, titles: Sequence[Hashable]) -> tuple[Sample, list[l
             strays[group] += own
         sample = stack() if found else sample
     return sample, strays
+
+
+def _as_counts(diagnosis: kinds.Diagnosis) -> kinds.Diagnosis:
+    """Beside an exposure, 0 and 1 are no two outcomes, and 1 to 5 no ratings."""
+    counts = kinds.ColumnKind("counts", "each has its exposure, or its number of trials")
+    found = [each if each in (kinds.EMPTY, kinds.FEW) else counts for each in diagnosis.findings]
+    return diagnosis._replace(findings=found)
 
 
 def _first_pass(sample: Sample) -> list[Request]:

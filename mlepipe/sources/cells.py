@@ -44,7 +44,7 @@ class ParsedLabels:
         return column.parsed
 
     def holds_ranges(self) -> bool | None:
-        return False if len(self._others) else self.typed.holds_ranges()
+        return False if len(self._others) else self.typed.holds_ranges(len(self._numbers) > 0)
 
     def first_range(self) -> int | None:
         """Its row."""

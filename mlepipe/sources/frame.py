@@ -152,6 +152,18 @@ class FrameSource(Source):
         source._given = {**self._given, name: self._aligned(role, values)}
         return source, name
 
+    def where(self, kept: np.ndarray) -> "FrameSource":
+        """Some of the rows of a source without groups."""
+        source = FrameSource(self.data[kept])
+        source._given = {name: values[kept] for name, values in self._given.items()}
+        return source
+
+    def replacing(self, columns: Mapping[Hashable, pd.Series]) -> "FrameSource":
+        """With other values in these columns."""
+        source = self.detached() if columns else self
+        source._given = {**self._given, **{name: unwrapped(c) for name, c in columns.items()}}
+        return source
+
     def _aligned(self, role: str, values: Any) -> Array:
         index = self.data.index
         if getattr(values, "ndim", 1) != 1:

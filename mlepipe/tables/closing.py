@@ -10,7 +10,7 @@ from mlepipe.tables.grid import Grid, cell_text, most
 from mlepipe.tables.header import holds_value, is_status, reads_as_data
 from mlepipe.tables.profile import Labels, RowProfile
 from mlepipe.tables.range_cells import is_range
-from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT, UNCALCULATED
+from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, QUANTITY, TEXT, UNCALCULATED
 from mlepipe.tables.sums import LABELLED, LACKS, OPENS, SumFinder
 from mlepipe.tables.thresholds import (
     DOUBT,
@@ -116,7 +116,8 @@ class Tail:
             return bool(self._is_thin[row] and (valued & (self._grid.kinds[row] == TEXT)).any())
         if valued[column]:
             return not reads_as_data(self._grid, row, valued, np.flatnonzero(self.has_value))
-        return self._usual >= WIDE or not others
+        is_quantity = self._grid.kinds[row, column] == QUANTITY and not valued.any()  # 12 kg
+        return (self._usual >= WIDE or not others) and not is_quantity
 
     def _is_misfit(self, row: int) -> bool:
         """Whether a row with a value is a trailer, or a dated or numbered remark."""

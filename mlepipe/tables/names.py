@@ -14,6 +14,7 @@ _WORD = re.compile(r"[^\W\d_]+|\d+|[#%<]")
 _REMARK = re.compile(r"(?<=\S) ?[(\[].*")
 _LONGEST_PHRASE = 3
 _MOST_WORDS = 40
+_OF_STEMS = frozenset(["life", "event", "duration", "number", "loss", "start", "stop", "moment"])
 
 
 class Name(NamedTuple):
@@ -56,10 +57,16 @@ def _index() -> tuple[dict[tuple[str, ...], set[str]], tuple[str, ...]]:
 def _read(text: str) -> tuple[tuple[str, ...], tuple[frozenset[str], ...]]:
     known, endings = _index()
     words: list[str] = []
+    stems = []  # of compounds, which are not looked up: "rltime" has no reporting limit
     for word in _plain_words(_HUMP.sub(" ", text)):
-        if word.endswith(endings) and (word,) not in known:
+        if (word,) in known or word.startswith("census"):
+            words.append(word)
+        elif word.endswith(endings):
             ending = next(filter(word.endswith, endings))
+            stems.append(len(words))
             words += [word.removesuffix(ending), ending]
+        elif word.startswith("cens") and not word.startswith("censor"):
+            words += ["cens", word.removeprefix("cens")]
         else:
             words.append(word)
     lists = [frozenset[str]()] * len(words)
@@ -67,6 +74,8 @@ def _read(text: str) -> tuple[tuple[str, ...], tuple[frozenset[str], ...]]:
         for stop in range(start + 1, min(start + _LONGEST_PHRASE, len(words)) + 1):
             if found := known.get(tuple(words[start:stop])):
                 lists[start:stop] = [each | found for each in lists[start:stop]]
+    for place in stems:
+        lists[place] &= _OF_STEMS
     return tuple(words), tuple(lists)
 
 

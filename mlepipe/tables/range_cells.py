@@ -120,10 +120,11 @@ class TypedRanges(NamedTuple):
         rows, sides = np.nonzero(is_typed.T)
         return self.texts[rows], self.ends.numbers[sides, rows], self.ends.flags[sides, rows]
 
-    def holds_ranges(self) -> bool | None:
-        """Whether these are ranges, perhaps among numbers. None if they are all numbers."""
+    def holds_ranges(self, among_numbers: bool = False) -> bool | None:
+        """Whether these are ranges, perhaps among numbers. None if all are numbers, or all ND."""
         is_read = self.is_number | self.is_range | self.lacks_limit
-        return None if self.is_number.all() else bool(is_read.all())
+        is_open = self.is_number.all() or (self.lacks_limit.all() and not among_numbers)
+        return None if is_open else bool(is_read.all())
 
 
 def are_ranges(texts: np.ndarray) -> np.ndarray:

@@ -11,12 +11,12 @@ import numpy as np
 from mlepipe.records import Specification
 from mlepipe.tables.decimals import nearby_mark, with_mark
 from mlepipe.tables.grid import Grid, most
-from mlepipe.tables.spelling import NUMBER, TEXT, fold
+from mlepipe.tables.spelling import TEXT, fold
 from mlepipe.tables.thresholds import FEWEST_ROWS, LABEL_COLUMNS, NEIGHBOURS, SAMPLE_ROWS
 from mlepipe.tables.words import SPECIFICATION, VOCABULARY, words_of
 
 SPECIFIED = "a specification, not an observation"
-_MOST_ROWS = 12  # from either end of a table
+MOST_ROWS = 12  # from either end of a table
 _SPREADS = 10  # by which values may miss a specification that is still theirs
 _REMARK = re.compile(r"(?<=\S) ?[(\[].*")
 _SIGNED = re.compile(r"(\+/?-|±|[-+])? ?(\d*[.,]?\d+)")
@@ -59,7 +59,7 @@ def _label_of(grid: Grid, row: int) -> tuple[int, str | None]:
 def specification_rows(grid: Grid, *, at_end: bool) -> np.ndarray:
     """Those among the first or the last filled rows. Amid the others, Target is a shop."""
     filled = np.flatnonzero(grid.filled)
-    ends = filled[-_MOST_ROWS:] if at_end else filled[:_MOST_ROWS]
+    ends = filled[-MOST_ROWS:] if at_end else filled[:MOST_ROWS]
     ends = ends[(grid.kinds[ends, :LABEL_COLUMNS] == TEXT).any(axis=1)]
     found = {row: label for row in ends.tolist() if (label := _label_of(grid, row))[1]}
     names = {name for _, name in found.values()}
@@ -83,9 +83,9 @@ def specifications(grid: Grid, rows: Iterable[int]) -> dict[int, Specification]:
         first, name = _label_of(grid, row)
         for column in np.flatnonzero(grid.kinds[row]).tolist() if name else ():
             if name and column > first:
-                kinds, numbers, flags = grid.read(column, np.array([row]))
+                _, numbers, flags = grid.read(column, np.array([row]))
                 number = float(with_mark(numbers, flags, mark)[0])
-                cells[column][name] = number if kinds[0] == NUMBER else grid.text(row, column)
+                cells[column][name] = grid.text(row, column) if math.isnan(number) else number
     found = {column: specification_of(own) for column, own in cells.items()}
     return {column: spec for column, spec in found.items() if spec}
 

@@ -19,9 +19,8 @@ class UnusedRows:
         is_counter = (steps == 1).all(axis=0) & (len(steps) > 0)
         is_counter[: filled.present.any(axis=1).argmax() + 1] = True  # or dates typed in advance
         self._others = np.flatnonzero(~is_counter).tolist()
-        is_used = np.ones(filled.height, bool)
-        is_used[self._of_zeros(filled, np.arange(filled.height))] = False
-        self._usual = filled.present[:, is_used].sum(axis=1) > ALIGNED_SHARE * is_used.sum()
+        first = self._of_zeros(filled, np.arange(filled.height)).min(initial=filled.height)
+        self._usual = filled.present[:, :first].sum(axis=1) > ALIGNED_SHARE * first
         self._unused, self._later = [np.empty(0, int)], np.empty(0, int)
 
     def _of_zeros(self, block: RowBlock, rows: np.ndarray) -> np.ndarray:

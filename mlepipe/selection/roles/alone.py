@@ -2,7 +2,7 @@
 
 from mlepipe.errors import DataError
 from mlepipe.selection.names import hints
-from mlepipe.selection.roles.evidence import Link
+from mlepipe.selection.roles.evidence import Doubt, Link
 from mlepipe.selection.roles.excerpt import Excerpt
 from mlepipe.selection.roles.flags import FlagDetector
 from mlepipe.selection.roles.pairing import FLAG_WORDS, Pairing, is_detect_flag
@@ -36,7 +36,8 @@ def check_alone(sample: Sample) -> list[str]:
                 f"Column {column!r} is skipped: {found.companion.title!r} marks censoring. Fit it "
                 f"with {found.role}={_flags_of(found)}, or name a family."
             )
-        return [f"The values were taken as exact, though {found.why}; see fit_all()."]
+        if isinstance(found, Doubt):
+            return [f"The values were taken as exact, though {found.why}; see fit_all()."]
     return []
 
 

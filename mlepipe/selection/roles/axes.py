@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mlepipe.selection.roles.evidence import NoSample
+from mlepipe.selection.roles.evidence import NoSample, Specified
 from mlepipe.selection.roles.excerpt import ColumnExcerpt, Excerpt
-from mlepipe.tables.specification import spec_row
+from mlepipe.tables.specification import MOST_ROWS, spec_row, specification_of, suits
+from mlepipe.tables.thresholds import LABEL_COLUMNS
 
 _LEAST_STEPS = 4
 _EVEN = 0.05  # of a step, which rounding may add to it
@@ -23,6 +24,26 @@ def axes(table: Excerpt) -> Iterator[NoSample]:
             why := _by_name(column, has_latitude) or _by_shape(table, column)
         ):
             yield NoSample(column, why)
+
+
+def specification_among_rows(table: Excerpt) -> Iterator[NoSample]:
+    """The reader takes such rows out of sheets, CSV files and pandas frames, but not of others."""
+    for column in table.columns[:LABEL_COLUMNS]:
+        labels = column.first_labels(MOST_ROWS)
+        found = [label for label in labels if spec_row(label)]
+        if len(found) > 1 and len(set(map(spec_row, found))) == len(found) < len(labels):
+            why = f"the rows {', '.join(found)} give a specification; leave them out first"
+            yield from (NoSample(each, why) for each in table.numeric)
+
+
+def specification_in_columns(table: Excerpt) -> Iterator[Specified]:
+    """The same limits on every row, for the columns whose values lie about there."""
+    limits = {c: row for c in table.numeric if (row := spec_row(str(c.title)))}
+    if len(set(limits.values())) < len(limits) or any(len(c.distinct) > 1 for c in limits):
+        return
+    if spec := specification_of({row: float(c.numbers[0]) for c, row in limits.items()}):
+        values = (c for c in table.numeric if c not in limits and not c.is_key)
+        yield from (Specified(column, spec) for column in values if suits(spec, column.numbers))
 
 
 def _by_name(column: ColumnExcerpt, has_latitude: bool) -> str:
@@ -43,14 +64,10 @@ def _by_name(column: ColumnExcerpt, has_latitude: bool) -> str:
     are_years = _YEARS[0] <= x.min() and x.max() <= _YEARS[1] and not name.has("measure")
     if are_years and name.has("year", "instant") and not column.holds_counts:
         return "a time axis: years with decimals"
-    if name.is_only("instant", "time", "unit") and name.has("instant") and not column.is_key:
+    if "instant" in name.lists[-1] and name.words[-2:-1] != ("to",) and not column.is_key:
         return "a time axis"
-    if (
-        name.is_only("calendar", "numbered")
-        and name.has("calendar")
-        and column.holds_counts
-        and x.max() <= _LAST_DAY
-    ):
+    is_part = name.is_only("calendar", "year", "numbered") and name.has("calendar", "year")
+    if is_part and column.holds_counts and x.max() <= _LAST_DAY:
         return "a time axis: parts of a date"
     if name.is_only("lab_setting") or name.has("setting"):
         return "settings"
@@ -82,10 +99,11 @@ def _by_shape(table: Excerpt, column: ColumnExcerpt) -> str:
         is_even = np.mean(abs(rises / np.median(rises) - 1) < 0.5) >= _MOSTLY
         if is_repeated or (is_even and len(rises) >= 2 * _LEAST_STEPS) or x[0] == 0:
             return "a time axis"
-    for other in table.around(column) if (steps != 0).sum() >= _LEAST_STEPS else ():
-        if other.is_numeric and other.is_aligned_with(column) and np.ptp(other.numbers) > 0:
-            added = np.diff(column.x)
-            if np.isclose(added, other.x[1:], rtol=1e-6, atol=0)[added != 0].mean() >= _MOSTLY:
+    added = np.diff(column.x)
+    for other in table.around(column) if len(np.unique(steps)) >= _LEAST_STEPS else ():
+        if other.is_numeric and other.is_aligned_with(column):
+            is_sum = np.isclose(added, other.x[1:], rtol=1e-6, atol=0)
+            if is_sum[(added != 0) | (other.x[1:] != 0)].mean() >= _MOSTLY:
                 return f"a running total of {other.title!r}"
     return ""
 

@@ -89,11 +89,19 @@ def _of_ends(
 
 def truncations(pairing: Pairing, lives: Collection[ColumnExcerpt]) -> Iterator[Evidence]:
     """Deductibles, and ages at entry."""
-    for bound in filter(_is_number_column, pairing.table.named("deductible", "entry")[:REACH]):
-        if is_entry := bound.name.has("entry"):
+    bounds = [
+        c
+        for c in pairing.table.columns
+        if c.name.has("deductible", "entry") or c.name.words == ("start",)
+    ]
+    for bound in filter(_is_number_column, bounds[:REACH]):
+        if is_entry := not bound.name.has("deductible"):
             named = [
-                c for c in lives if c.name.has("age") == bound.name.has("age") or c.name.has("stop")
+                c
+                for c in lives
+                if c.name.has("age") == bound.name.has("age") and bound.name.has("entry")
             ]
+            named = [c for c in lives if c.name.has("stop")] or named
         else:
             yield NoSample(bound, "deductibles, which are set and not observed")
             named = _losses(pairing, bound)
@@ -147,11 +155,8 @@ def limits(pairing: Pairing) -> Iterator[Evidence]:
 def detection_limits(pairing: Pairing, flagged: Collection[ColumnExcerpt]) -> Iterator[Evidence]:
     """`flagged` are the columns whose non-detects are marked already."""
     for limit in pairing.table.named("detection_limit"):
-        if not limit.is_numeric or limit.name.without(
-            "detection_limit", "unit"
-        ) == limit.name.without("unit"):
-            continue
-        if limit.name.words[-1] == "dl" and limit.name.has("unit"):  # mg/dl
+        is_unit = limit.name.words[-1] == "dl" and limit.name.has("unit")  # mg/dl
+        if not limit.is_numeric or is_unit or limit.numbers.min() < 0:
             continue
         yield NoSample(limit, "a laboratory's limits")
         value = pairing.named_by(limit)

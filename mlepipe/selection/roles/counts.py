@@ -27,6 +27,8 @@ def _could_weigh(column: ColumnExcerpt) -> bool:
 def _weight_rank(column: ColumnExcerpt) -> int:
     """How plainly the name says "this many rows"."""
     name = column.name
+    if name.words in (("no",), ("#",)):
+        return 0
     if name.has("frequency"):
         return 3 * (not name.has("unit") and "hz" not in str(column.title).casefold())
     if name.is_only("quantity", "number", "result", "status", "total"):
@@ -43,6 +45,8 @@ def quantities(
             c for c in table.around(value) if c.is_numeric and c not in taken and c not in lives
         ]
         named = [c for c in others if _could_weigh(c) and not c.is_key and _weight_rank(c)]
+        # Unit numbers never repeat.
+        named = [c for c in named if _weight_rank(c) > 1 or len(c.distinct) < len(c.numbers)]
         # Among many covariates, "number" and "number of nodes" are more of them.
         is_few = sum(not c.is_key for c in others) <= 2
         bare = [c for c in named if c.name.is_only("quantity", "number", "frequency", "status")]
@@ -70,7 +74,8 @@ def life_tables(table: Excerpt) -> Iterator[Evidence]:
             "count a row of its own, with the time, F or S, and the quantity"
         )
         times = [c for c in table.around(failed[0]) if c.is_numeric and hints(c.title).duration]
-        yield from (NoSample(column, why) for column in (*times, failed[0], running[0]) if times)
+        if any(_is_listing(column.numbers) for column in times):
+            yield from (NoSample(column, why) for column in (*times, failed[0], running[0]))
 
 
 def _doubt(value: ColumnExcerpt, counts: ColumnExcerpt, why: str) -> Doubt:
@@ -178,27 +183,26 @@ def _of_values(
     x, counts = value.numbers, weights.numbers
     is_listing = _is_listing(x) and len(x) == len(counts)
     is_stepped = is_listing and np.ptp(np.diff(x[:-1])) <= 1e-6 * abs(x[1] - x[0])
-    is_tally = is_stepped and value.holds_counts and x[0] == 0 and x[1] == 1
+    is_tally = is_stepped and x[0] == 0 and x[1] == 1
     is_humped = is_listing and len(x) > FEWEST_ROWS and _has_one_hump(counts)
     is_time = value.name.has("time", "time_unit") and not value.name.has("life", "duration")
     why = f"{weights.title!r} may say how often each value of {value.title!r} occurs"
-    if rank == 3 and (is_listing or width == 2):
+    is_small = is_listing and len(x) <= _MOST_LABELS
+    # Out of order, "frequency" may be in hertz.
+    is_shuffled = width == 2 and value.place < weights.place and len(value.distinct) == len(x)
+    if rank == 3 and (is_listing or (is_shuffled and value.holds_counts)):
         yield Link(value, "weights", weights)
-    elif not (is_alone and is_listing):
+    elif not (is_alone and (is_listing or (rank == 3 and is_shuffled))):
         return
     elif is_time and rank < 3 and is_stepped:
         return  # counts over time
-    elif (
-        (rank and (is_humped or (is_tally and len(x) <= _MOST_LABELS)))
-        or (is_tally and is_humped)
-        or (
-            rank == 2
-            and len(value.distinct) == len(x)
-            and not (is_stepped and len(x) > _MOST_LABELS)
-        )
+    elif ((rank or is_tally) and is_humped) or (
+        is_small and (is_tally if rank == 1 else rank and is_stepped)
     ):
         yield Link(value, "weights", weights)
-    elif (rank and not value.is_key) or (is_stepped and is_humped and len(x) > 2 * FEWEST_ROWS - 2):
+    elif (rank and not value.is_key and not value.name.has("price")) or (
+        is_stepped and is_humped and len(x) > 2 * FEWEST_ROWS - 2
+    ):
         choice = Choice("if it does", "weights", Companion(weights.title), value)
         yield Doubt(value, weights, why, [choice])
         yield Doubt(weights, value, why, [choice])

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, TypeAlias
 
+from mlepipe.records import Specification
 from mlepipe.selection.roles.excerpt import ColumnExcerpt
 from mlepipe.sources.readings import Reading
 from mlepipe.tables.role_options import Companion
@@ -45,4 +46,11 @@ class NoSample(NamedTuple):
     why: str
 
 
-Evidence: TypeAlias = Link | Doubt | NoSample
+class Specified(NamedTuple):
+    """Columns such as LSL and USL give this one's specification."""
+
+    column: ColumnExcerpt
+    spec: Specification
+
+
+Evidence: TypeAlias = Link | Doubt | NoSample | Specified

@@ -141,6 +141,9 @@ class ColumnExcerpt:
         is_few = len(labels) <= _MOST_LABELS
         return {label_key(label) for label in labels[pd.notna(labels)]} if is_few else set()
 
+    def first_labels(self, count: int) -> list[str]:
+        return list(map(str, self._cells[0, :count])) if self.kind is Kind.LABELS else []
+
     def rows_with(self, keys: frozenset[str]) -> Mask:
         return np.asarray(pd.Index(self.keys, object).isin(keys))
 

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from mlepipe.selection.roles.excerpt import ColumnExcerpt
-from mlepipe.selection.roles.pairing import FLAG_WORDS, is_detect_flag
+from mlepipe.selection.roles.pairing import FLAG_WORDS, is_detect_flag, is_lettered
 from mlepipe.sources.base import Kind
 from mlepipe.sources.flags import flag_word
 from mlepipe.tables.words import PHRASES
@@ -14,6 +14,7 @@ from mlepipe.tables.words import PHRASES
 _LISTS = (
     *("event", "censored", "nondetect", "detect"),
     *("either_side", "over_range", "under_range", "other_qualifier"),
+    *("running_label", "failed_label", "left_label"),
 )
 _LEGEND = re.compile(r"(\w+) ?[=:] ?([^\W\d_][^,;/()\[\]=\d]*)")  # Status (1 = failed, 0 = running)
 _LAB_CODE = re.compile(r"[a-z]?u[a-z*]?|<.*")  # UJ, BU, <0.5
@@ -33,6 +34,7 @@ class FlagMeaning(NamedTuple):
     is_plain: bool  # it can hardly be anything but a flag of censoring
     is_sure: bool = True  # that `censored` are those, and not the others
     above: frozenset[str] = frozenset()  # a qualifier may have ">" beside "<"
+    below: frozenset[str] = frozenset()  # and a status "left" beside "right"
 
 
 @cache
@@ -50,7 +52,7 @@ def _lists_of(label: str) -> frozenset[str]:
 
 def meaning_of(flag: ColumnExcerpt) -> FlagMeaning | None:
     name = flag.name
-    is_named = name.has(*FLAG_WORDS) or name.is_only("indicator") or is_detect_flag(flag.title)
+    is_named = name.has(*FLAG_WORDS) or is_lettered(name) or is_detect_flag(flag.title)
     if not is_named and not (flag.kind is Kind.LABELS and any(map(_lists_of, flag.some_keys))):
         return None
     if not (keys := frozenset(flag.labels) - _BLANK):
@@ -62,7 +64,9 @@ def meaning_of(flag: ColumnExcerpt) -> FlagMeaning | None:
         lists[other] = frozenset(
             ["censored"] * ("event" in said) + ["event"] * ("censored" in said)
         )
-    if any(lists.values()) and (found := _of_qualifier(flag, lists) or _of_words(flag, lists)):
+    if any(lists.values()) and (
+        found := _of_sides(lists) or _of_qualifier(flag, lists) or _of_words(flag, lists)
+    ):
         return found
     if keys <= _TRUE | _FALSE or (keys == {"x"} and "" in flag.labels):
         return _of_truth(flag, keys - _FALSE, keys & _FALSE or _BLANK)
@@ -78,6 +82,16 @@ def meaning_of(flag: ColumnExcerpt) -> FlagMeaning | None:
 
 def _with(lists: dict[str, frozenset[str]], *names: str) -> frozenset[str]:
     return frozenset(key for key, own in lists.items() if not own.isdisjoint(names))
+
+
+def _of_sides(lists: dict[str, frozenset[str]]) -> FlagMeaning | None:
+    """Failed, Right, Left and Interval, as programs for life data have them."""
+    left, running = _with(lists, "left_label"), _with(lists, "censored", "running_label")
+    failed = _with(lists, "event", "failed_label")
+    is_plain = failed or any("censored" in key for key in left)  # Left and Right may be hands
+    if left and is_plain and left | running | failed == set(lists):
+        return FlagMeaning(Side.ABOVE, running or frozenset("s"), True, below=left)
+    return None
 
 
 def _of_qualifier(flag: ColumnExcerpt, lists: dict[str, frozenset[str]]) -> FlagMeaning | None:
@@ -98,18 +112,23 @@ def _of_qualifier(flag: ColumnExcerpt, lists: dict[str, frozenset[str]]) -> Flag
 
 
 def _of_words(flag: ColumnExcerpt, lists: dict[str, frozenset[str]]) -> FlagMeaning | None:
-    failed, running, name = _with(lists, "event"), _with(lists, "censored"), flag.name
+    failed, running = (
+        _with(lists, "event", "failed_label"),
+        _with(lists, "censored", "running_label"),
+    )
+    name = flag.name
     failed |= _with(lists, "detect") if running <= _with(lists, "either_side") else set()
     others, has_blanks = set(lists) - failed - running, "" in flag.labels
     is_spelled = any(len(key) > 1 for key in running) or "=" in str(flag.title)
     is_named = name.has("status", "event", "running", "censored", "censoring", "cause")
-    if running and (not others or (is_spelled and name.has("cause", "event"))):
+    is_technical = any(key.startswith("censor") for key in running)  # the others are then causes
+    if running and (not others or is_technical or (is_spelled and name.has("cause", "event"))):
         if not (failed or others or (has_blanks and (is_spelled or is_named))):
             return None
         says_side = (
             others or running - _with(lists, "either_side") or failed - _with(lists, "detect")
         )
-        is_plain = is_named or bool(running & {"suspended", "censored", "still running"})
+        is_plain = is_named or is_technical or bool(running & {"suspended", "still running"})
         return FlagMeaning(Side.ABOVE if says_side else Side.EITHER, running, is_plain)
     if failed and not others and is_named:
         return FlagMeaning(Side.ABOVE, _BLANK if has_blanks else frozenset("s"), False)
@@ -134,8 +153,9 @@ def _of_truth(
         return FlagMeaning(Side.EITHER, false, True)
     if name.has("censored"):
         return FlagMeaning(Side.EITHER, true, True)
-    if name.has("event") or name.is_only("indicator"):
+    if name.has("censoring") or name.words == ("c",):  # in many textbooks, cens = 1 is the event
+        is_sure = flag.kind is not Kind.NUMBERS and not name.has("event", "censoring_letter")
+        return FlagMeaning(Side.EITHER, true, name.has("censoring"), is_sure)
+    if name.has("event") or is_lettered(name):
         return FlagMeaning(Side.ABOVE, false, name.words == ("event",))
-    if name.has("censoring"):  # in half of all textbooks, cens = 1 is the event
-        return FlagMeaning(Side.EITHER, true, True, is_sure=flag.kind is not Kind.NUMBERS)
     return FlagMeaning(Side.EITHER, false, False) if name.has("status") else None

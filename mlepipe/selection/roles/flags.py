@@ -11,11 +11,18 @@ from mlepipe.arrays import Mask
 from mlepipe.selection.roles.evidence import Choice, Doubt, Evidence, Link, NoSample
 from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt
 from mlepipe.selection.roles.flag_meanings import FlagMeaning, Side, meaning_of
-from mlepipe.selection.roles.pairing import Pairing, is_bare_duration, is_value, subject_of
+from mlepipe.selection.roles.pairing import (
+    Pairing,
+    is_bare_duration,
+    is_lettered,
+    is_value,
+    subject_of,
+)
 from mlepipe.sources.readings import Among
 from mlepipe.tables.role_options import Companion
 
 _LOW_RANK, _HIGH_RANK = 0.4, 0.75  # the share of the other values that a flagged one exceeds
+_REPEATS = 0.6
 _PILE, _PILE_SHARE = 3, 0.1  # rows on the largest value, and their share of those with that label
 
 
@@ -24,7 +31,7 @@ class _Shape(NamedTuple):
 
     are_limits: bool = False  # low and repeated, or empty, as detection limits are
     lie_high: bool = False
-    outlast: bool = False  # they alone pile up on the largest value, as at the end of a test
+    outlast: bool = False  # they, and hardly any others, pile up on the largest value
 
     @classmethod
     def of(cls, value: ColumnExcerpt, flagged: Mask) -> "_Shape":
@@ -41,12 +48,20 @@ class _Shape(NamedTuple):
         rank = np.mean([others.searchsorted(ours, side) for side in ("left", "right")]) / len(
             others
         )
-        repeats = len(np.unique(ours)) <= max(
-            1, 0.6 * len(ours) * len(np.unique(others)) / len(others)
+        # As many values like the others would show about this many different ones.
+        distinct = len(np.unique(others))
+        usual = (
+            distinct
+            if 2 * distinct < len(others) < len(ours)
+            else len(ours) * distinct / len(others)
         )
-        on_top = np.count_nonzero(ours == ours.max()) * (ours.max() > others[-1])
+        repeats = len(np.unique(ours)) <= max(1, _REPEATS * usual)
+        is_least = len(others) >= 3 * _PILE and ours[0] <= others[0]
+        top = max(ours.max(), others[-1])
+        on_top = np.count_nonzero(ours == top)
+        on_top *= _PILE_SHARE * on_top / len(ours) > np.mean(others == top)
         return cls(
-            bool(rank < _LOW_RANK and repeats and len(ours) > 1),
+            bool(rank < _LOW_RANK and repeats if len(ours) > 1 else is_least),
             bool(rank > _HIGH_RANK),
             bool(on_top >= max(_PILE, _PILE_SHARE * len(ours))),
         )
@@ -81,7 +96,9 @@ class _Flag(NamedTuple):
         """With a choice for each of these sides, and each label that may mean censored."""
         labels, meaning = self.column.labels, self.meaning
         keys = sorted(set(labels) - {""})
-        is_known = meaning.is_sure and (len(sides) == 1 or meaning.is_plain)
+        is_known = meaning.is_sure and (
+            len(sides) == 1 or meaning.is_plain or meaning.side is Side.ABOVE
+        )
         marked = sorted(meaning.censored) if is_known and meaning.censored else keys
         choices = []
         for side in sides:
@@ -126,8 +143,25 @@ class FlagDetector:
         for flag in self._flags:
             for each in self._of(flag):
                 found[each.value].append((flag, each))
+                if flag.meaning.below and isinstance(each, Link):
+                    found[each.value].append(
+                        (flag, flag.link(each.value, Side.BELOW, flag.meaning.below))
+                    )
         for value, every in found.items():
             yield from self._best(value, every)
+        if not self._flags:
+            yield from self._of_unnamed_flags()
+
+    def _of_unnamed_flags(self) -> Iterator[Doubt]:
+        """0 and 1 after a duration, of which one has the end of the study to itself."""
+        table = self._pairing.table
+        for value in filter(is_bare_duration, table.named("time", "time_unit", "life")[:REACH]):
+            for column in table.columns[value.place + 1 : value.place + 2]:
+                if is_value(value) and column.some_keys == {"0", "1"}:
+                    flag = _Flag(column, FlagMeaning(Side.ABOVE, frozenset(), False, False))
+                    if any(flag.shape(value, frozenset(key)).outlast for key in "01"):
+                        why = f"{column.title!r} may say which of these durations are complete"
+                        yield flag.doubt(value, why, Side.ABOVE)
 
     def _best(
         self, value: ColumnExcerpt, every: list[tuple[_Flag, Link | Doubt]]
@@ -166,10 +200,29 @@ class FlagDetector:
             yield self._of_measurement(flag, owner, is_named=True)
         elif owner is not None:  # "loan status" is about the loan, and censors nothing
             return
-        elif self._free_durations:
+        elif self._free_durations and not self._is_of_results(flag):
             yield from self._of_durations(flag)
         elif not subject_of(flag.column) or flag.meaning.is_plain:
             yield from self._without_durations(flag)
+
+    def _is_of_results(self, flag: _Flag) -> bool:
+        """Whether the durations only say when something else was measured, which it censors."""
+        if flag.meaning.side is not Side.EITHER or not flag.meaning.is_plain:
+            return False
+        durations = self._free_durations
+        others = [column for column in self._candidates(flag) if column not in durations]
+        are_dates = all(column.name.is_only("calendar") for column in durations)
+        has_lives = any(column.name.has("life") for column in durations)
+        return any(
+            are_dates
+            or (flag.shape(c).are_limits and len(c.distinct) > _PILE + 1)
+            or (
+                "unit" in c.name.every | c.name.remark
+                and not has_lives
+                and not c.name.has("measure")
+            )
+            for c in others
+        )
 
     @cached_property
     def _free_durations(self) -> list[ColumnExcerpt]:
@@ -190,11 +243,6 @@ class FlagDetector:
                 lives = filter(is_bare_duration, durations)
                 yield from (flag.doubt(value, why, Side.ABOVE) for value in lives)
             return
-        if flag.meaning.side is Side.EITHER and flag.meaning.is_plain:
-            others = (c for c in self._candidates(flag) if c not in durations)
-            for value in [c for c in others if flag.shape(c).are_limits][:1]:
-                yield flag.link(value, Side.BELOW)  # "hours" is then the time of sampling
-                return
         nearest = min(durations, key=lambda value: abs(value.place - column.place + 0.25))
         for value in durations:
             if value is nearest or (is_bare_duration(value) and len(self._flags) == 1):
@@ -220,6 +268,8 @@ class FlagDetector:
                 return unsure.doubt(value, why, Side.ABOVE)
             if meaning.is_plain and _is_floor(flag, value):
                 return flag.doubt(value, _which_side(flag), Side.ABOVE, Side.BELOW)
+        if is_lettered(flag.column.name) and flag.shape(value).are_limits:
+            return flag.doubt(value, _which_side(flag), Side.ABOVE, Side.BELOW)
         return flag.link(value, Side.ABOVE)
 
     def _of_measurement(self, flag: _Flag, value: ColumnExcerpt, is_named: bool) -> Link | Doubt:
@@ -257,10 +307,15 @@ class FlagDetector:
     def _without_durations(self, flag: _Flag) -> Iterator[Link | Doubt]:
         meaning, values = flag.meaning, self._candidates(flag)
         is_alone = len(self._pairing.values) == 1
+        values = [c for c in values if not self._pairing.is_duration(c)]
         if subject_of(flag.column) and set(flag.column.labels) <= {"", "0", "1"}:
             yield from self._of_stranger(flag, values)
         elif not meaning.is_plain:
-            is_coded = meaning.side is Side.EITHER and set(flag.column.labels) == {"0", "1"}
+            is_coded = (
+                flag.column.name.has("status")
+                and meaning.side is Side.EITHER
+                and set(flag.column.labels) == {"0", "1"}
+            )
             if is_alone and values and is_coded:
                 yield self._of_measurement(flag, values[0], is_named=False)
             elif (
@@ -280,6 +335,7 @@ class FlagDetector:
                 yield from (flag.doubt(v, why, Side.ABOVE, is_exclusive=True) for v in values)
         else:
             near = [c for c in self._pairing.table.around(flag.column) if is_value(c)]
+            near = [c for c in near if not self._pairing.is_duration(c)]
             wider = [c for c in near if c not in self._owned and c not in values]
             found = [self._of_measurement(flag, value, is_named=False) for value in values]
             further = (self._of_measurement(flag, value, is_named=False) for value in wider)

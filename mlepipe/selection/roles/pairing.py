@@ -6,6 +6,7 @@ from functools import cached_property
 
 from mlepipe.selection.names import names_duration
 from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt, Excerpt
+from mlepipe.tables.names import Name
 
 FLAG_WORDS = (
     *("event", "running", "capped", "censored", "censoring", "status", "nondetect", "detect"),
@@ -19,6 +20,8 @@ _NO_VALUES = ("detection_limit", "lab_setting", "coordinate", "deductible", "fre
 def subject_of(column: ColumnExcerpt) -> tuple[str, ...]:
     """The words that say what it is about: "pb" of pb_cens, of d_pb and of "Pb result (mg/L)"."""
     name = column.name
+    if (is_lettered(name) and len(column.distinct) <= 2) or _is_t(name):  # t1 and d1
+        return name.words[1:]
     words = name.words[1:] if is_detect_flag(column.title) else name.words
     subject = tuple(word for word in words if word in name.without(*_GENERAL_WORDS))
     # An element may be spelled like a general word: Cd, In, S.
@@ -26,6 +29,16 @@ def subject_of(column: ColumnExcerpt) -> tuple[str, ...]:
         words and len(words[0]) <= 2 and not name.lists[0] & {"nondetect", "detection_limit"}
     )
     return subject or (words[:1] if is_element and words[0] not in ("is", "f", "q") else ())
+
+
+def _is_t(name: Name) -> bool:
+    return name.words[:1] == ("t",) and all(map(str.isdigit, name.words[1:]))
+
+
+def is_lettered(name: Name) -> bool:
+    """As textbooks name a flag: E, delta, d1."""
+    is_letter = bool(name.words) and bool(name.lists[0] & {"indicator", "censoring_letter"})
+    return is_letter and all(map(str.isdigit, name.words[1:]))
 
 
 def is_detect_flag(title: Hashable) -> bool:
@@ -40,15 +53,16 @@ def is_value(column: ColumnExcerpt) -> bool:
     is_flag = column.name.has(*FLAG_WORDS) or is_detect_flag(column.title)
     if column.name.is_only("quantity", "number") or (is_flag and len(column.distinct) <= 3):
         return False
-    return not set(column.distinct[:3]) <= {0, 1}
+    return not set(column.distinct[:4]) <= ({0, 1, 2} if len(column.numbers) > 10 else {0, 1})
 
 
 def is_bare_duration(column: ColumnExcerpt) -> bool:
-    """ "Hours" and "time to failure", but not "repair time"."""
+    """Such as "Hours" and "time to failure", but not "repair time"."""
     name = column.name
-    has_time = name.has(*_TIME_WORDS) or name.words == ("duration",)
-    return (has_time and not name.without(*_TIME_WORDS, "event", "censored", "status", "stop")) or (
-        name.is_only("duration") and len(name.words) == 1
+    if name.words in (("duration",), ("stop",), ("exit",)):
+        return True
+    return name.has(*_TIME_WORDS) and not name.without(
+        *_TIME_WORDS, "event", "censored", "status", "stop"
     )
 
 
@@ -87,6 +101,7 @@ class Pairing:
         is_named = (
             names_duration(name)
             or name.is_only("time_unit")
+            or _is_t(name)
             or (name.is_only("stop", "age") and name.has("stop"))
         )
         is_timed = column.sample is not None and column.sample.unit is not None

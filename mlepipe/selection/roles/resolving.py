@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlepipe.errors import DataError
+from mlepipe.records import Specification
 from mlepipe.selection.roles import axes, bounds, counts
 from mlepipe.selection.roles.evidence import (
     DETECTION_LIMIT,
@@ -48,10 +49,12 @@ class ColumnRole:
     serves: Link | None = None
     no_sample: str = ""
     doubt: Doubt | None = None
+    spec: Specification | None = None
+    withheld: str = ""  # for a reason that concerns the whole table
 
     @property
     def is_fitted(self) -> bool:
-        return not (self.serves or self.no_sample or self.doubt)
+        return not (self.serves or self.no_sample or self.doubt or self.withheld)
 
     def binding(self) -> Binding:
         """Non-detects without a limit are missing in it."""
@@ -84,6 +87,7 @@ def assign_roles(table: Excerpt, said: Instructions) -> dict[Hashable, ColumnRol
     resolver = _Resolver(table, said)
     pairing = Pairing(table)
     with np.errstate(all="ignore"):
+        resolver.weigh(axes.specification_among_rows(table))
         resolver.weigh(counts.life_tables(table))
         resolver.weigh(FlagDetector(pairing).evidence())
         resolver.weigh(bounds.intervals(table, resolver.having("event")))
@@ -95,6 +99,7 @@ def assign_roles(table: Excerpt, said: Instructions) -> dict[Hashable, ColumnRol
         if not resolver.having("event", "exposure", TRIALS, "weights"):
             resolver.weigh(counts.frequencies(table, resolver.having("upper"), resolver.taken()))
         resolver.weigh(axes.axes(table))
+        resolver.weigh(axes.specification_in_columns(table))
     return resolver.roles
 
 
@@ -141,8 +146,10 @@ class _Resolver:
                 self._link(each)
             elif isinstance(each, Doubt):
                 self._doubt(each)
-            else:
+            elif isinstance(each, NoSample):
                 self._set_aside(each)
+            else:
+                self.roles[each.column.label].spec = each.spec
 
     def _add(self, link: Link) -> None:
         self.roles[link.value.label].links[link.role] = link
@@ -166,12 +173,15 @@ class _Resolver:
             or not _takes(self._said.families.get(link.value.label), link.role)
         ):
             return
+        if link.role == "upper" and link.value not in self._given:  # the ends say it better
+            value.links.pop("left_censored", None)
         self._add(link)
 
     def _hand_over(self, upper: ColumnRole, lower: ColumnRole) -> None:
         """An interval has the name of its first column, and so takes the event of its second."""
         if upper.column not in self._given and not upper.is_as_is:
             lower.links["event"] = upper.links.pop("event")._replace(value=lower.column)
+            upper.links.pop("left_censored", None)
 
     def _doubt(self, doubt: Doubt) -> None:
         value, about = self.roles[doubt.value.label], self.roles[doubt.about.label]

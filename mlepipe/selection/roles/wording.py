@@ -32,6 +32,8 @@ def as_is_option(title: Hashable, in_python: bool) -> str:
 
 
 def why_not_fitted(role: ColumnRole, in_python: bool) -> str:
+    if role.withheld:
+        return role.withheld
     if role.serves:
         return _SERVICES[role.serves.role].format(role.serves.value.title)
     as_is = as_is_option(role.column.title, in_python)

@@ -43,15 +43,16 @@ def read_tables(
         loaded = (workbook.load(name, before_parsing) for name in workbook.choose(sheets, ignore))
         reading.notes += workbook.notes
     for sheet in loaded:
-        from mlepipe.tables.workbook.tables import read_range, search_sheet  # they need numba
+        from mlepipe.tables.workbook import tables as finder  # it needs numba
 
         sheet.decimal = settings.decimal
         settle_mark(sheet.grid, sheet.decimal)
-        tables = (
-            read_range(sheet, selection, along_rows)
-            if selection
-            else search_sheet(sheet, along_rows)
-        )
+        if along_rows:
+            tables = finder.read_along_rows(sheet, selection)
+        else:
+            tables = (
+                finder.read_range(sheet, selection) if selection else finder.search_sheet(sheet)
+            )
         reading.tables += tables
         if not tables and (selection or sheet.grid.kinds.any()):
             where = f"in {settings.cell_range} of" if selection else "on"

@@ -10,7 +10,6 @@ from mlepipe.errors import WorkbookError
 from mlepipe.tables.account import why_withheld
 from mlepipe.tables.addresses import UNBOUNDED, Box, Selection, address
 from mlepipe.tables.asides import OVERLONG
-from mlepipe.tables.decimals import settle_mark
 from mlepipe.tables.evidence import Evidence, Role, resolve
 from mlepipe.tables.grid import Grid
 from mlepipe.tables.header import holds_value, holds_words, value_columns
@@ -18,7 +17,7 @@ from mlepipe.tables.layout import Layout, lay_out
 from mlepipe.tables.orientation import MOST_VARIABLES, weight_of_rows
 from mlepipe.tables.regions import find_tables, table_in
 from mlepipe.tables.specification import specifications, suits
-from mlepipe.tables.spelling import EMPTY, TEXT, UNCALCULATED
+from mlepipe.tables.spelling import EMPTY, TEXT
 from mlepipe.tables.thresholds import (
     BROKEN_SHARE,
     DOUBT,
@@ -30,11 +29,16 @@ from mlepipe.tables.thresholds import (
 from mlepipe.tables.workbook.ooxml import ExcelTable
 from mlepipe.tables.workbook.records import LeftOut, SheetTable, TypedColumn
 from mlepipe.tables.workbook.sheets import Sheet
-from mlepipe.tables.workbook.turning import MOST_TURNED, why_rows, with_turned_addresses
+from mlepipe.tables.workbook.turning import (
+    MOST_TURNED,
+    turned_grid,
+    why_rows,
+    with_turned_addresses,
+)
 from mlepipe.tables.workbook.typed_columns import clipped, read_column
 
 
-def search_sheet(sheet: Sheet, along_rows: bool = False) -> list[SheetTable]:
+def search_sheet(sheet: Sheet) -> list[SheetTable]:
     """All tables of a sheet, in reading order. Cells outside them are listed with the first."""
     grid = sheet.grid
     layouts = []
@@ -48,7 +52,7 @@ def search_sheet(sheet: Sheet, along_rows: bool = False) -> list[SheetTable]:
     found, others = find_tables(rest, has_main=bool(layouts))
     layouts = [layout for layout in layouts + found if len(layout.rows)]
     layouts.sort(key=lambda layout: (layout.grid.top + _first_row(layout), layout.grid.left))
-    tables = [_oriented(sheet, layout, along_rows) for layout in layouts]
+    tables = [_oriented(sheet, layout) for layout in layouts]
     if tables:
         tables[0].left_out += [
             whole_row(other, row, "outside any table", other.top + row)
@@ -58,10 +62,10 @@ def search_sheet(sheet: Sheet, along_rows: bool = False) -> list[SheetTable]:
     return tables
 
 
-def read_range(sheet: Sheet, selection: Selection, along_rows: bool = False) -> list[SheetTable]:
+def read_range(sheet: Sheet, selection: Selection) -> list[SheetTable]:
     """The given cells as one table."""
     layout = table_in(sheet.grid, selection)
-    return [_oriented(sheet, layout, along_rows)] if layout else []
+    return [_oriented(sheet, layout)] if layout else []
 
 
 def _grown(table: ExcelTable, rest: Grid) -> Box:
@@ -97,17 +101,25 @@ def _first_row(layout: Layout) -> int:
     return layout.header[0] if layout.header else int(layout.rows[0])
 
 
-def _oriented(sheet: Sheet, layout: Layout, along_rows: bool) -> SheetTable:
-    weight = SURE if along_rows else _weight_of_rows(layout)
-    turned = _turned(sheet, layout) if weight >= SURE else None
-    if turned and along_rows:
-        return turned
-    table = _table(sheet, layout)
-    if turned:
+def read_along_rows(sheet: Sheet, selection: Selection | None) -> list[SheetTable]:
+    """The tables of a sheet whose variables run along the rows."""
+    cells = (selection.box.within(sheet.grid) if selection else sheet.grid).trimmed()
+    if cells.height > MOST_TURNED:
+        raise WorkbookError(f"--rows: the sheet {sheet.name!r} has more than {MOST_TURNED:,} rows")
+    grid = turned_grid(cells, sheet.decimal)
+    if selection:
+        places = np.searchsorted(selection.areas, grid.left + np.arange(grid.width), "right")
+        grid.kinds[:, places % 2 == 0] = EMPTY
+    layouts = [lay_out(grid)] if selection and grid.height else find_tables(grid)[0]
+    return [_table(sheet, layout, is_turned=True) for layout in layouts if len(layout.rows)]
+
+
+def _oriented(sheet: Sheet, layout: Layout) -> SheetTable:
+    table, weight = _table(sheet, layout), _weight_of_rows(layout)
+    if weight >= SURE and (turned := _turned(sheet, layout)):
         for column in turned.columns:
             column.notes.insert(0, "The variables run along the rows, and were read so.")
-        turned.named = table
-        return turned
+        return replace(turned, named=table)
     if weight >= DOUBT:
         unsure = [
             replace(column, problem=column.problem or why_rows(column.name))
@@ -132,18 +144,7 @@ def _weight_of_rows(layout: Layout) -> float:
 def _turned(sheet: Sheet, layout: Layout) -> SheetTable | None:
     """The table with its rows as columns. Titles above it and notes below it stay out."""
     cells = layout.grid.part(_first_row(layout), int(layout.rows[-1]) + 1).trimmed()
-    if cells.height > MOST_TURNED:
-        raise WorkbookError(f"--rows: a table on {sheet.name!r} has more than {MOST_TURNED:,} rows")
-    # Numbers that were taken for a header are values again.
-    grid = replace(
-        Grid.from_rows(cells.cells.T.tolist()),
-        top=cells.left,
-        left=cells.top,
-        separator=cells.separator,
-    )
-    grid.kinds[cells.kinds.T == UNCALCULATED] = UNCALCULATED
-    settle_mark(grid, sheet.decimal)
-    turned = lay_out(grid)
+    turned = lay_out(turned_grid(cells, sheet.decimal))
     return _table(sheet, turned, is_turned=True) if len(turned.rows) else None
 
 

@@ -3,13 +3,24 @@
 import re
 from dataclasses import replace
 
+from mlepipe.tables.decimals import settle_mark
+from mlepipe.tables.grid import Grid
 from mlepipe.tables.role_options import quoted
+from mlepipe.tables.spelling import UNCALCULATED
 from mlepipe.tables.workbook.records import LeftOut, SheetTable, TypedColumn
 from mlepipe.xlsx.letters import column_letters, column_number
 
 MOST_TURNED = 16_384  # rows, as many as a sheet has columns
 _CELL = re.compile(r"([A-Z]+)(\d+)")
 _ROWS = re.compile(r"\b([Rr])ow(s?) (\d+(?:, \d+)*)")
+
+
+def turned_grid(cells: Grid, decimal: str | None) -> Grid:
+    """Read anew, so that numbers which were taken for a header are values again."""
+    grid = Grid.from_rows(cells.cells.T.tolist())
+    grid.kinds[cells.kinds.T == UNCALCULATED] = UNCALCULATED
+    settle_mark(grid, decimal)
+    return replace(grid, top=cells.left, left=cells.top, separator=cells.separator)
 
 
 def why_rows(name: str) -> str:
@@ -36,7 +47,8 @@ def with_turned_addresses(table: SheetTable, option: str) -> SheetTable:
             named=column.named and turned(column.named),
         )
 
-    columns, left_out = map(turned, table.columns), map(_left_out, table.left_out)
+    filled = (c for c in table.columns if c.values.count() or c.left_out)  # the others are titles
+    columns, left_out = map(turned, filled), map(_left_out, table.left_out)
     return SheetTable(table.sheet, whole, list(columns), list(left_out))
 
 
