@@ -48,7 +48,9 @@ def column_table(
         turned = "" if companions or plain else frames.why_turned(source)
         source, notes = frames.tidied(source)
     said, own_list = Instructions(companions, plain), contenders_from(families)
-    survey = Survey(source, said=said, detailed=False, in_python=True, own_list=own_list, withheld=turned)
+    survey = Survey(
+        source, said=said, detailed=False, in_python=True, own_list=own_list, withheld=turned
+    )
     found = {report.column: report for report in survey.reports(list(known))}
     for report in found.values():
         report.notes += notes
