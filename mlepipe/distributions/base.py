@@ -146,6 +146,10 @@ class Distribution:
         """The mean of max(X − x, 0). For counts, x is whole."""
         return expectations.excess_of(self, x, *params)
 
+    def membership(self, component: int, x: Floats, *params: Any) -> Floats:
+        """The probability that a value came from a component. They are counted from 1."""
+        return np.full(x.shape, float(component == 1))
+
     def partners(self, params: Floats) -> Sequence[Numbers]:
         """By parameter, what sets the length of its step."""
         return [params[self.names.index(p.partner)] if p.partner else 1.0 for p in self.parameters]

@@ -53,14 +53,12 @@ class Mixture(Distribution):
         size = len(params) // self.components
         return ((params[i], params[i + 1 : i + size]) for i in range(0, len(params), size))
 
-    def log_shares_of(
-        self, function: Callable[..., Floats], x: Floats, *params: Any
-    ) -> list[Floats]:
+    def _log_parts(self, function: Callable[..., Floats], x: Floats, *params: Any) -> list[Floats]:
         """Each component's part of a density or a probability, as logarithms."""
         return [np.log(share) + function(x, *own) for share, own in self._each(params)]
 
     def _mixed(self, function: Callable[..., Floats], x: Floats, *params: Any) -> Floats:
-        return reduce(np.logaddexp, self.log_shares_of(function, x, *params))
+        return reduce(np.logaddexp, self._log_parts(function, x, *params))
 
     def _tail(
         self, tail: Callable[..., Floats], other: Callable[..., Floats], x: Floats, *params: Any
@@ -73,6 +71,11 @@ class Mixture(Distribution):
 
     def logpdf(self, x: Floats, *params: Any) -> Floats:
         return self._mixed(self.component.logpdf, x, *params)
+
+    def membership(self, component: int, x: Floats, *params: Any) -> Floats:
+        parts = self._log_parts(self.component.logpdf, x, *params)
+        own = parts[component - 1] if component <= len(parts) else -np.inf
+        return np.exp(own - reduce(np.logaddexp, parts))
 
     def logcdf(self, x: Floats, *params: Any) -> Floats:
         return self._tail(self.component.logcdf, self.component.logsf, x, *params)

@@ -42,6 +42,9 @@ class ZeroAdjusted(Distribution):
     def ppf(self, q: Floats, zero: Floats, *rest: Floats) -> Floats:
         return np.where(q > zero, self.positive.ppf((q - zero) / (1 - zero), *rest), 0.0)
 
+    def membership(self, component: int, x: Floats, zero: Floats, *rest: Floats) -> Floats:
+        return np.where(x > 0, self.positive.membership(component, x, *rest), 0.0)
+
     def starts(self, data: Summary) -> Iterator[Start]:
         return ((0.2, *rest) for rest in self.positive.starts(data))
 

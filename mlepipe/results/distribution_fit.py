@@ -1,7 +1,7 @@
 """The members of a fit that describe a distribution."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
@@ -16,7 +16,7 @@ from mlepipe.results.fit import Fit
 from mlepipe.results.parts import Part
 from mlepipe.results.plots import PlotKind
 from mlepipe.results.questions import Questions
-from mlepipe.results.rows import Size, Table, as_series, scored_rows
+from mlepipe.results.rows import Size, Table, as_series, memberships, scored_rows
 from mlepipe.results.scoring import Function
 
 if TYPE_CHECKING:
@@ -115,6 +115,12 @@ class DistributionFit(Fit, Questions):
     def logpdf(self, x: Any, *, exposure: Size = None, trials: Size = None) -> Any:
         """The log of the density, or of a count's or label's probability. Takes what `cdf` does."""
         return self._scored("logpdf", x, exposure=exposure, trials=trials)
+
+    def membership(self, x: Any, *, exposure: Size = None, trials: Size = None) -> pd.DataFrame:
+        """Each value's probability of having come from each component of a mixture."""
+        rows = x if isinstance(x, pd.Series | pd.DataFrame) else as_series(x)
+        scored = partial(self._scored, x=rows, exposure=exposure, trials=trials)
+        return memberships(self._asked()[0], scored)
 
     def _scored(self, function: Function, x: Any, **sizes: Size) -> Any:
         parts, name = self._asked()[0], self._model.sample.name

@@ -19,7 +19,7 @@ from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
 from mlepipe.results.parts import Part, places_of
 from mlepipe.results.plots import PlotKind
 from mlepipe.results.questions import Questions
-from mlepipe.results.rows import Size, Table, as_series, scored_rows
+from mlepipe.results.rows import Size, Table, as_series, memberships, scored_rows
 from mlepipe.results.scoring import Function, Reader
 from mlepipe.results.stored.approximation import NormalApproximation
 from mlepipe.sources.by import Key, is_reusable, keys_in, with_periods_of
@@ -321,6 +321,13 @@ class Fits(Questions, Mapping[Hashable, Fit]):
     def logpdf(self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None) -> Any:
         """The log of the density, or of a count's or label's probability. Takes what `cdf` does."""
         return self._scored("logpdf", x, by, exposure=exposure, trials=trials)
+
+    def membership(
+        self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None
+    ) -> pd.DataFrame:
+        """Each row's probability of having come from each component of its group's mixture."""
+        scored = partial(self._scored, x=x, by=by, exposure=exposure, trials=trials)
+        return memberships(self._asked()[0], scored)
 
     def _scored(self, function: Function, x: Any, by: Key, **sizes: Size) -> Table:
         parts, index = self._asked()

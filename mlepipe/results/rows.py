@@ -61,6 +61,14 @@ def scored_rows(
     return pd.Series(values, rows.index, name=function, copy=False)
 
 
+def memberships(parts: Sequence[Part], scored: Callable[[int], pd.Series]) -> pd.DataFrame:
+    """A column for each component. A plain family has one."""
+    families = (part.estimates.model.distribution for part in parts)
+    count = max((family.options.get("components", 1) for family in families), default=1)
+    numbers = pd.RangeIndex(1, count + 1, name="component")
+    return pd.concat(map(scored, numbers), axis=1).set_axis(numbers, axis=1)
+
+
 def drawn(model: Likelihood, params: Floats, n: int, random: np.random.Generator) -> np.ndarray:
     """By group and draw."""
     family = model.distribution

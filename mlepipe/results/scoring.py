@@ -20,7 +20,7 @@ from mlepipe.sources.columns import Column
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.threads import map_in_order
 
-Function: TypeAlias = Literal["cdf", "sf", "logpdf"]
+Function: TypeAlias = Literal["cdf", "sf", "logpdf"] | int  # a number is a component of a mixture
 Reader: TypeAlias = Callable[[int, int], np.ndarray]  # of the rows from one position to another
 _TASK, _PIECE = 1 << 18, 1 << 15  # keys are looked up for a task; a piece stays in cache
 
@@ -94,6 +94,8 @@ def _at(
     own: Sequence[Floats] = list(params.take(group, axis=1))
     if size is not None and family.row_size:
         family, own = family.for_rows(size, *own)
+    if isinstance(function, int):
+        return np.where(family.support.excludes(x), np.nan, family.membership(function, x, *own))
     if function == "logpdf":
         value = family.logpdf(x, *own)
         if not (family.support.spans(x.min(), x.max()) and not family.support.whole):

@@ -140,7 +140,17 @@ def test_each_group_gets_its_own_number_of_components():
     assert fits.to_frame()["family"].to_dict() == {"one": "normal", "two": "normal_mixture"}
     alone = HUMPS.mle.normal(components="auto")
     assert fits["two"].params.tolist() == approx(alone.params.tolist(), rel=1e-8)
+    assert fits.membership(frame)[2].iloc[[0, 399, 400]].tolist() == approx([0, 1, 0], abs=0.05)
     assert "best number of components is 2" in alone.notes[0]
+
+
+def test_membership_is_bayes_rule():
+    fit, x = HUMPS.mle.normal(components=2), pd.Series([9, 12.4, np.nan], list("abc"))
+    share, mu, sigma, _, *other = fit.params
+    first = share * stats.norm.pdf(x, mu, sigma) / mixed("pdf", x, share, mu, sigma, *other)
+    expected = pd.DataFrame({1: first, 2: 1 - first}, x.index).rename_axis(columns="component")
+    pd.testing.assert_frame_equal(fit.membership(x), expected)
+    assert fit.membership(12.4).loc[0].tolist() == approx(expected.loc["b"].tolist())
 
 
 def test_groups_without_a_fit_leave_the_others_theirs():
