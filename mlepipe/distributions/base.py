@@ -167,6 +167,14 @@ class Distribution:
         each = enumerate(self.parameters)
         return np.array([p.moved(params[row], step[row], partners[row]) for row, p in each])
 
+    def moved_far(self, params: Floats, step: Floats) -> Floats:
+        """After a step as long as a confidence interval."""
+        return self.moved(params, step)
+
+    def on_limits(self, params: Floats) -> Mask:
+        """The parameters that only say which limit of a wide family has been reached."""
+        return np.zeros(params.shape, bool)
+
     def is_point_mass(self, *params: Numbers) -> Mask:
         spreadless = (self.units(np.array(params)) == 0).all(axis=0)
         return spreadless & (not self.support.whole and self.support is not LABELS)

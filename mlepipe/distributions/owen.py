@@ -36,11 +36,9 @@ def log_skew_cdf(z: Floats, shape: Floats) -> Floats:
 
 def _scaled_owen(h: Floats, a: Floats) -> Floats:
     """2 T(h, a) exp(h² / 2), for a up to 1 and a · h up to `_FAR`."""
-    total = np.zeros(h.shape)
-    for node, weight in _rules()[0].T:
-        t = a * node
-        total += weight * np.exp(-((h * t) ** 2) / 2) / (1 + t * t)
-    return total * a / np.pi
+    nodes, weights = _rules()[0]
+    t = np.multiply.outer(a, nodes)
+    return np.exp(-((h[:, None] * t) ** 2) / 2) / (1 + t * t) @ weights * a / np.pi
 
 
 def _log_near(h: Floats, a: Floats) -> Floats:
@@ -54,8 +52,7 @@ def _log_near(h: Floats, a: Floats) -> Floats:
 
 def _log_far(h: Floats, a: Floats) -> Floats:
     """The same as ∫ exp(−h² (1 + t²) / 2) / (π (1 + t²)) over t > a."""
-    total, depth = np.zeros(h.shape), a * h
-    for node, weight in _rules()[1].T:
-        stretch = 1 + 2 * node / depth / depth  # (t / a)²
-        total += weight / (np.sqrt(stretch) * (1 + a * a * stretch))
+    (nodes, weights), depth = _rules()[1], a * h
+    stretch = 1 + np.multiply.outer(2 / depth / depth, nodes)  # (t / a)²
+    total = 1 / (np.sqrt(stretch) * (1 + (a * a)[:, None] * stretch)) @ weights
     return np.log(total / np.pi) - np.log(depth) - np.log(h) - (h * h + depth * depth) / 2

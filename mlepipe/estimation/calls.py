@@ -14,6 +14,7 @@ from mlepipe.distributions.base import Distribution
 from mlepipe.distributions.families import distribution_named, family_named, plain_name
 from mlepipe.distributions.limits import WideDistribution
 from mlepipe.distributions.mixture import MOST_COMPONENTS, SUFFIX, Mixture
+from mlepipe.distributions.peaked import Peaked
 from mlepipe.distributions.scipy_family import ScipyFamily, is_foreign
 from mlepipe.distributions.shifted import SHIFTED, Shifted, can_shift
 from mlepipe.distributions.support import LABELS
@@ -29,7 +30,7 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.limits import WideLikelihood
 from mlepipe.estimation.location_scale import StandardizedLikelihood
 from mlepipe.estimation.mixture import KinkedMixtureLikelihood, MixtureLikelihood
-from mlepipe.estimation.peak import PeakLikelihood
+from mlepipe.estimation.peak import PeakLikelihood, SmoothPeakLikelihood
 from mlepipe.estimation.scipy_likelihood import ScipyLikelihood
 from mlepipe.estimation.shifted import ShiftedLikelihood
 from mlepipe.estimation.soundness import estimate_soundly
@@ -229,9 +230,11 @@ def likelihood_of(
         return Custom(distribution, sample, fixed)
     if "threshold" in distribution.options:
         return ThresholdLikelihood(distribution, sample, fixed)
-    if isinstance(distribution, WideDistribution):
-        kind = WideLikelihood if distribution.is_smooth else PeakLikelihood
+    if isinstance(distribution, Peaked):
+        kind = SmoothPeakLikelihood if distribution.is_smooth else PeakLikelihood
         return kind(distribution, sample, fixed)
+    if isinstance(distribution, WideDistribution):
+        return WideLikelihood(distribution, sample, fixed)
     return (Likelihood if distribution.is_smooth else KinkedLikelihood)(distribution, sample, fixed)
 
 

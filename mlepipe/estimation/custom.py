@@ -69,9 +69,9 @@ class Custom(ForeignLikelihood):
             place = float(data.quantiles([0.5], 0.01)[0, 0]), float(data.sd[0])
             self.distribution = replace(self.distribution, place=place)
         self.distribution = replace(self.distribution, is_forgiving=False)
-        is_possible = np.isfinite(self.loglik_at(params)[0])
+        self.origin = params, self.loglik_at(params)
         self.distribution = replace(self.distribution, is_forgiving=True)
-        if not is_possible:
+        if not np.isfinite(self.origin[1][0]):
             self.fail(
                 self.ok.copy(),
                 FitError(

@@ -20,18 +20,17 @@ class ForeignLikelihood(Likelihood):
 
     found: Ascent | None = None
     on_sketch: Ascent | None = None  # what the search found there, if these are its rows
+    origin: tuple[Floats, Floats]  # where the search began, and the log-likelihood there
 
     def like(self, sample: Sample) -> Self:
         model = super().like(sample)
-        if self.sample.is_sketched and sample is self.sample.rows:
-            model.on_sketch = self.found
+        if self.found and self.sample.is_sketched and sample is self.sample.rows:
+            model.on_sketch, model.origin = self.found, self.origin
         return model
 
     def agrees_with_sketch(self) -> Mask:
-        """Whether the rows give the same height at the point where its search ended."""
-        assert self.on_sketch is not None
-        gap = abs(self.loglik_at(self.on_sketch.params) - self.on_sketch.loglik)
-        return gap < 1e-5 * self.n
+        """Whether the rows give the same height at the point where its search began."""
+        return abs(self.loglik_at(self.origin[0]) - self.origin[1]) < 1e-7 * self.n
 
     def newton(self, start: Floats, groups: Mask, longest_step: float = 2.0) -> Ascent:
         start = np.where(groups, start, np.nan)

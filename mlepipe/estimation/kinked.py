@@ -164,6 +164,13 @@ class KinkedLikelihood(Likelihood):
             yield at_end, f"{name} lies on the data's extreme, and has no standard error."
 
 
+def without_derivatives(model: Likelihood) -> KinkedLikelihood:
+    """The same likelihood in mid-fit, for where Newton's method cannot settle."""
+    other = KinkedLikelihood(model.distribution, model.sample, model.fixed)
+    other.n, other.ok = model.n, model.ok
+    return other
+
+
 def _undivided(block: Block) -> list[Block]:
     return [block]
 

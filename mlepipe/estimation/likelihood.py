@@ -9,6 +9,7 @@ import numpy as np
 
 from mlepipe.arrays import Floats, Interval, Mask
 from mlepipe.distributions.base import Distribution, Remarks, Start
+from mlepipe.distributions.limits import Limit
 from mlepipe.distributions.support import COUNTS, LABELS, REALS
 from mlepipe.errors import MleError
 from mlepipe.estimation import rules, screening
@@ -242,12 +243,16 @@ class Likelihood(Model):
         return np.array([p.end is not None for p in self.distribution.parameters], bool)[:, None]
 
     def on_limits(self, params: Floats) -> Mask:
-        """The parameters that only say which limit of a wide family has been reached."""
+        """The parameters that a limit or a bound holds. No curvature describes them either."""
         return np.zeros(params.shape, bool)
 
     def off_limits(self, params: Floats, least: Floats) -> Floats:
         """The parameters, as far from any such limit as keeps the log-likelihood above `least`."""
         return params
+
+    def limit_fits(self, least: Floats) -> "list[tuple[Limit, Estimates[Likelihood]]]":
+        """Of each limit, in the groups where its log-likelihood may exceed `least`."""
+        return []
 
     def regular(self, params: Floats) -> Mask:
         """The parameters that are neither fixed, nor on an edge, nor on the data's extreme."""

@@ -1,26 +1,40 @@
 """The likelihood of a wide family: the highest of its maxima inside the range and on its limits."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 
 from mlepipe.arrays import Floats, Mask
+from mlepipe.distributions.base import Start
 from mlepipe.distributions.limits import Limit, WideDistribution
+from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
+from mlepipe.estimation.kinked import KinkedLikelihood, without_derivatives
 from mlepipe.estimation.likelihood import LEVEL, Likelihood
 from mlepipe.estimation.model import Maximum
-from mlepipe.estimation.newton import Ascent, Score
+from mlepipe.estimation.newton import Ascent, Score, Surface, ascend
 from mlepipe.estimation.profile import SMALL_SAMPLE
+from mlepipe.sources.sample import Sample
+from mlepipe.statistics.extent import EXTENT
 
 _NEAR = 1e-4  # a search ends at this gap, since the limit's own is quicker
-_WITHIN_REACH = 10.0  # of the log-likelihood at a limit's starting values
+_WITHIN_REACH, _SHORTFALL = 10.0, 0.02  # what a limit's start may lack, in all and for each row
 _NUDGE = 1e-5
 _GAPS = 10.0 ** np.arange(-10, -0.9, 0.5)
 
 
 class WideLikelihood(Likelihood):
     distribution: WideDistribution
+    found: Ascent | None = None
+    on_sketch: Ascent | None = None  # what the search found there, if these are its rows
+
+    def like(self, sample: Sample) -> Self:
+        model = super().like(sample)
+        if self.sample.is_sketched and sample is self.sample.rows:
+            model.on_sketch = self.found
+        return model
 
     @cached_property
     def limits(self) -> list[tuple[Limit, dict[str, float]]]:
@@ -51,7 +65,7 @@ class WideLikelihood(Likelihood):
         for limit, groups in self._reached(params):
             if groups.any():
                 own = limit.own(*np.where(groups, params, np.nan))
-                points = np.array(np.broadcast_arrays(*limit.near(_GAPS[:, None], *own)))
+                points = limit.at(_GAPS[:, None], own)
                 points = np.where(self.held[..., None], params[:, None], points)
                 is_high = self.logliks(points) > least
                 farthest = np.maximum(is_high.cumprod(axis=0).sum(axis=0) - 1, 0)
@@ -59,10 +73,8 @@ class WideLikelihood(Likelihood):
         return start
 
     def is_spike(self, params: Floats) -> Mask:
-        binding = self.sample.binding
-        return self.distribution.is_unbounded(params) & (
-            binding.left_censored is None and not binding.has_ranges and not self.fixed
-        )
+        extent = self.sample[EXTENT]
+        return self.distribution.is_unbounded(params, extent.low, extent.high)
 
     def is_astray(self, params: Floats) -> Mask:
         found = self.is_spike(params)
@@ -72,12 +84,19 @@ class WideLikelihood(Likelihood):
 
     def maximize(self) -> Maximum:
         self.require_spread()
-        if self.warm_start is None:
-            best = self._with_limits(self.search())
-        else:
+        if self.warm_start is not None:
             best = self._from_warm_start(self.warm_start)
-        self.no_maximum(~best.converged & self.is_spike(best.params), self.distribution.unbounded)
+        else:
+            best = self._from_sketch() or self._with_limits(self.search())
+        self.found, self.fails_on_rows_too = best, ~best.converged & self.is_spike(best.params)
+        self.no_maximum(self.fails_on_rows_too, self.distribution.unbounded)
         return self.accept(best)
+
+    def _from_sketch(self) -> Ascent | None:
+        if self.on_sketch is None or not self.on_sketch.converged[self.ok].all():
+            return None
+        best = self._from_warm_start(self.on_sketch.params)
+        return best if best.converged[self.ok].all() else None
 
     def search(self) -> Ascent:
         """A small sample may have several maxima, so it gets every start."""
@@ -92,22 +111,48 @@ class WideLikelihood(Likelihood):
         assert best is not None
         return best
 
+    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
+        """A section that a profile climbs ends near a limit too, for the limit's own to go on."""
+        if surface is self:
+            return super().climb(surface, start, free)
+        ascent = super().climb(_Inland(surface, self), start, free)
+        return ascent._replace(converged=ascent.converged & ~self.is_astray(ascent.params))
+
     def _inland(self, params: Floats) -> Ascent:
-        ascent = self.climb(_Inland(self), params, self.free(params))
+        ascent = ascend(_Inland(self, self), params, self.free(params), level=LEVEL)
         ascent = ascent._replace(converged=ascent.converged & ~self.is_astray(ascent.params))
         return ascent if self.sample.binding.is_complete else self.unless_flat(ascent)
+
+    def limit_fits(self, least: Floats) -> list[tuple[Limit, Estimates[Likelihood]]]:
+        found = []
+        for limit, fixed in self.limits:
+            model = self._model_of(limit, fixed)
+            if (wanted := self._in_reach(model, least) & ~np.isnan(least)).any():
+                found.append((limit, estimate(model, wanted)))
+        return found
+
+    def _in_reach(self, model: Likelihood, height: Floats) -> Mask:
+        """The groups in which a limit may be as likely as this, judged by its starting values."""
+        least_rows = SMALL_SAMPLE * (1 if self.sample.binding.is_complete else 10)
+        wanted = self.ok & ~((self.informative >= least_rows) & (height > -np.inf))
+        if (self.ok & ~wanted).any():
+            start = model.with_fixed(next(model.distribution.starts(model.summary())))
+            start = model.on_extremes(start) if isinstance(model, _Abrupt) else start
+            rough = Likelihood.logliks(model, start[:, None])[0]
+            wanted |= self.ok & (rough > height - _WITHIN_REACH - _SHORTFALL * self.n)
+        return wanted
 
     def _with_limits(self, inner: Ascent) -> Ascent:
         best, allowance = inner, LEVEL * self.informative
         for limit, fixed in self.limits:
             model = self._model_of(limit, fixed)
-            wanted = ~inner.converged | (self.informative < SMALL_SAMPLE)
-            if (self.ok & ~wanted).any():
-                wanted |= self._rough_height(model) > inner.loglik - _WITHIN_REACH
-            if (wanted := wanted & self.ok).any():
+            if (
+                wanted := self._in_reach(model, np.where(inner.converged, inner.loglik, -np.inf))
+            ).any():
                 found = self._on_limit(limit, model, wanted)
                 # Of two that are level, the limit is the simpler, and so is the earlier limit.
-                lead = np.where(self.on_limits(best.params).any(axis=0), allowance, -allowance)
+                is_limit = best.converged & self.on_limits(best.params).any(axis=0)
+                lead = np.where(is_limit, allowance, -allowance)
                 best = best.replaced(found.converged & ~(found.loglik <= best.loglik + lead), found)
         # The maximum may lie close to a limit, and yet not on it.
         is_close = self.ok & ~best.converged & self.is_astray(best.params)
@@ -127,18 +172,14 @@ class WideLikelihood(Likelihood):
     def _model_of(self, limit: Limit, fixed: dict[str, float]) -> Likelihood:
         from mlepipe.estimation.calls import likelihood_of
 
-        model = likelihood_of(limit.family, self.sample, fixed)
+        form = likelihood_of if limit.family.is_smooth else _Abrupt
+        model = form(limit.family, self.sample, fixed)
         model.n, model.ok = self.n, self.ok
         return model
 
-    def _rough_height(self, model: Likelihood) -> Floats:
-        """At the limit's starting values."""
-        start = model.with_fixed(next(model.distribution.starts(model.summary())))
-        return Likelihood.logliks(model, start[:, None])[0]
-
     def _on_limit(self, limit: Limit, model: Likelihood, wanted: Mask) -> Ascent:
         found = estimate(model, wanted)
-        params = self.with_fixed(limit.near(np.zeros(len(self.n)), *found.params))
+        params = self.with_fixed(list(limit.at(0.0, found.params)))
         information = np.full((len(params), *params.shape), np.nan)
         if found.information is not None:
             regular = model.regular(found.params)
@@ -159,14 +200,54 @@ class WideLikelihood(Likelihood):
         return np.nan_to_num((ahead - behind) / (2 * _NUDGE * limit.family.units(own)[:, None]))
 
 
+class _Abrupt(KinkedLikelihood):
+    """Of a limit whose only kink is an end of its support: for exact values, their extreme.
+
+    It is smooth in all else, so a profile leaves an end on the extreme where it is.
+    """
+
+    has_score = True
+
+    def score(self, params: Floats) -> Score:
+        is_end = np.array([parameter.kinked for parameter in self.distribution.parameters])
+        is_pinned, free = self.at_ends(params).any(axis=0), ~self.held[:, 0]
+        pinned = self.score_by_differences(params, free & ~is_end) if is_pinned.any() else None
+        if pinned and (is_pinned | np.isnan(params).any(axis=0)).all():
+            return pinned
+        inner = self.score_by_differences(np.where(is_pinned, np.nan, params), free)
+        return Score(*(np.where(is_pinned, *pair) for pair in zip(pinned or inner, inner, strict=True)))
+
+    def free(self, params: Floats) -> Mask:
+        return self.regular(params)
+
+    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
+        return Likelihood.climb(self, surface, start, free)
+
+    def on_extremes(self, params: Floats) -> Floats:
+        for row, _, end in self._limits():
+            params[row] = end
+        return params
+
+    def ascent_from(self, start: Start, groups: Mask) -> Ascent:
+        params = np.where(groups, self.on_extremes(self.with_fixed(start)), np.nan)
+        pinned = self.climb(self, params, self.free(params))
+        if self.sample.binding.is_complete:
+            return pinned
+        params = np.where(pinned.converged, pinned.params, self.with_fixed(start))
+        found = without_derivatives(self).ascent_from(list(params), groups)
+        is_same = pinned.converged & (pinned.loglik > found.loglik - 1e-12 * self.n)
+        return found.replaced(is_same, pinned)
+
+
 class _Inland:
     """Ends a search that has come close to a limit, or is heading into a spike."""
 
-    def __init__(self, model: WideLikelihood) -> None:
-        self._model, self.informative, self.moved = model, model.informative, model.moved
+    def __init__(self, surface: Surface, model: WideLikelihood) -> None:
+        self._score, self._is_astray = surface.score, model.is_astray
+        self.informative, self.moved = surface.informative, surface.moved
 
     def score(self, params: Floats) -> Score:
-        score, is_astray = self._model.score(params), self._model.is_astray(params)
+        score, is_astray = self._score(params), self._is_astray(params)
         score.gradient[:, is_astray] = 0
         score.hessian[..., is_astray] = -np.eye(len(params))[..., None]
         return score

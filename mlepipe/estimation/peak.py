@@ -1,24 +1,48 @@
-"""The triangular's likelihood, in which each value of the data may be a mode that is a maximum.
-
-With the mode held it is smooth. So many modes are tried at once, ever closer around the best.
-"""
+"""The likelihoods of the families between two ends, with a mode."""
 
 import numpy as np
 
 from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.differences import differentiate
-from mlepipe.estimation.kinked import KinkedLikelihood
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.kinked import KinkedLikelihood, without_derivatives
+from mlepipe.estimation.likelihood import LEVEL
 from mlepipe.estimation.limits import WideLikelihood
-from mlepipe.estimation.newton import Ascent, Score, ascend
+from mlepipe.estimation.newton import Ascent, Score, Surface, ascend
 from mlepipe.sources.order import observed_quantiles
+from mlepipe.statistics.block import Block
+from mlepipe.statistics.sums import SumsAt
 
 _A, _MODE, _B = range(3)
 _FEWEST, _MOST, _WORK = 24, 256, 60_000  # modes at once; and modes times rows, between those
+_PASSES = 15
 _CELLS = 3  # on each side of the best mode, for the next round
 _MANY_ROWS = 5000  # from here the ends hardly depend on the mode, so all modes share them
 
 
+class SmoothPeakLikelihood(WideLikelihood):
+    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
+        """A section may be highest against a wall, where an end meets the mode or a value."""
+        if surface is self:
+            return super().climb(surface, start, free)
+        ascent = ascend(surface, start, free, level=LEVEL, passes=_PASSES)
+        if not (lost := ~ascent.converged & ~np.isnan(start).any(axis=0)).any():
+            return ascent
+        start = np.where(lost, ascent.params, np.nan)
+        return ascent.replaced(lost, without_derivatives(self).climb(surface, start, free))
+
+
 class PeakLikelihood(WideLikelihood, KinkedLikelihood):
+    """Each value of the data may be a triangular's mode that is a maximum. With the mode held the
+    likelihood is smooth, so many modes are tried at once, ever closer around the best."""
+
+    def sketch_doubt(self, estimates: Estimates) -> Floats:
+        """The mode is one of the values, which only the rows have."""
+        return np.inf + self.n
+
+    def _from_sketch(self) -> None:
+        """Its mode only narrows the search."""
+
     def search(self) -> Ascent:
         best = np.where(
             self.ok, self.with_fixed(next(self.distribution.starts(self.summary()))), np.nan
@@ -37,6 +61,10 @@ class PeakLikelihood(WideLikelihood, KinkedLikelihood):
         last, most = np.maximum(self.n - 1, 1), self.n[self.ok].max()
         count = int(min(np.clip(_WORK / most, _FEWEST, _MOST), most))
         low, high, groups = 0 * last, last, np.arange(len(last))
+        if self.on_sketch and self.on_sketch.converged[self.ok].all():
+            best, centre = self.on_sketch.params, self._rank_of(self.on_sketch.params[_MODE])
+            low, high = np.round(np.clip([centre - last / 100, centre + last / 100], 0, last))
+            best = self.distribution.moved(best, 1e-3 * np.array([[-1], [0], [1]]) * ~self.held)
         while True:
             ranks = np.round(np.linspace(low, high, max(count, 2)))
             modes = observed_quantiles(self.sample, (ranks / last).T, self.ok)
@@ -46,6 +74,9 @@ class PeakLikelihood(WideLikelihood, KinkedLikelihood):
             reach = np.ceil(_CELLS * (high - low) / (count - 1))
             centre = ranks[place, groups]
             low, high = np.maximum(centre - reach, 0), np.minimum(centre + reach, last)
+
+    def _rank_of(self, mode: Floats) -> Floats:
+        return self.sample[SumsAt(_is_below, mode[None])][0]
 
     def _best_of(self, start: Floats, modes: Floats) -> tuple[Floats, np.ndarray]:
         """The highest point with one of these modes, and that mode's place."""
@@ -57,7 +88,7 @@ class PeakLikelihood(WideLikelihood, KinkedLikelihood):
         if self.n[self.ok].max() < _MANY_ROWS:
             best, _, place = self.highest(self._with_best_ends(points))
             return best, place
-        for _ in range(2):
+        for _ in range(1 if self.on_sketch else 2):
             best, _, place = self.highest(points)
             best = self._with_best_ends(best[:, None])[:, 0]
             points[[_A, _B]] = best[[_A, _B], None]
@@ -66,7 +97,11 @@ class PeakLikelihood(WideLikelihood, KinkedLikelihood):
     def _with_best_ends(self, points: Floats) -> Floats:
         start, surface = points.reshape(len(points), -1), _HeldModes(self, points.shape[1])
         free = np.broadcast_to(surface.varied[:, None], start.shape)
-        return ascend(surface, start, free, level=1e-9).params.reshape(points.shape)
+        return ascend(surface, start, free, level=LEVEL).params.reshape(points.shape)
+
+
+def _is_below(block: Block, mode: Floats) -> list[Mask]:
+    return [block.x < mode]
 
 
 class _HeldModes:

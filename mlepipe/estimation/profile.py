@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from mlepipe.arrays import Floats, Interval, Mask, Numbers
+from mlepipe.distributions.limits import Limit
 from mlepipe.estimation import contour, refitting
 from mlepipe.estimation.calibration import LARGEST_SHIFT, root_shift
 from mlepipe.estimation.estimates import Estimates
@@ -114,8 +115,30 @@ class Profile:
                     bound, point = self._bound(quantity, sign, start.params, target, own, hint)
                     farthest = np.where(sign * bound > best, point, farthest)
                     best = np.fmax(best, sign * bound)
+            for family, fit in self._limit_fits:
+                if (own := wanted & (fit.loglik >= target) & (best != limit)).any():
+                    inner = Profile(fit, self._level)
+                    best = np.fmax(
+                        best, sign * inner._on_limit(family, quantity, sign, target, own)
+                    )
             found.append(_Reach(sign * best, farthest))
         return found
+
+    @cached_property
+    def _limit_fits(self) -> "list[tuple[Limit, Estimates[Likelihood]]]":
+        return self._model.limit_fits(self._target(False, LARGEST_SHIFT * self._is_calibrated))
+
+    def _on_limit(
+        self, limit: Limit, wide: Quantity, sign: float, target: Floats, wanted: Mask
+    ) -> Floats:
+        """The bound of a wide family's quantity on this, one of its limits."""
+        best = np.where(wanted, self._estimates.params, np.nan)
+        far, near, reached = (wide.position(limit.at(gap, best)) for gap in (1e-6, 1e-9, 0.0))
+        runs_off = abs(reached - near) > np.fmax(0.3 * abs(near - far), 1e-9 * abs(near))
+        quantity = Quantity(self._model, lambda *own: wide.value(limit.at(0.0, own)), wide.stretch)
+        bound = self._bound(quantity, sign, best, target, wanted & ~runs_off, None).bound
+        bound = sign * np.fmax(sign * bound, sign * quantity.value(best))
+        return np.where(runs_off & (sign * (reached - near) > 0), wide.stretch[sign > 0], bound)
 
     def _bound(
         self,

@@ -11,7 +11,7 @@ from mlepipe.distributions.scipy_family import ScipyFamily
 from mlepipe.errors import MleError
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.foreign import ForeignLikelihood
-from mlepipe.estimation.kinked import KinkedLikelihood
+from mlepipe.estimation.kinked import without_derivatives
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.limits import is_better
 from mlepipe.estimation.model import Maximum
@@ -54,12 +54,7 @@ class ScipyLikelihood(ForeignLikelihood):
     def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
         if self.has_score:
             return super().climb(surface, start, free)
-        return self._kinked().climb(surface, start, free)
-
-    def _kinked(self) -> KinkedLikelihood:
-        model = KinkedLikelihood(self.distribution, self.sample, self.fixed)
-        model.n, model.ok = self.n, self.ok
-        return model
+        return without_derivatives(self).climb(surface, start, free)
 
     def maximize(self) -> Maximum:
         self.require_spread()
@@ -82,13 +77,15 @@ class ScipyLikelihood(ForeignLikelihood):
     def search(self) -> Ascent:
         starts = [self.with_fixed(start) for start in self.distribution.starts(self.summary())]
         points, groups = np.stack(starts, axis=1), np.arange(len(self.n))
-        order = np.argsort(-np.fmax(self.logliks(points), -np.inf), axis=0, kind="stable")
+        heights = np.fmax(self.logliks(points), -np.inf)
+        order = np.argsort(-heights, axis=0, kind="stable")
+        self.origin = points[:, order[0], groups], heights[order[0], groups]
         self.no_maximum(
-            ~np.isfinite(self.loglik_at(points[:, order[0], groups])),
+            ~np.isfinite(self.origin[1]),
             "no parameters were found under which every value is possible. Check the values "
             "against its support, and any parameter that is held fixed",
         )
-        best = highest = self.newton(points[:, order[0], groups], self.ok)
+        best = highest = self.newton(self.origin[0], self.ok)
         for start in (
             *(points[:, place, groups] for place in order[1:_TRIES]),
             *self._scipys_own(),
@@ -124,10 +121,13 @@ class ScipyLikelihood(ForeignLikelihood):
     def _without_derivatives(self, ascent: Ascent, groups: Mask) -> Ascent:
         """For a maximum on a kink, or where the support ends on a value."""
         params, converged = np.where(groups, ascent.params, np.nan), np.zeros(len(groups), bool)
-        for group in np.flatnonzero(groups).tolist():
+        steps = _TOUCH * np.kron([1, -1], np.eye(len(params)))[..., None] * ~self.held[..., None]
+        if self.on_sketch:  # which has the extremes as they are, and so may have found the maximum
+            nearby = np.fmax.reduce(self.logliks(self.moved(params[:, None], 10 * steps)))
+            converged = groups & (nearby <= self.loglik_at(params))
+        for group in np.flatnonzero(groups & ~converged).tolist():
             alone = self.of_group(group) if len(groups) > 1 else self
             params[:, group], converged[group] = _by_simplex(alone, params[:, group, None])
-        steps = _TOUCH * np.kron([1, -1], np.eye(len(params)))[..., None]
         loglik = self.loglik_at(params)
         drops = (loglik - self.logliks(self.moved(params[:, None], steps))).reshape(
             2, *params.shape
@@ -139,7 +139,9 @@ class ScipyLikelihood(ForeignLikelihood):
         )
         converged &= ~is_spike & np.isfinite(loglik)
         self.walls = walls & converged
-        information = self._kinked().slope_information(np.where(converged, params, np.nan))
+        information = without_derivatives(self).slope_information(
+            np.where(converged, params, np.nan)
+        )
         rough = Ascent(params, loglik, information, converged, converged)
         # The simplex may also have led to a smooth peak, or further along a ridge.
         is_inner = converged & ~walls.any(axis=0)

@@ -75,7 +75,57 @@ def with_zeros(zero, tails):
     return zero + (1 - zero) * tails[0], (1 - zero) * tails[1]
 
 
+def log_gamma_tails(u, q):
+    """Of a gamma with the shape 1 / q² and the mean 1, at e^u; mirrored for a negative q."""
+    return gamma_tails(q**-2, mp.exp(u) / q**2)[:: 1 if q > 0 else -1]
+
+
+def pearson_tails(x, mu, sigma, skew):
+    return log_gamma_tails(mp.log1p(skew / 2 * (x - mu) / sigma), skew / 2)
+
+
+def skew_normal_tails(x, loc, scale, shape):
+    def below(z, a):
+        if z > 0:
+            return below(0, a) + mp.quad(lambda t: 2 * mp.npdf(t) * mp.ncdf(a * t), [0, z / 1e3, z])
+        step = 1 / (1 + abs(z) * (1 + max(a, 0) ** 2))
+        top = mp.npdf(z) * mp.ncdf(a * z)
+        reach = [z - step * j for j in (200, 30, 4, 1, 0.01, 0)]
+        return 2 * top * mp.quad(lambda t: mp.npdf(t) * mp.ncdf(a * t) / top, reach)
+
+    with mp.workdps(20):
+        return below(x, shape), below(-x, -shape)
+
+
+def beta_binomial_tails(x, a, b):
+    mass = [mp.binomial(12, k) * mp.beta(a + k, b + 12 - k) / mp.beta(a, b) for k in range(13)]
+    return sum(mass[: int(x) + 1]), sum(mass[int(x) + 1 :])
+
+
+def johnson_tails(x, loc, scale, gamma, delta):
+    return tuple(mp.ncdf(side * (gamma + delta * mp.asinh(x))) for side in (1, -1))
+
+
+def triangular_tails(x, a, mode, b):
+    outer = (x - a) ** 2 / (mode - a) if x < mode else (b - x) ** 2 / (b - mode)
+    return symmetric(outer / (b - a), x - mode)
+
+
 TAILS = {
+    "beta_binomial": beta_binomial_tails,
+    "burr": lambda x, c, k, scale: hazard_tails(k * mp.log1p(x**c)),
+    "generalized_gamma": lambda x, mu, sigma, q: log_gamma_tails(q * mp.log(x) / sigma, q),
+    "generalized_pareto": lambda x, scale, xi: hazard_tails(mp.log1p(xi * x) / xi),
+    "gumbel_min": lambda x, loc, scale: hazard_tails(mp.exp(x)),
+    "johnson_su": johnson_tails,
+    "log_pearson3": lambda x, *params: pearson_tails(mp.log10(x), *params),
+    "pearson3": pearson_tails,
+    "pert": lambda x, a, mode, b: beta_tails(1 + 4 * mode, 5 - 4 * mode, x, 1 - x),
+    "skew_normal": skew_normal_tails,
+    "triangular": triangular_tails,
+    "zero_inflated_negative_binomial": lambda x, zero, *rest: with_zeros(
+        zero, TAILS["negative_binomial"](x, *rest)
+    ),
     "beta": lambda x, a, b: beta_tails(a, b, x, 1 - x),
     "binomial": lambda x, p: beta_tails(12 - x, x + 1, 1 - p, p),
     "exponential": lambda x, rate: hazard_tails(rate * x),
@@ -99,6 +149,28 @@ TAILS = {
     "zero_inflated_poisson": lambda x, zero, rate: with_zeros(zero, gamma_tails(x + 1, rate)[::-1]),
 }
 FAR = [
+    ("beta_binomial", (3e11, 7e11), [0, 4, 11]),
+    ("beta_binomial", (1e-9, 900), [0, 11]),
+    ("burr", (3, 0.8, 1), [1e-200, 1e-5, 1e5, 1e200]),
+    ("burr", (2, 1e12, 1), [1e-12, 1e-6, 1e-4]),
+    ("generalized_gamma", (0, 1, 0.5), [1e-300, 1e-5, 100, 1e9]),
+    ("generalized_gamma", (0, 1, -0.011), [1e-30, 0.01, 1e30]),
+    ("generalized_gamma", (0, 1, 0.009), [1e-30, 2e-5, 1.1, 6e4, 1e30]),
+    ("generalized_gamma", (0, 1, -1e-7), [1e-100, 0.5, 1e9]),
+    ("generalized_gamma", (0, 0.01, 40), [0.8, 0.999, 1.003]),
+    ("generalized_pareto", (1, 0.4), [1e-300, 1e9, 1e300]),
+    ("generalized_pareto", (1, -0.5), [1e-9, 2 - 2**-40]),
+    ("gumbel_min", (0, 1), [-1e4, -30, 4, 20]),
+    ("johnson_su", (0, 1, -0.5, 0.9), [-1e300, -1e5, 1e5, 1e300]),
+    ("log_pearson3", (2, 0.3, -0.5), [1e-200, 1, 1500]),
+    ("pearson3", (0, 1, 1), [-2 + 2**-40, 30, 1e6]),
+    ("pearson3", (0, 1, -1e-5), [-1e5, -30, 0.1, 30, 1e4]),
+    ("pert", (0, 0.3, 1), [1e-200, 1 - 1e-15]),
+    ("skew_normal", (0, 1, 2.5), [-200, -1.3, -1.1, 0.1, 9, 60]),
+    ("skew_normal", (0, 1, -0.04), [-90, 50, 80]),
+    ("skew_normal", (0, 1, 900), [-0.1, -1e-3, 1e-3]),
+    ("triangular", (0, 1e-9, 1), [1e-200, 2e-9, 1 - 1e-15]),
+    ("zero_inflated_negative_binomial", (1e-9, 400, 90), [0, 100, 9000]),
     ("beta", (2, 5), [1e-300, 1e-9, 1 - 1e-15]),
     ("beta", (900, 700), [0.01, 0.3, 0.9, 0.999]),
     ("beta", (1e-3, 0.02), [1e-200, 0.5, 1 - 1e-12]),
@@ -143,3 +215,17 @@ def test_far_tails_keep_their_digits(name, params, places):
             tails = TAILS[name](*map(mp.mpf, (place, *params)))
             exact = [mp.log(a) if a < b else mp.log1p(-b) for a, b in (tails, tails[::-1])]
             assert logs == pytest.approx(list(map(float, exact)), rel=1e-9, abs=1e-300), place
+
+
+@given(
+    st.sampled_from(["generalized_gamma", "pearson3", "skew_normal"]),
+    st.floats(-12, 0.5),
+    st.sampled_from([-1, 1]),
+    st.floats(-25, 25),
+)
+def test_quantiles_invert_the_tails_at_any_shape(name, log_shape, sign, log_odds):
+    shape = sign * 10**log_shape * (300 if name == "skew_normal" else 0.2)
+    family, params, q = family_of(name), (0.0, 1.0, shape), 1 / (1 + np.exp([-log_odds]))
+    x = family.ppf(q, *params)
+    found = family.logcdf(x, *params) - family.logsf(x, *params)
+    assert found == pytest.approx(np.log(q / (1 - q)), abs=1e-8)

@@ -227,7 +227,8 @@ def test_a_file_that_changes_in_mid_fit(tmp_path):
             os.replace(tmp_path / "b.parquet", tmp_path / "a.parquet")
         return -((x - mu) ** 2)
 
-    numbers(50_000).to_parquet(tmp_path / "a.parquet")  # too many for a sketch to hold as they are
+    # More values than a sketch holds as they are.
+    pd.DataFrame({"x": np.sqrt(np.arange(50_000))}).to_parquet(tmp_path / "a.parquet")
     with pytest.raises(DataError, match=r"changed while|Cannot read"):
         mlepipe.scan(tmp_path / "a.parquet").maximize("x", logpdf, {"mu": 1.0})
 

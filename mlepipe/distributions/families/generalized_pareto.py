@@ -76,7 +76,7 @@ class GeneralizedPareto(WideDistribution):
             else:
                 yield scale, np.maximum(shape, -scale / reach)
 
-    def is_unbounded(self, params: Floats) -> Mask:
+    def is_unbounded(self, params: Floats, low: Floats, high: Floats) -> Mask:
         return params[1] < -0.99
 
     def scipy(self, stats: ModuleType, scale: float, shape: float) -> Frozen:

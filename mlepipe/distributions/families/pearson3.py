@@ -63,8 +63,10 @@ class Pearson3(WideDistribution):
     def _figures(self, data: Summary) -> tuple[Floats, Floats, Floats, Floats]:
         return data.mean, data.sd, data.low, data.high
 
-    def is_unbounded(self, params: Floats) -> Mask:
-        return abs(params[2]) > 2
+    def is_unbounded(self, params: Floats, low: Floats, high: Floats) -> Mask:
+        mu, sigma, skew = params
+        room = 1 + skew / 2 * (np.where(skew > 0, low, high) - mu) / sigma
+        return (abs(skew) > 2) & (abs(room) < 0.01)
 
     def scipy(self, stats: ModuleType, mu: float, sigma: float, skew: float) -> Frozen:
         return stats.pearson3(skew, mu, sigma)

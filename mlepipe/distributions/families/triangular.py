@@ -6,7 +6,16 @@ from mlepipe.arrays import Floats
 from mlepipe.distributions.base import Frozen
 from mlepipe.distributions.parameters import Parameter
 from mlepipe.distributions.peaked import Peaked, if_ordered, ramps
+from mlepipe.distributions.tails import log_complement
 from mlepipe.statistics import elementary
+
+
+def _log_share(x: Floats, a: Floats, mode: Floats, b: Floats) -> Floats:
+    """Of the values up to x, as a sum of areas, which is exact where it is small."""
+    x, width = np.clip(x, a, b), b - a
+    rising = np.log((x - a) / width) + np.log(np.fmin((x - a) / (mode - a), 1))
+    height = np.fmin((b - x) / (b - mode), 1)
+    return np.where(x < mode, rising, np.log((mode - a + (x - mode) * (1 + height)) / width))
 
 
 class Triangular(Peaked):
@@ -23,12 +32,8 @@ class Triangular(Peaked):
         return elementary.log(height) + if_ordered(np.log(2 / (b - a)), a, mode, b)
 
     def logcdf(self, x: Floats, a: Floats, mode: Floats, b: Floats) -> Floats:
-        x, width = np.clip(x, a, b), b - a
-        rising = np.log((x - a) / width) + np.log(np.fmin((x - a) / (mode - a), 1))
-        height = np.fmin((b - x) / (b - mode), 1)
-        below, above = (mode - a + (x - mode) * (1 + height)) / width, height * (b - x) / width
-        falling = np.where(above < 0.5, np.log1p(-above), np.log(below))
-        return if_ordered(np.where(x < mode, rising, falling), a, mode, b)
+        below, above = _log_share(x, a, mode, b), _log_share(-x, -b, -mode, -a)
+        return if_ordered(np.where(below < above, below, log_complement(above)), a, mode, b)
 
     def logsf(self, x: Floats, a: Floats, mode: Floats, b: Floats) -> Floats:
         return self.logcdf(-x, -b, -mode, -a)

@@ -63,6 +63,12 @@ class NormalApproximation(Likelihood):
     def _on_boundary(self) -> Mask:
         return ~(self._regular | self.held | np.isnan(self._params))
 
+    @property
+    def _is_stand_in(self) -> Mask:
+        """The parameters of a fit on a limit cannot leave it one at a time."""
+        has_edges = np.array([bool(each.edges) for each in self.distribution.parameters])
+        return self.distribution.on_limits(self._params) & ~has_edges[:, None]
+
     def caveats(self, level: float, joint: bool) -> list[str]:
         """For intervals at this level. A `joint` one rests on all parameters at once."""
         if not self.n_free or (self._is_stored(level) and not (joint and self.n_free > 1)):
@@ -71,6 +77,8 @@ class NormalApproximation(Likelihood):
             "A stored fit has no rows to profile the likelihood with, so these intervals come from "
             "its covariance, by the normal approximation."
         ]
+        if joint and self._is_stand_in.any():
+            return [*notes, "They take the limit that the fit has reached as known."]
         for name in itertools.compress(self.names, map(np.any, self._on_boundary)):
             notes.append(
                 f"{name} lies on a boundary and has no standard error, so its range is scaled from "
@@ -114,8 +122,9 @@ class NormalApproximation(Likelihood):
 
     def _at(self, params: Floats, step: Floats) -> Floats:
         """By parameter, point and group. One that may not step below its range stops at the end."""
-        moved = np.fmax(self.distribution.moved(params, step), self._limits[0])
-        return np.where(self._regular[:, None], moved, params)
+        moved = np.fmax(self.distribution.moved_far(params, step), self._limits[0])
+        follows = self._regular | self._is_stand_in.any(axis=0)
+        return np.where((follows & ~self.held)[:, None], moved, params)
 
     def exact_interval(self, name: str, params: Floats, level: float) -> Interval:
         lower, upper = self.intervals(None, level)
@@ -123,8 +132,9 @@ class NormalApproximation(Likelihood):
 
     def exact_bounds(self, question: Question, params: Floats, level: float) -> Interval:
         """Over the confidence ellipsoid, with any boundary parameter at either of its ends."""
-        ends = np.where(self._on_boundary, self.intervals(None, level), params)
-        sides = ((0, 1) if row.any() else (0,) for row in self._on_boundary)
+        is_varied = self._on_boundary & ~self._is_stand_in
+        ends = np.where(is_varied, self.intervals(None, level), params)
+        sides = ((0, 1) if row.any() else (0,) for row in is_varied)
         stretch, rows = question.stretch(self.distribution), np.arange(len(params))
         found = np.array(
             [
