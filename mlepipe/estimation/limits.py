@@ -1,7 +1,7 @@
 """The likelihood of a wide family: the highest of its maxima inside the range and on its limits."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -215,7 +215,9 @@ class _Abrupt(KinkedLikelihood):
         if pinned and (is_pinned | np.isnan(params).any(axis=0)).all():
             return pinned
         inner = self.score_by_differences(np.where(is_pinned, np.nan, params), free)
-        return Score(*(np.where(is_pinned, *pair) for pair in zip(pinned or inner, inner, strict=True)))
+        return Score(
+            *(np.where(is_pinned, *pair) for pair in zip(pinned or inner, inner, strict=True))
+        )
 
     def free(self, params: Floats) -> Mask:
         return self.regular(params)
