@@ -14,7 +14,6 @@ from mlepipe.errors import MleError
 from mlepipe.estimation.calls import bind, fit_family, options_of
 from mlepipe.estimation.custom import custom_likelihood
 from mlepipe.estimation.estimates import Estimates
-from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.soundness import estimate_soundly
 from mlepipe.results.distribution_fit import DistributionFit
@@ -72,6 +71,23 @@ class Fitter:
         whole = (self._ungrouped or self._source).detached()
         return self._shown(selection.choose_by_group(whole, source, column, keywords))
 
+    def regress(
+        self, formula: str, family: str = "normal", *, by: Key = None, **keywords: Any
+    ) -> Any:
+        """A regression by formula, such as `regress("hours ~ log(load) * alloy", "weibull")`.
+
+        The terms act on the family's location, on the log of its scale or mean, or on its log-odds.
+        It takes the family's keywords for weights, censoring, truncation, exposure and trials, and
+        a value for any other parameter holds that fixed.
+
+        robust: standard errors that hold even if the family or its constant spread is wrong
+        by: keys of groups; it then returns `Fits`
+        """
+        from mlepipe.api.regressions import fit_formula
+
+        found = fit_formula(self._split(by), formula, family, keywords)
+        return self._shown(found) if isinstance(found, Fits) else found
+
     def linear(
         self,
         x: Hashable | Sequence[Hashable],
@@ -94,12 +110,8 @@ class Fitter:
         robust: standard errors that allow the noise to differ from row to row (HC1)
         by: keys of groups; it then returns `Fits`
         """
-        from mlepipe.estimation.regression.linear import Linear
-        from mlepipe.estimation.regression.terms import sample_for
-        from mlepipe.results.regression.fits import LinearFit
-
-        sample = sample_for(self._split(by), x, y, weights=weights)
-        return self._result(estimate(Linear(sample, intercept, degree, sigma, robust)), LinearFit)
+        options = {"degree": degree, "weights": weights, "sigma": sigma, "robust": robust}
+        return self._regressed(by, "linear", x, y, intercept, options)
 
     def logistic_regression(
         self,
@@ -110,18 +122,15 @@ class Fitter:
         degree: int = 1,
         weights: Any = None,
         success: Hashable = None,
+        robust: bool = False,
         by: Key = None,
     ) -> Any:
         """The log-odds of a yes/no outcome y as a linear function of x. Options as for `linear`.
 
         success: the label that counts as a success; by default as for `bernoulli`
         """
-        from mlepipe.estimation.regression.generalized import Logistic
-        from mlepipe.estimation.regression.terms import sample_for
-        from mlepipe.results.regression.fits import RatioFit
-
-        sample = sample_for(self._split(by), x, y, weights=weights)
-        return self._result(estimate(Logistic(sample, intercept, degree, success)), RatioFit)
+        options = {"degree": degree, "weights": weights, "success": success, "robust": robust}
+        return self._regressed(by, "logistic_regression", x, y, intercept, options)
 
     def poisson_regression(
         self,
@@ -132,18 +141,25 @@ class Fitter:
         degree: int = 1,
         weights: Any = None,
         exposure: Any = None,
+        robust: bool = False,
         by: Key = None,
     ) -> Any:
         """The log of the rate of a count y as a linear function of x. Options as for `linear`.
 
         exposure: the time or amount at risk in each row
         """
-        from mlepipe.estimation.regression.generalized import Poisson
-        from mlepipe.estimation.regression.terms import sample_for
-        from mlepipe.results.regression.fits import RatioFit
+        options = {"degree": degree, "weights": weights, "exposure": exposure, "robust": robust}
+        return self._regressed(by, "poisson_regression", x, y, intercept, options)
 
-        sample = sample_for(self._split(by), x, y, weights=weights, exposure=exposure)
-        return self._result(estimate(Poisson(sample, intercept, degree)), RatioFit)
+    def _regressed(
+        self, by: Key, name: str, x: Any, y: Hashable, intercept: bool, options: Mapping[str, Any]
+    ) -> Any:
+        from mlepipe.api.regressions import fit_regression
+        from mlepipe.estimation.regression.terms import additive
+
+        source = self._split(by)
+        found = fit_regression(source, additive(source, x, y, intercept), name, options)
+        return self._shown(found) if isinstance(found, Fits) else found
 
     def maximize(
         self,

@@ -49,6 +49,7 @@ class Distribution:
     name: str
     parameters: Sequence[Parameter]
     support: Support = REALS
+    linked: str | None = None  # the parameter, or "mean", on which a regression's terms act
     row_size: str | None = None  # "exposure" or "trials", if rows may differ in that
     has_quick_ppf = False  # whether it costs no more than the CDF
 

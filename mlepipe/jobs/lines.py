@@ -8,8 +8,8 @@ import numpy as np
 from mlepipe.errors import MleError
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
+from mlepipe.estimation.regression.calls import plain_model
 from mlepipe.estimation.regression.linear import Linear
-from mlepipe.estimation.regression.terms import sample_for
 from mlepipe.records import ColumnReport
 from mlepipe.report.findings import Line, brief
 from mlepipe.results import tables
@@ -28,7 +28,9 @@ def fit_lines(source: Source, x: str, y: str, by: Hashable) -> Iterator[tuple[Co
             if source.kind(name) not in (Kind.NUMBERS, Kind.FLAGS):
                 raise MleError(f"a line needs numbers, and {name!r} holds text or dates")
         rows = source if by is None else source.grouped([by])
-        estimates = estimate(model := Linear(sample_for(rows, x, y)))
+        model = plain_model(rows, x, y, "linear")
+        assert isinstance(model, Linear)
+        estimates = estimate(model)
     except MleError as error:
         yield _report(x, y, error), Line(x)
         return

@@ -26,6 +26,7 @@ from mlepipe.sources.frame import merged
 from mlepipe.sources.keys import GroupKeys
 from mlepipe.sources.parts import Part
 from mlepipe.sources.progress import Progress
+from mlepipe.sources.typed_dates import TypedDates
 from mlepipe.tables.ranges import Ranges, RangesOf, column_of
 
 
@@ -49,6 +50,7 @@ class BatchSource(Source):
         self.keys = groups.names if groups else ()
         self._models: dict[Hashable, Part] = {}
         self._labels: dict[Hashable, Hashable] = {}  # the first, of each column of qualifiers
+        self._typed_dates: dict[Hashable, TypedDates] = {}
         self._spool, self._outgrown = spool.Spool(), False
         self._spooled: list[list[_Spooled]] = []
         self._notes: dict[Hashable, list[str]] = {}
@@ -129,6 +131,8 @@ class BatchSource(Source):
                 batches = (batch for part in self._parts([name]) for batch in part.batches([name]))
                 labels = (first_label(batch[name]) for batch in batches)
                 self._labels[name] = next((each for each in labels if each is not None), None)
+        predictors = {name for binding, _ in requests for name in binding.predictors}
+        dates = {name: self._dates(name) for name in predictors if self.kind(name) is Kind.DATES}
         states: list[Any] = []
         width = 0
         for batch in self._progress.shown(self._batches(names, more), _rows_in):
@@ -136,11 +140,20 @@ class BatchSource(Source):
             if states and size > width:
                 each = zip(requests, states, strict=True)
                 states = [statistic.widen(state, size) for (_, statistic), state in each]
-            latest = rows_of(batch.columns, batch.codes, size, batch.place).run(requests)
+            columns = batch.columns | {
+                n: read(batch.columns[n], batch.place) for n, read in dates.items()
+            }
+            latest = rows_of(columns, batch.codes, size, batch.place).run(requests)
             states, width = merged(requests, states, latest) if states else latest, size
         if self._groups:
             self._groups.closed = True
         return states
+
+    def _dates(self, name: Hashable) -> TypedDates:
+        def batches() -> Iterator[Any]:
+            return (batch[name] for part in self._parts([name]) for batch in part.batches([name]))
+
+        return self._typed_dates.setdefault(name, TypedDates(name, batches))
 
     def _model(self, name: Hashable) -> Part:
         """The part that decides a column's type: the first in which it has one."""

@@ -38,6 +38,11 @@ class Products(NamedTuple):
         """The diagonal, by group and column."""
         return self.sums[:, HIGH, np.arange(1, self.frame.shape[2] + 1).cumsum() - 1]
 
+    @property
+    def mean_response(self) -> np.ndarray:
+        scale, shift, _ = self.frame[..., -1].T
+        return (shift + self.sums[:, HIGH, -self.frame.shape[2]] / self.n) / scale
+
     def reordered(self, terms: Sequence[int]) -> "Products":
         """With the terms, counted from 0, in this order."""
         order = np.array([0, *(term + 1 for term in terms), len(terms) + 1])
@@ -54,7 +59,7 @@ class CrossProducts(Statistic):
     precise: bool = False
 
     def reduce(self, block: Block) -> Products:
-        return _reduce(block, self.design, None, self.precise)
+        return products_of(block, self.design, None, self.precise)
 
     def merge(self, earlier: Products, later: Products) -> Products:
         frame, sums = earlier.frame.copy(), earlier.sums.copy()
@@ -76,10 +81,10 @@ class PowerProducts(CrossProducts):
         self.powers = powers
 
     def reduce(self, block: Block) -> Products:
-        return _reduce(block, self.design, self.powers, True)
+        return products_of(block, self.design, self.powers, True)
 
 
-def _reduce(block: Block, design: Design, powers: Powers | None, precise: bool) -> Products:
+def products_of(block: Block, design: Design, powers: Powers | None, precise: bool) -> Products:
     width, groups = design.width(powers) + 2, block.n_groups
     if groups * width**2 > MAX_CELLS:
         raise DataError(
@@ -90,7 +95,7 @@ def _reduce(block: Block, design: Design, powers: Powers | None, precise: bool) 
     state = Products(np.zeros(groups), np.zeros((groups, 3, width)), np.zeros((groups, 2, cells)))
     precise = precise or block.codes is not None or block.x.size * cells <= _CHEAP_PRODUCTS
     for piece in design.pieces(block, powers):
-        table = Table(piece, [*design.terms(piece, powers), design.response(piece)])
+        table = Table(piece, [*design.values(piece, powers), design.response(piece)])
         if precise:
             kernels.add_precisely(table.addresses, table.size, table.codes, *state)
         else:

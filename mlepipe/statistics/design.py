@@ -1,16 +1,23 @@
 """The terms of a regression, and how the rows of a block become their values."""
 
-from collections.abc import Hashable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from mlepipe.errors import DataError
+from mlepipe.arrays import Floats
 from mlepipe.statistics import double_double as dd
 from mlepipe.statistics.block import Block, Predictor
 from mlepipe.statistics.compiling import kernel, read_only
+from mlepipe.statistics.expressions import (
+    Expression,
+    Variable,
+    level_positions,
+    marked,
+    variables_of,
+)
 
 _PIECE_CELLS = 1 << 18
 _DOUBLE = np.dtype(float)
@@ -29,78 +36,106 @@ class Powers(NamedTuple):
     Without an intercept they are x, x t, x t², ..., which span the same curves as x, x², x³, ...
     """
 
-    degrees: tuple[int, ...]  # by predictor
-    scale: np.ndarray  # by group and predictor
+    degrees: tuple[int, ...]  # by factor
+    scale: np.ndarray  # by group and factor
     shift: np.ndarray
     intercept: bool
 
 
+class Factor(NamedTuple):
+    """A column, or something computed from columns. Its `levels` begin with the baseline."""
+
+    label: str
+    expression: Expression
+    levels: tuple[Hashable, ...] | None = None
+
+    def read(self, block: Block) -> Predictor:
+        if isinstance(self.expression, Variable):
+            return self.expression.column(block)
+        return Predictor(self.expression(block))
+
+
+class Term(NamedTuple):
+    """A product of factors. Each part is a factor's position and, for labels, that of a level."""
+
+    label: str
+    parts: tuple[tuple[int, int], ...]
+    power: int = 1  # above 1 it follows the lower powers of the same single factor
+
+
 @dataclass(frozen=True)
 class Design:
-    """`levels` has, for each predictor, its labels with the baseline first, or None for numbers."""
+    factors: tuple[Factor, ...]
+    terms: tuple[Term, ...]
+    transform: Callable[[Block], Floats] | None = None  # gives the response, unless x is that
 
-    columns: tuple[Hashable, ...]
-    levels: tuple[tuple[Hashable, ...] | None, ...]
-    successes: tuple[Hashable, ...] | None = None  # the labels of the response that count as 1
+    def __hash__(self) -> int:
+        return hash(len(self.terms))  # a sample knows few designs, and looks them up often
 
     def width(self, powers: Powers | None) -> int:
-        degrees = powers.degrees if powers else [1] * len(self.levels)
-        each = zip(self.levels, degrees, strict=True)
-        return sum(degree if levels is None else len(levels) - 1 for levels, degree in each)
+        return len(self.terms) if powers else len(self.plain_terms)
 
-    def pieces(self, block: Block, powers: Powers | None) -> Iterator[Block]:
+    @functools.cached_property
+    def plain_terms(self) -> list[Term]:
+        return [term for term in self.terms if term.power == 1]
+
+    def variables(self, term: Term) -> list[Variable]:
+        each = (variables_of(self.factors[factor].expression) for factor, _ in term.parts)
+        return list(dict.fromkeys(variable for own in each for variable in own))
+
+    @functools.cached_property
+    def _given(self) -> list[int]:
+        """The predictors that are terms as they stand."""
+        alone = (self.factors[t.parts[0][0]] for t in self.plain_terms if len(t.parts) == 1)
+        return [
+            factor.expression.position
+            for factor in alone
+            if isinstance(factor.expression, Variable) and factor.levels is None
+        ]
+
+    def pieces(self, block: Block, powers: Powers | None, longest: int = 0) -> Iterator[Block]:
         """The block, cut short enough that the terms which must be computed take little room."""
         computed = self.width(powers) + 1
         if powers is None:
-            given = zip(block.predictors, self.levels, strict=True)
-            computed -= sum(each.values.dtype == _DOUBLE and not levels for each, levels in given)
-            computed -= block.x.dtype == _DOUBLE and self.successes is None
-        if not computed and block.codes is None:
+            computed -= sum(block.predictors[each].values.dtype == _DOUBLE for each in self._given)
+            computed -= block.x.dtype == _DOUBLE and self.transform is None
+        if not (computed or longest) and block.codes is None:
             return iter([block])
-        return block.pieces(min(max(_PIECE_CELLS // max(computed, 1), 512), 1 << 16))
+        return block.pieces(min(max(_PIECE_CELLS // max(computed, 1), 512), longest or 1 << 16))
 
-    def terms(self, block: Block, powers: Powers | None) -> list[Values]:
-        terms: list[Values] = []
-        for position, levels in enumerate(self.levels):
-            predictor = block.predictors[position]
-            if levels is not None:
-                terms += _indicators(predictor, levels)
-            elif predictor.levels is not None:  # a text file's dates are recognised, not parsed
-                raise DataError(
-                    f"Column {self.columns[position]!r} holds dates as text, such as "
-                    f"{predictor.levels[0]!r}. Convert them first, as with pd.read_csv(path, "
-                    "parse_dates=[...], chunksize=100_000), which mlepipe.scan takes too."
+    def values(self, block: Block, powers: Powers | None) -> list[Values]:
+        """Of each term; without `powers`, only of the plain ones."""
+        factors = [_encoded(factor, block) for factor in self.factors]
+        found: list[Values] = []
+        for term in self.plain_terms:
+            position, level = term.parts[0]
+            if len(term.parts) > 1:
+                each = (factors[factor][level].high for factor, level in term.parts)
+                with np.errstate(all="ignore"):
+                    product = functools.reduce(np.multiply, each)
+                is_clean = not np.isnan(product).any()
+                found.append(
+                    Values(product if is_clean else marked(product, self.variables(term), block))
                 )
             elif powers is None or powers.degrees[position] == 1:
-                terms.append(_numbers(predictor))
+                found.append(factors[position][level])
             else:
-                terms += _powers(_numbers(predictor), block.groups, powers, position)
-        return terms
+                found += _powers(factors[position][0], block.groups, powers, position)
+        return found
 
     def response(self, block: Block) -> Values:
-        column = Predictor(block.x, block.levels, exact=block.exact)
-        if self.successes is None:
-            return _numbers(column)
-        won = level_positions(column, self.successes) >= 0
-        return Values(np.where(block.x == block.x, won, np.nan))
+        return _numbers(Predictor(block.x if self.transform is None else self.transform(block)))
 
 
-def level_positions(predictor: Predictor, levels: Sequence[Hashable]) -> np.ndarray:
-    """Each row's place among `levels`, or -1."""
-    places = {label: place for place, label in enumerate(levels)}
-    if predictor.levels is None:
-        numbers = predictor.values if predictor.exact is None else predictor.exact
-        codes, distinct = pd.factorize(numbers)
-        labels = distinct.tolist()  # a Decimal cannot be compared with NumPy's integers
-    else:
-        codes, labels = np.fmax(predictor.values, -1).astype(np.intp), predictor.levels
-    return np.array([places.get(label, -1) for label in labels] + [-1]).take(codes)
-
-
-def _indicators(predictor: Predictor, levels: Sequence[Hashable]) -> list[Values]:
-    rows = (level_positions(predictor, levels) == np.arange(1, len(levels))[:, None]).astype(float)
-    if predictor.values.dtype.kind == "f":
-        rows[:, np.isnan(predictor.values)] = np.nan
+def _encoded(factor: Factor, block: Block) -> list[Values]:
+    """Its numbers, or the indicator of each level."""
+    column = factor.read(block)
+    if factor.levels is None:
+        return [_numbers(column)]
+    places = np.arange(len(factor.levels))[:, None]
+    rows = (level_positions(column, factor.levels) == places).astype(float)
+    if column.values.dtype.kind == "f":
+        rows[:, np.isnan(column.values)] = np.nan
     return [Values(row) for row in rows]
 
 

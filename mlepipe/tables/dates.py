@@ -54,12 +54,37 @@ def _parse_dates(texts: pd.Index) -> np.ndarray:
     """Dates typed as text; the day comes first if that reads more of them."""
     if not len(texts):
         return np.empty(0, "datetime64[us]")
-    texts = texts.str.replace(r"^(?=\d\d?:)", f"{_DAY_ZERO:%Y-%m-%d} ", regex=True)
-    moments = _as_array(texts, format="ISO8601")
+    moments = read_iso(texts)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         if (rest := np.isnat(moments)).any():
             readings = [_as_array(texts[rest], dayfirst=first) for first in (False, True)]
             moments[rest] = min(readings, key=lambda reading: np.isnat(reading).sum())
         if (rest := np.isnat(moments)).any():
+            moments[rest] = _as_array(texts[rest], format="mixed")
+    return moments
+
+
+def read_iso(texts: pd.Index) -> np.ndarray:
+    """Those in ISO 8601, and times alone."""
+    dated = texts.str.replace(r"^(?=\d\d?:)", f"{_DAY_ZERO:%Y-%m-%d} ", regex=True)
+    return _as_array(dated, format="ISO8601")
+
+
+def read_in_order(texts: pd.Index, day_first: bool) -> np.ndarray:
+    """Each text by itself, so that any cut of a column reads alike. 13/1/2024 is no date unless the
+    day comes first."""
+    moments = read_iso(texts)
+    parts = texts.str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)(.*)$")
+    if (is_numeric := parts[0].notna().to_numpy() & np.isnat(moments)).any():
+        first, second, year, clock = (parts[k][is_numeric] for k in range(4))
+        century = np.where(year.str.len() > 2, "", np.where(year < "69", "20", "19"))
+        month, day = (second, first) if day_first else (first, second)
+        spelled = pd.Index(century + year + "-" + month + "-" + day + clock, object)
+        found = _as_array(spelled, format="ISO8601")
+        is_other = np.isnat(found) & (month.astype(int) <= 12).to_numpy()
+        found[is_other] = _as_array(spelled[is_other], format="mixed")
+        moments[is_numeric] = found
+    if (rest := np.isnat(moments) & ~is_numeric).any():
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             moments[rest] = _as_array(texts[rest], format="mixed")
     return moments

@@ -5,7 +5,7 @@ import pandas as pd
 
 def design(frame, intercept=True):
     """The terms of price, age and region, built by pandas."""
-    terms = pd.get_dummies(frame[["price", "age", "region"]], drop_first=True).astype(float)
+    terms = pd.get_dummies(frame[["price", "age", "region"]], drop_first=intercept).astype(float)
     if intercept:
         terms.insert(0, "intercept", 1.0)
     return terms

@@ -26,7 +26,8 @@ def test_matches_statsmodels(shops, intercept, robust):
     fit = shops.mle.linear(X, "spend", intercept=intercept, robust=robust)
     model = sm.OLS(shops.spend, design(shops, intercept))
     other = model.fit(cov_type="HC1" if robust else "nonrobust", use_t=True)
-    assert list(fit.coef.index[-4:]) == ["price", "age", "region[North]", "region[South]"]
+    levels = ["region[East]", "region[North]", "region[South]"][intercept:]
+    assert list(fit.coef.index[intercept:]) == ["price", "age", *levels]
     assert_allclose(fit.coef, other.params, rtol=1e-9)
     assert_allclose(fit.cov.iloc[:-1, :-1], other.cov_params(), rtol=1e-8)
     assert_allclose(fit.tvalues, other.tvalues, rtol=1e-9)

@@ -72,7 +72,7 @@ def test_groups_equal_separate_fits_and_a_failed_one_keeps_its_row(shop, regress
         assert_allclose(table.loc[store, row.index].astype(float), row.astype(float), rtol=1e-8)
     if options.get("intercept", True):
         assert "'price' is constant" in table.reason[8]
-    assert "too few values" in table.reason[9]
+    assert "'region' is constant" in table.reason[9]
     assert table.status[9] == "failed"
     assert np.isnan(table.price[9])
 
@@ -118,13 +118,23 @@ def test_files_and_dask_give_the_same_answers(shop, regress, tmp_path):
         assert_allclose(found.select_dtypes("number"), expected.select_dtypes("number"), rtol=1e-8)
 
 
-def test_dates_in_a_text_file_must_be_parsed(shop, tmp_path):
-    shop["day"], path = pd.date_range("2024", periods=len(shop)), tmp_path / "shop.csv"
-    shop.to_csv(path, index=False)
-    with pytest.raises(MleError, match="'day' holds dates as text"):
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y"]
+)
+def test_dates_in_a_text_file(shop, tmp_path, spelling):
+    shop["day"] = pd.date_range("2024", periods=len(shop)).where(shop.index != 20)
+    for name, rows in (("a", shop[:10]), ("b", shop[10:])):  # the first does not show the order
+        rows.to_csv(tmp_path / f"{name}.csv", index=False, date_format=spelling)
+    found = mlepipe.scan(str(tmp_path / "*.csv")).linear("day", "spend")
+    assert_same(found, shop.mle.linear("day", "spend"))
+    assert_allclose(found.predict(shop), shop.mle.linear("day", "spend").predict(shop))
+
+
+def test_dates_whose_order_is_in_doubt_are_refused(shop, tmp_path):
+    shop["day"], path = pd.date_range("2024", periods=10).repeat(40), tmp_path / "shop.csv"
+    shop.to_csv(path, index=False, date_format="%d/%m/%Y")
+    with pytest.raises(MleError, match="'02/01/2024', and none shows whether the day"):
         mlepipe.scan(path).linear("day", "spend")
-    chunks = pd.read_csv(path, parse_dates=["day"], chunksize=150)
-    assert_same(mlepipe.scan(chunks).linear("day", "spend"), shop.mle.linear("day", "spend"))
 
 
 def test_any_number_of_threads_gives_the_same_bits(regress, monkeypatch):

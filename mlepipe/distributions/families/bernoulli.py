@@ -15,6 +15,7 @@ class Bernoulli(Distribution):
     order, unless `success=` names it.
     """
 
+    linked = "p"
     parameters = (Share("p"),)
     support = LABELS
 

@@ -16,6 +16,7 @@ class Beta(Distribution):
     Density x^(alpha − 1) (1 − x)^(beta − 1) / B(alpha, beta).
     """
 
+    linked = "mean"
     parameters = (Positive("alpha"), Positive("beta"))
     support = UNIT_INTERVAL
 

@@ -16,6 +16,7 @@ class Binomial(OutOfTrials):
     P(x) = C(trials, x) p^x (1 − p)^(trials − x). The estimate is successes over trials.
     """
 
+    linked = "p"
     parameters = (Share("p"),)
 
     def logpdf(self, x: Floats, p: Floats) -> Floats:

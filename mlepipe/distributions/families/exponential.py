@@ -15,6 +15,7 @@ class Exponential(Distribution):
     Density rate · exp(−rate · x). The estimate is the number of events over the total time.
     """
 
+    linked = "mean"
     parameters = (Positive("rate"),)
     support = NON_NEGATIVE
 

@@ -16,6 +16,7 @@ class Gamma(Distribution):
     Density x^(shape − 1) exp(−x / scale) / (Γ(shape) scale^shape). The mean is shape · scale.
     """
 
+    linked = "mean"
     parameters = (Positive("shape"), Positive("scale"))
     support = POSITIVE
 

@@ -26,6 +26,7 @@ class Gev(Distribution):
     the Gumbel, and a negative one has an upper end. SciPy's `c` is minus the shape.
     """
 
+    linked = "loc"
     parameters = (
         Parameter("loc", "scale"),
         Positive("scale"),

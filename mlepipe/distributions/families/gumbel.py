@@ -14,6 +14,7 @@ class Gumbel(LocationScale):
     CDF exp(−exp(−(x − loc) / scale)). For minima, see `gumbel_min`.
     """
 
+    linked = "loc"
     standard_mean, standard_sd, steep_side = np.euler_gamma, np.pi / np.sqrt(6), -1
 
     def standard_logpdf(self, z: Floats) -> Floats:

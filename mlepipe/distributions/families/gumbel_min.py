@@ -10,5 +10,7 @@ class GumbelMin(MinimumLaw):
     Survival exp(−exp((x − loc) / scale)). The logarithm of a Weibull has this distribution.
     """
 
+    linked = "loc"
+
     def scipy(self, stats: ModuleType, loc: float, scale: float) -> Frozen:
         return stats.gumbel_l(loc, scale)

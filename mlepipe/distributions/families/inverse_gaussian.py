@@ -17,6 +17,7 @@ class InverseGaussian(Distribution):
     Density √(shape / 2πx³) exp(−shape (x − mu)² / (2 mu² x)). The variance is mu³ / shape.
     """
 
+    linked = "mu"
     parameters = (Positive("mu"), Positive("shape"))
     support = POSITIVE
 

@@ -13,6 +13,8 @@ class Logistic(LogisticLaw):
     CDF 1 / (1 + exp(−(x − loc) / scale)).
     """
 
+    linked = "loc"
+
     def excess(self, x: Floats, loc: Floats, scale: Floats) -> Floats:
         return scale * np.logaddexp(0, (loc - x) / scale)
 

@@ -13,6 +13,8 @@ class Loglogistic(ShapeScale, LogisticLaw):
     CDF 1 / (1 + (x / scale)^−shape). The scale is the median.
     """
 
+    linked = "scale"
+
     def mean(self, shape: Floats, scale: Floats) -> Floats:
         return np.where(shape <= 1, np.inf, scale / np.sinc(1 / shape))
 

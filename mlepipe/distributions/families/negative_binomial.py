@@ -22,6 +22,7 @@ class NegativeBinomial(CountDistribution):
     overdispersed give size = inf, which is the Poisson.
     """
 
+    linked = "mu"
     parameters = (Rate("mu"), Positive("size", edges=(np.inf,)))
     row_size = "exposure"
 

@@ -17,6 +17,7 @@ class Normal(LocationScale):
     squared deviation; `ddof=1` divides by n − 1 instead of n.
     """
 
+    linked = "mu"
     parameters = (Parameter("mu", "sigma"), Positive("sigma"))
 
     def standard_logpdf(self, z: Floats) -> Floats:

@@ -17,6 +17,7 @@ class Poisson(CountDistribution):
     the total count over the total exposure.
     """
 
+    linked = "rate"
     parameters = (Rate("rate"),)
     row_size = "exposure"
 

@@ -22,6 +22,7 @@ class StudentT(Distribution):
     normal's give df = inf.
     """
 
+    linked = "loc"
     parameters = (
         Positive("df", edges=(np.inf,), rivals=(0.5,)),
         Parameter("loc", "scale"),

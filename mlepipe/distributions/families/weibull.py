@@ -14,6 +14,8 @@ class Weibull(ShapeScale, MinimumLaw):
     Survival exp(−(x / scale)^shape). A shape above 1 means wear-out, and below 1 early failures.
     """
 
+    linked = "scale"
+
     def mean(self, shape: Floats, scale: Floats) -> Floats:
         return scale * special.gamma(1 + 1 / shape)
 

@@ -3,7 +3,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from mlepipe.arrays import Floats, Interval, Numbers
 from mlepipe.distributions.base import Distribution, Remarks
@@ -12,21 +11,15 @@ from mlepipe.estimation import pivots
 from mlepipe.estimation.exact.base import Sufficient
 from mlepipe.estimation.location_scale import StandardizedLikelihood
 from mlepipe.estimation.model import Maximum
+from mlepipe.estimation.normal_pivots import NormalPivots
 from mlepipe.estimation.questions import (
-    NATURAL_TAIL,
-    Margin,
-    Mean,
-    Probability,
-    Quantile,
     Question,
-    TailMean,
 )
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI
 from mlepipe.statistics.moments import LOG_MOMENTS, MOMENTS, MomentsSummary
 
 _UNIT_INFORMATION = np.diag([1.0, 2.0])[..., None]
-_MOST_FOR_PIVOTS = 10_000
 
 
 class Estimator(Sufficient, StandardizedLikelihood):
@@ -94,41 +87,9 @@ class Estimator(Sufficient, StandardizedLikelihood):
         return mu - half, mu + half
 
     def exact_bounds(self, question: Question, params: Floats, level: float) -> Interval | None:
-        """The noncentral t bounds mu + k sigma, and how many sigmas away a given value lies."""
-        logged = self.distribution.logged
-        match question:
-            case Quantile(q):
-                ends = self._beyond_mean(special.ndtri(q), params[0], level)
-                ends = np.exp(ends) if logged else ends
-            case Mean() | TailMean() if not logged:
-                k = question.smooth(self.distribution, np.zeros(1), np.ones(1))[0]
-                ends = self._beyond_mean(k, params[0], level)
-            case Margin(limit, side) if not logged:
-                ends = np.sort(side * self._scores(limit, level), axis=0)
-                ends /= -special.ndtri(NATURAL_TAIL)
-            case Probability(above, below, is_outside) if np.isinf(above) != np.isinf(below):
-                x = above if np.isinf(below) else below
-                sign = 1 if np.isinf(below) == is_outside else -1
-                z = np.sort(sign * self._scores(np.log(x) if logged else x, level), axis=0)
-                ends = special.log_ndtr(z) - special.log_ndtr(-z)
-            case _:
-                return None
-        return ends[0], ends[1]
-
-    @property
-    def _df(self) -> Floats:
-        """NaN for so many values that the profile is as good, and safer."""
-        return np.where(self.n <= _MOST_FOR_PIVOTS, self.n - 1, np.nan)
-
-    def _beyond_mean(self, k: float, mu: Floats, level: float) -> Floats:
-        t = pivots.noncentral_t_quantiles(self._df, k * np.sqrt(self.n), level)
-        return mu + t * self._moments.sd / np.sqrt(self._df)
-
-    def _scores(self, x: float, level: float) -> Floats:
-        t = -self._offset(x) / self._moments.sd * np.sqrt(self._df)
-        return pivots.noncentralities(self._df, np.where(abs(t) < 1e4, t, np.nan), level) / np.sqrt(
-            self.n
-        )
+        (_, _, mean, low, sd), n = self._moments, self.n
+        own = NormalPivots(self.distribution, mean, low, sd / np.sqrt(n - 1), n, n - 1)
+        return own.bounds(question, level)
 
     def remarks(self, params: Floats) -> Remarks:
         yield from super().remarks(params)

@@ -1,21 +1,13 @@
-"""Linear regression with normal noise."""
-
-from numbers import Real
-from typing import Any
+"""The exact estimator of a regression: least squares, for normal values that were all seen."""
 
 import numpy as np
-from scipy import special
 
 from mlepipe.arrays import Floats, Interval
 from mlepipe.distributions.base import Remarks
-from mlepipe.errors import MleError
-from mlepipe.estimation import pivots, screening
+from mlepipe.estimation import pivots
 from mlepipe.estimation.estimates import Estimates
-from mlepipe.estimation.pivots import normal_quantile
-from mlepipe.estimation.regression.least_squares import RESIDUAL, TOTAL, Solution
+from mlepipe.estimation.regression.least_squares import RESIDUAL, TOTAL
 from mlepipe.estimation.regression.model import Regression
-from mlepipe.sources.sample import Sample
-from mlepipe.statistics.conditional import DerivativesAt, Link
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI
 
 _SOLVER_ROUNDING = 1e-28  # where the columns have a size near 1
@@ -24,45 +16,18 @@ _SOLVER_ROUNDING = 1e-28  # where the columns have a size near 1
 class Linear(Regression):
     """y = coefficients × terms + noise, where the noise is normal with one `sigma` for all rows."""
 
-    name = "linear"
-    own_names = ("sigma",)
-
-    def __init__(
-        self,
-        sample: Sample,
-        intercept: bool = True,
-        degree: int = 1,
-        sigma: float | None = None,
-        robust: bool = False,
-    ) -> None:
-        screening.require_numbers(sample, self.name)
-        if robust not in (True, False):
-            raise MleError(f"robust must be True or False, not {robust!r}.")
-        super().__init__(sample, intercept, degree)
-        self.robust = robust
-        if sigma is not None:
-            self.fixed = {"sigma": self.check_value("sigma", sigma)}
-
     @property
     def one_pass(self) -> bool:
         return self.precise and not (self.curved or self.robust)
 
-    @property
-    def chosen_settings(self) -> dict[str, Any]:
-        return {"robust": self.robust, **self.fixed}
-
-    def check_value(self, name: str, value: Any) -> float:
-        if name == "sigma" and not (isinstance(value, Real) and 0 < float(value) < np.inf):
-            raise MleError(f"sigma must be a finite number above 0, not {value!r}.")
-        return super().check_value(name, value)
-
     def estimate(self) -> np.ndarray:
         solution = self.solve()
-        self._read_off(solution)
+        self.effects = solution.effects
         if self.robust and self.ok.any():
-            columns = self.pass_columns(whitened=True, raw_response=False)
+            from mlepipe.estimation.regression.passes import SquaredResiduals
+
             coef = np.where(self.ok[:, None], self.effects, np.nan)
-            meat = self.unscreened[DerivativesAt(columns, Link.IDENTITY, coef)].information
+            meat = self.unscreened[SquaredResiduals(self.basis_for(whitened=True), coef)]
             self._covariance = meat * ((self.residual > 0) / (self.n * self.df))[:, None, None]
         params = np.empty((self.n_coef + 1, len(self.n)))
         scaled = solution.to_terms[:, -1]
@@ -71,15 +36,18 @@ class Linear(Regression):
         params[-1] = self.fixed.get("sigma", self.rms)
         return params
 
-    def _read_off(self, solution: Solution) -> None:
-        self.effects, self.unit = solution.effects, solution.scale[:, -1]
-        self.residual = solution.figures[:, RESIDUAL]  # the mean square, in the response's scale
-        self.df = np.where(self.n > self.n_coef, self.n - self.n_coef, np.nan)
-        self.rms = np.sqrt(self.residual) / self.unit
+    @property
+    def unit(self) -> Floats:
+        return self.solution.scale[:, -1]
 
-    def restore(self, params: Floats, solution: Solution, covariance: Floats | None) -> None:
-        super().restore(params, solution, covariance)
-        self._read_off(solution)
+    @property
+    def residual(self) -> Floats:
+        """The mean square, in the response's scale."""
+        return self.solution.figures[:, RESIDUAL]
+
+    @property
+    def rms(self) -> Floats:
+        return np.sqrt(self.residual) / self.unit
 
     @property
     def resid_sd(self) -> np.ndarray:
@@ -101,23 +69,25 @@ class Linear(Regression):
             figures = {"resid_sd": self.resid_sd, "r2": r2}
         return {name: np.where(self.ok, values, np.nan) for name, values in figures.items()}
 
-    def response_exponent(self) -> np.ndarray:
-        return np.frexp(self.unit)[1] - 1
-
     def response_shift(self) -> np.ndarray:
         return self.solution.shift[:, -1]
 
-    def effect_covariance(self) -> np.ndarray:
-        if self._covariance is not None:
-            return self._covariance
-        return (
-            np.eye(self.effects.shape[1]) * ((self.noise * self.unit) ** 2 / self.n)[:, None, None]
-        )
+    def joint_covariance(self) -> Floats:
+        """Here `_covariance` is that of the effects alone, of which sigma is independent."""
+        size = self.effects.shape[1]
+        joint = np.zeros((len(self.n), size + 1, size + 1))
+        if self._covariance is None:
+            variance = (self.noise * self.unit) ** 2 / self.n
+            joint[:, range(size), range(size)] = variance[:, None]
+        else:
+            joint[:, :size, :size] = self._covariance
+        joint[:, size, size] = 1 / (2 * self.n)
+        return joint
 
     def standard_errors(self) -> np.ndarray:
         errors = np.full(self.params.shape, np.nan)
         if self.robust:
-            errors[:-1] = super().standard_errors()
+            errors[:-1] = super().standard_errors()[:-1]
         else:  # without squaring the noise, which may be 1e200 times the response if it is fixed
             lengths = np.sqrt((self.solution.to_terms[:, :-1, self.first :] ** 2).sum(axis=1)).T
             mantissa, exponent = np.frexp(self.noise / np.sqrt(self.n))
@@ -127,22 +97,9 @@ class Linear(Regression):
             errors[-1] = np.where(self.df > 0, self.rms / np.sqrt(2 * self.n), np.nan)
         return errors
 
-    def covariance(self, estimates: Estimates) -> np.ndarray:
-        matrix = np.pad(super().covariance(estimates), [(0, 1), (0, 1), (0, 0)])
-        if self.fixed:
-            matrix[-1] = matrix[:, -1] = np.nan
-        matrix[-1, -1] = self.standard_errors()[-1] ** 2
-        return matrix
-
     @property
-    def known_noise(self) -> bool:
-        return bool(self.fixed) and not self.robust
-
-    def critical_value(self, level: float) -> Any:
-        return normal_quantile(level) if self.known_noise else pivots.t_quantile(self.df, level)
-
-    def tail_area(self, statistic: np.ndarray) -> np.ndarray:
-        return special.ndtr(-statistic) if self.known_noise else special.stdtr(self.df, -statistic)
+    def has_t(self) -> bool:
+        return self.robust or not self.fixed
 
     def intervals(self, estimates: Estimates, level: float) -> Interval:
         lower, upper = super().intervals(estimates, level)

@@ -2,19 +2,22 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from types import MappingProxyType
+from typing import Any
 
 import numpy as np
+from scipy import special
 
-from mlepipe.arrays import Floats, Interval
-from mlepipe.distributions.base import Remarks
+from mlepipe.arrays import Floats, Interval, Mask, Numbers
+from mlepipe.distributions.base import Distribution, Remarks
+from mlepipe.distributions.links import link_of
 from mlepipe.distributions.support import REALS
 from mlepipe.errors import DataError, FitError, MleError
-from mlepipe.estimation import rules, screening
+from mlepipe.estimation import pivots, rules, screening
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.model import Maximum, Model
 from mlepipe.estimation.regression import least_squares
@@ -24,21 +27,31 @@ from mlepipe.estimation.rules import Rule
 from mlepipe.sources.base import Request
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.conditional import Columns
+from mlepipe.statistics.bordered import Basis
 from mlepipe.statistics.cross_products import CrossProducts, PowerProducts, Products
-from mlepipe.statistics.design import Design, Powers
+from mlepipe.statistics.design import Design, Powers, Term
+from mlepipe.statistics.expressions import Variable
 
-_TOLERATED_LOSS = 1e3  # rough sums then still give about 13 digits
 _NARROW = 3  # for so few terms, double-double sums cost less than reading a file twice
-_TABLE_COLUMNS = ("family", "n", "n_missing", "loglik", "aic", "bic", "status", "reason")
+_TABLE_COLUMNS = (
+    *("family", "n", "n_missing", "n_censored"),
+    *("loglik", "aic", "bic", "status", "reason"),
+)
 
 
 @dataclass(frozen=True)
 class _Infinite:
-    position: int
+    design: Design
+    term: int  # among the plain ones, or −1 for the response
 
-    def __call__(self, block: Block) -> np.ndarray:
-        return np.isinf(block.predictors[self.position].values)
+    def __call__(self, block: Block) -> Mask:
+        design = self.design
+        return np.concatenate(
+            [
+                np.isinf([*design.values(piece, None), design.response(piece)][self.term].high)
+                for piece in design.pieces(block, None)
+            ]
+        )
 
 
 class Regression(Model):
@@ -47,36 +60,48 @@ class Regression(Model):
     The solver's arrays begin with the axis of groups, and always have a place for the intercept.
     """
 
-    own_names: tuple[str, ...] = ()  # parameters beside the coefficients
-    groups_first = ("solution", "effects", "powers", "_covariance", "_columns")
+    groups_first = ("solution", "effects", "powers", "_covariance")
+    tolerated_loss = 1e3  # rough sums then still give about 13 digits
     params: Floats
     solution: Solution
-    effects: np.ndarray  # the coefficients of the whitened columns
+    effects: Floats  # the coefficients of the whitened columns
+    remade: Callable[[Sample], "Regression"]
     powers: Powers | None = None
-    _covariance: Floats | None = None  # of `effects`, where that took a pass over the rows
+    success: Hashable = None  # the label that counts as 1, if it is no plain yes
+    known_errors: Mapping[int, MleError] = MappingProxyType({})  # from before the first pass
+    _covariance: Floats | None = None  # as `joint_covariance`, where that took a pass over the rows
 
-    def __init__(self, sample: Sample, intercept: bool, degree: int) -> None:
-        if intercept not in (True, False) or isinstance(intercept, float):
-            raise MleError(f"intercept must be True or False, not {intercept!r}.")
-        self.sample, self.intercept, self.fixed = sample, bool(intercept), {}
-        self.first = 0 if intercept else 1
-        self._side_rules = rules.side_rules(sample)
-        self.terms = Terms(sample, degree)
-        self.design = Design(self.terms.columns, self.terms.levels)
-        self.n_coef = len(self.terms.each) + self.intercept
-        self.curved = degree > 1
-        self.unscreened = sample.rebound(unscreened=True)
+    def __init__(
+        self,
+        sample: Sample,
+        terms: Terms,
+        family: Distribution,
+        fixed: Mapping[str, Any],
+        robust: bool = False,
+        name: str | None = None,
+    ) -> None:
+        if robust not in (True, False):
+            raise MleError(f"robust must be True or False, not {robust!r}.")
+        self.sample, self.terms, self.family, self.robust = sample, terms, family, bool(robust)
+        self.name, self.link = name or family.name, link_of(family)
+        self.own_names = [parameter.name for parameter in self.link.others]
+        self.intercept, self.first = terms.intercept, 0 if terms.intercept else 1
+        self.design = self.guessed = terms.design  # least squares is on the latter's response
+        self.n_coef = len(terms.each) + self.intercept
+        self.curved = max(terms.degrees, default=1) > 1
+        for keyword in fixed.keys() - self.own_names:
+            held = " or ".join(self.own_names) or "no parameter"
+            raise TypeError(f"A {family.name} regression has no {keyword!r}; it can hold {held}.")
+        self.fixed = {keyword: self.check_value(keyword, v) for keyword, v in fixed.items()}
+        self._side_rules = rules.side_rules(sample, family.row_size)
         streamed = sample.can_reread and not sample.source.in_memory
         narrow = len(self.terms.each) <= _NARROW
         self.precise = not sample.can_reread or (streamed and narrow)
 
     @property
-    def chosen_settings(self) -> dict[str, Any]:
-        """The constructor's keywords beside `intercept` and `degree`."""
-        return {}
-
-    def like(self, sample: Sample) -> Self:
-        return type(self)(sample, self.intercept, max(self.terms.degrees), **self.chosen_settings)
+    def unscreened(self) -> Sample:
+        """For the statistics that find the predictors' gaps themselves."""
+        return self.sample.rebound(unscreened=True)
 
     def maximize(self) -> Maximum:
         self.params = self.estimate()
@@ -85,14 +110,18 @@ class Regression(Model):
             return Maximum(self.params, self.params, np.nan * self.n)
         return Maximum(self.params, self.standard_errors(), self.loglik())
 
-    def restore(self, params: Floats, solution: Solution, covariance: Floats | None) -> None:
+    def restore(self, estimates: Estimates, solution: Solution, covariance: Floats | None) -> None:
         """Takes over what an earlier fit found. `n` and `powers` must be set already.
 
         The solution holds the final effects. Their covariance may be None where it follows from
         the noise.
         """
-        self.params, self.solution, self.effects = params, solution, solution.effects
+        self.params, self.solution, self.effects = estimates.params, solution, solution.effects
         self._covariance = covariance
+
+    def like(self, sample: Sample) -> "Regression":
+        """The same call on another form of the sample, yet to be fitted."""
+        return self.remade(sample)
 
     # What a model adds.
 
@@ -105,31 +134,45 @@ class Regression(Model):
         """At the estimates, without reading the data again."""
 
     @abstractmethod
-    def effect_covariance(self) -> np.ndarray:
-        """The covariance of `effects`."""
+    def joint_covariance(self) -> Floats:
+        """Of `effects`, and then of the other parameters' local coordinates."""
 
-    def response_exponent(self) -> Any:
-        """`effects` give the linear predictor × 2 to this power, less `response_shift`."""
-        return 0
+    @property
+    @abstractmethod
+    def unit(self) -> Floats:
+        """`effects` give the linear predictor times this power of two, less `response_shift`."""
 
-    def response_shift(self) -> Any:
-        return 0.0
+    @abstractmethod
+    def response_shift(self) -> Floats: ...
 
-    def mean(self, eta: np.ndarray) -> np.ndarray:
-        """The expected response at a value of the linear predictor."""
-        return eta
+    @property
+    @abstractmethod
+    def has_t(self) -> bool:
+        """Whether intervals allow for a spread that is itself estimated."""
 
-    def residual_unit(self, mean: np.ndarray) -> Any:
-        """What puts the residuals of rows with these means on one scale."""
+    @property
+    def allowance(self) -> Numbers:
+        """By how much they widen the standard errors for that, beside using Student's t."""
         return 1.0
 
-    @abstractmethod
-    def critical_value(self, level: float) -> Any:
-        """How many standard errors an interval reaches to each side."""
+    @property
+    def df(self) -> Floats:
+        return np.where(self.n > self.n_coef, self.n - self.n_coef, np.nan)
 
-    @abstractmethod
-    def tail_area(self, statistic: np.ndarray) -> np.ndarray:
+    def critical_value(self, level: float) -> Numbers:
+        """How many standard errors an interval reaches to each side."""
+        if not self.has_t:
+            return pivots.normal_quantile(level)
+        return pivots.t_quantile(self.df, level) * self.allowance
+
+    def tail_area(self, statistic: Floats) -> Floats:
         """The probability of an estimate this many standard errors or more below the truth."""
+        if not self.has_t:
+            return special.ndtr(-statistic)
+        return special.stdtr(self.df, -statistic / self.allowance)
+
+    def response_exponent(self) -> np.ndarray:
+        return np.frexp(self.unit)[1] - 1
 
     # Names.
 
@@ -150,13 +193,18 @@ class Regression(Model):
     def exposure_column(self) -> Hashable:
         """None without an exposure, or if it was given as values."""
         extent = self.sample.binding.exposure
-        return None if extent == "exposure=" else extent
+        return None if extent in ("exposure=", "trials=") else extent
 
     @property
     def n_free(self) -> int:
         return self.n_coef + len(self.own_names) - len(self.fixed)
 
     def check_value(self, name: str, value: Any) -> float:
+        if name in self.own_names:
+            parameter = self.link.others[self.own_names.index(name)]
+            if not isinstance(value, Real) or not parameter.admits(float(value)):
+                raise MleError(f"{name} must be {parameter.allowed}, not {value!r}.")
+            return float(value)
         if name not in self.names:
             raise TypeError(f"This fit has no parameter {name!r}; it has {', '.join(self.names)}.")
         if not isinstance(value, Real) or not math.isfinite(value):
@@ -167,14 +215,22 @@ class Regression(Model):
 
     def requests(self) -> list[Request]:
         return [
-            (self.unscreened.binding, CrossProducts(self.design, self.precise)),
+            (self.unscreened.binding, CrossProducts(self.guessed, self.precise)),
             *((self.sample.binding, screening.offenders(rule)) for rule in self._side_rules),
         ]
 
+    def products(self, precise: bool) -> Products:
+        return self.unscreened[CrossProducts(self.guessed, precise)]
+
     def screen(self) -> None:
+        for group, error in self.known_errors.items():
+            self.fail_one(group, error)
         for rule in self._side_rules:
             screening.reject(self, rule)
-        self._reject_infinities(self.unscreened[CrossProducts(self.design, self.precise)])
+        self._reject_infinities(self.products(self.precise))
+        self.require_rows()
+
+    def require_rows(self) -> None:
         for n in set(self.n[self.n < self.n_coef].tolist()):
             columns = self.terms.named(range(1, len(self.terms.each) + 1))
             message = (
@@ -187,41 +243,52 @@ class Regression(Model):
         if np.isfinite(products.sums).all():
             return
         *doubted, response = ~np.isfinite(products.squares[self.ok, 1:]).all(axis=0)
-        if response:
+        if response and self.design.transform is None:
             screening.reject(self, rules.inside(REALS, self.name))
-        for term, doubt in zip(self._plain_terms(), doubted, strict=True):
-            if doubt:
+        elif response:
+            screening.reject(self, Rule(_Infinite(self.design, -1), "that cannot be computed"))
+        for place in np.flatnonzero(doubted).tolist():
+            term = self.design.plain_terms[place]
+            column = self.design.variables(term)[0].position
+            rule = f"for which {term.label} is infinite or undefined"
+            if self._is_column(term):
                 rule = f"that should be {REALS.text}"
-                screening.reject(self, Rule(_Infinite(term.predictor), rule, role=term.predictor))
+            screening.reject(self, Rule(_Infinite(self.design, place), rule, role=column))
 
-    def _plain_terms(self) -> list[Any]:
-        return [term for term in self.terms.each if term.power == 1]
+    def _is_column(self, term: Term) -> bool:
+        factors = (self.design.factors[factor] for factor, _ in term.parts)
+        return len(term.parts) == 1 and isinstance(next(factors).expression, Variable)
 
     def solve(self) -> Solution:
         """Least squares, with a further pass if rounding or powers call for one."""
         plain = np.zeros((0, 2), np.intp), np.zeros((0, 0))
         for precise in (self.precise, True):
-            products = self.unscreened[CrossProducts(self.design, precise)]
-            solution = least_squares.solve(products, self.intercept or self.curved, *plain)
-            if (solution.figures[:, LOSS] <= _TOLERATED_LOSS).all():
+            solution = least_squares.solve(
+                self.products(precise), self.intercept or self.curved, *plain
+            )
+            if (solution.figures[:, LOSS] <= self.tolerated_loss).all():
                 break
         if self.curved:
-            solution = self._solve_with_powers(solution)
+            terms = enumerate(self.design.plain_terms, 1)
+            alone = {term.parts[0][0]: place for place, term in terms if len(term.parts) == 1}
+            columns = [alone.get(factor, 0) for factor in range(len(self.design.factors))]
+            scale, shift = solution.scale[:, columns], solution.shift[:, columns]
+            self.powers = Powers(self.terms.degrees, scale, shift, self.intercept)
+            solution = self.solved(self.unscreened[PowerProducts(self.guessed, self.powers)])
         self.solution = solution
         self._reject_dependent()
         return solution
 
-    def _solve_with_powers(self, plain: Solution) -> Solution:
-        degrees = self.terms.degrees
-        starts = [term.predictor for term in self._plain_terms()]
-        columns = [1 + starts.index(position) for position in range(len(degrees))]
-        scale, shift = plain.scale[:, columns], plain.shift[:, columns]
-        self.powers = Powers(degrees, scale, shift, self.intercept)
-        curved = [(j, term.predictor) for j, term in enumerate(self.terms.each) if term.power == 2]
-        runs = np.array([(j, degrees[position]) for j, position in curved], np.intp)
-        origins = np.ascontiguousarray(shift[:, [position for _, position in curved]])
-        products = self.unscreened[PowerProducts(self.design, self.powers)]
-        return least_squares.solve(products, self.intercept, runs, origins)
+    def solved(self, products: Products) -> Solution:
+        """Least squares on all the terms."""
+        curved = [
+            (j, term.parts[0][0]) for j, term in enumerate(self.terms.each) if term.power == 2
+        ]
+        runs = np.array([(j, self.terms.degrees[factor]) for j, factor in curved], np.intp)
+        origins = np.zeros((0, 0))
+        if self.powers:
+            origins = np.ascontiguousarray(self.powers.shift[:, [factor for _, factor in curved]])
+        return least_squares.solve(products, self.intercept, runs.reshape(-1, 2), origins)
 
     def _reject_dependent(self) -> None:
         dependent = self.solution.figures[:, DEPENDENT].astype(np.intp) * self.ok
@@ -232,8 +299,11 @@ class Regression(Model):
         for terms, mask in self.patterns(groups, involved):
             if len(terms) > 1:
                 why = "are collinear: one is a combination of the others. Leave one out"
-                if len({self.terms.each[term - 1].predictor for term in terms}) == 1:
+                chosen = (self.design.variables(self.terms.each[term - 1]) for term in terms)
+                if len({variable for each in chosen for variable in each}) == 1:
                     why = "has too few different values for these terms"
+            elif len(self.design.variables(self.terms.each[terms[0] - 1])) > 1:
+                why = "have too few combinations of values for this term. Merge rare levels"
             else:
                 why = f"is {'constant' if self.intercept else 'always 0'}: no effect can be fitted"
             self.fail(mask, DataError(f"C{self.terms.named(terms)[1:]} {why}."))
@@ -253,8 +323,8 @@ class Regression(Model):
         exponents = np.frexp(self.solution.scale[:, :-1])[1] - 1
         exponents[:, 0] = 0
         for j, term in enumerate(self.terms.each if self.powers else (), start=1):
-            if self.powers and self.powers.degrees[term.predictor] > 1:
-                scale = self.powers.scale[:, term.predictor]
+            if self.powers and len(term.parts) == 1 and self.terms.degrees[term.parts[0][0]] > 1:
+                scale = self.powers.scale[:, term.parts[0][0]]
                 exponents[:, j] = term.power * (np.frexp(scale)[1] - 1)
         return (exponents.T - self.response_exponent())[self.first :]
 
@@ -279,32 +349,45 @@ class Regression(Model):
         moved[:, self.first :] = np.linalg.solve(basis, change.T[..., None])[..., 0]
         return moved
 
-    def scaled_covariance(self) -> np.ndarray:
-        """Of the coefficients, each times a power of two that keeps it from overflowing."""
-        basis = self.solution.to_terms[:, :-1, self.first :]
-        return (basis.transpose(0, 2, 1) @ self.effect_covariance() @ basis).transpose(1, 2, 0)
+    def scaled_covariance(self) -> Floats:
+        """Of the parameters, each in a unit that keeps it from overflowing."""
+        joint, size = self.joint_covariance(), self.effects.shape[1]
+        basis = np.zeros((*joint.shape[:2], len(self.names)))
+        basis[:, :size, : self.n_coef] = self.solution.to_terms[:, :-1, self.first :]
+        basis[:, size:, self.n_coef :] = np.eye(len(self.own_names))
+        return (basis.transpose(0, 2, 1) @ joint @ basis).transpose(1, 2, 0)
 
-    def standard_errors(self) -> np.ndarray:
+    def _units(self) -> tuple[Floats, np.ndarray]:
+        """Those of `scaled_covariance`, as factors and powers of two. NaN for what has no error."""
+        own = self.link.units(self.params[self.n_coef :])
+        held = np.array([name in self.fixed for name in self.own_names], bool)[:, None]
+        factors, exponents = np.frexp(np.where(held | np.isinf(own), np.nan, own))
+        exponents = np.vstack([self._exponents, exponents])
+        return np.vstack([np.ones(self._exponents.shape), factors]), exponents
+
+    def standard_errors(self) -> Floats:
+        factors, exponents = self._units()
         variances = np.maximum(np.diagonal(self.scaled_covariance()).T, 0)
-        return np.ldexp(np.sqrt(variances), self._exponents)
+        return np.ldexp(factors * np.sqrt(variances), exponents)
 
-    def covariance(self, estimates: Estimates) -> np.ndarray:
-        return np.ldexp(self.scaled_covariance(), self._exponents + self._exponents[:, None])
+    def covariance(self, estimates: Estimates) -> Floats:
+        factors, exponents = self._units()
+        scaled = factors * self.scaled_covariance() * factors[:, None]
+        return np.ldexp(scaled, exponents + exponents[:, None])
 
     def intervals(self, estimates: Estimates, level: float) -> Interval:
         coef = estimates.params[: self.n_coef]
         half = self.critical_value(level) * estimates.se[: self.n_coef]
         return coef - half, coef + half
 
-    def pass_columns(self, whitened: bool, raw_response: bool) -> Columns:
-        scale, shift = self.solution.scale.copy(), self.solution.shift.copy()
-        if raw_response:
-            scale[:, -1], shift[:, -1] = 1.0, 0.0
+    def basis_for(self, whitened: bool) -> Basis:
+        scale, shift = (np.ascontiguousarray(each) for each in self.solution[:2])
         whitening = self.solution.whitening if whitened else None
-        return Columns(self.design, self.powers, scale, shift, whitening)
+        return Basis(self.design, self.powers, scale, shift, whitening)
 
     def remarks(self, params: Floats) -> Remarks:
-        for remark in self.terms.remarks(self.intercept):
+        yield self.success is not None, f"Success is {self.success!r}."
+        for remark in self.terms.remarks():
             yield True, remark
         yield (
             (self.solution.figures[:, INFLATION] > 1e10) & (not self.curved),

@@ -1,152 +1,289 @@
-"""From the columns that a call names to the terms of a regression and their labels."""
+"""From the factors that a call names to the terms of a regression and their labels."""
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
+import itertools
+import math
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError, MleError
-from mlepipe.estimation.calls import bind
+from mlepipe.estimation.regression.formulas import MAX_DEGREE, Formula, Wanted
+from mlepipe.estimation.regression.learning import learned
 from mlepipe.sources.base import Kind, Source
 from mlepipe.sources.columns import sorted_labels
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
+from mlepipe.statistics.design import Design, Factor, Term
+from mlepipe.statistics.expressions import Call, Expression, Variable
 from mlepipe.statistics.levels import LEVELS, LevelCounts
 
 MAX_TERMS = 1000
-MAX_DEGREE = 20
 TIMES = (Kind.DATES, Kind.DURATIONS)
 
 
-class Term(NamedTuple):
-    label: str
-    predictor: int  # its position among the predictors
-    power: int = 1
-
-
-def sample_for(source: Source, x: Any, y: Hashable, **roles: Any) -> Sample:
-    """The response with its predictors. A tuple is one name if the table has such a column."""
+def additive(source: Source, x: Any, y: Hashable, intercept: bool = True) -> Formula:
+    """Each column of `x` by itself. A tuple is one name if the table has such a column."""
     several = isinstance(x, list | pd.Index | np.ndarray) or (
         isinstance(x, tuple) and x not in list(source.columns)
     )
-    predictors = tuple(x) if several else (x,)
-    if not predictors:
+    columns = tuple(x) if several else (x,)
+    if not columns:
         raise MleError("A regression needs at least one predictor.")
-    if not all(isinstance(name, Hashable) for name in (*predictors, y)):
+    if not all(isinstance(name, Hashable) for name in (*columns, y)):
         raise MleError("Name the columns: one or a list for x, and then one for y.")
-    if len(set(predictors)) < len(predictors):
-        twice = next(name for name in predictors if predictors.count(name) > 1)
+    if len(set(columns)) < len(columns):
+        twice = next(name for name in columns if columns.count(name) > 1)
         raise DataError(f"Column {twice!r} is named twice, and so is collinear with itself.")
-    sample, _ = bind(source, y, roles)
-    sample.binding = sample.binding._replace(predictors=predictors)
-    return sample
+    if intercept not in (True, False) or isinstance(intercept, float):
+        raise MleError(f"intercept must be True or False, not {intercept!r}.")
+    factors = tuple(Wanted(str(name), Variable(place)) for place, name in enumerate(columns))
+    return Formula(y, columns, factors, tuple((j,) for j in range(len(columns))), bool(intercept))
 
 
 @dataclass(frozen=True)
-class PredictorLevels(Statistic):
-    """The labels of one predictor in the rows that count, all groups together."""
+class FactorLevels(Statistic):
+    """The labels of one factor in the rows that count."""
 
-    position: int
+    expression: Expression
 
     def reduce(self, block: Block) -> LevelCounts:
-        counted = block.counted()
-        values, levels, _, exact = counted.predictors[self.position]
-        return LEVELS.reduce(Block(values, levels=levels, exact=exact))
+        rows = block.counted()
+        values, levels, _, exact = Factor("", self.expression).read(rows)
+        own = Block(values, codes=rows.codes, n_groups=rows.n_groups, levels=levels, exact=exact)
+        return LEVELS.reduce(own)
 
     def merge(self, earlier: LevelCounts, later: LevelCounts) -> LevelCounts:
         return LEVELS.merge(earlier, later)
 
     def widen(self, state: LevelCounts, n_groups: int) -> LevelCounts:
-        return state
+        return LEVELS.widen(state, n_groups)
 
     def pooled(self, state: LevelCounts, groups: np.ndarray) -> LevelCounts:
-        return state
+        return LEVELS.pooled(state, groups)
 
 
+@dataclass(frozen=True)
 class Terms:
-    """Learning the levels of text and categorical predictors costs one pass for them all."""
-
     columns: tuple[Hashable, ...]
-    kinds: list[Kind]
-    levels: tuple[tuple[Hashable, ...] | None, ...]
-    degrees: tuple[int, ...]
-    each: list[Term]
+    kinds: tuple[Kind, ...]
+    design: Design
+    intercept: bool
+    formula: str | None = None
 
-    def __init__(self, sample: Sample, degree: int) -> None:
-        if not isinstance(degree, Integral) or not 1 <= degree <= MAX_DEGREE:
-            raise MleError(f"degree must be a whole number from 1 to {MAX_DEGREE}, not {degree!r}.")
-        self.columns = sample.binding.predictors
-        self.kinds = [sample.source.kind(column) for column in self.columns]
-        self.levels = self._learn_levels(sample)
-        self.degrees = tuple(
-            1 if levels or kind is Kind.FLAGS else int(degree)
-            for levels, kind in zip(self.levels, self.kinds, strict=True)
-        )
-        if degree > max(self.degrees):
-            raise MleError(f"degree={degree} needs a numeric predictor.")
-        self.each = [term for position in range(len(self.columns)) for term in self._of(position)]
-        if len(self.each) > MAX_TERMS:
-            raise DataError(
-                f"The predictors make {len(self.each):,} terms; the limit is {MAX_TERMS:,}."
-            )
+    @property
+    def each(self) -> tuple[Term, ...]:
+        return self.design.terms
 
-    def _learn_levels(self, sample: Sample) -> tuple[tuple[Hashable, ...] | None, ...]:
-        orders = {}
-        for position, (column, kind) in enumerate(zip(self.columns, self.kinds, strict=True)):
-            if kind is Kind.OTHER:
-                raise DataError(f"Column {column!r} holds {kind.value}; it cannot be a predictor.")
-            order = sample.source.level_order(column)
-            if kind is Kind.LABELS or (order is not None and kind not in TIMES):
-                orders[position] = order
-        sample.request([(sample.binding, PredictorLevels(p)) for p in orders], more=True)
-        return tuple(
-            _ordered(column, sample[PredictorLevels(p)].counts, orders[p]) if p in orders else None
-            for p, column in enumerate(self.columns)
-        )
-
-    def _of(self, position: int) -> list[Term]:
-        name, levels = self.columns[position], self.levels[position]
-        if levels:
-            return [Term(f"{name}[{level}]", position) for level in levels[1:]]
-        higher = range(2, self.degrees[position] + 1)
-        return [Term(str(name), position), *(Term(f"{name}^{k}", position, k) for k in higher)]
+    @cached_property
+    def degrees(self) -> tuple[int, ...]:
+        """By factor."""
+        highest = {term.parts[0][0]: term.power for term in self.each if term.power > 1}
+        return tuple(highest.get(factor, 1) for factor in range(len(self.design.factors)))
 
     def named(self, terms: Iterable[int]) -> str:
         """The columns behind some terms (counted from 1), with the terms if they differ."""
         chosen = [self.each[term - 1] for term in terms]
-        columns = list(dict.fromkeys(term.predictor for term in chosen))
-        text = listed([repr(self.columns[position]) for position in columns])
-        if any(term.label != str(self.columns[term.predictor]) for term in chosen):
-            text += f" ({listed([term.label for term in chosen])})"
+        if not chosen:
+            return "the intercept"
+        used = (self.columns[v.position] for term in chosen for v in self.design.variables(term))
+        columns, labels = list(dict.fromkeys(used)), [term.label for term in chosen]
+        text = listed([*map(repr, columns)])
+        if labels != [*map(str, columns)]:
+            text += f" ({listed(labels)})"
         return f"column {text}" if len(columns) == 1 else f"columns {text}"
 
-    def remarks(self, intercept: bool) -> Iterable[str]:
-        for column, kind, levels in zip(self.columns, self.kinds, self.levels, strict=True):
+    def remarks(self) -> Iterator[str]:
+        for column, kind in zip(self.columns, self.kinds, strict=True):
             if kind in TIMES:
                 yield f"{column!r} is measured in seconds; dates count from 1970-01-01 UTC."
-            elif levels:
-                zero = "" if intercept else ", whose effect is held at 0"
-                yield f"The baseline of {column!r} is {levels[0]!r}{zero}."
-                numbers = pd.to_numeric(pd.Series(levels, dtype=object).map(str), errors="coerce")
-                if kind is Kind.LABELS and numbers.notna().mean() > 0.5:
-                    yield (
-                        f"{column!r} holds numbers as text, so each is a level of its own. For "
-                        "one slope, convert it with pd.to_numeric."
-                    )
+        alone = {term.parts for term in self.each}
+        for position, (label, expression, levels) in enumerate(self.design.factors):
+            if not levels:
+                continue
+            is_column = isinstance(expression, Variable)
+            place = expression.position if isinstance(expression, Variable) else 0
+            name = self.columns[place] if is_column else label
+            if ((position, 0),) not in alone:
+                spanned = self.intercept or any(level == 0 for _, level in self._of_levels(alone))
+                zero = "" if spanned else ", whose effect is held at 0"
+                yield f"The baseline of {name!r} is {levels[0]!r}{zero}."
+            if is_column and self.kinds[place] is Kind.LABELS and label == str(name):
+                yield from _if_mistaken_for_labels(name, levels)
+
+    def _of_levels(self, products: Iterable[tuple[tuple[int, int], ...]]) -> list[tuple[int, int]]:
+        return [part for parts in products for part in parts if self.design.factors[part[0]].levels]
+
+
+def _if_mistaken_for_labels(name: Hashable, levels: Sequence[Hashable]) -> Iterator[str]:
+    texts = pd.Series(levels, dtype=object).map(str)
+    for what, converter, is_one in (
+        ("numbers", "pd.to_numeric", pd.to_numeric(texts, errors="coerce").notna()),
+        ("dates", "pd.to_datetime", texts.str.match(r"\d{1,4}([-/.])\d\d?\1\d")),
+    ):
+        if is_one.mean() > 0.5:
+            yield (
+                f"{name!r} holds {what} as text, so each is a level of its own. For one slope, "
+                f"convert it with {converter}."
+            )
+
+
+def level_counts(formula: Formula, sample: Sample) -> dict[int, dict[Hashable, np.ndarray]]:
+    """By factor that has levels: how many rows each group has of each. One pass serves them all."""
+    wanted = {
+        position: FactorLevels(learned(factor.expression, sample))
+        for position, factor in enumerate(formula.factors)
+        if _has_levels(factor, formula.columns, sample.layout)
+    }
+    sample.request([(sample.binding, each) for each in wanted.values()], more=True)
+    found = {}
+    for position, statistic in wanted.items():
+        if (counts := sample[statistic].counts) is None:
+            raise DataError(
+                f"Column {_name_of(formula, position)!r} has more than {LEVELS.limit:,} different "
+                "labels, or too many for so many groups, and each would be a term. If it holds "
+                "numbers or dates as text, convert it first."
+            )
+        found[position] = counts
+    return found
+
+
+def _name_of(formula: Formula, position: int) -> Hashable:
+    label, expression, *_ = formula.factors[position]
+    return formula.columns[expression.position] if isinstance(expression, Variable) else label
+
+
+def _has_levels(factor: Wanted, columns: Sequence[Hashable], source: Source) -> bool:
+    if not isinstance(factor.expression, Variable):
+        return bool(factor.has_levels)
+    kind = source.kind(column := columns[factor.expression.position])
+    if kind is Kind.OTHER or (kind in TIMES and factor.has_levels):
+        what = "have levels" if factor.has_levels else "be a predictor"
+        raise DataError(f"Column {column!r} holds {kind.value}; it cannot {what}.")
+    if factor.has_levels is not None:
+        return factor.has_levels
+    return kind is Kind.LABELS or (kind not in TIMES and source.level_order(column) is not None)
+
+
+def terms_for(
+    formula: Formula, sample: Sample, degree: int = 1, groups: np.ndarray | None = None
+) -> Terms:
+    """With the levels that occur in the `groups`, or in any group."""
+    if not isinstance(degree, Integral) or not 1 <= degree <= MAX_DEGREE:
+        raise MleError(f"degree must be a whole number from 1 to {MAX_DEGREE}, not {degree!r}.")
+    source, counts, factors = sample.layout, level_counts(formula, sample), []
+    own = slice(None) if groups is None else groups
+    for position, (label, expression, _, first) in enumerate(formula.factors):
+        levels = None
+        if position in counts:
+            name = _name_of(formula, position)
+            order = source.level_order(name) if isinstance(expression, Variable) else None
+            seen = {level for level, rows in counts[position].items() if rows[own].any()}
+            if unknown := [level for level in first if level not in counts[position]]:
+                raise DataError(f"Column {name!r} has no level {unknown[0]!r}.")
+            levels = _ordered(name, seen, order)
+            levels = tuple(sorted(levels, key=lambda each: (*first, each).index(each)))
+        factors.append(Factor(label, learned(expression, sample), levels))
+    kinds = tuple(source.kind(column) for column in formula.columns)
+    terms = coded(factors, formula.products, formula.intercept)
+    terms = _with_runs(terms, factors) if degree == 1 else raised(terms, factors, kinds, degree)
+    _require_few(len(terms))
+    transform = formula.transform and learned(formula.transform.expression, sample)
+    design = Design(tuple(factors), tuple(terms), transform)
+    return Terms(formula.columns, kinds, design, formula.intercept, formula.text)
+
+
+def _require_few(count: int) -> None:
+    if count > MAX_TERMS:
+        raise DataError(f"The predictors make {count:,} terms; the limit is {MAX_TERMS:,}.")
+
+
+def coded(
+    factors: Sequence[Factor], products: Iterable[tuple[int, ...]], intercept: bool
+) -> list[Term]:
+    """A factor's first level has a term only where no earlier terms span it, as in formulaic."""
+    spanned: set[frozenset[int]] = {frozenset()} if intercept else set()
+    terms: list[Term] = []
+    for product in products:
+        labelled = [factor for factor in product if factors[factor].levels]
+        _require_few(2 ** len(labelled) - 1)
+        for firsts in _unspanned(labelled, frozenset(product) - set(labelled), spanned):
+            choices = [
+                [(f, k) for k in range(firsts.get(f, 0), len(factors[f].levels or [None]))]
+                for f in product
+                if f in firsts or f not in labelled
+            ]
+            _require_few(len(terms) + math.prod(map(len, choices)))
+            for parts in itertools.product(*reversed(choices)):  # the first factor varies fastest
+                labels = (_label(factors[factor], level) for factor, level in parts[::-1])
+                terms.append(Term(":".join(labels), parts[::-1]))
+    return terms
+
+
+def _unspanned(
+    labelled: Sequence[int], numeric: frozenset[int], spanned: set[frozenset[int]]
+) -> list[dict[int, int]]:
+    """What a product adds to `spanned`: sets of factors, each with its first coded level."""
+    pieces: list[dict[int, int]] = []
+    for size in range(len(labelled) + 1):
+        for subset in itertools.combinations(labelled, size):
+            if (whole := numeric.union(subset)) in spanned:
+                continue
+            spanned.add(whole)
+            piece = dict.fromkeys(subset, 1)
+            # A piece and the same without one factor are that factor with all its levels.
+            while lesser := [
+                (other, factor)
+                for other in pieces
+                for factor in piece.keys() - other.keys()
+                if {**other, factor: 1} == piece
+            ]:
+                pieces.remove(lesser[0][0])
+                piece[lesser[0][1]] = 0
+            pieces.append(piece)
+    return pieces
+
+
+def _label(factor: Factor, level: int) -> str:
+    return f"{factor.label}[{factor.levels[level]}]" if factor.levels else factor.label
+
+
+def raised(
+    terms: Iterable[Term], factors: Sequence[Factor], kinds: Sequence[Kind], degree: int
+) -> list[Term]:
+    """Each numeric column, followed by its powers."""
+    found = []
+    for term in terms:
+        found.append(term)
+        if not factors[column := term.parts[0][0]].levels and kinds[column] is not Kind.FLAGS:
+            found += (Term(f"{term.label}^{k}", term.parts, k) for k in range(2, degree + 1))
+    if degree > max(term.power for term in found):
+        raise MleError(f"degree={degree} needs a numeric predictor.")
+    return found
+
+
+def _with_runs(terms: Iterable[Term], factors: Sequence[Factor]) -> list[Term]:
+    """Marks x + I(x**2) + I(x**3) as powers, which then keep all their digits."""
+    found: list[Term] = []
+    for term in terms:
+        if found and len(term.parts) == len(found[-1].parts) == 1:
+            last, factor = found[-1], factors[term.parts[0][0]]
+            base = factors[last.parts[0][0]]
+            is_next = factor.expression == Call("power", (base.expression, last.power + 1.0))
+            if is_next and not (base.levels or factor.levels) and last.power < MAX_DEGREE:
+                term = Term(term.label, last.parts, last.power + 1)
+        found.append(term)
+    return found
 
 
 def _ordered(
-    column: Hashable, labels: Collection[Any] | None, order: Sequence[Hashable] | None
+    column: Hashable, labels: Collection[Any], order: Sequence[Hashable] | None
 ) -> tuple[Hashable, ...]:
-    if labels is None:
-        raise DataError(
-            f"Column {column!r} has more than {LEVELS.limit:,} different labels, and each would be "
-            "a term. If it holds numbers or dates as text, convert it first."
-        )
     if not labels:
         raise DataError(f"Column {column!r} has no value in a row that is otherwise complete.")
     if order is None:

@@ -1,11 +1,11 @@
 """The results of regressions."""
 
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from mlepipe.estimation.regression.generalized import Generalized
 from mlepipe.estimation.regression.linear import Linear
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
@@ -13,6 +13,8 @@ from mlepipe.results.regression import prediction
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from mlepipe.results.distribution_fit import DistributionFit
 
 
 class RegressionFit(Fit):
@@ -61,9 +63,26 @@ class RegressionFit(Fit):
 
         With one predictor, its values alone will do.
         """
-        (eta,), index = prediction.predict(self._model, frame, with_error=False)
-        with np.errstate(over="ignore"):
-            return pd.Series(self._model.mean(eta), index, name=self._model.sample.name)
+        (size, eta), index = prediction.predict(self._model, frame, with_error=False)
+        mean = size * prediction.mean_at(self._model, eta)
+        return pd.Series(mean, index, name=self._model.sample.name)
+
+    def at(
+        self, values: Mapping[Hashable, object] | pd.Series | None = None, /, **named: object
+    ) -> "DistributionFit":
+        """The response's distribution for one value of each predictor: `at(temp=130)`.
+
+        It answers every question, with intervals that allow for all the estimated parameters.
+        A mapping, or a row of a frame, takes names that are no keywords.
+        """
+        from mlepipe.results.regression.conditional import conditional_fit
+
+        return conditional_fit(self._estimates, {} if values is None else dict(values), named)
+
+    @property
+    def formula(self) -> str | None:
+        """As it was given to `regress`."""
+        return self._model.terms.formula
 
     def plot(self) -> "Figure":
         """The data with the fitted curve and its 95% band, and the residuals."""
@@ -75,6 +94,13 @@ class RegressionFit(Fit):
     def summary(self) -> pd.DataFrame:
         """The table that the fit prints."""
         return self._summary()
+
+    def _summary(self) -> pd.DataFrame:
+        return pd.concat([*self._tests(), self.conf_int().add_prefix("95% ")], axis=1)
+
+    def _tests(self) -> list[pd.Series]:
+        t = self.tvalues.rename("t" if self._model.has_t else "z")
+        return [self.params, self.se, t, self.pvalues]
 
     def _title(self) -> str:
         columns = self._model.terms.columns
@@ -99,34 +125,35 @@ class LinearFit(RegressionFit):
     def predict_interval(self, frame: Any, level: float = DEFAULT_LEVEL) -> pd.DataFrame:
         """`estimate`, `lower` and `upper` for one new observation at each row of `frame`."""
         model, level = self._model, checked_level(level)
-        (estimate, error), index = prediction.predict(model, frame, with_error=True)
+        (_, estimate, error, _), index = prediction.predict(model, frame, with_error=True)
         half = model.critical_value(level) * np.hypot(error, model.noise)
         bounds = {"estimate": estimate, "lower": estimate - half, "upper": estimate + half}
         return pd.DataFrame(bounds, index)
-
-    def _summary(self) -> pd.DataFrame:
-        t = self.tvalues.rename("z" if self._model.known_noise else "t")
-        bounds = self.conf_int().add_prefix("95% ")
-        return pd.concat([self.params, self.se, t, self.pvalues, bounds], axis=1)
 
     def _footer(self) -> list[str]:
         return [f"r2 {self.r2:.6g}   resid_sd {self.resid_sd:.6g}", *super()._footer()]
 
 
 class RatioFit(RegressionFit):
-    """A logistic or Poisson regression, whose coefficients are the logs of odds or rate ratios."""
-
-    _model: Generalized
+    """A regression whose coefficients are the logs of ratios: of odds, rates, means or scales."""
 
     def ratios(self, level: float = DEFAULT_LEVEL) -> pd.DataFrame:
         """exp(coefficient) as `estimate`, with `lower` and `upper`.
 
-        For the intercept, that is the odds or the rate where every term is 0.
+        For the intercept, that is the odds, rate, mean or scale where every term is 0.
         """
         with np.errstate(over="ignore"):
-            return pd.concat([self.coef, self.conf_int(level)], axis=1).apply(np.exp)
+            bounds = self.conf_int(level).iloc[: self._model.n_coef]
+            return pd.concat([self.coef, bounds], axis=1).apply(np.exp)
 
     def _summary(self) -> pd.DataFrame:
-        ratios = self.ratios().set_axis([self._model.ratio, "95% lower", "95% upper"], axis=1)
-        parts = [self.params, self.se, self.tvalues.rename("z"), self.pvalues, ratios]
-        return pd.concat(parts, axis=1)
+        names = [self._model.link.ratio, "95% lower", "95% upper"]
+        ratios = self.ratios().set_axis(names, axis=1).reindex(self._labels)
+        ratios.iloc[self._model.n_coef :, 1:] = self.conf_int().iloc[self._model.n_coef :]
+        return pd.concat([*self._tests(), ratios], axis=1)
+
+
+def kind_of(model: Regression) -> type[RegressionFit]:
+    if isinstance(model, Linear):
+        return LinearFit
+    return RatioFit if model.link.ratio else RegressionFit

@@ -8,16 +8,14 @@ from mlepipe.estimation.regression.linear import Linear
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.results.fit import DEFAULT_LEVEL
 from mlepipe.results.plots.figures import new_figure
-from mlepipe.results.regression.points import ETA, EXPOSURE, WEIGHT, Points, X, Y
-from mlepipe.results.regression.prediction import linear_predictor
+from mlepipe.results.regression.curves import curve_of, fitted_at, residuals_of
+from mlepipe.results.regression.points import CENSORED, EXPOSURE, WEIGHT, Points, X, Y, axis_of
 from mlepipe.sources.base import Kind
-from mlepipe.statistics.block import Block, Predictor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_POINTS = 3000
-_GRID = 200
 _DATA, _FIT = "#4c78a8", "#c8452f"
 
 
@@ -25,8 +23,8 @@ def regression_figure(model: Regression) -> "Figure":
     (points,) = model.sample[Points(model, MAX_POINTS)]
     figure, (left, right) = new_figure(2)
     response, exposure = str(model.sample.name), model.sample.binding.exposure
-    fitted = model.mean(points[ETA]) * points[EXPOSURE]
-    if len(model.terms.columns) == 1:
+    fitted = fitted_at(model, points)
+    if axis_of(model) is not None:
         _draw_curve(left, model, points)
         per = "" if exposure is None else f" per unit of {str(exposure).removesuffix('=')}"
         _label(left, str(model.terms.columns[0]), response + per)
@@ -36,11 +34,10 @@ def regression_figure(model: Regression) -> "Figure":
         left.plot(ends, ends, color=_FIT, label="fit")
         _label(left, f"fitted {response}", response)
     left.legend(frameon=False, fontsize="small")
-    residuals = (points[Y] - fitted) / model.residual_unit(fitted)
-    _scatter(right, fitted, residuals, points)
+    _scatter(right, fitted, residuals_of(model, points), points)
     right.axhline(0, color=_FIT)
     plain = isinstance(model, Linear)
-    _label(right, f"fitted {response}", "residual" if plain else "Pearson residual")
+    _label(right, f"fitted {response}", "residual" if plain else "quantile residual")
     title = f"{model.name} fit of {response}, n = {model.n[0]:,.0f}"
     if points.shape[1] == MAX_POINTS < model.n[0]:
         title += f" ({MAX_POINTS:,} rows shown)"
@@ -49,13 +46,9 @@ def regression_figure(model: Regression) -> "Figure":
 
 
 def _draw_curve(axes: Any, model: Regression, points: np.ndarray) -> None:
-    x, levels = points[X], model.design.levels[0]
-    grid = np.arange(len(levels), dtype=float) if levels else np.linspace(x.min(), x.max(), _GRID)
-    block = Block(np.zeros(len(grid)), predictors=(Predictor(grid, levels),))
-    eta, error = linear_predictor(model, block, with_error=True)
-    reach = model.critical_value(DEFAULT_LEVEL)
-    curve, lower, upper = (model.mean(eta + side * reach * error) for side in (0, -1, 1))
-    band = f"{DEFAULT_LEVEL:.0%} interval of the mean"
+    x, levels = points[X], axis_of(model)
+    grid, curve, lower, upper, error, what = curve_of(model, points)
+    band = f"{DEFAULT_LEVEL:.0%} interval of the {what}"
     if levels:
         x = x + 0.4 * (np.arange(len(x)) * 0.618 % 1 - 0.5)  # spread, so that ties show
         axes.vlines(grid, lower, upper, color=_FIT, label=band)
@@ -67,9 +60,9 @@ def _draw_curve(axes: Any, model: Regression, points: np.ndarray) -> None:
         axes.plot(grid, curve, color=_FIT, label="fit")
         axes.fill_between(grid, lower, upper, color=_FIT, alpha=0.25, linewidth=0, label=band)
         if isinstance(model, Linear):
-            half = reach * np.hypot(error, model.noise)
-            axes.plot(grid, eta - half, ":", color=_FIT, label="the same for a new value")
-            axes.plot(grid, eta + half, ":", color=_FIT)
+            half = model.critical_value(DEFAULT_LEVEL) * np.hypot(error, model.noise)
+            axes.plot(grid, curve - half, ":", color=_FIT, label="the same for a new value")
+            axes.plot(grid, curve + half, ":", color=_FIT)
     _scatter(axes, x, points[Y] / points[EXPOSURE], points)
     if x.dtype.kind == "M" or (levels and sum(len(str(level)) + 2 for level in levels) > 40):
         axes.tick_params(axis="x", labelrotation=45)
@@ -79,6 +72,10 @@ def _scatter(axes: Any, x: np.ndarray, y: np.ndarray, points: np.ndarray) -> Non
     """A point's area shows its weight."""
     area = np.clip(14 * points[WEIGHT] / np.median(points[WEIGHT]), 3, 200)
     alpha = 0.7 if len(x) < 300 else 0.25
+    if (censored := points[CENSORED] > 0).any():
+        look = {"facecolors": "none", "edgecolors": _DATA, "label": "censored", "marker": "D"}
+        axes.scatter(x[censored], y[censored], area[censored], alpha=alpha, zorder=0, **look)
+    x, y, area = (each[~censored] for each in (x, y, area))
     axes.scatter(x, y, area, color=_DATA, alpha=alpha, linewidths=0, zorder=0)
 
 

@@ -1,17 +1,31 @@
 """The rows that a picture of a regression shows."""
 
 import functools
+from collections.abc import Hashable
 
 import numpy as np
 
+from mlepipe.estimation.observations import Observations
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.results.regression.prediction import linear_predictor
+from mlepipe.sources.base import Kind
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.design import level_positions
+from mlepipe.statistics.expressions import Variable, level_positions
 
-X, Y, ETA, EXPOSURE, WEIGHT, _GROUP, _LOT = range(7)
+X, Y, ETA, EXPOSURE, WEIGHT, CENSORED, _GROUP, _LOT = range(8)
 Drawn = tuple[np.ndarray, np.ndarray]  # each group's number of rows, and the points kept of them
+
+
+def axis_of(model: Regression) -> tuple[Hashable, ...] | None:
+    """The levels of the only predictor, or none for numbers; None if a curve cannot be drawn."""
+    if len(model.terms.columns) != 1:
+        return None
+    own = (factor.levels for factor in model.design.factors if factor.expression == Variable(0))
+    if levels := next(filter(None, own), None):
+        return levels if len(model.design.factors) == 1 else None
+    has_levels = any(factor.levels for factor in model.design.factors)
+    return None if has_levels or model.terms.kinds[0] is Kind.LABELS else ()
 
 
 class Points(Statistic):
@@ -41,13 +55,19 @@ class Points(Statistic):
         return [points[:, np.sort(own[_evenly(len(own), self.most)])] for own in each]
 
     def _draw(self, block: Block) -> Drawn:
-        design, points = self.model.design, np.ones((7, block.x.size))
+        design, points = self.model.design, np.ones((8, block.x.size))
         rows = np.bincount(block.groups, minlength=len(self.model.n))
         if not block.x.size:
             return rows, points
-        first, levels = block.predictors[0], design.levels[0]
-        points[X] = level_positions(first, levels) if levels else first.values / (first.ticks or 1)
+        if levels := axis_of(self.model):
+            points[X] = level_positions(block.predictors[0], levels)
+        elif block.predictors:
+            points[X] = Variable(0)(block)
         points[Y], points[_GROUP] = design.response(block).high, block.groups
+        lower, upper = Observations(self.model.sample.binding, self.model.family.support).seen(
+            block
+        )
+        points[CENSORED] = lower != upper
         if block.codes is None:
             with np.errstate(all="ignore"):
                 points[ETA] = linear_predictor(self.model, block, with_error=False)[0]

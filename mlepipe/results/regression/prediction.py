@@ -13,7 +13,7 @@ from mlepipe.sources.base import Binding, Kind
 from mlepipe.sources.frame import FrameSource
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.design import level_positions
+from mlepipe.statistics.expressions import Variable, level_positions, variables_of
 
 
 def _standard_columns(model: Regression, block: Block) -> Iterator[np.ndarray]:
@@ -21,7 +21,7 @@ def _standard_columns(model: Regression, block: Block) -> Iterator[np.ndarray]:
     scale, shift = model.solution.scale[0], model.solution.shift[0]
     for piece in block.pieces(max((1 << 18) // len(scale), 256)):
         standard = np.ones((len(scale) - 1, piece.x.size))
-        for j, (high, low) in enumerate(model.design.terms(piece, model.powers), start=1):
+        for j, (high, low) in enumerate(model.design.values(piece, model.powers), start=1):
             standard[j] = high * scale[j] - shift[j]
             if low is not None:
                 standard[j] += low * scale[j]
@@ -30,17 +30,26 @@ def _standard_columns(model: Regression, block: Block) -> Iterator[np.ndarray]:
 
 
 def linear_predictor(model: Regression, block: Block, with_error: bool) -> np.ndarray:
-    """By row: the estimate and, if wanted, its standard error."""
+    """By row: the estimate and, if wanted, its standard error and then its covariance with the
+    local coordinate of each other parameter."""
     whitening, parts = model.solution.whitening[0], []
-    coef = model.effects[0] @ whitening
-    covariance = model.effect_covariance()[0] if with_error else None
+    coef, size = model.effects[0] @ whitening, len(whitening)
+    covariance = model.joint_covariance()[0, :, :size] if with_error else None
     for standard in _standard_columns(model, block):
         rows = [coef @ standard + model.response_shift()]
         if covariance is not None:
             whitened = whitening @ standard
-            rows.append(np.sqrt(np.maximum((covariance @ whitened * whitened).sum(axis=0), 0)))
+            moved = covariance @ whitened
+            rows += [np.sqrt(np.maximum((moved[:size] * whitened).sum(axis=0), 0)), *moved[size:]]
         parts.append(np.array(rows))
     return np.ldexp(np.hstack(parts), -np.ravel(model.response_exponent())[0])
+
+
+def mean_at(model: Regression, eta: np.ndarray) -> np.ndarray:
+    """The expected response, for one unit of exposure or for the trials that all rows share."""
+    with np.errstate(all="ignore"):
+        mean = model.link.mean(eta, *model.params[model.n_coef :])
+    return mean * getattr(model.family, "trials", 1)
 
 
 class _Predictions(Statistic):
@@ -53,26 +62,27 @@ class _Predictions(Statistic):
         self._check(block)
         with np.errstate(all="ignore"):
             found = linear_predictor(self.model, block, self.with_error)
-            if block.exposure is not None:
-                found[0] += np.log(block.exposure)
-        return [found]
+        sizes = np.ones(block.x.size) if block.exposure is None else block.exposure
+        return [np.vstack([sizes, found])]
 
     def _check(self, block: Block) -> None:
-        terms, complete = self.model.terms, block.x == block.x
-        for position, (column, levels) in enumerate(zip(terms.columns, terms.levels, strict=True)):
-            predictor = block.predictors[position]
-            if levels is None:
-                wrong, what = np.isinf(predictor.values), "an infinite value"
+        design, complete = self.model.design, block.x == block.x
+        for factor in design.factors:
+            values, is_column = factor.read(block), isinstance(factor.expression, Variable)
+            if factor.levels is not None:
+                wrong, known = level_positions(values, factor.levels) < 0, map(repr, factor.levels)
+                what = f"a level that the fit has not seen (it knows {listed([*known])})"
             else:
-                wrong = level_positions(predictor, levels) < 0
-                what = (
-                    f"a level that the fit has not seen (it knows {listed([*map(repr, levels)])})"
-                )
+                wrong, what = np.isinf(values.values), "an infinite value"
+                what = what if is_column else f"a value for which {factor.label} is undefined"
+            position = next(variables_of(factor.expression)).position
+            column = self.model.terms.columns[position]
             _refuse(block, wrong & complete, position, f"Column {column!r} has {what}")
         if block.exposure is not None:
             wrong = (block.exposure < 0) | np.isinf(block.exposure)
-            column = self.model.sample.binding.exposure
-            _refuse(block, wrong, "exposure", f"Column {column!r} has an impossible exposure")
+            column, role = self.model.sample.binding.exposure, self.model.family.row_size
+            what = "an impossible exposure" if role == "exposure" else "impossible trials"
+            _refuse(block, wrong, "exposure", f"Column {column!r} has {what}")
 
 
 def _refuse(block: Block, wrong: np.ndarray, role: str | int, message: str) -> None:
@@ -80,14 +90,19 @@ def _refuse(block: Block, wrong: np.ndarray, role: str | int, message: str) -> N
         raise DataError(f"{message}: {block.cite(role, int(block.rows[wrong.argmax()]))}.")
 
 
-def predict(model: Regression, frame: Any, with_error: bool) -> tuple[np.ndarray, pd.Index]:
-    """`linear_predictor` for each row, with its exposure, and the rows' index."""
-    terms, exposure = model.terms, model.exposure_column
+def predict(
+    model: Regression, frame: Any, with_error: bool, sized: bool = True
+) -> tuple[np.ndarray, pd.Index]:
+    """Each row's exposure or trials, then its `linear_predictor`; and the rows' index."""
+    terms, exposure = model.terms, model.exposure_column if sized else None
     if not isinstance(frame, pd.DataFrame):
         frame = _as_frame(frame, terms.columns)
     source, anchor = FrameSource(frame).with_values("predict", np.zeros(len(frame), np.float32))
-    for column, kind, levels in zip(terms.columns, terms.kinds, terms.levels, strict=True):
-        _require_kind(source, column, Kind.LABELS if levels else kind)
+    factors = model.design.factors
+    others = (f for f in factors if not (f.levels and isinstance(f.expression, Variable)))
+    measured = {variable for factor in others for variable in variables_of(factor.expression)}
+    for position, (column, kind) in enumerate(zip(terms.columns, terms.kinds, strict=True)):
+        _require_kind(source, column, kind if Variable(position) in measured else Kind.LABELS)
     if exposure is not None:
         _require_kind(source, exposure, Kind.NUMBERS)
     binding = Binding(anchor, exposure=exposure, predictors=terms.columns)
@@ -98,8 +113,9 @@ def predict(model: Regression, frame: Any, with_error: bool) -> tuple[np.ndarray
 def _as_frame(values: Any, columns: Any) -> pd.DataFrame:
     if isinstance(values, dict):
         return pd.DataFrame(values if any(map(np.ndim, values.values())) else [values])
-    if len(columns) > 1 or np.ndim(values) > 1:
-        raise MleError(f"Give a DataFrame with {listed([*map(repr, columns)])} to predict from.")
+    if len(columns) != 1 or np.ndim(values) > 1:
+        named = f" with {listed([*map(repr, columns)])}" if columns else ""
+        raise MleError(f"Give a DataFrame{named} to predict from.")
     return pd.Series(values).to_frame(columns[0])
 
 

@@ -17,7 +17,7 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results.fit import Fit
 from mlepipe.results.stored import families
 from mlepipe.results.stored.figures import Figures, written
-from mlepipe.results.stored.ledger import REGRESSIONS, Ledger
+from mlepipe.results.stored.ledger import Ledger
 from mlepipe.results.stored.packing import UNGROUPED, Layout
 from mlepipe.results.stored.strict import Fields, Format, stated_format, typed
 
@@ -60,7 +60,7 @@ from_json.__module__ = "mlepipe"  # what a stored pickle refers to
 def read_model(document: Fields, layout: Layout) -> tuple[type[Fit], Estimates, Figures]:
     figures, ledger = Figures.read(document, layout), Ledger.read(document, layout)
     ledger = replace(ledger, options={**ledger.options, **figures.fixed})
-    if ledger.family in REGRESSIONS:
+    if "solution" in document:
         from mlepipe.results.stored import regressions
 
         kind, estimates = regressions.read(document, ledger, figures, layout)

@@ -55,16 +55,15 @@ class Ledger:
 
     def model(self, source: "StoredSource", **columns: Hashable) -> Model:
         """`columns` gives further roles, or the real names of their columns."""
-        roles = self.role_columns | columns
-        if self.family in REGRESSIONS:
-            from mlepipe.estimation.regression.generalized import Logistic, Poisson
-            from mlepipe.estimation.regression.linear import Linear
-            from mlepipe.estimation.regression.terms import sample_for
+        roles: dict[str, Any] = self.role_columns | columns
+        if self.family == LINEAR:
+            from mlepipe.estimation.regression.calls import plain_model
 
-            sample = sample_for(source, list(self.predictors), VALUES, **roles)
-            sample.name = self.name
-            models = {each.name: each for each in (Linear, Logistic, Poisson)}
-            return models[self.family](sample, **self.options)
+            line = plain_model(
+                source, list(self.predictors), VALUES, LINEAR, **self.options, **roles
+            )
+            line.sample.name = self.name
+            return line
         model = likelihood_for(source, VALUES, self.family, {**self.options, **roles})
         for part in (model, getattr(model, "positive", model)):
             part.sample.name = self.name

@@ -256,7 +256,7 @@ def _name(old: Any) -> str:
 
 
 def _regression(old: Any) -> Estimates:
-    from mlepipe.estimation.regression.generalized import Poisson
+    from mlepipe.estimation.regression.generalized import Generalized
     from mlepipe.estimation.regression.least_squares import Solution
     from mlepipe.results.stored import regressions
     from mlepipe.statistics.design import Powers
@@ -269,18 +269,20 @@ def _regression(old: Any) -> Estimates:
         if old.robust:
             covariance = old._meat * ((old.residual > 0) / (old.n * old.df))[:, None, None]
     elif family == "logistic_regression":
-        options |= old._outcome.settings | _success(old._outcome)
+        outcomes = tuple(getattr(old._outcome, "outcomes", (0, 1)))
+        options["success"] = None if outcomes == (0, 1) else outcomes[1]
     held = zip((VALUES, *terms.columns), (old.sample.kind, *terms.kinds), strict=True)
     kinds = {column: _KINDS[kind.items[0]] for column, kind in held}
     roles = () if exposure is None else ("exposure",)
-    states = _states(old.sample)
-    ledger = Ledger(family, options, old.sample.name, terms.columns, roles, kinds, None, states)
+    ledger = Ledger(family, options, old.sample.name, terms.columns, roles, kinds)
     names = _regression_names(old)
-    model = regressions.described(ledger, terms.levels, exposure, names)
+    model = regressions.described(
+        ledger, regressions.plain_terms(ledger, terms.levels, names), exposure
+    )
     if hasattr(old, "powers"):
         model.powers = Powers(*old.powers.items)
-    if isinstance(model, Poisson):
-        model.constant = old.constant  # for its note on overdispersion
+    if isinstance(model, Generalized) and family == "poisson_regression":
+        model.saturated = old.constant  # for its note on overdispersion
     solution = Solution(*old.solution.items)._replace(effects=old.effects)
     counts, unknown = np.array([old.n, old.missing, [0]]), np.nan * old.params
     figures = Figures(names, old.params, unknown, old.fixed, counts, np.array(loglik))

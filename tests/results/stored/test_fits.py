@@ -216,7 +216,7 @@ LINE = "linear ['shop', 'price'] spend degree=2 intercept=False"
         ("weibull loss", lambda d: d["parameters"][0].update(se="0.1"), "no number"),
         ("weibull loss", lambda d: d["correlation"].pop(), r"shape \(1, 2\), not \(2, 2\)"),
         ("weibull loss", lambda d: d.update(correlation=[[1, None], [None, 1]]), "correlation"),
-        (LINE, lambda d: d["levels"][0].pop(), "do not match"),
+        (LINE, lambda d: d["design"]["terms"].pop(), "do not match"),
         (LINE, lambda d: d["solution"]["shift"].pop(), "shift has the shape"),
         (LINE, lambda d: d["solution"].update(power_scale=[1, None]), "not finite"),
     ],

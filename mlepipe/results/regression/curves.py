@@ -1,0 +1,76 @@
+"""What a picture of a regression draws beside its rows: the curve, fitted values and residuals."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from mlepipe.arrays import Floats
+from mlepipe.distributions.support import LABELS
+from mlepipe.estimation.regression.linear import Linear
+from mlepipe.estimation.regression.model import Regression
+from mlepipe.results.fit import DEFAULT_LEVEL
+from mlepipe.results.regression.points import ETA, EXPOSURE, X, Y, axis_of
+from mlepipe.results.regression.prediction import linear_predictor, mean_at
+from mlepipe.statistics.block import Block, Predictor
+
+_NUDGE = 1e-4
+
+
+class Curve(NamedTuple):
+    x: Floats  # for labels, their positions
+    typical: Floats
+    lower: Floats
+    upper: Floats
+    error: Floats  # of the linear predictor
+    what: str
+
+
+def _has_mean(model: Regression) -> bool:
+    return bool(np.isfinite(mean_at(model, np.zeros(1))).all())
+
+
+def typical_at(model: Regression, eta: Floats) -> Floats:
+    """The mean, or the median where there is none."""
+    if _has_mean(model):
+        return mean_at(model, eta)
+    return model.family.ppf(np.array(0.5), *model.link.params(eta, *model.params[model.n_coef :]))
+
+
+def fitted_at(model: Regression, points: Floats) -> Floats:
+    return typical_at(model, points[ETA]) * points[EXPOSURE]
+
+
+def curve_of(model: Regression, points: Floats, length: int = 200) -> Curve:
+    """Along the only predictor. The band allows for the other parameters too."""
+    x, levels, link = points[X], axis_of(model), model.link
+    grid = np.arange(len(levels), dtype=float) if levels else np.linspace(x.min(), x.max(), length)
+    block = Block(np.zeros(len(grid)), predictors=(Predictor(grid, levels or None),))
+    eta, error, *shared = linear_predictor(model, block, with_error=True)
+    variance, others = error**2, list(model.params[model.n_coef :])
+    if others and _has_mean(model) and not isinstance(model, Linear):
+        steps = _NUDGE * np.hstack([np.eye(len(others)), -np.eye(len(others))])
+        near = link.linear(link.mean(np.zeros(1), *link.moved_others(others, list(steps))))
+        slopes = np.nan_to_num(np.subtract(*np.split(near + 0 * steps[0], 2)) / (2 * _NUDGE))
+        own = model.joint_covariance()[0, -len(others) :, -len(others) :]
+        variance = variance + 2 * slopes @ shared + slopes @ own @ slopes
+    half = model.critical_value(DEFAULT_LEVEL) * np.sqrt(variance)
+    typical, lower, upper = (typical_at(model, eta + side * half) for side in (0, -1, 1))
+    return Curve(grid, typical, lower, upper, error, "mean" if _has_mean(model) else "median")
+
+
+def residuals_of(model: Regression, points: Floats) -> Floats:
+    """Of a line, plain ones. Else standard normal ones, from each value's place in its own
+    distribution (Dunn and Smyth, 1996); that of a count is spread over its probability."""
+    if isinstance(model, Linear):
+        return points[Y] - points[ETA]
+    y, family = points[Y], model.family
+    params = model.link.params(points[ETA], *model.params[model.n_coef :])
+    if model.sample.binding.exposure is not None:
+        family, params = family.for_rows(points[EXPOSURE], *params)
+    below, above = np.exp(family.logcdf(y, *params)), np.exp(family.logsf(y, *params))
+    if family.support.whole or family.support is LABELS:
+        part = np.exp(family.logpdf(y, *params)) * np.random.default_rng(0).random(len(y))
+        below, above = below - part, above + part
+    scores = np.where(below < above, special.ndtri(below), -special.ndtri(above))
+    return np.clip(scores, -38, 38)
