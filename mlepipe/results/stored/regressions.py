@@ -83,7 +83,13 @@ def plain_terms(ledger: Ledger, levels: Levels, names: Sequence[str]) -> Terms:
     return Terms(ledger.predictors, kinds, Design(tuple(factors), terms), intercept)
 
 
-def described(ledger: Ledger, terms: Terms, exposure: Hashable, ranges: bool = False, layout: Layout = UNGROUPED) -> Regression:
+def described(
+    ledger: Ledger,
+    terms: Terms,
+    exposure: Hashable,
+    ranges: bool = False,
+    layout: Layout = UNGROUPED,
+) -> Regression:
     """Before it has a solution."""
     keywords = {**ledger.options, **ledger.role_columns}
     for role in {"exposure", "trials"}.intersection(ledger.roles) if exposure is not None else ():
@@ -106,7 +112,9 @@ def solved(
     return estimates
 
 
-def read(document: Fields, ledger: Ledger, figures: Figures, layout: Layout) -> tuple[type[Fit], Estimates]:
+def read(
+    document: Fields, ledger: Ledger, figures: Figures, layout: Layout
+) -> tuple[type[Fit], Estimates]:
     if "design" in document:
         terms = designs.read(document["design"], ledger)
     else:
