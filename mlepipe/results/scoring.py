@@ -22,7 +22,7 @@ from mlepipe.sources.threads import map_in_order
 
 Function: TypeAlias = Literal["cdf", "sf", "logpdf"] | int  # a number is a component of a mixture
 Reader: TypeAlias = Callable[[int, int], np.ndarray]  # of the rows from one position to another
-_TASK, _PIECE = 1 << 18, 1 << 15  # keys are looked up for a task; a piece stays in cache
+_TASK, _PIECE = 1 << 19, 1 << 17  # shorter ones leave the threads queueing for the lock
 
 
 def scores(
@@ -36,11 +36,12 @@ def scores(
     """`groups` gives each row's place in the index of the fits. `size` is the column of the rows'
     exposures or trials, or one number for all."""
     length = int(source.shape()[0])
-    found, places = np.empty(length), places_of(parts)
-    parts = [part._replace(estimates=of_whole_column(part.estimates)) for part in parts]
-    models = [part.estimates.model for part in parts]
+    found, (part_at, group_at) = np.empty(length), places_of(parts)
+    fitted = [of_whole_column(part.estimates) for part in parts]
+    models = [estimates.model for estimates in fitted]
     with np.errstate(all="ignore"):
-        points = [p.estimates.model.distribution.is_point_mass(*p.estimates.params) for p in parts]
+        points = [each.model.distribution.is_point_mass(*each.params) for each in fitted]
+    is_all_first = not part_at[:-1].any()  # one model, and it has a fit for every group
     readers: dict[object, Reader] = {}
     for model in models:
         if _reading(model) not in readers:
@@ -55,14 +56,17 @@ def scores(
             last = min(first + step, stop)
             place, group = np.zeros((2, 1), np.intp)
             if rows is not None:  # what lies beyond the places has no fit
-                place, group = places.take(rows[first - start : last - start], axis=1, mode="clip")
+                own_rows = rows[first - start : last - start]
+                group = group_at.take(own_rows, mode="clip")
+                if not (is_all_first and group.min() >= 0):
+                    place = part_at.take(own_rows, mode="clip")
             values = {key: read(first, last) for key, read in readers.items()}
             sizes, out = read_sizes(first, last) if read_sizes else None, found[first:last]
             for which, own in _runs(place):
                 if which < 0:
                     out[own] = np.nan
                     continue
-                model, params = models[which], parts[which].estimates.params
+                model, params = models[which], fitted[which].params
                 x, sized = values[_reading(model)][own], None if sizes is None else sizes[own]
                 with np.errstate(all="ignore"):
                     out[own] = _at(
@@ -91,7 +95,7 @@ def _at(
     group: np.ndarray,
     size: Floats | None,
 ) -> Floats:
-    own: Sequence[Floats] = list(params.take(group, axis=1))
+    own: Sequence[Floats] = [values.take(group, mode="wrap") for values in params]
     if size is not None and family.row_size:
         family, own = family.for_rows(size, *own)
     if isinstance(function, int):

@@ -79,5 +79,13 @@ class GeneralizedPareto(WideDistribution):
     def is_unbounded(self, params: Floats, low: Floats, high: Floats) -> Mask:
         return params[1] < -0.99
 
+    def mean(self, scale: Floats, shape: Floats) -> Floats:
+        return self.threshold + scale / np.maximum(1 - shape, 0)
+
+    def excess(self, x: Floats, scale: Floats, shape: Floats) -> Floats:
+        start = np.maximum(x, self.threshold)
+        room = np.maximum(scale + shape * (start - self.threshold), 0) / np.maximum(1 - shape, 0)
+        return np.exp(self.logsf(start, scale, shape)) * room + (start - x)
+
     def scipy(self, stats: ModuleType, scale: float, shape: float) -> Frozen:
         return stats.genpareto(shape, self.threshold, scale)

@@ -1,6 +1,7 @@
 from types import ModuleType
 
 import numpy as np
+from scipy import special
 
 from mlepipe.arrays import Floats
 from mlepipe.distributions.base import Frozen
@@ -17,6 +18,11 @@ class Loglogistic(ShapeScale, LogisticLaw):
 
     def mean(self, shape: Floats, scale: Floats) -> Floats:
         return np.where(shape <= 1, np.inf, scale / np.sinc(1 / shape))
+
+    def excess(self, x: Floats, shape: Floats, scale: Floats) -> Floats:
+        above = np.exp(self.logsf(np.maximum(x, 0), shape, scale))
+        share = np.where(shape <= 1, 1.0, special.betainc(1 - 1 / shape, 1 / shape, above))
+        return self.mean(shape, scale) * share - np.minimum(x, 0)
 
     def scipy(self, stats: ModuleType, shape: float, scale: float) -> Frozen:
         return stats.fisk(shape, scale=scale)

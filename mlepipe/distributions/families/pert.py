@@ -37,5 +37,8 @@ class Pert(Peaked):
     def ppf(self, q: Floats, a: Floats, mode: Floats, b: Floats) -> Floats:
         return a + (b - a) * special.betaincinv(*_shapes(a, mode, b), q)
 
+    def mean(self, a: Floats, mode: Floats, b: Floats) -> Floats:
+        return a / 6 + mode / 1.5 + b / 6
+
     def scipy(self, stats: ModuleType, a: float, mode: float, b: float) -> Frozen:
         return stats.beta(*_shapes(a, mode, b), a, b - a)

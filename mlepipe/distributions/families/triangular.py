@@ -26,6 +26,7 @@ class Triangular(Peaked):
 
     parameters = (Parameter("a"), Parameter("mode", kinked=True), Parameter("b"))
     limits = ramps(2)
+    has_quick_ppf = True
 
     def logpdf(self, x: Floats, a: Floats, mode: Floats, b: Floats) -> Floats:
         height = np.fmin((x - a) / (mode - a), (b - x) / (b - mode))
@@ -43,6 +44,15 @@ class Triangular(Peaked):
         below, above = (mode - a) / width, (b - mode) / width
         rising, falling = a + width * np.sqrt(q * below), b - width * np.sqrt((1 - q) * above)
         return np.where(q < below, rising, falling)
+
+    def mean(self, a: Floats, mode: Floats, b: Floats) -> Floats:
+        return a / 3 + mode / 3 + b / 3
+
+    def excess(self, x: Floats, a: Floats, mode: Floats, b: Floats) -> Floats:
+        """Either tail is a triangle, whose centre lies a third of the way out."""
+        above = np.exp(self.logsf(x, a, mode, b)) * np.maximum(b - x, 0) / 3
+        below = np.exp(self.logcdf(x, a, mode, b)) * np.maximum(x - a, 0) / 3
+        return np.where(x < mode, self.mean(a, mode, b) - x + below, above)
 
     def scipy(self, stats: ModuleType, a: float, mode: float, b: float) -> Frozen:
         return stats.triang((mode - a) / (b - a), a, b - a)
