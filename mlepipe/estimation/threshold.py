@@ -22,6 +22,7 @@ from mlepipe.estimation.observations import Observations
 from mlepipe.estimation.questions import Mean, Probability, Quantile, Question, TailMean
 from mlepipe.estimation.rules import Rule
 from mlepipe.sources.sample import Sample
+from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.extent import EXTENT
 from mlepipe.statistics.sums import Sums
@@ -30,7 +31,7 @@ ALL_ROWS = "all_rows"  # among a model's `refined` figures; NaN where the share 
 
 
 @dataclass(frozen=True)
-class _Across:
+class Across:
     """The rows that may lie on either side of the threshold."""
 
     observations: Observations
@@ -61,17 +62,31 @@ class ThresholdLikelihood(WideLikelihood):
             sample = sample.rebound(threshold=self.threshold)
         super().__init__(distribution, sample, fixed)
 
+    @property
+    def column(self) -> Sample:
+        """With the rows under the threshold too."""
+        return self.sample.rows.rebound(threshold=None)
+
+    @property
+    def _across(self) -> Across:
+        return Across(Observations(self.column.binding, REALS), self.threshold)
+
+    def column_statistics(self) -> list[Statistic]:
+        return [EXTENT] if self.sample.binding.is_complete else [EXTENT, Sums(self._across)]
+
+    def column_rules(self) -> list[Rule]:
+        text = f"that may lie on either side of the threshold, {self.threshold:g}"
+        rule = Rule(self._across.bounded, text, "Choose a threshold that no range spans.")
+        return [] if self.sample.binding.is_complete else [rule]
+
     def screen(self) -> None:
-        column = self.sample.rows.rebound(threshold=None)
-        extent, across = (
-            column[EXTENT],
-            _Across(Observations(column.binding, REALS), self.threshold),
+        column = self.column
+        extent, *across = (column[each] for each in self.column_statistics())
+        self.missing = extent.missing
+        self.refined[ALL_ROWS] = (
+            np.where(across[0][0] > 0, np.nan, extent.n) if across else extent.n
         )
-        self.missing, self.refined[ALL_ROWS] = extent.missing, extent.n
-        if not column.binding.is_complete:
-            self.refined[ALL_ROWS] = np.where(column[Sums(across)][0] > 0, np.nan, extent.n)
-            text = f"that may lie on either side of the threshold, {self.threshold:g}"
-            rule = Rule(across.bounded, text, "Choose a threshold that no range spans.")
+        for rule in self.column_rules():
             for group, error in screening.breaches(column, rule).items():
                 self.fail_one(group, error)
         for n in np.unique(self.n[self.n < self.least_rows()]):

@@ -13,6 +13,7 @@ from mlepipe.estimation import soundness
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results.fit import Fit
+from mlepipe.results.foreign import takes_polars
 from mlepipe.results.parts import Part
 from mlepipe.results.plots import PlotKind
 from mlepipe.results.questions import Questions
@@ -92,6 +93,7 @@ class DistributionFit(Fit, Questions):
     def cdf(self, x: float, *, exposure: Size = None, trials: Size = None) -> float: ...
     @overload
     def cdf(self, x: ArrayLike, *, exposure: Size = None, trials: Size = None) -> Floats: ...
+    @takes_polars
     def cdf(self, x: Any, *, exposure: Size = None, trials: Size = None) -> Any:
         """P(X ≤ x): of numbers, a Series, or a frame that holds the fitted column."""
         return self._scored("cdf", x, exposure=exposure, trials=trials)
@@ -102,6 +104,7 @@ class DistributionFit(Fit, Questions):
     def sf(self, x: float, *, exposure: Size = None, trials: Size = None) -> float: ...
     @overload
     def sf(self, x: ArrayLike, *, exposure: Size = None, trials: Size = None) -> Floats: ...
+    @takes_polars
     def sf(self, x: Any, *, exposure: Size = None, trials: Size = None) -> Any:
         """P(X > x), of whatever `cdf` takes: `df.assign(tail=fit.sf)`."""
         return self._scored("sf", x, exposure=exposure, trials=trials)
@@ -112,6 +115,7 @@ class DistributionFit(Fit, Questions):
     def logpdf(self, x: float, *, exposure: Size = None, trials: Size = None) -> float: ...
     @overload
     def logpdf(self, x: ArrayLike, *, exposure: Size = None, trials: Size = None) -> Floats: ...
+    @takes_polars
     def logpdf(self, x: Any, *, exposure: Size = None, trials: Size = None) -> Any:
         """The log of the density, or of a count's or label's probability. Takes what `cdf` does."""
         return self._scored("logpdf", x, exposure=exposure, trials=trials)

@@ -1,7 +1,7 @@
 """The result of fitting one model to one column."""
 
 import html
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -14,6 +14,7 @@ from mlepipe.errors import MleError
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.model import Model
 from mlepipe.results import tables
+from mlepipe.results.foreign import columns_of
 from mlepipe.results.stored.approximation import NormalApproximation
 
 if TYPE_CHECKING:
@@ -87,6 +88,9 @@ class Fit:
             {f"_{name}": value for name, value in known.items() if value is not None}
         )
         return fit
+
+    def _columns_read(self) -> list[Hashable]:
+        return columns_of(self._estimates)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -16,6 +16,7 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
+from mlepipe.results.foreign import columns_of, takes_polars
 from mlepipe.results.parts import Part, places_of
 from mlepipe.results.plots import PlotKind
 from mlepipe.results.questions import Questions
@@ -306,6 +307,7 @@ class Fits(Questions, Mapping[Hashable, Fit]):
             return table
         return table[self.params.notna().to_numpy().ravel()]  # each has its own family's
 
+    @takes_polars
     def cdf(self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None) -> Any:
         """P(X ≤ x) for each row of a frame under its own group's fit; NaN without one.
 
@@ -314,10 +316,12 @@ class Fits(Questions, Mapping[Hashable, Fit]):
         """
         return self._scored("cdf", x, by, exposure=exposure, trials=trials)
 
+    @takes_polars
     def sf(self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None) -> Any:
         """P(X > x), of whatever `cdf` takes: `df.assign(tail=fits.sf)`."""
         return self._scored("sf", x, by, exposure=exposure, trials=trials)
 
+    @takes_polars
     def logpdf(self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None) -> Any:
         """The log of the density, or of a count's or label's probability. Takes what `cdf` does."""
         return self._scored("logpdf", x, by, exposure=exposure, trials=trials)
@@ -359,6 +363,10 @@ class Fits(Questions, Mapping[Hashable, Fit]):
             by_column[column] = scored_rows(function, within, rows, column, sizes, grouped)
         return pd.DataFrame(by_column)
 
+    def _columns_read(self) -> list[Key]:
+        own = (name for part in self._parts for name in columns_of(part.estimates))
+        return [*own, *self._by, *(self._name if isinstance(self._name, Columns) else [self._name])]
+
     def _places_of_rows(self, index: pd.Index, by: Key, rows: FrameSource) -> Reader:
         if by is not None:
             given = keys_in(by, rows)
@@ -383,6 +391,7 @@ class Fits(Questions, Mapping[Hashable, Fit]):
             return list(self._index.names)
         return self._parts[0].estimates.model.sample.rows.layout.reusable_keys()
 
+    @takes_polars
     def predict(self, frame: pd.DataFrame, *, by: Key = None) -> pd.Series:
         """Each row's expected response under its own group's regression; NaN without one."""
         if not hasattr(self._kind, "predict"):

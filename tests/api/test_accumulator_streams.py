@@ -102,7 +102,8 @@ def test_questions_need_no_rows(lives):
     assert fit.family == "weibull" and fit.verdict == "fits well"
     assert_close(fit, expected)
     pd.testing.assert_frame_equal(fit.conf_int(), expected.conf_int(), rtol=1e-7)
-    pd.testing.assert_frame_equal(fit.quantile(0.1), expected.quantile(0.1), rtol=1e-7)
+    b10 = (each.quantile(0.1).drop(columns="observed") for each in (fit, expected))
+    pd.testing.assert_frame_equal(*b10, rtol=1e-7)
     assert fit.loglik_at(shape=5) == pytest.approx(expected.loglik_at(shape=5), rel=1e-9)
 
 
@@ -126,6 +127,26 @@ def test_likelihoods_that_vary_quickly_somewhere(family, options, draw):
     rows = pd.DataFrame({"x": draw(np.random.default_rng(7))})
     total = sum(Accumulator(family, **options).update(piece) for piece in chunks(rows["x"], 45_000))
     assert_close(total.fit(), rows.mle.fit("x", family, **options), 1e-3)
+
+
+@pytest.mark.parametrize("roles", [{}, {"event": "seen", "by": "host"}], ids=["plain", "censored"])
+def test_a_threshold_counts_the_rows_below_it(roles):
+    rng = np.random.default_rng(11)
+    x = np.where(rng.random(N) < 0.01, np.nan, 10 * rng.pareto(5, N) - 1)
+    rows = pd.DataFrame({"x": x.clip(max=30), "seen": ~(x > 30), "host": rng.integers(2, size=N)})
+    total = sum(
+        Accumulator("generalized_pareto", threshold=0.5).update(
+            piece["x"], **{role: piece[name] for role, name in roles.items()}
+        )
+        for piece in (rows[:1], *chunks(rows[1:], 50_000))
+    )
+    found = Accumulator.from_json(total.to_json()).fit()
+    expected = rows.mle.generalized_pareto("x", threshold=0.5, **roles)
+    assert_same(found, expected)
+    levels = [fit.return_level(1000) for fit in (found, expected)]
+    pd.testing.assert_frame_equal(*levels, rtol=1e-6)
+    with pytest.raises(DataError, match="needs the rows"):
+        Accumulator("auto").update(x).fit("generalized_pareto", threshold=0.5)
 
 
 def test_a_shift_in_each_group():

@@ -73,6 +73,28 @@ def test_a_table_joins_its_frame_again(keys):
     assert (joined["rate"] * joined["x"]).to_list() == [1, 1, 1]
 
 
+@pytest.mark.parametrize("stored", [False, True])
+def test_rows_are_scored_in_their_own_kind(frame, table, stored):
+    def kept(fit):
+        return mlepipe.from_json(fit.to_json()) if stored else fit
+
+    table = table.with_columns(unused=pl.concat_list("real"))
+    fit, fits = kept(table.mle.gamma("positive")), table.mle.gamma("positive", by="region")
+    line = kept(table.mle.linear(["years", "label"], "real"))
+    rate = kept(table.mle.poisson("counts", exposure="years"))
+    for member in (fit.sf, fits.cdf, rate.logpdf, line.predict):
+        expected = pytest.approx(member(frame).to_numpy(), nan_ok=True)
+        for rows in (table, table.lazy(), table.to_arrow()):
+            assert isinstance(found := member(rows), pl.Series) and found.to_numpy() == expected
+        assert table.select(member(pl.struct(pl.all()))).to_series().to_numpy() == expected
+    assert fit.sf(x=table["positive"]).equals(fit.sf(table))
+    assert fit.sf(table).null_count() == table["positive"].null_count()
+    assert fits.sf(table["positive"], by=table["region"]).equals(fits.sf(table))
+    assert line.predict_interval(table).columns == ["estimate", "lower", "upper"]
+    with pytest.raises(KeyError, match="region"):
+        fits.sf(table.drop("region"))
+
+
 def test_wrong_calls(table):
     with pytest.raises(AttributeError, match="no method 'gama'"):
         table.mle.gama("positive")

@@ -121,6 +121,9 @@ class KeptSource(StoredSource):
         ]
 
     def _state(self, request: Request) -> Any:
-        if (sketch := self._kept.sketch) is None or isinstance(request[1], Offenders):
+        (binding, statistic), sketch = request, self._kept.sketch
+        if sketch is None or isinstance(statistic, Offenders):
             return super()._state(request)
-        return sketches.whole(sketch) if isinstance(request[1], Sketch) else self.refuse()
+        if binding.threshold != self._ledger.options.get("threshold"):
+            return super()._state(request) if self._ledger.states else self.refuse()
+        return sketches.whole(sketch) if isinstance(statistic, Sketch) else self.refuse()

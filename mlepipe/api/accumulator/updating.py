@@ -22,7 +22,8 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.model import Model
 from mlepipe.estimation.observations import Observations
 from mlepipe.estimation.standard_terms import LAWS
-from mlepipe.results.stored.ledger import VALUES, Ledger
+from mlepipe.estimation.threshold import ThresholdLikelihood
+from mlepipe.results.stored.ledger import VALUES, Ledger, known_states
 from mlepipe.sources.base import Kind, Source
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.extent import EXTENT
@@ -55,8 +56,6 @@ def keepable_model(state: State) -> Model | None:
         return model
     if not isinstance(model, Likelihood):
         raise cannot_keep(f"{model.name} with degree= or robust=", "it reads the rows twice")
-    if model.sample.binding.threshold is not None:
-        raise cannot_keep("threshold=", "it would have to count the rows below it apart")
     if model.needs_rows:
         raise cannot_keep(model.name, "its estimates rest on single rows, as a median does")
     if model.sample.binding.exposure is not None:
@@ -75,7 +74,9 @@ def updated(held: State, batch: Batch) -> State:
         return _with_labels(state, batch)
     if model is not None and model.one_pass:
         return _with_statistics(state, batch.rows, batch.weights, lambda: _part(state, batch))
-    if ledger.states:
+    if isinstance(model, ThresholdLikelihood):
+        state = _with_column(state, _column_of(state, batch))
+    elif ledger.states:
         raise DataError(
             f"Column {ledger.name!r} now has ranges such as '<0.5', but of the exact values so far "
             f"only what {ledger.family} needed was kept. Start with Accumulator('auto'), whose "
@@ -111,7 +112,7 @@ def added(first: State, second: State) -> State:
             f"kept enough for those. Use Accumulator('auto'), and its fit({ledger.family!r})."
         )
     if second.sketch is not None:
-        return _with_sketch(first, second.sketch)
+        return _with_sketch(_with_column(first, second.ledger.states), second.sketch)
     if ledger.family == AUTO:
         return _with_counts(first, second.ledger.states["levels"])
     later = KeptSource(second)
@@ -166,10 +167,40 @@ def require_whole(state: State) -> None:
     model = keepable_model(state)
     if model is not None and model.one_pass and not state.is_new:
         estimate(model)
+    elif isinstance(model, ThresholdLikelihood) and not state.is_new:
+        model.column.request([(model.column.binding, s) for s in model.column_statistics()], False)
     elif set(state.ledger.states) - ({"levels"} if model is None else set()):
         raise ValueError(f"{state.ledger.family} has no use for its statistics")
-    if state.ledger.states and state.sketch is not None:
-        raise ValueError("it has both statistics and a sketch")
+    needs_sketch = not (model.one_pass if model else state.ledger.states)
+    if not state.is_new and needs_sketch != (state.sketch is not None):
+        raise ValueError("it lacks its sketch" if needs_sketch else "it has no use for its sketch")
+
+
+# Above a threshold, the sketch has only those rows, and the ledger counts them all.
+
+
+def _column_of(state: State, batch: Batch) -> dict[str, Any]:
+    model = _part(state, batch)
+    assert isinstance(model, ThresholdLikelihood)
+    model.requests()  # a column of the wrong kind is refused before it is read
+    column = model.column
+    column.name = state.ledger.name
+    _require(
+        column,
+        [
+            *model.column_rules(),
+            rules.possible(Observations(column.binding, REALS), REALS, model.name),
+        ],
+    )
+    column.request(requests := [(column.binding, s) for s in model.column_statistics()], False)
+    return known_states(column, requests)
+
+
+def _with_column(state: State, later: Mapping[str, Any]) -> State:
+    states = dict(later)
+    for name, held in state.ledger.states.items():
+        states[name] = EXTENT.merge(held, later[name]) if name == "extent" else held + later[name]
+    return replace(state, ledger=replace(state.ledger, states=states))
 
 
 # The automatic choice of labels.

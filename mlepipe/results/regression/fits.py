@@ -9,6 +9,7 @@ import pandas as pd
 from mlepipe.estimation.regression.linear import Linear
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
+from mlepipe.results.foreign import takes_polars
 from mlepipe.results.regression import prediction
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ class RegressionFit(Fit):
             params[model.names[model.n_coef - 1]] = params.pop("slope")
         return super().loglik_at(**params)
 
+    @takes_polars
     def predict(self, frame: Any) -> pd.Series:
         """The expected response for each row of `frame`; NaN where a predictor is missing.
 
@@ -122,6 +124,7 @@ class LinearFit(RegressionFit):
         """The share of the variance explained; of the sum of squares without an intercept."""
         return float(self._model.extra_columns()["r2"][0])
 
+    @takes_polars
     def predict_interval(self, frame: Any, level: float = DEFAULT_LEVEL) -> pd.DataFrame:
         """`estimate`, `lower` and `upper` for one new observation at each row of `frame`."""
         model, level = self._model, checked_level(level)

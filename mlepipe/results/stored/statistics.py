@@ -12,6 +12,7 @@ from mlepipe.estimation.exact.beta import COMPLEMENT_MOMENTS
 from mlepipe.estimation.exact.binomial import BinomialTerms
 from mlepipe.estimation.exact.counts import POISSON_SUMS
 from mlepipe.estimation.exact.zero_adjusted import OBSERVED_ZEROS
+from mlepipe.estimation.threshold import Across
 from mlepipe.results.stored.labels import read_labels, write_labels
 from mlepipe.results.stored.packing import UNGROUPED, Layout
 from mlepipe.results.stored.strict import Fields
@@ -51,6 +52,7 @@ _FIELDS = {
     "count_sums": ("total", "loglik_constant", "exposure"),  # the last only with an exposure
     "binomial_sums": ("successes", "trials", "loglik_constant", "above_trials"),
     "events": ("n",),
+    "across_threshold": ("n",),
     "observed_zeros": ("n",),
 }
 
@@ -64,6 +66,8 @@ def name_of(request: Request) -> str | None:
         return "cross_products"
     if isinstance(getattr(statistic, "terms", None), BinomialTerms):
         return "binomial_sums"
+    if isinstance(getattr(statistic, "terms", None), Across):
+        return "across_threshold"
     name = _NAMES.get(unfused(statistic))
     return name and _NONZERO * binding.without_zeros + name
 
