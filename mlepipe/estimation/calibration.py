@@ -36,7 +36,10 @@ def root_shift(
     log_q += _log_prior(model.distribution, best, free) - _log_prior(
         model.distribution, point, free
     )
-    return np.clip((np.log(root) - log_q) / root, -LARGEST_SHIFT, LARGEST_SHIFT)
+    shift = np.clip((np.log(root) - log_q) / root, -LARGEST_SHIFT, LARGEST_SHIFT)
+    # On a likelihood with kinks, a search ends only near the profile.
+    is_near = np.hypot.reduce(section.gradient, axis=0) < 0.5 * abs(steepness)
+    return np.where(is_near & (root > 0.05), shift, np.nan)
 
 
 def _log_volume(score: Score, free: Mask) -> Floats:

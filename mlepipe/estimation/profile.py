@@ -211,13 +211,10 @@ class Profile:
                 break
             target = self._target(False, shift)
             point, arrived = self._to_contour(quantity, sign, point, free, target, known)
-            point, known = np.where(arrived, point, np.nan), None
             latest = root_shift(model, quantity, best, self._measured_peak, point, free)
-            shift, guess = (
-                np.where(np.isnan(latest), shift, latest),
-                np.where(arrived, point, guess),
-            )
-            point = np.where(abs(latest) > 0.25, point, np.nan)
+            shift, known = np.where(np.isnan(latest), shift, latest), None
+            guess = np.where(arrived, point, guess)
+            point = np.where(arrived & (abs(latest) > 0.25), point, np.nan)
         return shift, guess
 
     def _is_singular_nearby(self, quantity: Quantity) -> Mask:

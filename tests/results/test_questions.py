@@ -37,7 +37,8 @@ def test_means_and_excesses_are_scipys(name):
     else:
         ends = np.append(x, dist.ppf(1.0))
         parts = [integrate.quad(dist.sf, *ends[i : i + 2], epsabs=1e-11)[0] for i in (0, 1)]
-        beyond, mean = [sum(parts), parts[1]], dist.mean()
+        below = integrate.quad(dist.cdf, dist.ppf(0.0), x[0], epsabs=1e-11)[0]
+        beyond, mean = [sum(parts), parts[1]], x[0] + sum(parts) - below
     assert family.mean(*params) == approx(mean, rel=1e-7)
     assert family.excess(x, *params) == approx(beyond, rel=1e-6, abs=1e-12)
     if family.support.text != "labels":  # the general way, where a family has a formula too
