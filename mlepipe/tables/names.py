@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from mlepipe.tables.words import NAME_PHRASES
 
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_HUMP = re.compile(
+    r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})(?!(?<=\bN)D)|(?<=\bND)(?=[a-z])"
+)
 _WORD = re.compile(r"[^\W\d_]+|\d+|[#%<]")
 _REMARK = re.compile(r"(?<=\S) ?[(\[].*")
 _LONGEST_PHRASE = 3

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mlepipe.selection.kinds import HIGHEST_RATING
 from mlepipe.selection.roles.evidence import NoSample, Specified
 from mlepipe.selection.roles.excerpt import ColumnExcerpt, Excerpt
 from mlepipe.tables.specification import MOST_ROWS, spec_row, specification_of, suits
@@ -15,15 +16,47 @@ _MOSTLY = 0.8
 _GLANCE = 64  # rows that show most columns to go up and down
 _YEARS = 1000, 2200
 _LAST_DAY = 366
+_MOST_LEVELS = 8
 
 
-def axes(table: Excerpt) -> Iterator[NoSample]:
+def axes(table: Excerpt, has_lives: bool) -> Iterator[NoSample]:
     has_latitude = any("lat" in word for c in table.named("coordinate") for word in c.name.words)
     for column in table.numeric:
         if not column.has_ranges and (
             why := _by_name(column, has_latitude) or _by_shape(table, column)
         ):
             yield NoSample(column, why)
+        elif not column.has_ranges and _is_factor(table, column, has_lives):
+            yield NoSample(column, "settings: a few round levels, each used over and over")
+
+
+def _is_factor(table: Excerpt, column: ColumnExcerpt, has_lives: bool) -> bool:
+    """As the temperatures of a test are. Ratings, small counts and coarse readings are not."""
+    x = column.numbers
+    if len(set(x[:_GLANCE].tolist())) > _MOST_LEVELS:
+        return False
+    levels, times = np.unique(x, return_counts=True)
+    is_small = column.holds_counts and levels[-1] <= HIGHEST_RATING
+    if is_small or not 1 < len(levels) <= min(_MOST_LEVELS, len(x) / 3) or times.min() < 2:
+        return False
+    is_round = all(level % 5 == 0 or float(f"{level:.2g}") == level for level in levels.tolist())
+    is_balanced, is_sorted = np.ptp(times) == 0, np.count_nonzero(np.diff(x)) == len(levels) - 1
+    is_scale = np.allclose(np.diff(levels), levels[-1] - levels[-2]) and not is_balanced
+    if has_lives:
+        is_planned = not (is_scale and len(levels) > _LEAST_STEPS)
+    else:
+        is_planned = len(levels) > 2 and (is_balanced or (is_sorted and not is_scale))
+    responses = (c for c in table.around(column) if c.is_numeric and not c.is_key)
+    return is_round and is_planned and any(len(c.distinct) > 2 * len(levels) for c in responses)
+
+
+def _is_numbering(column: ColumnExcerpt) -> bool:
+    """Such as 1, 1, 2, 2, 3, 3 under "run"."""
+    name, x = column.name, column.numbers
+    if not (name.has("position") and name.is_only("position", "numbered") and column.holds_counts):
+        return False
+    times = np.unique(x, return_counts=True)[1]
+    return bool(2 <= np.ptp(x) < len(times) < len(x) and np.ptp(times) <= 1)
 
 
 def specification_among_rows(table: Excerpt) -> Iterator[NoSample]:
@@ -69,6 +102,8 @@ def _by_name(column: ColumnExcerpt, has_latitude: bool) -> str:
     is_part = name.is_only("calendar", "year", "numbered") and name.has("calendar", "year")
     if is_part and column.holds_counts and x.max() <= _LAST_DAY:
         return "a time axis: parts of a date"
+    if _is_numbering(column):
+        return "the numbers of samples or runs"
     if name.is_only("lab_setting") or name.has("setting"):
         return "settings"
     if name.has("rank") and _rises_or_falls(x):

@@ -67,6 +67,13 @@ def _of_ends(
     is_tiling = bool(len(lower.x) > 2 and np.mean(upper.x[:-1] == lower.x[1:]) > 0.8)
     has_counts |= is_tiling and len(others) == 1 and others[0].holds_counts
     is_open = bool((np.isfinite(lower.x) != np.isfinite(upper.x)).any())
+    # Some values are exact, or below a limit, and others not.
+    is_open |= (
+        bool(np.mean((lower.x == upper.x) | (lower.x == 0)) >= 2 * _STRAY_SHARE)
+        and not is_tiling
+        and is_inspected
+    )
+    others = [c for c in others if not c.name.has("lower", "upper")]
     between = [c for c in others if _never_under(c, lower) and _never_under(upper, c)]
     if between and not has_counts and not has_event:
         if is_inspected:

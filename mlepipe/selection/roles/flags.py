@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ class _Shape(NamedTuple):
     are_limits: bool = False  # low and repeated, or empty, as detection limits are
     lie_high: bool = False
     outlast: bool = False  # they, and hardly any others, pile up on the largest value
+    are_blank: bool = False
 
     @classmethod
     def of(cls, value: ColumnExcerpt, flagged: Mask) -> "_Shape":
@@ -41,7 +43,7 @@ class _Shape(NamedTuple):
         if not len(others):
             return cls()
         if 2 * len(ours) < flagged.sum() and 2 * len(others) > (~flagged).sum():
-            return cls(are_limits=True)
+            return cls(are_limits=True, are_blank=True)
         if not len(ours):
             return cls()
         others = np.sort(others)
@@ -211,15 +213,16 @@ class FlagDetector:
             return False
         durations = self._free_durations
         others = [column for column in self._candidates(flag) if column not in durations]
+        if any(column.name.has("life") for column in durations):
+            return False
         are_dates = all(column.name.is_only("calendar") for column in durations)
-        has_lives = any(column.name.has("life") for column in durations)
         return any(
             are_dates
-            or (flag.shape(c).are_limits and len(c.distinct) > _PILE + 1)
+            or ("unit" in c.name.every | c.name.remark and not c.name.has("measure"))
             or (
-                "unit" in c.name.every | c.name.remark
-                and not has_lives
-                and not c.name.has("measure")
+                flag.shape(c).are_limits
+                and not flag.shape(c).are_blank
+                and len(c.distinct) > _PILE + 1
             )
             for c in others
         )
@@ -244,6 +247,14 @@ class FlagDetector:
                 yield from (flag.doubt(value, why, Side.ABOVE) for value in lives)
             return
         nearest = min(durations, key=lambda value: abs(value.place - column.place + 0.25))
+        if flag.meaning.is_sure and all(flag.shape(value).are_blank for value in durations):
+            why = f"{column.title!r} may say which of these values are complete"
+            others = (
+                c for c in self._pairing.table.around(column) if is_value(c) and c not in durations
+            )
+            yield from (
+                flag.doubt(c, why, Side.ABOVE, is_exclusive=True) for c in islice(others, 1)
+            )
         for value in durations:
             if value is nearest or (is_bare_duration(value) and len(self._flags) == 1):
                 yield self._of_duration(flag, value)
@@ -253,6 +264,9 @@ class FlagDetector:
 
     def _of_duration(self, flag: _Flag, value: ColumnExcerpt) -> Link | Doubt:
         meaning, title = flag.meaning, flag.column.title
+        if meaning.is_sure and flag.shape(value).are_blank:
+            why = f"the rows that {title!r} calls censored have no value, so a fit would be biased"
+            return Doubt(value, flag.column, why, [])
         keys = sorted(set(flag.column.labels) - {""})
         piled = [key for key in keys if flag.shape(value, frozenset([key])).outlast]
         if not meaning.is_sure:
@@ -344,9 +358,10 @@ class FlagDetector:
 
     def _of_stranger(self, flag: _Flag, values: list[ColumnExcerpt]) -> Iterator[Doubt]:
         """The flag names a column that is not there, or is there under another name."""
-        why = f"{flag.column.title!r} names no column, but seems to mark its non-detects"
+        why = f"{flag.column.title!r} names no column, but may mark its non-detects"
         for value in values:
-            if flag.shape(value).are_limits:
+            is_alone = flag.meaning.is_plain and len(self._pairing.values) == 1
+            if is_alone or flag.shape(value).are_limits:
                 yield flag.doubt(value, why, Side.BELOW, is_exclusive=True)
 
     @cached_property

@@ -12,6 +12,7 @@ FLAG_WORDS = (
     *("event", "running", "capped", "censored", "censoring", "status", "nondetect", "detect"),
     *("qualifier", "flag", "cause"),
 )
+_SHORTEST_STEM = 3
 _TIME_WORDS = ("time", "time_unit", "life")
 _GENERAL_WORDS = (*FLAG_WORDS, *_TIME_WORDS, "result", "unit", "detection_limit")
 _NO_VALUES = ("detection_limit", "lab_setting", "coordinate", "deductible", "frequency", "entry")
@@ -83,11 +84,16 @@ class Pairing:
             parts = (p for n in range(len(subject)) for p in (subject[: n + 1], subject[n:]))
             for part in dict.fromkeys(parts):
                 found[part].append(column)
+        for column in self.values:  # DielCen is the flag of Dieldrin
+            for word in subject_of(column)[:1]:
+                for size in range(_SHORTEST_STEM, len(word)):
+                    found[(word[:size],)].append(column)
         return found
 
     def named_by(self, companion: ColumnExcerpt) -> ColumnExcerpt | None:
         subject = subject_of(companion)
         found = [c for c in self._by_subject.get(subject, ())[:REACH] if c is not companion]
+        found = [c for c in found if subject_of(c) == subject] or found
         fewest = [c for c in found if len(subject_of(c)) == len(subject_of(found[0]))]
         return min(fewest, key=lambda c: abs(c.place - companion.place + 0.25), default=None)
 
@@ -102,6 +108,7 @@ class Pairing:
             names_duration(name)
             or name.is_only("time_unit")
             or _is_t(name)
+            or name.words in (("lower",), ("from",))
             or (name.is_only("stop", "age") and name.has("stop"))
         )
         is_timed = column.sample is not None and column.sample.unit is not None

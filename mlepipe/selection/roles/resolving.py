@@ -98,7 +98,7 @@ def assign_roles(table: Excerpt, said: Instructions) -> dict[Hashable, ColumnRol
         resolver.weigh(counts.row_sizes(table, resolver.taken()))
         if not resolver.having("event", "exposure", TRIALS, "weights"):
             resolver.weigh(counts.frequencies(table, resolver.having("upper"), resolver.taken()))
-        resolver.weigh(axes.axes(table))
+        resolver.weigh(axes.axes(table, has_lives=bool(resolver.having("event"))))
         resolver.weigh(axes.specification_in_columns(table))
     return resolver.roles
 
@@ -173,19 +173,21 @@ class _Resolver:
             or not _takes(self._said.families.get(link.value.label), link.role)
         ):
             return
-        if link.role == "upper" and link.value not in self._given:  # the ends say it better
-            value.links.pop("left_censored", None)
+        if link.role == "upper" and link.value not in self._given:
+            _drop_needless_flag(value, link.companion)
         self._add(link)
 
     def _hand_over(self, upper: ColumnRole, lower: ColumnRole) -> None:
         """An interval has the name of its first column, and so takes the event of its second."""
         if upper.column not in self._given and not upper.is_as_is:
             lower.links["event"] = upper.links.pop("event")._replace(value=lower.column)
-            upper.links.pop("left_censored", None)
+            if "left_censored" in upper.links:
+                below = upper.links.pop("left_censored")
+                lower.links["left_censored"] = below._replace(value=lower.column)
 
     def _doubt(self, doubt: Doubt) -> None:
         value, about = self.roles[doubt.value.label], self.roles[doubt.about.label]
-        asked = {choice.role for choice in doubt.choices}
+        asked = {choice.role for choice in doubt.choices} or {"event"}
         asked |= _CENSORING if asked & _CENSORING else set()
         is_settled = (doubt.value in self._given and not asked.isdisjoint(value.links)) or (
             doubt.is_exclusive and doubt.about in self._explained
@@ -198,6 +200,15 @@ class _Resolver:
         is_wanted = role.is_as_is or role.links or role.window or role.doubt
         if not is_wanted and found.column.label not in self._said.families:
             role.no_sample = role.no_sample or found.why
+
+
+def _drop_needless_flag(lower: ColumnRole, upper: ColumnExcerpt) -> None:
+    """A row marked "left" has equal ends, or else a range from 0, which says it already."""
+    link = lower.links.get("left_censored")
+    if link and isinstance(link.reading, Among):
+        marked = link.companion.rows_with(link.reading.labels)
+        if (lower.column.x < upper.x)[marked].any():
+            del lower.links["left_censored"]
 
 
 def _takes(family: str | None, role: str) -> bool:

@@ -43,7 +43,7 @@ def why_not_fitted(role: ColumnRole, in_python: bool) -> str:
     choices = [
         f"{choice.when}, use {_option(doubt, choice, in_python)}" for choice in doubt.choices
     ]
-    return f"{doubt.why}: {'; '.join(choices)}; to take the cells at face value, use {as_is}"
+    return f"{doubt.why}: " + "; ".join([*choices, f"to take the cells at face value, use {as_is}"])
 
 
 def _option(doubt: Doubt, choice: Choice, in_python: bool) -> str:
@@ -67,7 +67,7 @@ def what_was_understood(
     counted = {
         "failed" if is_life else "exact": exact,
         "below a limit": below,
-        "in a range": between,
+        "failed within a range" if is_life else "in a range": between,
         "still running"
         if is_life
         else "at the limit"

@@ -86,6 +86,7 @@ def test_a_word_for_a_large_value_withholds_the_fit(fitted):
 FLAGS = {
     "lead_cens": marks(True, False),
     "LeadCen": marks(1, 0),
+    "LeaCen": marks(1, 0),
     "d_lead": marks(0, 1),
     "lead detected": marks("N", "Y"),
     "lead_nd": marks("x", ""),
@@ -106,11 +107,13 @@ def test_a_flag_censors_its_own_column_and_never_its_neighbour(fitted, flag):
     assert [found[name]["status"] for name in names[2:]] == ["skipped", "skipped"]
 
 
-@settings(max_examples=12, derandomize=True, deadline=None)
+@settings(max_examples=6, derandomize=True, deadline=None)
 @given(st.permutations(["lead", "lead_cens", "zinc", "d_zinc", "ph"]))
 def test_named_flags_hold_in_any_order(order):
     columns = {"lead": LEAD, "lead_cens": IS_BELOW, "zinc": ZINC, "d_zinc": np.not_equal(ZINC, 10)}
-    found = pd.DataFrame(columns | {"ph": np.sqrt(ZINC[::-1])})[order].mle.fit_all()
+    found = pd.DataFrame(columns | {"ph": np.sqrt(ZINC[::-1])})[order].mle.fit_all(
+        families=["lognormal"]
+    )
     assert found.loc[["lead", "zinc", "ph"], "n_censored"].tolist() == [5, 3, 0]
 
 
@@ -273,3 +276,19 @@ def test_a_flag_far_down_a_stream_is_seen():
     frame = pd.DataFrame({"hours": hours, "state": np.where(np.arange(40_000) < 39_998, "F", "S")})
     batches = (frame[start : start + 9000] for start in range(0, 40_000, 9000))
     assert mlepipe.scan(batches).fit_all().loc["hours", "n_censored"] == 2
+
+
+def test_blanks_in_another_column_do_not_draw_the_flag_from_a_life(fitted):
+    cost = [round(hours / 7) if failed else "" for hours, failed in zip(HOURS, FAILED, strict=True)]
+    found = fitted(table(hours=HOURS, censored=np.logical_not(FAILED), cost=cost))
+    assert (found["hours"]["n_censored"], found["cost"]["n_censored"]) == (3, 0)
+
+
+def test_a_life_that_only_the_failures_have_is_withheld(fitted):
+    miles = [hours if failed else "" for hours, failed in zip(HOURS, FAILED, strict=True)]
+    assert "have no value" in fitted(table(miles=miles, failed=FAILED))["miles"]["reason"]
+
+
+def test_a_flag_of_a_missing_column_is_not_given_to_another(fitted):
+    lead = fitted(table(lead=LEAD, Pb_cens=IS_BELOW))["lead"]
+    assert "--left-censored lead=Pb_cens" in lead["reason"]

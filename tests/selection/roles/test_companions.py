@@ -234,3 +234,17 @@ def test_families_with_a_form_or_a_threshold(fitted, family, name):
     record = fitted(table(x=x), "--family", f"x={family}")["x"]
     assert name in record["params"]
     assert record["n"] == ((x > 10).sum() if ":" in family else 80)
+
+
+@pytest.mark.parametrize("first", [0, 1000])
+def test_ends_beside_the_words_left_and_right(fitted, first):
+    ends = [first, 1000, 2500, 5000, 10000], [1000, 2500, 5000, 10000, 10000]
+    kinds = ["Left", "Interval", "Interval", "Interval", "Right"]
+    text = table(lower=ends[0], upper=ends[1], event=kinds, count=CLAIMS)
+    assert fitted(text, "--family", "lower=lognormal")["lower"]["params"] == OF_CLASSES
+
+
+def test_pairs_of_ends_with_non_detects_among_them(fitted):
+    low, high = [0, 0, 14, 31, 0, 22, 85], [12, 12, 14, 31, 12, 22, 85]
+    found = fitted(table(a_lo=low, a_hi=high, b_lo=low[::-1], b_hi=high[::-1]))
+    assert [record["n_censored"] for record in found.values()] == [3, 0, 3, 0]

@@ -29,6 +29,8 @@ AXES = {
     "so far": np.cumsum(FLOW).round(2),
     "Cumulative rain": np.cumsum(NOISE).round(2),
     "Reporting limit": np.resize([0.01, 0.02, 0.05], 12),
+    "volts": np.repeat([200, 250, 350], 4),
+    "Run": np.resize([1, 2, 3], 12),
     "USL": np.resize([80.5, 90.5], 12),
 }
 
