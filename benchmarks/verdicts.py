@@ -49,7 +49,7 @@ def whole():
     print("The true family is chosen for whole numbers, of 200 columns of 50, 200 and 2,000")
     random = np.random.default_rng(1)
     for family, title, drawn in [
-        ("poisson", "mean 4", lambda size: random.poisson(4.5, size)),
+        ("poisson", "mean 4.5", lambda size: random.poisson(4.5, size)),
         ("poisson", "mean 50", lambda size: random.poisson(50, size)),
         ("negative_binomial", "mean 6", lambda size: random.negative_binomial(2, 0.25, size)),
         ("negative_binomial", "mean 45", lambda size: random.negative_binomial(5, 0.1, size)),

@@ -85,12 +85,10 @@ def leaving_out(sample: Sample, strays: Sequence[Stray]) -> Sample:
     assert nodes.weights is not None
     is_stray = np.isin(nodes.x, values)
     lost, rest = (EXTENT.reduce(nodes.select(np.flatnonzero(m))) for m in (is_stray, ~is_stray))
-    count, fractional = (
-        np.rint(np.bincount(nodes.groups, nodes.weights * m, nodes.n_groups))
-        for m in (is_stray, is_stray & (nodes.x % 1 != 0))
-    )
+    is_fractional = is_stray & (nodes.x % 1 != 0)
+    fractional = np.bincount(nodes.groups, nodes.weights * is_fractional, nodes.n_groups)
     extent = sketch.extent.copy()
-    extent[:, :4] += np.column_stack([-count, count, -np.rint(lost[:, 2]), -fractional])
+    extent[:, :4] += np.rint([-lost[:, 0], lost[:, 0], -lost[:, 2], -fractional]).T
     extent[:, -2:] = rest[:, -2:]
     sketch = sketch._replace(extent=extent, rows=sketch.rows._replace(single=single))
     return rows.standing_for(NodeSource(sketch, rows))

@@ -54,12 +54,10 @@ class DistributionFit(Fit, Questions):
 
     @cached_property
     def _verdict(self) -> str:
-        from mlepipe.results.verdict import judge
+        from mlepipe.results.verdict import words_for
 
-        if not self._model.sample.can_reread:
-            return ""
         with self._reading():
-            return str(judge(self._estimates).words(chosen=False)[0])
+            return str(words_for(self._estimates)[0])
 
     @property
     def dist(self) -> Any:

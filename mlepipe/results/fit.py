@@ -75,7 +75,7 @@ class Fit:
         intervals = verdict = None
         with suppress(MleError):  # the data has changed or gone; all else can still be stored
             intervals = self._default_intervals
-        with suppress(MleError):
+        with suppress(MleError, OSError):
             verdict = getattr(self, "_verdict", None)
         with self._reading():
             return to_json(self._estimates, self.notes, intervals, verdict)

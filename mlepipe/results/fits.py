@@ -280,15 +280,14 @@ class Fits(Questions, Mapping[Hashable, Fit]):
 
     @cached_property
     def _verdicts(self) -> np.ndarray:
-        from mlepipe.results.verdict import judge
+        from mlepipe.results.verdict import words_for
 
         if "verdict" in self._table:
             return self._table["verdict"].to_numpy(object)
         words = np.full(len(self._index), "", object)
         with self._reading():
             for estimates, groups, rows, *_ in self._asked()[0]:
-                if estimates.model.sample.can_reread:
-                    words[rows] = judge(estimates).words(chosen=False)[groups]
+                words[rows] = words_for(estimates)[groups]
         return words
 
     def conf_int(self, level: float = DEFAULT_LEVEL) -> pd.DataFrame:

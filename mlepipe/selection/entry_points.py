@@ -9,7 +9,7 @@ import pandas as pd
 from mlepipe.errors import DataError
 from mlepipe.estimation.calls import OBSERVATION_KEYWORDS, bind
 from mlepipe.estimation.estimates import Estimates
-from mlepipe.estimation.nodes import sketched
+from mlepipe.estimation.nodes import leaving_out, sketched
 from mlepipe.estimation.screening import require_numbers
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
@@ -86,8 +86,12 @@ def choose_by_group(
         plain = finding in (kinds.EMPTY, kinds.FEW, kinds.CONSTANT) and sample.kind is Kind.NUMBERS
         if not finding.kind and not plain:
             raise DataError(f"Column {sample.name!r} is skipped: {finding.why}. Name a family.")
-        as_read = {"ranges": sample.binding.ranges, "strays": sample.binding.strays}
-        sample = sketched(_sample(grouped, column, keywords).rebound(**as_read))
+        ranges, strays = sample.binding.ranges, sample.binding.strays
+        sample = _sample(grouped, column, keywords).rebound(ranges=ranges)
+        if strays and not sample.can_reread:
+            sample = leaving_out(sketched(sample), strays)
+        else:
+            sample = sketched(sample.rebound(strays=strays))
         diagnosis = kinds.diagnose_groups(sample, finding)
         choice = choose_among(sample, diagnosis, own_list=own_list)
         notes, tied = notes_by_group(choice), rival_estimates(choice)

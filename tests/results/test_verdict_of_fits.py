@@ -105,3 +105,17 @@ def test_it_is_found_when_asked_for_and_then_stored(monkeypatch):
     stored = mlepipe.from_json(fit.to_json()), pickle.loads(pickle.dumps(fit))
     streamed = mlepipe.scan(pieces(frame, 300)).normal("x")
     assert [each.verdict for each in (fit, *stored, streamed)] == [POOR_ALONE] * 4
+
+
+def test_a_fit_is_still_stored_after_its_file_has_gone(tmp_path):
+    pd.DataFrame({"x": LOGNORMAL}).to_csv(path := tmp_path / "x.csv", index=False)
+    fit = mlepipe.scan(path).normal("x")
+    path.unlink()
+    assert mlepipe.from_json(fit.to_json()).params.equals(fit.params)
+
+
+def test_named_fits_by_group():
+    x = np.hstack([LOGNORMAL, np.log(LOGNORMAL), [1.0, 2.0, 4.0], [np.nan]])
+    fits = pd.Series(x).mle.normal(by=np.repeat([*"abcd"], [1000, 1000, 3, 1]))
+    assert fits.verdict.tolist() == [POOR_ALONE, GOOD, TOO_FEW, ""]
+    assert [fit.verdict for fit in fits.values()] == [POOR_ALONE, GOOD, TOO_FEW]

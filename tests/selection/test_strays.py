@@ -130,3 +130,12 @@ def test_a_long_column_is_still_read_once(monkeypatch):
     monkeypatch.setattr(FrameSource, "run", lambda *a, **k: passes.append(1) or run(*a, **k))
     fit = column.mle.fit()
     assert (fit.family, fit.n, fit.verdict, len(passes)) == ("gamma", 99_000, "fits well", 1)
+
+
+def test_an_accumulator_leaves_them_out_of_each_group():
+    x, keys, accumulator = draw("gamma", 30_000), np.arange(30_000) % 2, mlepipe.Accumulator("auto")
+    x[::100] = -999
+    accumulator.update(x, by=keys)
+    fit, expected = accumulator.fit()[0], pd.Series(x[(keys == 0) & (x > 0)]).mle.gamma()
+    assert (fit.n, fit.n_missing) == (14_700, 300)
+    assert fit.params.tolist() == approx(expected.params.tolist())

@@ -54,6 +54,13 @@ class Verdicts:
         }
 
 
+def words_for(fit: Estimates[Likelihood]) -> np.ndarray:
+    """By group, for a family that was asked for. Empty if nothing of the rows was kept."""
+    if not fit.model.sample.can_reread:
+        return np.full(len(fit.n), "", object)
+    return judge(fit).words(chosen=False)
+
+
 def judge_together(fits: Sequence[Estimates[Likelihood]]) -> list[Verdicts]:
     """Of fits to different groups of one sample. Those of one kind share a pass over it."""
     found: dict[Estimates[Likelihood], Verdicts] = {}
