@@ -1,7 +1,8 @@
 """Regression against the fastest peers: `python -m benchmarks.regression [WORD ...]`.
 
 Words pick the cases whose title holds one of them. Our time includes the standard errors; each peer
-gets the data in its own format beforehand, and must reach the same coefficients.
+gets the data in its own format beforehand, and must reach the same coefficients. The word
+`differences` shows what the derivatives that are derived by hand save.
 """
 
 import sys
@@ -11,7 +12,9 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
+from unittest import mock
 
+import lifelines
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -27,6 +30,8 @@ from benchmarks.timing import best_time, duration
 Peers = dict[str, Callable[[], Any]]  # each returns the slopes
 SIZES = [(100, 10), (10_000, 10), (1_000_000, 10), (100_000, 100)]
 TARGETS = {"linear": 3, "logistic_regression": 4, "poisson_regression": 4}
+FAMILY_TARGETS = {"gamma": 2, "negative_binomial": 15, "weibull": 20}  # the Weibull is censored
+MOST_MEGABYTES = 50
 
 
 class Case(NamedTuple):
@@ -42,7 +47,7 @@ class Case(NamedTuple):
 
 def cases() -> Iterator[Case]:
     yield Case("linear", 20_000_000, 1, 3)
-    for method, target in TARGETS.items():
+    for method, target in (TARGETS | FAMILY_TARGETS).items():
         for size in SIZES:
             yield Case(method, *size, target if size == (1_000_000, 10) else None)
 
@@ -55,13 +60,36 @@ def table(case: Case) -> pd.DataFrame:
         y = eta + random.normal(size=case.rows)
     elif case.method == "logistic_regression":
         y = random.binomial(1, special.expit(eta))
+    elif case.method == "gamma":
+        y = random.gamma(2, np.exp(eta) / 2)
+    elif case.method == "negative_binomial":
+        y = random.negative_binomial(2, 2 / (2 + np.exp(eta)))
+    elif case.method == "weibull":
+        y = np.exp(eta) * random.weibull(1.5, case.rows)
     else:
         y = random.poisson(np.exp(eta))
-    return pd.DataFrame({**{f"x{j}": column for j, column in enumerate(x)}, "y": y})
+    frame = pd.DataFrame({**{f"x{j}": column for j, column in enumerate(x)}, "y": y})
+    if case.method == "weibull":
+        end = random.exponential(3, case.rows)
+        frame["y"], frame["failed"] = np.minimum(y, end), y <= end
+    return frame
+
+
+def predictors(case: Case) -> list[str]:
+    return [f"x{j}" for j in range(case.predictors)]
+
+
+def fitted(case: Case, frame: pd.DataFrame) -> Any:
+    if case.method in TARGETS:
+        fit = getattr(frame.mle, case.method)(predictors(case), "y")
+    else:
+        event = "failed" if "failed" in frame else None
+        fit = frame.mle.regress(f"y ~ {' + '.join(predictors(case))}", case.method, event=event)
+    return fit, fit.se
 
 
 def peers(case: Case, frame: pd.DataFrame) -> Peers:
-    names, y = list(frame.columns[:-1]), frame["y"].to_numpy()
+    names, y = predictors(case), frame["y"].to_numpy()
     polar = pl.from_pandas(frame)
     if case.predictors == 1:
         line = [pl.cov("x0", "y") / pl.var("x0"), *(pl.mean(c).alias(f"{c} mean") for c in frame)]
@@ -78,7 +106,16 @@ def peers(case: Case, frame: pd.DataFrame) -> Peers:
             "scikit-learn": lambda: linear_model.LinearRegression().fit(x, y).coef_,
             "statsmodels": lambda: sm.OLS(y, design).fit().params[1:],
         }
-    if case.method == "logistic_regression":
+    if case.method == "weibull":
+        fitter = lifelines.WeibullAFTFitter
+        return {"lifelines": lambda: fitter().fit(frame, "y", "failed").params_["lambda_"][names]}
+    if case.method == "negative_binomial":
+        model = sm.NegativeBinomial
+        return {"statsmodels": lambda: model(y, design).fit(disp=False, maxiter=200).params[1:-1]}
+    if case.method == "gamma":
+        family, classic = "gamma", None
+        learner = partial(linear_model.GammaRegressor, alpha=0)
+    elif case.method == "logistic_regression":
         family, classic = "binomial", sm.Logit
         learner = partial(linear_model.LogisticRegression, C=np.inf)
     else:
@@ -88,8 +125,7 @@ def peers(case: Case, frame: pd.DataFrame) -> Peers:
         "glum": lambda: GeneralizedLinearRegressor(family=family, alpha=0).fit(x, y).coef_,
         "scikit-learn lbfgs": lambda: learner().fit(x, y).coef_.ravel(),
         "scikit-learn newton": lambda: learner(solver="newton-cholesky").fit(x, y).coef_.ravel(),
-        "statsmodels": lambda: classic(y, design).fit(disp=False).params[1:],
-    }
+    } | ({"statsmodels": lambda: classic(y, design).fit(disp=False).params[1:]} if classic else {})
 
 
 def peak_megabytes(work: Callable[[], Any]) -> float:
@@ -102,12 +138,7 @@ def peak_megabytes(work: Callable[[], Any]) -> float:
 
 def report(case: Case) -> None:
     frame = table(case)
-    names = list(frame.columns[:-1])
-
-    def ours() -> Any:
-        fit = getattr(frame.mle, case.method)(names, "y")
-        return fit, fit.se
-
+    ours = partial(fitted, case, frame)
     slopes = ours()[0].coef.to_numpy()[1:]
     time.sleep(0.3)  # idle BLAS threads go on spinning for a while
     own, memory, times = best_time(ours), peak_megabytes(ours), {}
@@ -118,8 +149,21 @@ def report(case: Case) -> None:
     verdict = ""
     if case.target:
         verdict = f", target {case.target}x {'met' if ratio >= case.target else 'MISSED'}"
+        verdict += "" if memory < MOST_MEGABYTES else f", {MOST_MEGABYTES} MB MISSED"
     print(f"{case.title}: ours {duration(own)}, {memory:.1f} MB; {ratio:.1f}x{verdict}")
     print("    " + ", ".join(f"{name} {duration(each)}" for name, each in times.items()))
+
+
+def report_differences() -> None:
+    from mlepipe.estimation.regression import rows
+
+    for method in [*list(TARGETS)[1:], *FAMILY_TARGETS]:
+        case = Case(method, 100_000, 10, None)
+        ours = partial(fitted, case, table(case))
+        own = best_time(ours)
+        with mock.patch.dict(rows.LAWS, clear=True), mock.patch.dict(rows.EXACT, clear=True):
+            general = best_time(ours)
+        print(f"{case.title}: {duration(own)} by hand, {duration(general)} by differences")
 
 
 def main(words: list[str]) -> None:
@@ -127,6 +171,8 @@ def main(words: list[str]) -> None:
     for case in cases():
         if not words or any(word in case.title for word in words):
             report(case)
+    if "differences" in words:
+        report_differences()
 
 
 if __name__ == "__main__":

@@ -67,6 +67,14 @@ class Link:
         each = zip(self.others, others, steps, strict=True)
         return [parameter.moved(value, step, 1.0) for parameter, value, step in each]
 
+    @property
+    def variance_powers(self) -> list[float]:
+        """By other parameter, the power of the variance that it goes with; 0 if it is no spread."""
+        powers = [-1.0 * (p.lower == 0 and not p.edges) for p in self.others]
+        if self._partner is not None:
+            powers[self._partner] = 0.5 if self.width(*[np.array(2.0)] * len(powers)) > 1 else -0.5
+        return powers
+
     def units(self, others: Floats) -> Floats:
         """The derivative of each of the others with respect to its local coordinate."""
         each = zip(self.others, others, strict=True)

@@ -11,6 +11,7 @@ from mlepipe.errors import MleError
 from mlepipe.estimation.exact.base import Labelled
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.model import Model
 from mlepipe.estimation.soundness import estimate_soundly
 from mlepipe.results.parts import Part
 from mlepipe.sources.pooling import JoinedSource
@@ -21,14 +22,14 @@ class Pooled(NamedTuple):
     """Of one fit to the rows of all groups."""
 
     loglik: float
-    df: int  # what each further group adds
+    df: int  # what each further group adds, unless it lacks a level of a regression
 
 
 def pooled_fit(parts: Sequence[Part]) -> Pooled:
     if sum(len(part.rows) for part in parts) < 2:
         raise MleError("test_equal needs at least two groups that have a fit.")
     models = [part.estimates.model for part in parts]
-    if len({(model.name, isinstance(model, Labelled) or len(model.names)) for model in models}) > 1:
+    if len({(model.name, _has_own_levels(model) or len(model.names)) for model in models}) > 1:
         raise MleError(
             "These groups have different families, so their parameters cannot be compared. Name "
             "one family for all, such as the one that fit() chooses without by=."
@@ -46,6 +47,10 @@ def pooled_fit(parts: Sequence[Part]) -> Pooled:
     return Pooled(float(found.loglik[0]), df)
 
 
+def _has_own_levels(model: Model) -> bool:
+    return isinstance(model, Labelled) or not isinstance(model, Likelihood)
+
+
 def _together(parts: Sequence[Part]) -> Sample:
     samples = [part.estimates.model.sample.rows for part in parts]
     each = [
@@ -61,6 +66,9 @@ def equality_test(parts: Sequence[Part], pooled: Pooled, n_groups: int) -> pd.Se
         for name in ("loglik", "n")
     )
     statistic, df = max(2 * (loglik.sum() - pooled.loglik), 0.0), pooled.df * (len(n) - 1)
+    for model, groups in ((part.estimates.model, part.groups) for part in parts):
+        if not isinstance(model, Likelihood):
+            df -= (pooled.df - int(model.n_free)) * len(groups)
     figures = {
         "statistic": statistic,
         "df": df,

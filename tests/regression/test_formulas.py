@@ -153,6 +153,12 @@ def test_a_group_that_lacks_a_level_is_fitted_as_it_would_be_alone(formula, copi
         fits = methods.regress(formula, "poisson", by="store")
         assert list(fits) == [0, 1, 2, 3]
         assert "'region' is constant" in fits.reason[4]
+        kept = rows[rows.store < 4]
+        common = kept.mle.regress(formula, "poisson")
+        test = fits.test_equal()
+        assert test.statistic == pytest.approx(2 * (fits.loglik.sum() - common.loglik))
+        assert test.df == 4 + 3 + 3 + 3 - len(common.coef)
+        assert_allclose(mlepipe.from_json(fits.to_json()).predict(kept), fits.predict(kept))
         for store, fit in fits.items():
             alone = rows[rows.store == store].mle.regress(formula, "poisson")
             pd.testing.assert_frame_equal(fit.summary(), alone.summary(), rtol=1e-7)

@@ -84,9 +84,12 @@ class RegressionCall:
         terms = terms_for(self.formula, sample, self._degree, groups)
         if self._family.support is not LABELS:
             return self.model_with(terms, sample)
-        outcome = bernoulli.Estimator(self._family, sample, {}, self._success)
-        sample.request(outcome.requests(), more=True)  # or a file would be parsed twice
-        estimate(outcome)
+        # A file is parsed once for all its columns. A frame's gaps matter only for a stray label.
+        for own in [sample.rebound(predictors=())] * sample.layout.in_memory + [sample]:
+            outcome = bernoulli.Estimator(self._family, own, {}, self._success)
+            own.request(outcome.requests(), more=True)
+            if not estimate(outcome).errors:
+                break
         if outcome.wins is not None or sample.kind is Kind.LABELS:
             won = Among(Variable(RESPONSE), tuple(outcome.wins or ()))
             terms = replace(terms, design=replace(terms.design, transform=won))

@@ -189,7 +189,7 @@ class Generalized(Regression):
 
     def estimate(self) -> Floats:
         solution = self.solve()
-        if self._estimates_spread and self.sample.binding.is_complete:
+        if self.has_t and self.sample.binding.is_complete:
             self.no_maximum(
                 solution.figures[:, RESIDUAL] < 1e-28,
                 "the terms fit every row exactly, so nothing shows how far the values spread",
@@ -300,27 +300,29 @@ class Generalized(Regression):
         return self._covariance
 
     @property
-    def _estimates_spread(self) -> bool:
-        is_measured = not (self.family.support.whole or self.family.support is LABELS)
-        spreads = [p.name for p in self.link.others if p.lower == 0 and not p.edges]
-        return is_measured and any(name not in self.fixed for name in spreads)
-
-    @property
     def has_t(self) -> bool:
-        return self._estimates_spread
+        each = zip(self.own_names, self.link.variance_powers, strict=True)
+        return any(power and name not in self.fixed for name, power in each)
 
     @property
     def allowance(self) -> Numbers:
         """An estimated spread is too small by this factor, as a line's `sigma` is."""
         return np.sqrt(self.n / self.df) if self.has_t else 1.0
 
+    def unbiased_others(self) -> list[Floats]:
+        """Without the bias that the log of a normal's variance would have."""
+        others = list(self.params[self.n_coef :])
+        if not self.has_t:
+            return others
+        bias = np.log(self.n / self.df) + 1 / self.df
+        return self.link.moved_others(others, [each * bias for each in self.link.variance_powers])
+
     def intervals(self, estimates: Estimates, level: float) -> Interval:
         """The others' are symmetric in their local coordinates, such as the log of a shape."""
-        others = estimates.params[self.n_coef :]
-        step = pivots.normal_quantile(level) * estimates.se[self.n_coef :] / self.link.units(others)
-        if self.has_t:
-            step = step * self.critical_value(level) / pivots.normal_quantile(level)
-        ends = (self.link.moved_others(list(others), list(side * step)) for side in (-1, 1))
+        errors = estimates.se[self.n_coef :] / self.link.units(estimates.params[self.n_coef :])
+        step = pivots.normal_quantile(level) * self.allowance * errors
+        centre = self.unbiased_others()
+        ends = (self.link.moved_others(centre, list(side * step)) for side in (-1, 1))
         each = zip(super().intervals(estimates, level), ends, strict=True)
         lower, upper = (np.vstack([coef, *own]) for coef, own in each)
         return lower, upper

@@ -155,6 +155,10 @@ class Regression(Model):
         """By how much they widen the standard errors for that, beside using Student's t."""
         return 1.0
 
+    def unbiased_others(self) -> list[Floats]:
+        """The parameters beside the coefficients, as intervals are centred on them."""
+        return list(self.params[self.n_coef :])
+
     @property
     def df(self) -> Floats:
         return np.where(self.n > self.n_coef, self.n - self.n_coef, np.nan)

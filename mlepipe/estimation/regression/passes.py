@@ -18,7 +18,7 @@ from mlepipe.statistics.block import Block
 from mlepipe.statistics.bordered import Basis, Columns
 from mlepipe.statistics.cross_products import CrossProducts, Products, products_of
 
-_PIECE = 1 << 15
+_PIECE = 1 << 15  # shorter pieces leave the threads queueing for the interpreter lock
 
 
 @dataclass(frozen=True)

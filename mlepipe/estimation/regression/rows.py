@@ -57,8 +57,8 @@ def derivatives(link: Link, part: Block, eta: Floats, others: Floats) -> Floats:
     name, out = link.family.name, np.empty((layout(1 + len(others)).length, eta.size))
     if name in LAWS and (part.lower is None or part.upper is None):
         _standard(link, part, eta, others, out)
-    elif name in _EXACT and part.lower is None and part.upper is None:
-        _EXACT[name](link, part, eta, others, out)
+    elif name in EXACT and part.lower is None and part.upper is None:
+        EXACT[name](link, part, eta, others, out)
     else:
         for start in range(0, eta.size, _DIFFERENCED_ROWS):
             rows = slice(start, start + _DIFFERENCED_ROWS)
@@ -233,7 +233,7 @@ def _overdispersed(x: Floats, size: Floats, table: Floats, places: np.ndarray, o
         out[1, i], out[2, i] = k * d, mean * share * d
 
 
-_EXACT = {
+EXACT = {
     "gamma": _gamma,
     "bernoulli": _binomial,
     "binomial": _binomial,

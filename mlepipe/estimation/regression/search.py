@@ -13,6 +13,7 @@ from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.newton import Score, ascend, invert
 from mlepipe.estimation.regression.least_squares import DEPENDENT, INFLATION, Solution
 from mlepipe.estimation.regression.passes import EveryNth, Reweighted, ScoreAt, Sums
+from mlepipe.sources.threads import map_in_order
 from mlepipe.statistics.base import Statistic
 
 if TYPE_CHECKING:
@@ -229,7 +230,7 @@ class Search:
 
         def run(statistic: Statistic) -> Sums:
             return statistic.finish(
-                functools.reduce(statistic.merge, map(statistic.reduce, blocks))
+                functools.reduce(statistic.merge, map_in_order(statistic.reduce, blocks))
             )
 
         surface = Surface(model, run)

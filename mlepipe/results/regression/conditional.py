@@ -16,7 +16,6 @@ from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.normal_pivots import NormalPivots
 from mlepipe.estimation.questions import Question
-from mlepipe.estimation.regression.linear import Linear
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.estimation.regression.terms import listed
 from mlepipe.results.distribution_fit import DistributionFit
@@ -56,14 +55,14 @@ class _Conditional(NormalApproximation):
                 pivots.t_quantile(self.pivots.df, level) * self.pivots.error,
             )
             lower[0], upper[0] = self._params[0] - half, self._params[0] + half
-            lower[1], upper[1] = pivots.sigma_interval(self._params[1], model.n, model.df, level)
+            lower[1], upper[1] = pivots.sigma_interval(model.params[-1], model.n, model.df, level)
         return lower, upper
 
     def exact_bounds(self, question: Question, params: Floats, level: float) -> Interval:
         found = self.pivots and self.pivots.bounds(question, level)
         if found and not np.isnan(found).any():
             return found
-        return super().exact_bounds(question, params, self._widened(level))
+        return super().exact_bounds(question, self._params, self._widened(level))
 
 
 class ConditionalFit(DistributionFit):
@@ -133,39 +132,53 @@ def _distribution(
     model: Regression, size: Floats | None, eta: Floats, error: Floats, shared: list[Floats]
 ) -> tuple[_Conditional, Floats, Floats]:
     """With its parameters and their standard errors."""
-    link, others, count = model.link, model.params[model.n_coef :], model.effects.shape[1]
-    family: Distribution = Binomial(1) if model.family.support is LABELS else model.family
-    params, width = link.params(eta, *others), np.ravel(link.width(*others))[0]
+    family, params = _family_at(model, size, eta, list(model.params[model.n_coef :]))
+    centre, local = (
+        _family_at(model, size, eta, model.unbiased_others())[1],
+        _local_covariance(model, eta, error, shared),
+    )
+    if np.isinf(model.params).any() and (limit := family.limit(*params[:, 0])):
+        kept = np.isfinite(params[:, 0])  # on an edge, it is a simpler family
+        family, params, centre, local = limit[0], params[kept], centre[kept], local[kept][:, kept]
+    if not (np.isfinite(local).all() and np.isfinite(np.log(family.units(centre))).all()):
+        raise DataError("The fit gives no distribution there: it has no spread, or overflows.")
+    held = (name for name in model.fixed if name in family.names)
+    kinds: dict[Hashable, Kind] = {VALUES: Kind.DURATIONS if model.sample.unit else Kind.NUMBERS}
+    sample = Sample(
+        _NoRows(Ledger(family.name, {}, kinds=kinds)), Binding(VALUES), model.sample.name
+    )
+    plain = Likelihood(family, sample, {name: model.fixed[name] for name in held})
+    deviations = np.where(plain.held, np.nan, np.sqrt(np.diag(local))[:, None])
+    correlation = np.nan_to_num(local / deviations / deviations.T)[..., None]
+    conditional = _Conditional(plain, centre, deviations * family.units(centre), correlation, None)
+    conditional.regression = model
+    is_exact = model.sample.binding.is_complete and not (model.robust or model.fixed)
+    if is_exact and model.family.name in ("normal", "lognormal"):
+        error = error * model.allowance
+        size = (params[1] / error) ** 2 * model.n / model.df
+        conditional.pivots = NormalPivots(family, eta, 0 * eta, error, size, model.df)
+    return conditional, params, deviations * family.units(params)
+
+
+def _family_at(
+    model: Regression, size: Floats | None, eta: Floats, others: list[Floats]
+) -> tuple[Distribution, Floats]:
+    family = Binomial(1) if model.family.support is LABELS else model.family
+    params = model.link.params(eta, *others)
     if size is not None:
         if size[0] == 0 or (family.row_size == "trials" and size[0] % 1):
             raise DataError(f"{model.exposure_column!r} cannot be {size[0]:g} here.")
         family, params = family.for_rows(size[0], *params)
-    local = model.joint_covariance()[0, count - 1 :, count - 1 :].copy()
-    local[0, 0], local[0, 1:] = (error[0] / width) ** 2, np.ravel(shared) / width
-    local[1:, 0] = local[0, 1:]
-    for row, name in enumerate(model.own_names, 1):
-        if name in model.fixed:
-            local[row] = local[:, row] = 0.0
-    jacobian, values = link.jacobian(eta[0]), np.array(params, float)
-    local = jacobian @ local @ jacobian.T
-    if np.isinf(others).any():  # on an edge, it is a simpler family
-        kept = np.isfinite(values[:, 0])
-        family, values, local = family.limit(*values[:, 0])[0], values[kept], local[kept][:, kept]  # type: ignore[index]
-    if not (np.isfinite(local).all() and np.isfinite(np.log(family.units(values))).all()):
-        raise DataError("The fit gives no distribution there: it has no spread, or overflows.")
-    deviations = np.sqrt(np.diag(local))
-    fixed = {name: value for name, value in model.fixed.items() if name in family.names}
-    ledger = Ledger(
-        family.name, {}, kinds={VALUES: Kind.DURATIONS if model.sample.unit else Kind.NUMBERS}
-    )
-    plain = Likelihood(family, Sample(_NoRows(ledger), Binding(VALUES), model.sample.name), fixed)
-    se = np.where(plain.held, np.nan, deviations[:, None] * family.units(values))
-    correlation = np.nan_to_num(local / deviations / deviations[:, None])
-    conditional = _Conditional(plain, values, se, correlation[..., None], None)
-    conditional.regression = model
-    is_exact = model.sample.binding.is_complete and not (model.robust or model.fixed)
-    if is_exact and family is model.family and family.name in ("normal", "lognormal"):
-        error = error if isinstance(model, Linear) else error * model.allowance
-        size = (values[1] / error) ** 2 * model.n / model.df
-        conditional.pivots = NormalPivots(family, eta, 0 * eta, error, size, model.df)
-    return conditional, values, se
+    return family, np.array(params, float)
+
+
+def _local_covariance(
+    model: Regression, eta: Floats, error: Floats, shared: list[Floats]
+) -> Floats:
+    """Of the family's own local coordinates. `shared` is that of η with the other parameters."""
+    first, width = model.effects.shape[1] - 1, model.link.width(*model.params[model.n_coef :, 0])
+    local = model.joint_covariance()[0, first:, first:].copy()
+    local[0] = local[:, 0] = np.concatenate([(error / width) ** 2, np.ravel(shared) / width])
+    is_free = np.array([name not in model.fixed for name in ("", *model.own_names)])
+    jacobian = model.link.jacobian(eta[0]) * is_free
+    return jacobian @ local @ jacobian.T
