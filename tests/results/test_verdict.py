@@ -72,6 +72,10 @@ def test_a_coarse_grid_does_not_flatten_the_estimate(monkeypatch):
     assert verdict_rates("weibull", 30_000, 10, "inspected")[GOOD] >= 0.9
 
 
+def test_the_lumps_of_turnbulls_estimate_condemn_no_fit():
+    assert verdict_rates("weibull", 100_000, 2, "current status")[GOOD] == 1
+
+
 def _fine(x, group):
     return 1e4 * x
 

@@ -18,6 +18,7 @@ from mlepipe.results.truncated import Truncated
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.sums import SumsAt
 
+LUMPY = 2.0  # of `added`
 _WIDE = 2.0  # a gap, beside the steps on either side of it, that rounding does not explain
 _LEVELS = special.expit(np.linspace(-7, 7, 29))
 
@@ -31,9 +32,16 @@ class Checkpoints(NamedTuple):
     fitted: Floats
     n: Floats
     added: Floats  # the variance that censoring and truncation add, beside that of complete rows
+    lump: Floats  # the greater of the steps on either side
 
     def select(self, places: np.ndarray) -> "Checkpoints":
         return Checkpoints(*(field[places] for field in self))
+
+    def leniently(self) -> "Checkpoints":
+        """Where censoring hides much, the data's estimate rises in lumps of its own making. Any
+        single level of it may then be off by one of them."""
+        slack = self.lump * np.clip(self.added / LUMPY - 1, 0, 1)
+        return self._replace(seen=self.fitted.clip(self.seen - slack, self.seen + slack))
 
     def deviance(self) -> Floats:
         """The squared gap in standard errors of complete rows, in a form that holds in tails."""
@@ -82,18 +90,21 @@ def between_steps(comparison: Comparison) -> Checkpoints:
         opens, below = gap_before > _WIDE * unit_before, low - unit_before / 2
         above = high + np.where(gap_after > _WIDE * unit_after, unit_after, gap_after) / 2
     added = _added_variance(steps, n[steps.group]) if steps.variance.any() else steps.variance
-    x, seen, added = (
+    mass = steps.after - steps.before
+    lump = np.maximum(mass, np.where(is_last, 0.0, np.roll(mass, -1)))
+    x, seen, added, lump = (
         np.column_stack(pair).ravel()
         for pair in (
             (np.where(opens, below, np.nan), above),
             (steps.before, steps.after),
             (np.where(is_first, added, np.roll(added, 1)), added),
+            (np.where(is_first, mass, np.roll(lump, 1)), lump),
         )
     )
     kept = np.flatnonzero(np.isfinite(x))
     group, x = steps.group[kept // 2], x[kept]
     return Checkpoints(
-        group, x, seen[kept].clip(0, 1), fitted.at(group).cdf(x), n[group], added[kept]
+        group, x, seen[kept].clip(0, 1), fitted.at(group).cdf(x), n[group], added[kept], lump[kept]
     )
 
 
@@ -114,7 +125,9 @@ def by_probability(fit: Estimates[Likelihood]) -> Checkpoints:
     seen = (model.sample[SumsAt(terms, fit.params)] / fit.n).T[groups].ravel()
     group = groups.repeat(len(_LEVELS))
     levels = np.tile(_LEVELS, len(groups))
-    return Checkpoints(group, np.nan * seen, seen.clip(0, 1), levels, fit.n[group], 0 * levels)
+    return Checkpoints(
+        group, np.nan * seen, seen.clip(0, 1), levels, fit.n[group], 0 * levels, 0 * levels
+    )
 
 
 def _spread_rows(

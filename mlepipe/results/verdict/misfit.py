@@ -7,7 +7,7 @@ from scipy import special
 
 from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.ranges import greatest
-from mlepipe.results.verdict.checkpoints import Checkpoints, Comparison
+from mlepipe.results.verdict.checkpoints import LUMPY, Checkpoints, Comparison
 
 NONE, SLIGHT, GROSS = range(3)
 
@@ -16,8 +16,8 @@ NONE, SLIGHT, GROSS = range(3)
 _OVERALL_CHANCE = np.array([3.3, 1.8, 1.05, 0.9, 0.8, 0.7])
 _LOCAL_CHANCE = 3.4**2
 # A fit follows much of the noise of complete rows, but little of what censoring and truncation add.
-_ADDED_OVERALL, _ADDED_LOCAL = 4.0, 1.3
-_SURE, _BEYOND_DOUBT = 1.3, 1.5  # times those; chance gives the first about once in 200
+_ADDED_OVERALL, _ADDED_LOCAL = 2.5, 1.3
+_BEYOND_DOUBT = 1.5  # times those, which chance gives about once in a thousand
 # Two humps bend the gaps into a wave, which is sought apart since the overall statistic is slow to
 # see it. It has one period where a spread was estimated, and two under a uniform.
 _ONE_WAVE_CHANCE, _TWO_WAVES_CHANCE = 0.19, 0.115
@@ -52,10 +52,11 @@ class Misfit(NamedTuple):
 
 def misfit_at(points: Checkpoints, n_smooth: np.ndarray, comparison: Comparison | None) -> Misfit:
     group, n_groups, deviance = points.group, len(n_smooth), points.deviance()
-    overall, gaps = _overall(points, deviance, n_smooth), abs(points.seen - points.fitted)
-    deviance = deviance / (1 + _ADDED_LOCAL * points.added)
-    # Where few rows are at risk, a wide gap says nothing of the size of the misfit.
-    gap = np.maximum(greatest(group, np.where(deviance > 1, gaps, 0), n_groups), 0)
+    overall, gap = _overall(points, deviance, n_smooth), _largest_gap(points, deviance, n_groups)
+    if points.added.any():
+        points = points.leniently()
+        deviance = points.deviance() / (1 + _ADDED_LOCAL * points.added)
+    gaps = abs(points.seen - points.fitted)
     body, tails = np.zeros(n_groups, int), np.zeros((2, n_groups), int)
 
     def mark(own: Checkpoints, degree: int) -> None:
@@ -67,8 +68,8 @@ def misfit_at(points: Checkpoints, n_smooth: np.ndarray, comparison: Comparison 
         is_high = own.seen + own.fitted > 1
         is_outside[1 * is_high, own.group] = True
         mark(_shifted(own, comparison, np.where(is_high, 1 - _POINT, _POINT), _SHIFTS[-1]), SLIGHT)
-    is_sure = tails.any(axis=0) | (overall > _SURE)
-    is_sure[group[deviance > _SURE * _LOCAL_CHANCE]] = True
+    is_sure = tails.any(axis=0) | (overall > _BEYOND_DOUBT)
+    is_sure[group[deviance > _BEYOND_DOUBT * _LOCAL_CHANCE]] = True
     for degree, certainty in ((SLIGHT, 1.0), (GROSS, _BEYOND_DOUBT)):
         body[(overall > certainty) & (gap > _GAPS[degree - 1])] = degree
         if (is_clear := deviance > certainty * _LOCAL_CHANCE).any():
@@ -88,6 +89,20 @@ def _overall(points: Checkpoints, deviance: Floats, n_smooth: np.ndarray) -> Flo
         np.bincount(group, widths * deviance / noise, len(waves)) / chance,
         hollow / np.where(waves == 1, _ONE_WAVE_CHANCE, _TWO_WAVES_CHANCE),
     )
+
+
+def _largest_gap(points: Checkpoints, deviance: Floats, n_groups: int) -> Floats:
+    """Where few rows are at risk, a wide gap says nothing of the size of the misfit. Where the
+    whole estimate is lumpy, the gap is taken as that of a smooth wave with the same mean."""
+    group, gaps = points.group, abs(points.seen - points.fitted)
+    is_telling = deviance > 1 + _ADDED_LOCAL * points.added
+    gap = np.maximum(greatest(group, gaps * is_telling, n_groups), 0)
+    if not points.added.any():
+        return gap
+    widths = _widths(points)
+    is_lumpy = np.bincount(group, widths * (points.added > LUMPY), n_groups) > 0.5
+    wave = np.pi / 2 * np.bincount(group, widths * gaps, n_groups)
+    return np.where(is_lumpy, np.minimum(gap, wave), gap)
 
 
 def _widths(points: Checkpoints) -> Floats:
