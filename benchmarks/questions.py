@@ -70,6 +70,7 @@ def coverage(samples=4000):
 
 
 if __name__ == "__main__":
-    print(HEADER)
-    for name in sys.argv[1:2] or ["quantiles", "scores"]:
+    chosen = sys.argv[1:2] or ["quantiles", "scores"]
+    print("" if chosen == ["coverage"] else HEADER)
+    for name in chosen:
         {"quantiles": quantiles, "scores": scores, "coverage": coverage}[name]()

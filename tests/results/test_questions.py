@@ -10,7 +10,7 @@ import mlepipe
 from mlepipe import MleError
 from mlepipe.distributions import expectations
 from mlepipe.distributions.families import NAMES, family_named
-from mlepipe.estimation.exact import normal
+from mlepipe.estimation import normal_pivots
 from tests.examples import COUNTS, EXAMPLES, draw, fit, options, reference_loglik, truth
 from tests.results.test_fits import FRAME
 from tests.simulations import question_coverage
@@ -116,7 +116,7 @@ def test_bounds_lie_on_the_profile(ask, answer):
 def test_calibration_nearly_gives_the_exact_bound(monkeypatch):
     result = fit("lognormal", draw("lognormal", 12))
     exact = [result.quantile(0.99, side=side)[side].item() for side in BOUNDS]
-    monkeypatch.setattr(normal, "_MOST_FOR_PIVOTS", 0)
+    monkeypatch.setattr(normal_pivots, "_MOST_FOR_PIVOTS", 0)
     assert [result.quantile(0.99, side=side)[side].item() for side in BOUNDS] == approx(
         exact, rel=0.02
     )
