@@ -16,9 +16,10 @@ from mlepipe.jobs.batch import run_tasks, tune_process
 from mlepipe.jobs.changes import Changes
 from mlepipe.jobs.options import OptionError, Options
 from mlepipe.jobs.planning import Task, plan
+from mlepipe.jobs.pooling import with_pools
 from mlepipe.jobs.summaries import write_summary
 from mlepipe.report.findings import Outcome
-from mlepipe.report.terminal import aligned, one_line, outcome_table
+from mlepipe.report.terminal import aligned, one_line, outcome_table, pooled_table
 from mlepipe.tables.role_options import OPTIONS
 
 
@@ -53,6 +54,17 @@ def _pairs(
         if pairs.setdefault(name, value) != value:
             raise click.BadParameter(f"{name!r} is given twice")
     return pairs
+
+
+def _lists(
+    context: click.Context, option: click.Parameter, given: Sequence[str]
+) -> dict[str, list[str]]:
+    """As `_pairs`, but a column may come several times."""
+    lists: dict[str, list[str]] = {}
+    for text in given:
+        ((name, value),) = _pairs(context, option, [text]).items()
+        lists.setdefault(name, []).append(value)
+    return lists
 
 
 def _pair_option(
@@ -123,7 +135,22 @@ def _pair_option(
     help="Take the cells at face value: no companion column, no missing-value code.",
 )
 @click.option("--rows", is_flag=True, help="The variables run along the rows.")
-@click.option("--by", metavar="COLUMN", help="Fit each group of this column apart.")
+@click.option(
+    "--quantile",
+    "quantiles",
+    metavar="Q",
+    multiple=True,
+    help="Also give this point of every column, such as 0.1; above 0.5, with the mean beyond it.",
+)
+@click.option(
+    "--above", metavar="COLUMN=X", multiple=True, callback=_lists, help="Give the share above X."
+)
+@click.option(
+    "--below", metavar="COLUMN=X", multiple=True, callback=_lists, help="Give the share up to X."
+)
+@_pair_option("--spec", "COLUMN=LOW:HIGH", "Give Ppk and the share outside. One end may be empty.")
+@click.option("--pool", is_flag=True, help="Also fit the columns of one name together.")
+@click.option("--by", metavar="COLUMN", help="Fit each group apart, and compare them.")
 @click.option("--linear", metavar="X Y", nargs=2, multiple=True, help="Fit the line Y = mX + b.")
 def fit(
     paths: Sequence[Path],
@@ -147,13 +174,19 @@ def fit(
         companions = {role: choices.pop(role) for role in OPTIONS}
         options = Options(**choices, companions=companions, on_compile=_explain_wait)
         tasks = plan(paths, output, summary, options)
+        options = with_pools(tasks, options, jobs)
         outcomes = _run_and_report(tasks, options, jobs, untold, tables=not as_json)
         if as_json:
             records = [f.record(str(o.path)) for o in outcomes for f in o.findings]
+            records += [finding.record("") for finding in options.pooled]
             click.echo(json.dumps(records, allow_nan=False, indent=1))
+        elif options.pooled:
+            click.echo(pooled_table(options.pooled))
+        if options.pool and not options.pooled:
+            _say("Nothing was pooled: no column that can be fitted has a namesake.")
         if summary and not options.dry_run:
             untold.watch(summary)
-            write_summary(summary, outcomes, options.force)
+            write_summary(summary, outcomes, options.pooled, options.force)
             _say(f"Wrote {summary}")
             untold.forget(summary)
     except OptionError as error:

@@ -3,10 +3,13 @@
 It stands apart, so that a process which only prints these need not load the engine.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from math import nan
-from typing import Literal, NamedTuple
+from math import inf, nan
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Status = Literal["fitted", "skipped", "failed"]
 
@@ -24,12 +27,53 @@ class Candidate(NamedTuple):
     delta: float = nan
 
 
-class QuantilePair(NamedTuple):
-    """`observed` is NaN where censoring hides it."""
+class Specification(NamedTuple):
+    """What a sheet gives beside a column's values. NaN stands for what it does not give."""
 
-    q: float
-    fitted: float
-    observed: float
+    lower: float = nan
+    upper: float = nan
+    nominal: float = nan
+
+    @property
+    def limits(self) -> tuple[float, float] | None:
+        """Infinite where one is not given; None without either."""
+        ends = max(-inf, self.lower), min(inf, self.upper)  # NaN wins no comparison
+        return None if ends == (-inf, inf) else ends
+
+
+class Questions(NamedTuple):
+    """What is asked of a column, beyond what every column answers."""
+
+    quantiles: tuple[float, ...] = ()
+    above: tuple[float, ...] = ()
+    below: tuple[float, ...] = ()
+    spec: tuple[float, float] | None = None  # an end that is not given is infinite
+
+
+Topic = Literal["mean", "quantile", "tail_mean", "above", "below", "ppk", "out_of_spec"]
+
+
+class Answer(NamedTuple):
+    """With its 95% interval. `observed` is NaN where the data does not say."""
+
+    question: Topic
+    at: float | tuple[float, float] | None
+    estimate: float
+    lower: float
+    upper: float
+    observed: float = nan
+    is_asked: bool = False
+    is_beyond: bool = False  # it rests on the family's shape where there are no values
+    upper_limit: float = nan  # one-sided, for the mean of values with non-detects
+
+
+class Rival(NamedTuple):
+    """A family that fits about as well, and its answers to what was asked."""
+
+    family: str
+    delta: float  # its AICc above that of the family in use
+    answers: list[Answer]
+    disagrees: list[bool]  # for each answer
 
 
 class Histogram(NamedTuple):
@@ -38,14 +82,58 @@ class Histogram(NamedTuple):
     labels: list[str]
     observed: list[float]
     expected: list[float]
+    is_ordered: bool = True
 
 
-class Specification(NamedTuple):
-    """What a sheet gives beside a column's values. NaN stands for what it does not give."""
+class Path(NamedTuple):
+    x: Sequence[float]
+    y: Sequence[float]
 
-    lower: float = nan
-    upper: float = nan
-    nominal: float = nan
+
+class Cumulative(NamedTuple):
+    """The share up to each value."""
+
+    observed: Path
+    fitted: Path
+    is_stepped: bool  # else the data says nothing between its points
+    is_log: bool
+    condition: str = ""  # "given a value over 500"
+
+
+class PaperPlot(NamedTuple):
+    """A probability plot. Each y is a height on the paper."""
+
+    paper: str
+    is_log: bool
+    points: Path
+    fitted: Path
+    band: tuple[Path, Path]  # each point's 95% range, if the fit were the truth
+    ticks: list[tuple[float, str]]
+
+
+Picture = Histogram | Cumulative | PaperPlot
+
+
+class Member(NamedTuple):
+    """One of the groups that are compared."""
+
+    key: Hashable
+    n: int
+    params: dict[str, float]
+    answers: list[Answer]
+    differs: bool = False  # it is one of a few that stand apart from all the others
+    curve: Cumulative | None = None
+
+
+class Comparison(NamedTuple):
+    """The likelihood-ratio test that groups share one member of the family."""
+
+    family: str
+    statistic: float
+    df: int
+    pvalue: float
+    members: list[Member]
+    n_unfitted: int = 0  # groups that the family could not be fitted to
 
 
 @dataclass
@@ -77,8 +165,16 @@ class ColumnReport:
     candidates: list[Candidate] = field(default_factory=list)
     verdict: str = ""
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)  # 95%
-    sentence: str = ""
-    quantiles: list[QuantilePair] = field(default_factory=list)
-    histogram: Histogram | None = None
+    sentence: str = ""  # what its answers do not say
+    answers: list[Answer] = field(default_factory=list)
+    rivals: list[Rival] = field(default_factory=list)
+    is_life: bool = False  # its values are times to failure
+    is_maximum: bool = False  # its name says that each value is the greatest of a period
+    has_nondetects: bool = False  # some values lie below a limit, and no others are censored
+    # Few columns are drawn, so this waits to be called. It holds on to the rows.
+    pictures: Callable[[], Sequence[Picture]] | None = None
+    whole: "ColumnReport | None" = None  # of a group: all the rows of its column
+    comparison: Comparison | None = None  # of such a whole, or of a pool
+    rows: "pd.DataFrame | None" = None  # what it was fitted to, if that is to be pooled
     # Purpose ("Random draw", "P(X ≤ A1)") to an Excel formula, "=" included.
     formulas: dict[str, str] = field(default_factory=dict)

@@ -4,6 +4,7 @@ Run it as `python workbooks/generate.py`; it needs XlsxWriter, from the `dev` ex
 """
 
 import datetime
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ START = datetime.datetime(2025, 1, 6)
 
 def write(name, sheet_name, columns, formats, title=(), total=None):
     """One table under its `title` lines; `total` names the column to sum below it."""
+    (FOLDER / name).parent.mkdir(exist_ok=True)
     with xlsxwriter.Workbook(FOLDER / name) as book:
         book.set_properties({"created": START})
         sheet = book.add_worksheet(sheet_name)
@@ -89,6 +91,80 @@ def pumps(random, n=150):
     write("pumps.xlsx", "Pumps", columns, {"hours": "#,##0"}, title)
 
 
+def bearings(random, n=60):
+    """Units that were taken off the rig together share a row."""
+    rows = []
+    for design, scale in (("A", 5_200), ("B", 8_800)):
+        life = (scale * random.weibull(2.1, n)).round(-1)
+        stop = random.choice([2_500, 4_000, 6_000], n, p=[0.15, 0.25, 0.6])
+        seen = Counter(zip(np.minimum(life, stop).tolist(), (life <= stop).tolist(), strict=True))
+        rows += [(design, t, "SF"[failed], count) for (t, failed), count in sorted(seen.items())]
+    columns = dict(zip(("Design", "Hours", "F/S", "Qty"), zip(*rows, strict=True), strict=True))
+    title = ["Bearing life test", "Simulated data. F is failed, and S suspended."]
+    write("bearings.xlsx", "Test", columns, {"Hours": "#,##0"}, title)
+
+
+def wells(random, n=48):
+    lead, limit = random.lognormal(0.5, 1.4, n).round(2), random.choice([0.5, 1.0], n, p=[0.7, 0.3])
+    arsenic = random.lognormal(1.1, 0.7, n).round(1)
+    columns = {
+        "Sample": [f"W-{number}" for number in range(101, 101 + n)],
+        "Lead": [f"<{d:g}" if x < d else x for x, d in zip(lead.tolist(), limit, strict=True)],
+        "Arsenic": np.maximum(arsenic, 2.0),
+        "Arsenic qualifier": np.where(arsenic < 2, "U", ""),
+    }
+    write("wells.xlsx", "Results", columns, {}, ["Well water", "Simulated data, in µg/L."])
+
+
+def losses(random, n=700):
+    loss, deductible = random.lognormal(7.8, 1.3, n).round(2), random.choice([500, 1_000], n)
+    is_reported = loss > deductible  # the others never reach the insurer
+    columns = {
+        "Loss": np.minimum(loss, 40_000)[is_reported],
+        "Deductible": deductible[is_reported],
+        "Limit": [40_000] * int(is_reported.sum()),
+    }
+    formats = {"Loss": "#,##0.00", "Deductible": "#,##0", "Limit": "#,##0"}
+    write("losses.xlsx", "Losses", columns, formats, ["Property losses", "Simulated data."])
+
+
+def floods(random, n=45):
+    flow = 120 + 42 * ((-np.log(random.random(n))) ** -0.2 - 1) / 0.2
+    columns = {"Year": np.arange(2025 - n, 2025), "Peak flow": flow.round(1)}
+    title = ["Annual maximum flows", "Simulated data, in m³/s."]
+    write("floods.xlsx", "Gauge", columns, {"Peak flow": "0.0"}, title)
+
+
+def shafts(random, n=160):
+    machine = random.choice(["M1", "M2"], n)
+    diameter = random.normal(np.where(machine == "M1", 73.990, 74.022), 0.007).round(4)
+    columns = {
+        "Part": ["Nominal", "USL", "LSL", *(f"S{number:03}" for number in range(1, n + 1))],
+        "Machine": ["", "", "", *machine],
+        "Diameter": [74.0, 74.04, 73.96, *diameter.tolist()],
+    }
+    title = ["Shaft inspection", "Simulated data, in mm."]
+    write("shafts.xlsx", "Shafts", columns, {"Diameter": "0.0000"}, title)
+
+
+def calls(random, n=300):
+    columns = {
+        "Call": np.arange(1, n + 1),
+        "Service time": random.gamma(3.0, 85.0, n).round() / 86_400,
+    }
+    write(
+        "calls.xlsx", "Calls", columns, {"Service time": "mm:ss"}, ["Help desk", "Simulated data."]
+    )
+
+
+def months(random):
+    for month in range(1, 13):
+        n, level = random.integers(110, 150), 3.9 + 0.45 * (month in (7, 12))
+        columns = {"Order value": random.lognormal(level, 0.6, n).round(2)}
+        write(f"months/2025-{month:02}.xlsx", "Orders", columns, {"Order value": "0.00"})
+
+
 if __name__ == "__main__":
-    for seed, example in enumerate((mail, claims, pumps), 1):
+    examples = mail, claims, pumps, bearings, wells, losses, floods, shafts, calls, months
+    for seed, example in enumerate(examples, 1):
         example(np.random.default_rng(seed))

@@ -36,7 +36,7 @@ class Estimates(Generic[M]):
 
     def of_group(self, group: int) -> Self:
         """The estimates of one fitted group, as if it had been the whole sample."""
-        if not self.model.sample.layout.keys:
+        if len(self.n) == 1 and not self.model.sample.layout.keys:
             return self
         arrays = {
             name: values[..., group : group + 1].copy()

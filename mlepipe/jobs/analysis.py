@@ -11,13 +11,15 @@ import pandas as pd
 from mlepipe.api.methods import Methods
 from mlepipe.errors import WorkbookError
 from mlepipe.jobs.options import Options
-from mlepipe.records import ColumnReport
+from mlepipe.records import ColumnReport, Specification
 from mlepipe.report.findings import Finding, Line, Outcome
 from mlepipe.report.formulas import add_formulas
 from mlepipe.selection import report_columns
 from mlepipe.selection.roles.resolving import Instructions
+from mlepipe.selection.survey import Survey
 from mlepipe.sources.base import Source
 from mlepipe.sources.frame import FrameSource
+from mlepipe.tables.durations import LONG
 from mlepipe.tables.role_options import Companion, read_companion
 from mlepipe.tables.workbook.records import LeftOut, SheetTable, TypedColumn
 
@@ -31,6 +33,7 @@ class TableOptions(NamedTuple):
     said: Instructions
     by: Hashable
     lines: list[tuple[Hashable, Hashable]]
+    options: Options
 
     @classmethod
     def of(cls, names: Mapping[Hashable, str], options: Options, place: str) -> "TableOptions":
@@ -75,6 +78,7 @@ class TableOptions(NamedTuple):
                 for x, y in options.linear
                 if x in places and y in places
             ],
+            options,
         )
 
     @property
@@ -87,9 +91,26 @@ class TableOptions(NamedTuple):
         companions = (companion.column for companion in self.said.companions.values())
         return {self.by, *companions, *(label for pair in self.lines for label in pair)} - {None}
 
-    def reports(self, data: pd.DataFrame | Source) -> list[ColumnReport]:
-        reports = report_columns(data, names=self.names, said=self.said, by=self.by)
-        for report in reports:
+    def reports(
+        self,
+        data: pd.DataFrame | Source,
+        specs: Mapping[Hashable, Specification | None],
+        clocks: Mapping[Hashable, str],
+    ) -> list[ColumnReport]:
+        """`clocks` has the formats of the columns that hold durations."""
+        options = self.options
+        questions = {
+            label: options.questions_for(name, specs.get(label), clocks.get(label, ""))
+            for label, name in self.names.items()
+        }
+        source = FrameSource(data) if isinstance(data, pd.DataFrame) else data
+        survey = Survey(source, self.names, self.said, self.by, questions=questions)
+        survey.only_gathers = options.only_gathers
+        reports = survey.reports([c for c in source.columns if self.by is None or c != self.by])
+        wholes = {id(report.whole): report.whole for report in reports if report.whole}
+        for report in (*reports, *wholes.values()):
+            report.spec = specs.get(report.column) or report.spec
+            report.number_format = clocks.get(report.column) or LONG if report.unit else ""
             add_formulas(report)
         return reports
 
@@ -156,7 +177,9 @@ def _table_findings(table: SheetTable, asked: TableOptions) -> list[Finding]:
     companions = {key: each for key, each in said.companions.items() if key[0] in usable}
     asked = asked._replace(said=replace(said, companions=companions))
     reports: dict[Hashable, list[ColumnReport]] = {label: [] for label in columns}
-    for report in asked.reports(frame) if usable else []:
+    specs = {label: column.spec for label, column in columns.items()}
+    clocks = {label: column.number_format for label, column in columns.items()}
+    for report in asked.reports(frame, specs, clocks) if usable else []:
         reports[report.column].append(report)
 
     findings = []
@@ -165,7 +188,6 @@ def _table_findings(table: SheetTable, asked: TableOptions) -> list[Finding]:
         for report in [_refusal(label, column)] if column.problem else reports[label]:
             first = bool(report.understood)
             report.notes[first:first] = [*column.notes, *_left_out_note(column.left_out)]
-            report.spec, report.number_format = column.spec or report.spec, column.number_format
             findings.append(
                 Finding(table.sheet, column.name, column.range, report, by, column.left_out)
             )

@@ -2,9 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +14,8 @@ from mlepipe.jobs.batch import run_tasks
 from mlepipe.jobs.changes import Changes
 from mlepipe.jobs.options import Options
 from mlepipe.jobs.planning import plan
+from mlepipe.jobs.pooling import with_pools
+from mlepipe.jobs.questions import Given
 from mlepipe.jobs.summaries import write_summary
 from mlepipe.report.summary import results_frame
 
@@ -42,14 +45,20 @@ def fit_workbook(
     exposure: Mapping[str, str] | None = None,
     as_is: str | Sequence[str] = (),
     rows: bool = False,
+    quantiles: float | Iterable[float] = (),
+    above: Mapping[str, Given | Iterable[Given]] | None = None,
+    below: Mapping[str, Given | Iterable[Given]] | None = None,
+    spec: Mapping[str, str | tuple[Given | None, Given | None]] | None = None,
+    pool: bool = False,
     by: str | None = None,
     linear: Sequence[tuple[str, str]] = (),
 ) -> pd.DataFrame:
     """Fit every column of a workbook, and write a copy of it with the sheet "MLE results".
 
     The arguments are the options of `mlepipe fit`: `families` maps a column to its family,
-    `events` to `exposure` each map a column to its companion, and `linear` lists (x, y) pairs. With
-    `jobs` above 1, a script needs the `if __name__ == "__main__"` guard.
+    `events` to `exposure` each map a column to its companion, and `linear` lists (x, y) pairs.
+    `above` and `below` map a column to a value or several, and `spec` to (low, high), of which one
+    may be None. With `jobs` above 1, a script needs the `if __name__ == "__main__"` guard.
 
     Returns a row for each column, with the fields of `--json`. `attrs["outputs"]` lists the
     files written, and `attrs["notes"]` what was said about whole files.
@@ -74,6 +83,11 @@ def fit_workbook(
         },
         as_is=[as_is] if isinstance(as_is, str) else list(as_is),
         rows=rows,
+        quantiles=_listed(quantiles),
+        above={name: _listed(values) for name, values in (above or {}).items()},
+        below={name: _listed(values) for name, values in (below or {}).items()},
+        spec=dict(spec or {}),
+        pool=pool,
         by=by,
         linear=list(linear),
         in_place=in_place,
@@ -84,7 +98,7 @@ def fit_workbook(
     summary_path = None if summary is None else Path(summary)
     tasks = plan(paths, None if output is None else os.fspath(output), summary_path, options)
     single = isinstance(path, str | os.PathLike) and [task.path for task in tasks] == paths
-    changes = Changes()
+    changes, options = Changes(), with_pools(tasks, options, jobs)
     try:
         with closing(run_tasks(tasks, options, jobs, changes)) as running:
             outcomes = list(running)
@@ -98,8 +112,12 @@ def fit_workbook(
         if outcome.error:
             warnings.warn(f"{outcome.path}: {outcome.error}", stacklevel=2)
     if summary_path and not dry_run:
-        write_summary(summary_path, outcomes, force)
-    frame = results_frame(outcomes)
+        write_summary(summary_path, outcomes, options.pooled, force)
+    frame = results_frame(outcomes, options.pooled)
     frame.attrs["outputs"] = [str(outcome.output) for outcome in outcomes if outcome.output]
     frame.attrs["notes"] = [f"{o.path}: {note}" for o in outcomes for note in o.notes]
     return frame
+
+
+def _listed(given: object) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

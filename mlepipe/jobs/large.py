@@ -10,11 +10,13 @@ from mlepipe.jobs.options import Options
 from mlepipe.records import Specification
 from mlepipe.report.findings import Finding, Outcome
 from mlepipe.report.sheet.details import MAX_LISTED_CELLS
+from mlepipe.sources.base import Kind
 from mlepipe.sources.batched import BatchSource
 from mlepipe.sources.datasets import Files
 from mlepipe.sources.text_file import TextFile
 from mlepipe.tables.csv.file import CsvFile
 from mlepipe.tables.csv.sheet import read_rows
+from mlepipe.tables.durations import LONG
 from mlepipe.tables.specification import specifications
 from mlepipe.tables.workbook.tables import whole_row
 
@@ -31,15 +33,18 @@ def analyse_large(path: Path, options: Options, outcome: Outcome) -> None:
     if options.rows:
         raise WorkbookError("--rows applies only to files that a sheet could hold")
     asked = TableOptions.of(names, options, "it")
-    found = [(report.column, report, None) for report in asked.reports(source)]
+    clocks = {
+        column: part.file.type_of(column).number_format if isinstance(part, TextFile) else LONG
+        for column in names
+        if source.kind(column) is Kind.DURATIONS
+    }
+    by_label = {column: specs.get(name) for column, name in names.items()}
+    found = [(each.column, each, None) for each in asked.reports(source, by_label, clocks)]
     censored = {column for column, report, _ in found if report.n_censored}
     lines = [
         (y, *each) for x, y in asked.lines for each in asked.line_reports(source, x, y, censored)
     ]
     for column, report, line in (*found, *lines):
-        if isinstance(part, TextFile) and line is None:
-            report.spec = specs.get(names[column], report.spec)
-            report.number_format = part.file.type_of(column).number_format if report.unit else ""
         where = path.stem, names[column], ranges.get(names[column], "")
         outcome.findings.append(Finding(*where, report, asked.by_name, line=line))
 

@@ -4,6 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mlepipe.errors import MleError, WorkbookError, nearest
+from mlepipe.jobs.questions import Given, read_limits, read_share, read_value
+from mlepipe.records import Questions, Specification
+from mlepipe.report.findings import Finding
+from mlepipe.tables.durations import MINUTES
 from mlepipe.tables.role_options import OPTIONS, family_and_options, read_companion
 from mlepipe.tables.settings import Settings
 
@@ -27,6 +31,13 @@ class Options:
     rows: bool = False
     by: str | None = None
     linear: Sequence[tuple[str, str]] = ()
+    quantiles: Sequence[float | str] = ()
+    above: Mapping[str, Sequence[Given]] = field(default_factory=dict)
+    below: Mapping[str, Sequence[Given]] = field(default_factory=dict)
+    spec: Mapping[str, str | tuple[Given | None, Given | None]] = field(default_factory=dict)
+    pool: bool = False
+    only_gathers: bool = False  # the rows for the pools, without a fit
+    pooled: Sequence[Finding] = ()  # once they are fitted
     in_place: bool = False
     force: bool = False
     dry_run: bool = False
@@ -36,6 +47,8 @@ class Options:
     def __post_init__(self) -> None:
         try:
             self.settings  # noqa: B018
+            for name in ("", *self.above, *self.below, *self.spec):
+                self.questions_for(name, None, MINUTES)
         except MleError as error:
             raise OptionError(str(error)) from None
         if self.families:
@@ -54,6 +67,17 @@ class Options:
     @property
     def settings(self) -> Settings:
         return Settings(self.cell_range, self.encoding, self.decimal)
+
+    def questions_for(self, name: str, spec: Specification | None, clock: str) -> Questions:
+        """`spec` is what the sheet gives, and `clock` the column's format if it holds durations."""
+        limits = read_limits(self.spec[name], clock) if name in self.spec else spec and spec.limits
+        above, below = (
+            tuple(dict.fromkeys(read_value(option, x, clock) for x in values.get(name, ())))
+            for option, values in (("--above", self.above), ("--below", self.below))
+        )
+        return Questions(
+            tuple(dict.fromkeys(map(read_share, self.quantiles))), above, below, limits
+        )
 
     def check_columns(self, tables: Sequence[Sequence[str]]) -> None:
         """Raise unless every option finds its columns among these tables' headers."""
@@ -81,7 +105,8 @@ class Options:
 
     def _named_columns(self) -> list[tuple[str, str]]:
         named = [("--family", name) for name in self.families]
-        named += [("--as-is", name) for name in self.as_is]
+        for option in ("as_is", "above", "below", "spec"):
+            named += [("--" + option.replace("_", "-"), name) for name in getattr(self, option)]
         named += [(option, name) for option, pair in self._pairs() for name in pair]
         return named + ([] if self.by is None else [("--by", self.by)])
 

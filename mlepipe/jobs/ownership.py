@@ -1,14 +1,16 @@
 """The rules on what may be overwritten. Whatever a run cannot make again needs --force."""
 
 import os
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mlepipe.errors import WorkbookError
-from mlepipe.report.sheet.overview import TELLTALE
-from mlepipe.report.sheet.stamp import FORMAT_VERSION, Stamp, read_stamp
+from mlepipe.report.sheet.overview import TELLTALES
+from mlepipe.report.sheet.stamp import FORMAT_VERSION, Formulas, Stamp, Typed, TypedKey, read_stamp
 from mlepipe.tables.workbook import SheetTable, is_text
 from mlepipe.tables.workbook.sheets import Workbook
 from mlepipe.xlsx.book import Book, SheetLink
@@ -29,45 +31,49 @@ def check_output(path: Path, force: bool) -> None:
         )
 
 
-def check_sheet(path: Path, book: Book, sheet: SheetLink, force: bool) -> None:
-    """Raise unless the sheet may be replaced."""
+def check_sheet(path: Path, book: Book, sheet: SheetLink, force: bool) -> Mapping[TypedKey, Typed]:
+    """Raise unless the sheet may be replaced. Returns what stands in its calculator."""
     if any(link.kind in _SHARED_OBJECTS for link in book.package.relationships(sheet.link.target)):
         raise WorkbookError(
             f"its sheet {sheet.name!r} holds an Excel table, a pivot table or a slicer, which "
             "other sheets may depend on; rename or delete that sheet in Excel"
         )
-    if not force and (objection := _objection(path, book, sheet)):
+    stamp = None
+    if sheet.link.kind == "worksheet":
+        with suppress(*[WorkbookError] * force):
+            stamp = stamp_of(path, sheet.name, book.formulas(sheet))
+    if not force and (objection := _objection(stamp, book, sheet)):
         raise WorkbookError(
             f"its sheet {sheet.name!r} {objection}; "
             "rename that sheet to keep it, or replace it with --force"
         )
+    return stamp.typed if stamp else {}
 
 
 def without_our_sheets(path: Path, tables: list[SheetTable]) -> list[SheetTable]:
     """Results that the user renamed, copied or saved in another format are not data either."""
     if is_text(path):
         return tables
-    suspects = {t.sheet for t in tables if any(TELLTALE in column.name for column in t.columns)}
+    suspects = {t.sheet for t in tables for c in t.columns if any(w in c.name for w in TELLTALES)}
     suspects |= {table.sheet for table in tables if table.sheet.startswith(SHEET_NAME)}
-    ours = {sheet for sheet in suspects if stamp_of(path, sheet)}
+    ours = {sheet for sheet in suspects if stamp_of(path, sheet, {})}
     return [table for table in tables if table.sheet not in ours]
 
 
-def stamp_of(path: Path, sheet: str) -> Stamp | None:
+def stamp_of(path: Path, sheet: str, formulas: Formulas) -> Stamp | None:
     """The stamp on a sheet of ours; None for a user's sheet."""
     grid = Workbook(path).load(sheet).grid
     rows, columns = np.nonzero(pd.notna(grid.cells))
     places = (rows + grid.top).tolist(), (columns + grid.left).tolist()
-    return read_stamp(zip(*places, grid.cells[rows, columns], strict=True))
+    return read_stamp(zip(*places, grid.cells[rows, columns], strict=True), formulas)
 
 
-def _objection(path: Path, book: Book, sheet: SheetLink) -> str:
-    stamp = stamp_of(path, sheet.name) if sheet.link.kind == "worksheet" else None
+def _objection(stamp: Stamp | None, book: Book, sheet: SheetLink) -> str:
     if stamp is None:
         return "was not written by mlepipe"
     if stamp.version > FORMAT_VERSION:
         return "was written by a newer mlepipe"
-    if not stamp.intact or book.has_formulas(sheet):
+    if not stamp.intact:
         return "was edited since mlepipe wrote it"
     links = book.package.relationships(sheet.link.target)
     drawings = [book.package.document(k.target).root for k in links if k.kind == "drawing"]

@@ -14,7 +14,7 @@ from mlepipe.jobs.ownership import check_output, check_sheet, without_our_sheets
 from mlepipe.jobs.planning import PACKAGE_SUFFIXES, Task, origin_of
 from mlepipe.jobs.saving.atomic import state_of, write_atomically
 from mlepipe.jobs.sizes import is_large
-from mlepipe.report.findings import Outcome
+from mlepipe.report.findings import Outcome, pool_name
 from mlepipe.report.sheet.results import results_draft
 from mlepipe.tables.workbook import Reading, is_text, read_tables
 from mlepipe.xlsx.book import Book
@@ -28,7 +28,9 @@ _ENGINE = "mlepipe.jobs.analysis"
 def run_task(task: Task, options: Options) -> Outcome:
     """Never raises: whatever goes wrong with one file, the others go on."""
     try:
-        return Outcome(task.path, error=task.error) if task.error else _process(task, options)
+        return (
+            Outcome(task.path, error=task.error) if task.error else _light(_process(task, options))
+        )
     except MleError as error:
         reason = str(error)
     except OSError as error:
@@ -38,6 +40,13 @@ def run_task(task: Task, options: Options) -> Outcome:
     except Exception as error:
         reason = f"mlepipe failed on it ({type(error).__name__}: {error})"
     return Outcome(task.path, error=reason)
+
+
+def _light(outcome: Outcome) -> Outcome:
+    """Without the pictures, which hold on to the rows."""
+    for finding in outcome.findings:
+        finding.report.pictures = (finding.report.whole or finding.report).pictures = None
+    return outcome
 
 
 def _process(task: Task, options: Options) -> Outcome:
@@ -54,8 +63,7 @@ def _process(task: Task, options: Options) -> Outcome:
     expected = state_when_read if options.in_place else state_of(output)
     if not options.in_place:
         check_output(output, options.force)
-    if book and old:
-        check_sheet(path, book, old, options.force)
+    typed = check_sheet(path, book, old, options.force) if book and old else {}
     if book:
         book.package.prepare_to_save()
     _fit(path, options, outcome, replaced=old.name if old else "")
@@ -73,7 +81,9 @@ def _process(task: Task, options: Options) -> Outcome:
                 "still point at the figures you meant: a change of family or of columns moves them."
             )
     target = book or Book.empty()
-    part = target.graft(results_draft(outcome, linked=book is not None))
+    names = {pool_name(finding.column) for finding in outcome.findings}
+    pooled = [finding for finding in options.pooled if pool_name(finding.column) in names]
+    part = target.graft(results_draft(outcome, book is not None, typed, pooled))
     if not options.in_place:
         seal(target.package, part, origin_of(path, output))
     other_names = path.stat().st_nlink - 1 if options.in_place else 0

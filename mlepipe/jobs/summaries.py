@@ -1,13 +1,13 @@
 """The file of --summary: knowing one of ours, and writing it."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from mlepipe.errors import WorkbookError
 from mlepipe.jobs.saving.atomic import folder_of, state_of, write_atomically
 from mlepipe.jobs.saving.temporary import clear_leftovers
-from mlepipe.report.findings import Outcome
-from mlepipe.report.summary import CSV_START, is_intact_csv, summary_csv, summary_draft
+from mlepipe.report.findings import Finding, Outcome
+from mlepipe.report.summary import CSV_STARTS, is_intact_csv, summary_csv, summary_drafts
 from mlepipe.xlsx.book import Book
 from mlepipe.xlsx.seal import seal, sealed_origin
 
@@ -21,7 +21,7 @@ def is_our_summary(path: Path) -> bool:
         return sealed_origin(path) == _ORIGIN
     try:
         with path.open("rb") as stream:
-            return stream.read(len(CSV_START)) == CSV_START
+            return stream.read(max(map(len, CSV_STARTS))).startswith(CSV_STARTS)
     except OSError:
         return False
 
@@ -38,14 +38,20 @@ def check_summary(path: Path, force: bool) -> None:
         )
 
 
-def write_summary(path: Path, outcomes: Iterable[Outcome], force: bool) -> None:
+def write_summary(
+    path: Path, outcomes: Sequence[Outcome], pooled: Sequence[Finding], force: bool
+) -> None:
     expected = state_of(path)
     check_summary(path, force)
     if path.suffix.lower() == ".csv":
-        content = summary_csv(outcomes)
+        content = summary_csv(outcomes, pooled)
     else:
+        report, table = summary_drafts(outcomes, pooled)
         book = Book.empty()
-        seal(book.package, book.graft(summary_draft(outcomes)), _ORIGIN)
+        book.graft(table)  # programs read the first sheet, and people the one that opens
+        book = Book(book.package.to_bytes())  # a book takes one sheet
+        book.open_on_next(report)
+        seal(book.package, book.graft(report), _ORIGIN)
         content = book.package.to_bytes()
     clear_leftovers(folder_of(path))
     write_atomically(path, content, expected)

@@ -1,14 +1,15 @@
 """What a run found in a file, as plain data for the sheet, the summary and the terminal."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mlepipe.records import ColumnReport
+from mlepipe.records import Answer, ColumnReport
 from mlepipe.tables.workbook.records import LeftOut
 
 
@@ -36,25 +37,30 @@ class Finding:
     by: str | None = None  # the column that `report.group` is a value of
     left_out: list[LeftOut] = field(default_factory=list)
     line: Line | None = None
+    pooled_over: str = ""  # what its values come from: "files", "sheets" or "tables"
+    origin: str = ""  # its file or sheet, where others have a column of that name too
+
+    @property
+    def is_pooled(self) -> bool:
+        return bool(self.pooled_over)
+
+    @property
+    def members(self) -> str:
+        """The plural for what its comparison compares."""
+        return self.pooled_over or "groups"
 
     @property
     def group(self) -> str | float | bool | None:
-        """The group's key as JSON can hold it; None stands for rows without one."""
-        key: object = self.report.group
-        if pd.isna(key):
-            return None
-        if isinstance(key, np.generic) and not isinstance(key, np.datetime64):
-            key = key.item()
-        if isinstance(key, float) and math.isfinite(key):
-            return int(key) if key.is_integer() and abs(key) < 2**53 else key
-        return key if isinstance(key, int) else str(key).removesuffix(" 00:00:00")
+        return _plain_key(self.report.group)
 
     @property
     def label(self) -> str:
         name = f"{self.column} against {self.line.x_name}" if self.line else self.column
-        if self.by is None or self.report.group is None:  # skipped as a whole
-            return name
-        return f"{name} ({self.by}: {'blank' if self.group is None else self.group})"
+        is_group = self.by is not None and self.report.group is not None  # else skipped as a whole
+        within = [self.origin, f"{self.by}: {key_text(self.report.group)}" * is_group]
+        if self.is_pooled or self.report.comparison:
+            within.append("pooled" if self.is_pooled else "all rows")
+        return f"{name} ({', '.join(filter(None, within))})" if any(within) else name
 
     def record(self, file: str) -> dict[str, Any]:
         """One object of `--json`."""
@@ -78,7 +84,73 @@ class Finding:
             **(line or {}),
             "verdict": report.verdict,
             "notes": list(report.notes),
+            "answers": list(map(_answer_record, report.answers)),
+            **self._comparison_record(),
         }
+
+    def _comparison_record(self) -> dict[str, Any]:
+        report, record = self.report, dict[str, Any]()
+        if report.rivals:
+            record["rivals"] = [
+                {"family": rival.family, "answers": list(map(_answer_record, rival.answers))}
+                for rival in report.rivals
+            ]
+        comparison = (report.whole or report).comparison
+        if comparison or self.is_pooled:
+            record["pvalue_equal"] = comparison and _finite(comparison.pvalue)
+        if self.is_pooled:
+            record["pooled"] = True
+            record["members"] = [
+                {
+                    "name": member.key,
+                    "n": member.n,
+                    "params": {str(name): _finite(v) for name, v in member.params.items()},
+                    "differs": member.differs,
+                }
+                for member in (comparison.members if comparison else ())
+            ]
+        return record
+
+
+def with_wholes(findings: Iterable[Finding]) -> list[Finding]:
+    """Before the groups of a column that were compared, a finding for all its rows."""
+    found: list[Finding] = []
+    for finding in findings:
+        whole = finding.report.whole
+        if whole and not (found and found[-1].report.whole is whole):
+            found.append(replace(finding, report=whole, by=None))
+        found.append(finding)
+    return found
+
+
+def pool_name(column: str) -> str:
+    """Equal for the headers that --pool takes for one."""
+    return " ".join(column.casefold().split())
+
+
+def key_text(key: object) -> str:
+    return "blank" if (plain := _plain_key(key)) is None else str(plain)
+
+
+def _plain_key(key: object) -> str | float | bool | None:
+    """A group's key as JSON can hold it; None stands for rows without one."""
+    if pd.isna(key):
+        return None
+    if isinstance(key, np.generic) and not isinstance(key, np.datetime64):
+        key = key.item()
+    if isinstance(key, float) and math.isfinite(key):
+        return int(key) if key.is_integer() and abs(key) < 2**53 else key
+    return key if isinstance(key, int) else str(key).removesuffix(" 00:00:00")
+
+
+def _answer_record(answer: Answer) -> dict[str, Any]:
+    at = answer.at
+    figures = zip(("estimate", "lower", "upper"), map(_finite, answer[2:5]), strict=True)
+    return {
+        "question": answer.question,
+        "at": list(map(_finite, at)) if isinstance(at, tuple) else at,
+        **dict(figures),
+    }
 
 
 @dataclass

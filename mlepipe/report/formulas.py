@@ -12,28 +12,52 @@ from mlepipe.distributions.mixture import Mixture
 from mlepipe.distributions.shifted import Shifted
 from mlepipe.distributions.zero_adjusted import ZeroAdjusted
 from mlepipe.records import ColumnReport
+from mlepipe.report.digits import DAY
 from mlepipe.report.templates import Templates, number, templates_for
 
 DRAW, CDF = "Random draw", "P(X ≤ A1)"
-_MOST_STEPS = 400  # a formula may have 8,192 characters
+LONGEST = 1_200  # characters; nobody can check or paste more
+_MOST_STEPS = 80  # of a table in a formula
+_TRIALS = 1e9
 _LONGEST_TEXT = 255  # in a formula, in UTF-16 units
 _LEAST_NUMBER, _GREATEST_NUMBER = 1e-300, 1e300  # Excel's range, with room for the arithmetic
 
 
-def formulas(distribution: Distribution, params: Sequence[float]) -> dict[str, str]:
+def formulas(distribution: Distribution, params: Sequence[float], unit: int = 1) -> dict[str, str]:
+    """`unit` is the sheet's own, in units of the fit."""
     if isinstance(distribution, Categorical):
-        return _level_formulas(distribution.labels, params)
-    with np.errstate(all="ignore"):
-        cdf, draw = _filled_in(distribution, params)
-    return {purpose: f"={text}" for purpose, text in ((DRAW, draw), (CDF, cdf)) if text}
+        found = _level_formulas(distribution.labels, params)
+    else:
+        with np.errstate(all="ignore"):
+            cdf, draw = _filled_in(distribution, params)
+        if unit != 1:
+            cdf, draw = cdf.replace("A1", f"(A1*{unit})"), draw and f"({draw})/{unit}"
+        found = {purpose: f"={text}" for purpose, text in ((DRAW, draw), (CDF, cdf)) if text}
+    return {purpose: text for purpose, text in found.items() if _length(text) <= LONGEST}
+
+
+def both_ways(distribution: Distribution, params: Sequence[float]) -> Templates:
+    """The probability up to A1, and the quantile at A1 if a draw is a short function of it."""
+    cdf, draw = _filled_in(distribution, params)
+    is_inverse = draw.count("RAND()") == 1 and not distribution.support.whole
+    return Templates(cdf, draw.replace("RAND()", "A1") * is_inverse)
+
+
+def distribution_of(report: ColumnReport) -> Distribution:
+    assert report.family is not None
+    return distribution_named(report.family, **report.options)
 
 
 def add_formulas(report: ColumnReport) -> None:
     if report.family is not None:
-        distribution = distribution_named(report.family, **report.options)
+        distribution = distribution_of(report)
         if distribution.row_size == "trials" and not report.options.get("trials"):
             return  # each row has its own
-        report.formulas = formulas(distribution, list(report.params.values()))
+        unit = DAY if report.number_format else 1
+        report.formulas = formulas(distribution, list(report.params.values()), unit)
+        if (threshold := report.options.get("threshold")) is not None:
+            given = f", given a value above {threshold:g}"
+            report.formulas = {purpose + given: text for purpose, text in report.formulas.items()}
 
 
 def _filled_in(distribution: Distribution, params: Sequence[float]) -> Templates:
@@ -63,7 +87,18 @@ def _filled_in(distribution: Distribution, params: Sequence[float]) -> Templates
             draw = f"{low - 1:.0f}+{_position(steps)}"
             place = f"MIN(INT(A1),{high:.0f})+{number(1 - low)}"
             cdf = cdf or f"IF(A1<{low:.0f},0,INDEX({_array([*steps, 1])},{place}))"
+        elif high < _TRIALS / 1000:
+            draw = _by_rare_trials(simpler.name).format_map(known)
     return Templates(cdf, draw)
+
+
+def _by_rare_trials(family: str) -> str:
+    """A Poisson count is a binomial one of very many trials, and the others have a random rate."""
+    rate = "{rate}" if family.endswith("poisson") else "GAMMA.INV(RAND(),{size},{mu}/{size})"
+    draw = f"BINOM.INV({_TRIALS:.0f},{rate}/{_TRIALS:.0f},RAND())"
+    if family.startswith("zero_inflated_"):
+        draw = f"IF(RAND()<{{zero}},0,{draw})"
+    return draw * family.endswith(("poisson", "negative_binomial"))
 
 
 def _wrapped(distribution: Shifted | Mixture, params: Sequence[float]) -> Templates:
@@ -84,7 +119,7 @@ def _wrapped(distribution: Shifted | Mixture, params: Sequence[float]) -> Templa
 
 def _level_formulas(labels: Sequence[Hashable], shares: Sequence[float]) -> dict[str, str]:
     constants = [_constant(label) for label in labels]
-    if len(labels) > _MOST_STEPS / 4 or sum(map(_length, constants)) > 4000 or not all(constants):
+    if len(labels) > _MOST_STEPS or not all(constants):
         return {}
     return {DRAW: f"=CHOOSE({_position(np.cumsum(shares[:-1]))},{','.join(constants)})"}
 

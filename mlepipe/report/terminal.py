@@ -4,7 +4,8 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
 
-from mlepipe.report.findings import Finding, Outcome, brief
+from mlepipe.report import wording
+from mlepipe.report.findings import Finding, Outcome, brief, with_wholes
 from mlepipe.xlsx.draft import printable
 
 MAX_PARAMETERS = 4
@@ -17,14 +18,28 @@ def one_line(text: str) -> str:
 
 
 def outcome_table(outcome: Outcome) -> str:
-    blocks = []
-    for sheet, group in groupby(outcome.findings, key=lambda finding: finding.sheet):
-        findings = list(group)
-        rows = [["column", "range", "n", "family", "result"], *map(_row, findings)]
-        notes = [f"  {f.label}: {note}" for f in findings for note in f.report.notes]
-        lines = [one_line(f"{outcome.path}, sheet {sheet}"), *aligned(rows, right=2)]
-        blocks.append("\n".join([*lines, *([""] if notes else []), *map(one_line, notes)]))
+    blocks = [
+        _block(f"{outcome.path}, sheet {sheet}", list(findings))
+        for sheet, findings in groupby(outcome.findings, key=lambda finding: finding.sheet)
+    ]
     return "\n\n".join(blocks or [one_line(f"{outcome.path}: no table of data was found")]) + "\n"
+
+
+def pooled_table(findings: Sequence[Finding]) -> str:
+    return _block("Pooled", findings) + "\n"
+
+
+def _block(title: str, findings: Sequence[Finding]) -> str:
+    rows = [["column", "range", "n", "family", "result"], *map(_row, findings)]
+    lines = [one_line(title), *aligned(rows, right=2)]
+    answers = [(f.label, line) for f in with_wholes(findings) for line in _answers(f)]
+    for remarks in (answers, [(f.label, note) for f in findings for note in f.report.notes]):
+        lines += [""] * bool(remarks) + [one_line(f"  {label}: {text}") for label, text in remarks]
+    return "\n".join(lines)
+
+
+def _answers(finding: Finding) -> list[str]:
+    return [*wording.headlines(finding), *wording.rival_lines(finding.report)]
 
 
 def aligned(rows: Sequence[Sequence[str]], right: int = -1) -> list[str]:

@@ -40,6 +40,14 @@ def fitted_like(fit: Estimates[Likelihood], steps: Steps) -> Truncated:
     return Truncated(fit.model.distribution, fit.params, steps.lower, steps.upper)
 
 
+def condition_of(fit: Estimates[Likelihood], steps: Steps) -> str:
+    """That of one group's steps in words, if they have one."""
+    support, lower, upper = fit.model.support, steps.lower[0], steps.upper[0]
+    bounds = [f"from {lower + support.whole:g}"] * int(lower > support.floor)
+    bounds += [f"up to {upper:g}"] * int(upper < support.upper)
+    return f"given a value {' '.join(bounds)}" * bool(bounds)
+
+
 class Empirical(NamedTuple):
     steps: Steps
     name: str  # of the estimator; empty for plain shares

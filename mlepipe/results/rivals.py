@@ -14,6 +14,14 @@ _LEAST_GAP, _LEAST_REACH = 0.05, 0.5  # of the estimate, and of the way to its b
 _MOST_NOTES = 20
 
 
+def gaps_that_matter(others: Floats, own: Floats, lower: Floats, upper: Floats) -> Floats:
+    """How far other estimates lie from one that has these bounds; 0 where that is little."""
+    gaps = np.nan_to_num(others - own, posinf=np.inf, neginf=-np.inf)
+    reach = np.nan_to_num(np.where(gaps > 0, upper - own, own - lower), posinf=0.0)
+    least = np.maximum(_LEAST_GAP * abs(own), _LEAST_REACH * reach)
+    return np.where(abs(gaps) > least, abs(gaps), 0)
+
+
 def disagreements(
     part: Part,
     answer: Callable[[Answers], Sequence[Answer]],
@@ -26,11 +34,7 @@ def disagreements(
         return []
     own, lower, upper = found[:, :3, part.groups].swapaxes(0, 1)
     others = np.array([np.array(answer(PointAnswers(rival)))[:, 0] for rival in part.rivals])
-    gaps = np.nan_to_num(others[..., part.groups] - own, posinf=np.inf, neginf=-np.inf)
-    reach = np.nan_to_num(np.where(gaps > 0, upper - own, own - lower), posinf=0.0)
-    gaps = np.where(
-        abs(gaps) > np.maximum(_LEAST_GAP * abs(own), _LEAST_REACH * reach), abs(gaps), 0
-    )
+    gaps = gaps_that_matter(others[..., part.groups], own, lower, upper)
     notes, places = [], np.argwhere(gaps.max(axis=0).T > 0).tolist()
     for place, question in places[:_MOST_NOTES]:
         rival = int(gaps[:, question, place].argmax())

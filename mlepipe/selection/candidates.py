@@ -45,7 +45,12 @@ def _mixtures(components: int, handicap: float, least_n: int) -> list[Contender]
         "weibull": ("positive",),
         "beta": ("unit",),
     }
-    return [Contender(name + SUFFIX, kinds[name], handicap, least_n, components) for name in kinds]
+    # Narrow humps are the same under all of these, and then the normal's parameters say the most.
+    extra = {"lognormal": 0.5, "weibull": 0.5}
+    return [
+        Contender(name + SUFFIX, kinds[name], handicap + extra.get(name, 0), least_n, components)
+        for name in kinds
+    ]
 
 
 # A round is for the columns that nothing before it fits well. Among near ties, the first wins.

@@ -86,10 +86,13 @@ def _ties(choice: Choice) -> dict[int, str]:
         for group in np.flatnonzero(groups).tolist():
             names[group][entry.name] = None
     found = {group: f"These fit about as well: {', '.join(own)}." for group, own in names.items()}
+    unit = f" {choice.sample.unit}" if choice.sample.unit else ""
     for group in np.flatnonzero(np.isfinite(other)).tolist():
         rival, fitted = (brief(float(v[group]), gap[group]) for v in (other, own))
         name = tied[furthest[group]][0].name
-        found[group] += f" Under {name}, the {_TAIL:.0%} point is {rival} instead of {fitted}."
+        found[group] += (
+            f" Under {name}, the {_TAIL:.0%} point is {rival} instead of {fitted}{unit}."
+        )
     return found
 
 

@@ -11,15 +11,16 @@ import pandas as pd
 
 from mlepipe.arrays import Floats
 from mlepipe.errors import MleError
-from mlepipe.estimation.calls import likelihood_on, options_of
+from mlepipe.estimation.calls import options_of
 from mlepipe.estimation.nodes import sketch_requests, sketched
-from mlepipe.estimation.soundness import estimate_soundly
-from mlepipe.records import ColumnReport, Status
+from mlepipe.records import ColumnReport, Questions, Specification, Status
 from mlepipe.results import tables
 from mlepipe.selection import kinds
 from mlepipe.selection.candidates import Contender
 from mlepipe.selection.choice import choose_among
-from mlepipe.selection.reports import chosen_reports, forced_reports
+from mlepipe.selection.descriptions.comparisons import compare
+from mlepipe.selection.pooling import rows_of
+from mlepipe.selection.reports import chosen_reports, column_reports
 from mlepipe.selection.roles import tallies, wording
 from mlepipe.selection.roles.evidence import TRIALS
 from mlepipe.selection.roles.excerpt import Excerpt
@@ -30,6 +31,7 @@ from mlepipe.sources.base import Binding, Kind, Request, Source, Stray
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.sample import Sample, share_first_pass
 from mlepipe.statistics.moments import MOMENTS
+from mlepipe.tables.names import read_name
 from mlepipe.tables.role_options import family_and_options
 
 # Short columns are stacked as the groups of one, so that a solver's steps are paid for once.
@@ -58,6 +60,8 @@ class Survey:
     by: Hashable = None
     detailed: bool = True  # with all that the results sheet shows
     in_python: bool = False  # advice names keywords, not options
+    questions: Mapping[Hashable, Questions] = field(default_factory=dict)
+    only_gathers: bool = False  # each column's rows, for a pool, without a fit
     own_list: Sequence[Contender] = ()  # the user's, in place of the automatic choice's
     withheld: str = ""  # why no column is to be fitted
 
@@ -68,6 +72,7 @@ class Survey:
             for role in roles.values() if self.withheld else ():
                 role.withheld = self.withheld
             self._require_trials(roles)
+            self.questions = {c: self._with_spec(c, role.spec) for c, role in roles.items()}
             samples, notes = self._samples(roles, found)
             self._stacks({c: s for c, s in samples.items() if roles[c].is_fitted}, found)
             singles = {column: s for column, s in samples.items() if column not in found}
@@ -94,6 +99,11 @@ class Survey:
     def _name_subgroups(self, report: ColumnReport, binding: Binding) -> None:
         if self.by is None and wants_explaining(report.family, report.verdict):
             report.notes += self._subgroups.notes(binding, self.names, self.in_python)
+
+    def _with_spec(self, column: Hashable, spec: Specification | None) -> Questions:
+        """`spec` is what other columns give."""
+        own = self.questions.get(column, Questions())
+        return own._replace(spec=spec.limits) if spec and not own.spec else own
 
     def _require_trials(self, roles: Mapping[Hashable, ColumnRole]) -> None:
         for column, choice in self.said.families.items():
@@ -143,7 +153,7 @@ class Survey:
     def _stacks(self, samples: dict[Hashable, Sample], found: dict[Hashable, Any]) -> None:
         """Reports the short numeric columns that need nothing special."""
         source = self.source
-        if not isinstance(source, FrameSource) or self.by is not None:
+        if not isinstance(source, FrameSource) or self.by is not None or self.only_gathers:
             return
         if (rows := len(source.data)) > _STACKED_ROWS:
             return
@@ -162,7 +172,10 @@ class Survey:
             sample, strays = _stacked(values.reshape(len(columns), rows), titles)
             diagnosis = kinds.diagnose(sample, titles)
             choice = choose_among(sample, diagnosis, kinds.NUMBER_KINDS, own_list=self.own_list)
-            reports = chosen_reports(choice, dict(enumerate(columns)), self.detailed)
+            asked = {at: self.questions[c] for at, c in enumerate(columns)}
+            reports = chosen_reports(
+                choice, dict(enumerate(columns)), asked if self.detailed else None
+            )
             for group, (column, report) in enumerate(zip(columns, reports, strict=True)):
                 kind = diagnosis.of(group).kind
                 # Labels differ from column to column, and an error must cite its own row.
@@ -176,6 +189,7 @@ class Survey:
                     ]
                     report.notes += [stray.note for stray in strays[group]]
                     self._name_subgroups(report, Binding(column, strays=tuple(strays[group])))
+                    report.is_maximum = read_name(samples[column].name).has("maximum")
                     found[column] = [report]
 
     def _single(
@@ -199,24 +213,33 @@ class Survey:
         if is_sized := sample.binding.exposure is not None and sample.kind is not Kind.LABELS:
             own_list = _OUT_OF_TRIALS if TRIALS in role.links else _PER_EXPOSURE
             finding = (diagnosis := _as_counts(diagnosis)).of(0)
-        if grouped is not None and (finding.kind or forced != "auto") and kinds.first_pass(sample):
-            sample = sketched(Sample(grouped, sample.binding, titles=self.names))
-            diagnosis = kinds.diagnose_groups(sample, finding if finding.kind else kinds.TWO_VALUES)
-            diagnosis = _as_counts(diagnosis) if is_sized else diagnosis
-        keys = tables.keys_of(sample, diagnosis.n + diagnosis.missing)
-        columns = dict.fromkeys(keys, column)
-        if forced == "auto":
-            choice = choose_among(sample, diagnosis, own_list=own_list)
-            reports = chosen_reports(choice, columns, self.detailed)
-        else:
-            name, keywords = family_and_options(forced)
-            estimates = estimate_soundly(likelihood_on(sample.rows, name, keywords))
-            reports = forced_reports(estimates, diagnosis, columns, self.detailed)
-        for report, key in zip(reports, keys.values(), strict=True):
-            report.group = key
-            self._name_subgroups(report, sample.binding)
-        self._account(reports, list(keys), sample, diagnosis, role)
-        return reports
+        is_wanted = bool(finding.kind) or forced != "auto"
+        if self.only_gathers:
+            report = _unfitted(column, "fitted" if is_wanted else "skipped", finding.why, diagnosis)
+            report.rows = rows_of(sample, report.n)
+            report.family = own_list[0].family if own_list and forced == "auto" else forced
+            self._account([report], [0], sample, diagnosis, role)
+            return [report]
+        questions = self.questions[column] if self.detailed else None
+
+        def fit(sample: Sample, diagnosis: kinds.Diagnosis) -> dict[int, ColumnReport]:
+            reports = column_reports(sample, diagnosis, forced, questions, own_list)
+            for report in reports.values():
+                self._name_subgroups(report, sample.binding)
+            self._account(list(reports.values()), list(reports), sample, diagnosis, role)
+            return reports
+
+        if grouped is None or not is_wanted or not kinds.first_pass(sample):
+            return list(fit(sample, diagnosis).values())
+        apart = sketched(Sample(grouped, sample.binding, titles=self.names))
+        kind_of = kinds.diagnose_groups(apart, finding if finding.kind else kinds.TWO_VALUES)
+        groups = fit(apart, _as_counts(kind_of) if is_sized else kind_of)
+        if questions is not None and len(groups) > 1:
+            whole, keys = fit(sample, diagnosis)[0], {at: each.group for at, each in groups.items()}
+            compare(whole, apart, keys, questions, is_forced=forced != "auto")
+            for report in groups.values():
+                report.whole = whole if whole.comparison else None
+        return list(groups.values())
 
     def _account(
         self,
@@ -236,6 +259,9 @@ class Survey:
             report.unit = sample.unit or ""
             if role and report.n:
                 report.understood = wording.what_was_understood(role, report.n, *ranges[:, group])
+                report.is_life = wording.is_life(role, ranges.sum() > 0)
+                report.is_maximum = role.column.name.has("maximum")
+                report.has_nondetects = bool(ranges[0, group] > 0 == ranges[2, group])
 
 
 def _stacked(values: Floats, titles: Sequence[Hashable]) -> tuple[Sample, list[list[Stray]]]:

@@ -58,3 +58,10 @@ def duration_format(cells: np.ndarray, title: str, is_named: bool = False) -> st
 
 def as_timedeltas(seconds: np.ndarray) -> np.ndarray:
     return np.round(seconds * 1e6).astype("timedelta64[us]")
+
+
+def clock_text(seconds: float, form: str, places: int = 0) -> str:
+    """As a sheet would show a duration: 4:35 for `MINUTES`, and else 0:04:35."""
+    minutes, rest = divmod(round(abs(seconds), places), 60)
+    start = f"{minutes:.0f}" if form == MINUTES else f"{minutes // 60:.0f}:{minutes % 60:02.0f}"
+    return f"{'-' * (seconds < 0)}{start}:{rest:0{2 + places + (places > 0)}.{places}f}"

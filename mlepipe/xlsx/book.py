@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from mlepipe.errors import WorkbookError
 from mlepipe.xlsx.charts import chart_markup, drawing_markup
-from mlepipe.xlsx.draft import SHEET_NAME, Draft
+from mlepipe.xlsx.draft import SHEET_NAME, Draft, reference
+from mlepipe.xlsx.letters import column_letters
 from mlepipe.xlsx.markup import DECLARATION, STRICT, TRANSITIONAL, Document, Element
 from mlepipe.xlsx.package import (
     CONTENT_TYPES,
@@ -20,7 +21,7 @@ from mlepipe.xlsx.package import (
     Relationship,
 )
 from mlepipe.xlsx.styles import add_looks, exhausted_list
-from mlepipe.xlsx.worksheet import DRAWING_ID, worksheet_markup
+from mlepipe.xlsx.worksheet import DRAWING_ID, formulas_in, worksheet_markup
 
 _TYPE = "application/vnd.openxmlformats-officedocument.{}+xml"
 # Children of the workbook element that the schema puts after calcPr.
@@ -97,6 +98,10 @@ class Book:
     def has_formulas(self, sheet: SheetLink) -> bool:
         return bool(_FORMULA.search(self.package.read(sheet.link.target)))
 
+    def formulas(self, sheet: SheetLink) -> dict[tuple[int, int], str]:
+        """By row and column, from 0."""
+        return formulas_in(self.package.read(sheet.link.target))
+
     def refers_to(self, name: str) -> bool:
         """Whether formulas on other sheets, or defined names, point at a sheet of this name."""
         others = [sheet.link.target for sheet in self.sheets if sheet.name != name]
@@ -156,6 +161,17 @@ class Book:
                 markup = chart_markup(chart, draft.name, self._namespaces)
                 self._add(drawing, f"rId{number}", "chart", "charts/chart{}.xml", markup)
         return part
+
+    def open_on_next(self, draft: Draft) -> None:
+        """Of a workbook of our own: show and print the sheet that is about to be added."""
+        views, place = self._workbook.root.find("bookViews"), len(self.sheets)
+        assert views is not None
+        self._workbook.set(views.children[0], "activeTab", place)
+        area = reference(
+            draft.name, f"$A$1:${column_letters(len(draft.widths) - 1)}${len(draft.rows)}"
+        )
+        name = f'<definedName name="_xlnm.Print_Area" localSheetId="{place}">{area}</definedName>'
+        self._workbook.append(self._workbook.root, f"<definedNames>{name}</definedNames>")
 
     def _remove_parts(self, sheet: SheetLink) -> None:
         # Excel repairs a file whose calculation chain lists cells that lost their formulas,

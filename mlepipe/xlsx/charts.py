@@ -1,11 +1,11 @@
 """The XML of native charts and of the drawing that places them (DrawingML)."""
 
-import math
 from collections.abc import Sequence
+from functools import cache, lru_cache
 
-from mlepipe.xlsx.draft import Chart, Draft, Figure, Series, reference
+from mlepipe.xlsx.draft import Axis, Chart, Draft, Figure, Series, Trace, reference
 from mlepipe.xlsx.letters import column_letters
-from mlepipe.xlsx.looks import BLUE, GREY, NAVY, ORANGE, RULE, WHITE
+from mlepipe.xlsx.looks import GREY, GRID, NAVY, RULE, WHITE
 from mlepipe.xlsx.markup import DECLARATION, Namespaces, escape, escape_string
 
 _EMU_PER_POINT = 12_700
@@ -14,6 +14,17 @@ _MARGIN = 4 * _EMU_PER_POINT
 _AXES = '<c:axId val="1"/><c:axId val="2"/>'
 _NO_LINE = "<c:spPr><a:ln><a:noFill/></a:ln></c:spPr>"
 _NO_MARKER = '<c:marker><c:symbol val="none"/></c:marker>'
+# By style: the width of the line in points, and the size of the dots.
+_STYLES = {
+    **{"line": (1.75, 0), "thin line": (1.0, 0), "grid": (0.75, 0), "line and dots": (1.75, 3)},
+    **{"dots": (0.0, 4), "large dots": (0.0, 6)},
+}
+# Labels that belong to a trace get no room of their own, as an axis's do.
+_ROOM_FOR_LABELS = (
+    '<c:layout><c:manualLayout><c:layoutTarget val="inner"/><c:xMode val="edge"/>'
+    '<c:yMode val="edge"/><c:x val="0.11"/><c:y val="0.14"/><c:w val="0.84"/><c:h val="0.6"/>'
+    "</c:manualLayout></c:layout>"
+)
 
 
 def drawing_markup(draft: Draft, namespaces: Namespaces) -> str:
@@ -42,115 +53,153 @@ def drawing_markup(draft: Draft, namespaces: Namespaces) -> str:
 
 
 def chart_markup(chart: Chart, sheet: str, namespaces: Namespaces) -> str:
-    plot = _scatter(chart, sheet) if chart.kind == "scatter" else _bars(chart, sheet, namespaces)
+    has_bars = chart.traces[0].style == "bars"
+    plot = _bars(chart, sheet, namespaces) if has_bars else _scatter(chart, sheet)
+    layout = _ROOM_FOR_LABELS if any(trace.labels for trace in chart.traces) else "<c:layout/>"
+    unnamed = "".join(
+        f'<c:legendEntry><c:idx val="{index}"/><c:delete val="1"/></c:legendEntry>'
+        for index, trace in enumerate(chart.traces)
+        if not trace.name
+    )
     return (
         f'{DECLARATION}<c:chartSpace xmlns:c="{namespaces.drawingml}/chart" '
         f'xmlns:a="{namespaces.drawingml}/main"><c:roundedCorners val="0"/>'
         f'<c:chart>{_title(chart.title, 11, NAVY, bold=True)}<c:autoTitleDeleted val="0"/>'
-        f"<c:plotArea><c:layout/>{plot}</c:plotArea>"
-        '<c:legend><c:legendPos val="b"/><c:overlay val="0"/></c:legend>'
+        f"<c:plotArea>{layout}{plot}</c:plotArea>"
+        f'<c:legend><c:legendPos val="b"/>{unnamed}<c:overlay val="0"/></c:legend>'
         # The figures stand in folded rows, which a chart would otherwise leave out.
         '<c:plotVisOnly val="0"/><c:dispBlanksAs val="gap"/></c:chart>'
         f"<c:spPr>{_fill(WHITE)}{_line(RULE)}</c:spPr>"
-        f"<c:txPr><a:bodyPr/><a:p><a:pPr>{_font('defRPr', 8, GREY)}</a:pPr></a:p></c:txPr>"
+        f"<c:txPr><a:bodyPr/><a:p><a:pPr>{_font('defRPr', 9, GREY)}</a:pPr></a:p></c:txPr>"
         "</c:chartSpace>"
     )
 
 
 def _bars(chart: Chart, sheet: str, namespaces: Namespaces) -> str:
-    labels = f"<c:cat>{_cells(chart.data[0], sheet, 'str')}</c:cat>"
-    observed, fitted = chart.data[1], chart.fitted[1]
-    curve = f"<c:spPr>{_line(ORANGE, 2)}</c:spPr>{_dots(ORANGE, 3)}"
-    if chart.kind == "levels":  # nothing lies between two labels
-        curve = _NO_LINE + _dots(ORANGE, 6)
+    bars, *others = chart.traces
+    labels = f"<c:cat>{_cells(bars.x, sheet, 'str')}</c:cat>"
+    lines = "".join(
+        f"<c:ser>{_heading(index, trace)}{_look(trace.style, trace.colour)}{labels}"
+        f'<c:val>{_cells(trace.y, sheet)}</c:val><c:smooth val="0"/></c:ser>'
+        for index, trace in enumerate(others, 1)
+    )
     return (
         '<c:barChart><c:barDir val="col"/><c:grouping val="clustered"/><c:varyColors val="0"/>'
-        f"<c:ser>{_heading(0, observed)}<c:spPr>{_fill(BLUE)}</c:spPr>"
-        f'<c:invertIfNegative val="0"/>{labels}<c:val>{_cells(observed, sheet)}</c:val></c:ser>'
+        f"<c:ser>{_heading(0, bars)}<c:spPr>{_fill(bars.colour)}</c:spPr>"
+        f'<c:invertIfNegative val="0"/>{labels}<c:val>{_cells(bars.y, sheet)}</c:val></c:ser>'
         f'<c:gapWidth val="15{"%" * namespaces.strict}"/>{_AXES}</c:barChart>'
-        '<c:lineChart><c:grouping val="standard"/><c:varyColors val="0"/>'
-        f"<c:ser>{_heading(1, fitted)}{curve}"
-        f'{labels}<c:val>{_cells(fitted, sheet)}</c:val><c:smooth val="0"/></c:ser>'
+        f'<c:lineChart><c:grouping val="standard"/><c:varyColors val="0"/>{lines}'
         f'<c:marker val="1"/>{_AXES}</c:lineChart>'
-        f"<c:catAx>{_axis(chart, horizontal=True)}</c:catAx>"
-        f'<c:valAx>{_axis(chart, horizontal=False)}<c:crossBetween val="between"/></c:valAx>'
+        f"<c:catAx>{_axis(chart.axes[0], horizontal=True)}</c:catAx>"
+        f"{_value_axis(chart.axes[1], False, 'between')}"
     )
 
 
 def _scatter(chart: Chart, sheet: str) -> str:
-    drawn = (
-        (chart.data, _NO_LINE + _dots(BLUE, 4)),
-        (chart.fitted, f"<c:spPr>{_line(ORANGE, 2)}</c:spPr>{_NO_MARKER}"),
-    )
     series = "".join(
-        f"<c:ser>{_heading(index, y)}{look}<c:xVal>{_cells(x, sheet)}</c:xVal>"
-        f'<c:yVal>{_cells(y, sheet)}</c:yVal><c:smooth val="0"/></c:ser>'
-        for index, ((x, y), look) in enumerate(drawn)
-    )
-    axes = "".join(
-        f'<c:valAx>{_axis(chart, horizontal)}<c:crossBetween val="midCat"/></c:valAx>'
-        for horizontal in (True, False)
+        f"<c:ser>{_heading(index, trace)}{_look(trace.style, trace.colour)}{_labels(trace)}"
+        f"<c:xVal>{_cells(trace.x, sheet)}</c:xVal><c:yVal>{_cells(trace.y, sheet)}</c:yVal>"
+        '<c:smooth val="0"/></c:ser>'
+        for index, trace in enumerate(chart.traces)
     )
     return (
         '<c:scatterChart><c:scatterStyle val="lineMarker"/><c:varyColors val="0"/>'
-        f"{series}{_AXES}</c:scatterChart>{axes}"
+        f"{series}{_AXES}</c:scatterChart>"
+        f"{_value_axis(chart.axes[0], True)}{_value_axis(chart.axes[1], False)}"
     )
 
 
-def _axis(chart: Chart, horizontal: bool) -> str:
-    own, other, side = (1, 2, "b") if horizontal else (2, 1, "l")
-    title = chart.axis_titles[own - 1]
-    start = _axis_start(chart, own - 1) if chart.kind == "scatter" else ""
-    gridlines = f"<c:majorGridlines><c:spPr>{_line('EBEEF2')}</c:spPr></c:majorGridlines>"
+@cache
+def _look(style: str, colour: str) -> str:
+    width, size = _STYLES[style]
+    line = f"<c:spPr>{_line(colour, width)}</c:spPr>" if width else _NO_LINE
+    return line + (_dots(colour, size) if size else _NO_MARKER)
+
+
+def _labels(trace: Trace) -> str:
+    each = "".join(_label(*label) for label in trace.labels)
+    return each and f"<c:dLbls>{each}{_shown(False)}</c:dLbls>"
+
+
+@lru_cache(maxsize=256)
+def _label(point: int, text: str) -> str:
     return (
-        f'<c:axId val="{own}"/><c:scaling><c:orientation val="minMax"/>{start}</c:scaling>'
-        f'<c:delete val="0"/><c:axPos val="{side}"/>{"" if horizontal else gridlines}'
-        f"{_title(title, 8, GREY) if title else ''}"
-        '<c:numFmt formatCode="General" sourceLinked="0"/><c:majorTickMark val="none"/>'
-        f'<c:minorTickMark val="none"/><c:tickLblPos val="low"/><c:spPr>{_line(RULE)}</c:spPr>'
-        f'<c:crossAx val="{other}"/><c:crosses val="autoZero"/>'
+        f'<c:dLbl><c:idx val="{point}"/>{_text(text, 9, GREY)}<c:dLblPos val="l"/>'
+        f"{_shown(True)}</c:dLbl>"
     )
 
 
-def _axis_start(chart: Chart, direction: int) -> str:
-    """A round number just under the points, which an axis from zero would squeeze together."""
-    drawn = (*chart.data[direction].values, *chart.fitted[direction].values)
-    values = [value for value in drawn if isinstance(value, float)]
-    spread = max(values, default=0) - min(values, default=0)
-    if not 1e-300 < spread < 1e300:
-        return ""
-    step = 10.0 ** math.floor(math.log10(spread))
-    return f'<c:min val="{math.floor(min(values) / step) * step:.15g}"/>'
+def _shown(is_shown: bool) -> str:
+    """Excel takes each of these for true if it is left out."""
+    return (
+        f'<c:showLegendKey val="0"/><c:showVal val="{is_shown:d}"/><c:showCatName val="0"/>'
+        '<c:showSerName val="0"/><c:showPercent val="0"/><c:showBubbleSize val="0"/>'
+    )
 
 
-def _heading(index: int, series: Series) -> str:
-    return f'<c:idx val="{index}"/><c:order val="{index}"/><c:tx><c:v>{series.name}</c:v></c:tx>'
+def _value_axis(axis: Axis, horizontal: bool, crossing: str = "midCat") -> str:
+    step = f'<c:majorUnit val="{axis.step:.15g}"/>' if axis.step else ""
+    return f'<c:valAx>{_axis(axis, horizontal)}<c:crossBetween val="{crossing}"/>{step}</c:valAx>'
+
+
+def _axis(axis: Axis, horizontal: bool) -> str:
+    own, other, side = (1, 2, "b") if horizontal else (2, 1, "l")
+    log = '<c:logBase val="10"/>' * axis.is_log
+    ends = "".join(
+        f'<c:{tag} val="{end:.15g}"/>'
+        for tag, end in (("max", axis.high), ("min", axis.low))
+        if end is not None
+    )
+    has_grid = bool(axis.number) and (not horizontal or axis.high is not None)
+    grid = f"<c:spPr>{_line(GRID)}</c:spPr>"
+    grids = f"<c:majorGridlines>{grid}</c:majorGridlines>" * has_grid
+    grids += f"<c:minorGridlines>{grid}</c:minorGridlines>" * axis.is_log
+    return (
+        f'<c:axId val="{own}"/><c:scaling>{log}<c:orientation val="minMax"/>{ends}</c:scaling>'
+        f'<c:delete val="0"/><c:axPos val="{side}"/>{grids}'
+        f"{_title(axis.title, 9, GREY) if axis.title else ''}"
+        f'<c:numFmt formatCode="{escape(axis.number or "General")}" sourceLinked="0"/>'
+        '<c:majorTickMark val="none"/><c:minorTickMark val="none"/>'
+        f'<c:tickLblPos val="{"low" if axis.number else "none"}"/><c:spPr>{_line(RULE)}</c:spPr>'
+        f'<c:crossAx val="{other}"/><c:crosses val="min"/>'
+    )
+
+
+def _heading(index: int, trace: Trace) -> str:
+    name = trace.name and f"<c:tx><c:v>{escape_string(trace.name)}</c:v></c:tx>"
+    return f'<c:idx val="{index}"/><c:order val="{index}"/>{name}'
 
 
 def _cells(series: Series, sheet: str, kind: str = "num") -> str:
     """A reference to the cells, with the copy of their values that previewers draw from."""
     letters, count = column_letters(series.column), len(series.values)
     cells = reference(sheet, f"${letters}${series.top}:${letters}${series.top + count - 1}")
-    values: list[str | None]
     if kind == "str":
-        values = [escape_string(str(value or "")) for value in series.values]
+        points = [
+            f'<c:pt idx="{index}"><c:v>{escape_string(str(value or ""))}</c:v></c:pt>'
+            for index, value in enumerate(series.values)
+        ]
     else:
-        values = [value.text if isinstance(value, Figure) else None for value in series.values]
-    points = "".join(
-        f'<c:pt idx="{index}"><c:v>{value}</c:v></c:pt>'
-        for index, value in enumerate(values)
-        if value is not None
-    )
+        points = [
+            f'<c:pt idx="{index}"><c:v>{value.text}</c:v></c:pt>'
+            for index, value in enumerate(series.values)
+            if isinstance(value, Figure)
+        ]
     return (
         f"<c:{kind}Ref><c:f>{escape(cells)}</c:f>"
-        f'<c:{kind}Cache><c:ptCount val="{count}"/>{points}</c:{kind}Cache></c:{kind}Ref>'
+        f'<c:{kind}Cache><c:ptCount val="{count}"/>{"".join(points)}</c:{kind}Cache>'
+        f"</c:{kind}Ref>"
     )
 
 
 def _title(text: str, size: int, colour: str, bold: bool = False) -> str:
+    return f'<c:title>{_text(text, size, colour, bold)}<c:overlay val="0"/></c:title>'
+
+
+def _text(text: str, size: int, colour: str, bold: bool = False) -> str:
     return (
-        f"<c:title><c:tx><c:rich><a:bodyPr/><a:p><a:r>{_font('rPr', size, colour, bold)}"
-        f'<a:t>{escape(text)}</a:t></a:r></a:p></c:rich></c:tx><c:overlay val="0"/></c:title>'
+        f"<c:tx><c:rich><a:bodyPr/><a:p><a:r>{_font('rPr', size, colour, bold)}"
+        f"<a:t>{escape(text)}</a:t></a:r></a:p></c:rich></c:tx>"
     )
 
 
@@ -178,7 +227,7 @@ def _line(colour: str, points: float = 0.75) -> str:
 
 def _column_position(widths: Sequence[float], edge: float) -> str:
     column = 0
-    while column < len(widths) - 1 and edge >= widths[column]:
+    while column < len(widths) and edge >= widths[column]:
         edge -= widths[column]
         column += 1
     return f"<xdr:col>{column}</xdr:col><xdr:colOff>{round(edge * _EMU_PER_CHARACTER)}</xdr:colOff>"

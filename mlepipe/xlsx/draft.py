@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from mlepipe.xlsx.looks import Look, look_of_number
@@ -15,7 +17,6 @@ MAX_LINE_FEEDS = 253  # in a cell
 MAX_LINKS = 65_530  # on a sheet
 MAX_ROW_HEIGHT = 409.0
 LINE_HEIGHT = 13.0
-_ALWAYS_FITS = 10  # characters, in the narrowest column
 
 # Controls, what XML 1.0 forbids, and the marks that reorder text on display.
 _UNPRINTABLE = re.compile(
@@ -23,6 +24,7 @@ _UNPRINTABLE = re.compile(
 )
 
 Value = str | float | None
+Style = Literal["bars", "line", "thin line", "dots", "large dots", "line and dots", "grid"]
 
 
 class Figure(float):
@@ -33,37 +35,59 @@ class Figure(float):
 
 
 class Cell(NamedTuple):
-    value: Value
+    value: Value  # of a formula, its result
     look: Look = Look.TEXT
     span: int = 1
     link: str = ""  # a place in the same workbook
+    formula: str = ""  # without the =
+    tiers: tuple[int, int] | None = None  # how many lines are bold and plain; the rest are grey
 
 
 class Row(NamedTuple):
     cells: list[tuple[int, Cell]]  # each with its column, from 0
     height: float
-    folded: bool
+    folded: bool = False
+    figures: Sequence[Value] = ()  # of a folded row, in plain cells from column B on
 
 
 class Series(NamedTuple):
     """Chart values that stand in one column, from row `top` (from 1) down."""
 
-    name: str
     column: int
     top: int
     values: Sequence[Value]
 
 
-class Chart(NamedTuple):
-    """Bars or points, and the fitted line over them, each as its (x, y) series."""
+class Trace(NamedTuple):
+    """Without a name it stays out of the legend. The points of a grid get the `labels`."""
 
-    kind: Literal["histogram", "levels", "scatter"]
+    name: str
+    x: Series
+    y: Series
+    style: Style
+    colour: str
+    labels: Sequence[tuple[int, str]] = ()
+
+
+class Axis(NamedTuple):
+    """What is None is left to the program that draws it."""
+
+    title: str = ""
+    low: float | None = None
+    high: float | None = None
+    step: float | None = None
+    is_log: bool = False
+    number: str = "General"  # a format code; without one, the axis has no labels and no grid
+
+
+class Chart(NamedTuple):
+    """If its first trace is bars, the x of all traces are labels."""
+
     title: str
-    axis_titles: tuple[str, str]
-    data: tuple[Series, Series]
-    fitted: tuple[Series, Series]
-    row: int  # it fills this row, from 1
-    columns: tuple[float, float]  # its left and right edges, in character widths
+    axes: tuple[Axis, Axis]
+    traces: Sequence[Trace]
+    row: int = 0  # it fills this row, from 1
+    columns: tuple[float, float] = (0, 0)  # its left and right edges, in character widths
 
 
 @dataclass
@@ -71,6 +95,7 @@ class Draft:
     name: str
     widths: Sequence[float]
     frozen_rows: int = 0
+    is_one_page_wide: bool = True
     rows: list[Row] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
     links_wanted: int = 0  # those beyond MAX_LINKS are plain text
@@ -83,30 +108,44 @@ class Draft:
                 self.links_wanted += 1
                 if self.links_wanted > MAX_LINKS:
                     cell = Cell(cell.value, span=cell.span)
-            value = storable(cell.value)
-            if isinstance(value, str) and (len(value) > _ALWAYS_FITS or "\n" in value):
-                lines = max(lines, _lines(value, sum(self.widths[column : column + cell.span])))
+            value = cell.value
+            if isinstance(value, str):
+                value, own = _fitted_text(value, sum(self.widths[column : column + cell.span]))
+                lines = own if own > lines else lines
+            elif value is not None and not isinstance(value, Figure):
+                value = storable(value)
             placed.append((column, cell if value is cell.value else Cell(value, *cell[1:])))
             column += cell.span
         height = height or min(lines * LINE_HEIGHT + (4 if lines == 1 else 7), MAX_ROW_HEIGHT)
         self.rows.append(Row(placed, height, folded))
         return len(self.rows)
 
-    def add_folded(self, columns: Sequence[Series]) -> None:
-        """Append hidden rows that hold these series, whose values are already storable."""
-        text, general = Look.TEXT, Look.GENERAL
-        for values in zip(*(series.values for series in columns), strict=True):
-            cells = [
-                (series.column, Cell(value, text if isinstance(value, str) else general))
-                for series, value in zip(columns, values, strict=True)
-            ]
-            self.rows.append(Row(cells, LINE_HEIGHT, folded=True))
+    def add_folded(self, columns: Sequence[Sequence[Value]]) -> list[Series]:
+        """Append hidden rows that hold these columns, from column B on."""
+        top = len(self.rows) + 1
+        series = [Series(at, top, [*map(storable, each)]) for at, each in enumerate(columns, 1)]
+        self.rows += [
+            Row([], LINE_HEIGHT, True, figures)
+            for figures in zip_longest(*(each.values for each in series))
+        ]
+        return series
 
     def values(self) -> Iterator[tuple[int, int, Value]]:
         """Each value with its row and column, from 0."""
         for row_index, row in enumerate(self.rows):
             for column, cell in row.cells:
                 yield row_index, column, cell.value
+            for column, figure in enumerate(row.figures, 1):
+                yield row_index, column, figure
+
+    def formulas(self) -> dict[tuple[int, int], str]:
+        """By row and column, from 0."""
+        return {
+            (row_index, column): cell.formula
+            for row_index, row in enumerate(self.rows)
+            for column, cell in row.cells
+            if cell.formula
+        }
 
 
 def number(value: float, look: Look | None = None) -> Cell:
@@ -145,9 +184,16 @@ def reference(sheet: str, cells: str) -> str:
     return "'{}'!{}".format(sheet.replace("'", "''"), cells)
 
 
+@lru_cache(maxsize=1024)  # names and families repeat on many rows
+def _fitted_text(text: str, width: float) -> tuple[Value, int]:
+    """The storable text, and its lines."""
+    stored = storable(text)
+    return stored, _lines(stored, width) if isinstance(stored, str) else 1
+
+
 def _lines(text: str, width: float) -> int:
     """How many lines wrapped text takes: programs do not fit merged cells by themselves."""
-    room = max(int(width * 1.1) - 2, 1)
+    room = max(int(width * (1.18 if " " in text else 1.0)) - 2, 1)  # words have narrow letters
     if len(text) <= room and "\n" not in text:
         return 1
     lines = 0

@@ -1,13 +1,17 @@
 """The XML of a worksheet part. Strings are inline, which leaves the shared strings alone."""
 
+import html
+import re
 from functools import lru_cache
 
 from mlepipe.xlsx.draft import Cell, Draft, Figure
-from mlepipe.xlsx.letters import column_letters
-from mlepipe.xlsx.looks import NAVY, Look
+from mlepipe.xlsx.letters import column_letters, column_number
+from mlepipe.xlsx.looks import GREY, INK, NAVY, Look
 from mlepipe.xlsx.markup import DECLARATION, Namespaces, escape, escape_string
 
 DRAWING_ID = "rId1"
+_FORMULA_CELL = re.compile(rb"<(?:[\w.-]+:)?c\b([^<>]*)>\s*<(?:[\w.-]+:)?f\b[^<>]*>([^<]*)")
+_ADDRESS = re.compile(rb"\sr=[\"']([A-Z]+)(\d+)")
 
 
 def worksheet_markup(
@@ -26,7 +30,7 @@ def worksheet_markup(
             f'{DECLARATION}<worksheet xmlns="{namespaces.main}" '
             f'xmlns:r="{namespaces.relationships}">',
             f'<sheetPr{code}><tabColor rgb="FF{NAVY}"/><outlinePr summaryBelow="0"/>',
-            '<pageSetUpPr fitToPage="1"/></sheetPr>',
+            f'<pageSetUpPr fitToPage="{draft.is_one_page_wide:d}"/></sheetPr>',
             f'<dimension ref="A1:{column_letters(len(draft.widths) - 1)}{len(draft.rows)}"/>',
             '<sheetViews><sheetView showGridLines="0" workbookViewId="0">',
             f'<pane ySplit="{draft.frozen_rows}" topLeftCell="A{draft.frozen_rows + 1}" ',
@@ -43,6 +47,16 @@ def worksheet_markup(
             "</worksheet>",
         ]
     )
+
+
+def formulas_in(markup: bytes) -> dict[tuple[int, int], str]:
+    """Of any worksheet part, by row and column from 0. A cell without an address is put at -1."""
+    found = {}
+    for attributes, text in _FORMULA_CELL.findall(markup):
+        address = _ADDRESS.search(attributes)
+        row, column = (int(address[2]), column_number(address[1].decode())) if address else (0, 0)
+        found[row - 1, column - 1] = html.unescape(text.decode(errors="replace"))
+    return found
 
 
 def _listed(tag: str, items: list[str], attributes: str = "") -> str:
@@ -68,14 +82,47 @@ def _rows(draft: Draft, styles: dict[Look, int]) -> tuple[list[str], list[str], 
                 merges.append(f'<mergeCell ref="{address}:{covered[-1]}{number}"/>')
             if cell.link:
                 links.append(f'<hyperlink ref="{address}" location="{escape_string(cell.link)}"/>')
+        if row.figures:
+            pieces += [
+                f'<c r="{letter}{number}"><v>{figure.text}</v></c>'
+                if isinstance(figure, Figure)
+                else f'<c r="{letter}{number}" s="{styles[Look.TEXT]}"{_content(Cell(figure))}'
+                for letter, figure in zip(letters[1:], row.figures, strict=False)
+                if figure is not None
+            ]
         pieces.append("</row>")
     return pieces, merges, links
 
 
 def _content(cell: Cell) -> str:
-    if isinstance(cell.value, Figure):
-        return f"><v>{cell.value.text}</v></c>"
-    return "/>" if cell.value is None else _text_content(cell.value)
+    value = cell.value
+    if cell.formula:
+        formula = f"<f>{escape(cell.formula)}</f>"
+        if isinstance(value, Figure):
+            return f">{formula}<v>{value.text}</v></c>"
+        return f' t="str">{formula}<v>{escape_string(str(value or ""))}</v></c>'
+    if isinstance(value, Figure):
+        return f"><v>{value.text}</v></c>"
+    if value is None:
+        return "/>"
+    return _tiered_content(str(value), *cell.tiers) if cell.tiers else _text_content(value)
+
+
+def _tiered_content(text: str, bold: int, plain: int) -> str:
+    """The schema has no xml:space, so a run takes the character before its line feed too."""
+    lines = text.split("\n")
+    first, second = (
+        len("\n".join(lines[:count]).rstrip()) - (0 < count < len(lines))
+        for count in (bold, bold + plain)
+    )
+    tiers = ("<b/>", INK, text[:first]), ("", INK, text[first:second]), ("", GREY, text[second:])
+    runs = "".join(
+        f'<r><rPr>{weight}<sz val="10"/><color rgb="FF{colour}"/><rFont val="Calibri"/></rPr>'
+        f"<t>{escape_string(own)}</t></r>"
+        for weight, colour, own in tiers
+        if own
+    )
+    return f' t="inlineStr"><is>{runs}</is></c>'
 
 
 @lru_cache(maxsize=1024)  # names and families repeat on many rows

@@ -110,7 +110,7 @@ def test_in_place_runs_again_after_libreoffice_saved_the_book(book, folder):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda sheet: sheet.cell(3, 4, 29),
+        lambda sheet: sheet.cell(3, 7, 29),
         lambda sheet: sheet.cell(3, 14, "my remark"),
         lambda sheet: sheet.cell(3, 14, "=D3*2"),
         lambda sheet: setattr(sheet["A3"], "comment", Comment("check this", "")),
@@ -130,7 +130,7 @@ def test_what_the_user_put_on_our_sheet_needs_force(book, change):
 
 def test_a_sheet_from_a_later_release_needs_force(book):
     fit(book, "--in-place")
-    patch(book, {"xl/worksheets/sheet2.xml": lambda c: c.replace(b"format 1,", b"format 2;")})
+    patch(book, {"xl/worksheets/sheet2.xml": lambda c: c.replace(b"format 2,", b"format 3;")})
     assert "newer mlepipe" in refused(book, "--in-place")
 
 

@@ -25,7 +25,9 @@ PLAIN = user_book()
 
 
 def stamp(table):
-    return read_stamp((r, c, value) for r, row in enumerate(table) for c, value in enumerate(row))
+    return read_stamp(
+        ((r, c, value) for r, row in enumerate(table) for c, value in enumerate(row)), {}
+    )
 
 
 def opened(workbook):
@@ -34,16 +36,16 @@ def opened(workbook):
 
 def test_the_sheet_has_a_frozen_header_a_link_and_numeric_parameters():
     sheet = opened(grafted(PLAIN))
-    assert sheet.freeze_panes == "A3"
-    assert [sheet["A2"].value, sheet["A3"].value, sheet["D3"].value] == ["Column", "size", 30]
-    assert sheet["B3"].hyperlink.location == "'Data'!A2:A31"
+    assert sheet.freeze_panes == "A2"
+    assert [sheet["A2"].value, sheet["A3"].value, sheet["G3"].value] == ["Column", "size", 30]
+    assert sheet["I3"].hyperlink.location == "'Data'!A2:A31"
     table = [row[:7] for row in sheet.values]
     assert ("size", "normal", "mu", pytest.approx(1 / 3, rel=1e-14), 0.1, 0.1, "∞") in table
     assert ("size", "Data!A7", "size", "text", None, None, None) in table
 
 
 def test_results_alone_have_no_links_to_sheets_that_are_not_there():
-    assert opened(grafted(None))["B3"].hyperlink is None
+    assert opened(grafted(None))["I3"].hyperlink is None
 
 
 def test_the_users_text_stays_text():
@@ -84,7 +86,7 @@ def test_every_limit_that_is_reached_is_stated(monkeypatch):
     workbook = grafted(None, findings)
     text = text_of(workbook)
     assert "Only the first 35 of 40 results" in text
-    assert "Only 30 of 35 charts" in text
+    assert "Only 30 of 35 results are drawn" in text
     assert "Only the first 100 of 150 are listed" in text
     assert "Only the first 100 of 120 are listed" in text
     assert sum(name.startswith("xl/charts/") for name in parts(workbook)) == 30
@@ -92,7 +94,7 @@ def test_every_limit_that_is_reached_is_stated(monkeypatch):
 
 @given(st.text(st.characters(), max_size=20), st.floats())
 def test_any_name_and_number_are_read_back_as_unedited(name, value):
-    assert stamp(rows(grafted(None, [finding(name, value)]))) == Stamp(1, 1, intact=True)
+    assert stamp(rows(grafted(None, [finding(name, value)]))) == Stamp(2, 1, intact=True)
 
 
 def test_a_changed_added_or_moved_value_is_an_edit():
@@ -101,9 +103,9 @@ def test_a_changed_added_or_moved_value_is_an_edit():
         table[row][column] = value
         return not stamp(table).intact
 
-    assert edited(2, 3, math.nextafter(30, 31)) is False
-    assert edited(2, 3, 30.000001)
-    assert edited(2, 3, "30")
+    assert edited(2, 6, math.nextafter(30, 31)) is False
+    assert edited(2, 6, 30.000001)
+    assert edited(2, 6, "30")
     assert edited(3, 5, "my note")
     assert not stamp([[], *rows(grafted(None))]).intact
 
@@ -120,7 +122,7 @@ def test_saves_by_libreoffice_are_no_edits_and_pile_nothing_up(tmp_path):
     for _ in range(3):
         path.write_bytes(workbook)
         [saved] = libreoffice([path], tmp_path / "saved")
-        assert stamp(rows(saved)) == Stamp(1, 10, intact=True)
+        assert stamp(rows(saved)) == Stamp(2, 10, intact=True)
         workbook = grafted(saved.read_bytes(), rich_findings())
         assert faults(workbook) <= faults(saved)
         counts.append((count_formats(workbook), len(parts(workbook))))

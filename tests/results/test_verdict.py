@@ -4,14 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy import stats
 
 from mlepipe.estimation import gathering
 from mlepipe.estimation.calls import fit_family
 from mlepipe.results import empirical
 from mlepipe.results.goodness import goodness_of_fit
 from mlepipe.results.verdict import GOOD, TOO_FEW, judge
-from mlepipe.selection import report_columns
 from mlepipe.sources.batched import BatchSource
 from mlepipe.sources.chunks import Chunks
 from mlepipe.sources.frame import FrameSource
@@ -89,46 +87,3 @@ def test_a_long_stream_is_tested_from_merged_rows(monkeypatch):
     found = goodness_of_fit(estimates.on_rows())
     assert "merged on a fine grid" in found.attrs["note"]
     assert found["statistic"].tolist() == approx(expected["statistic"].tolist(), rel=0.01)
-
-
-def report_of(cells, family):
-    return report_columns(pd.DataFrame({"x": cells}), families={"x": family})[0]
-
-
-def test_the_sheet_of_nondetects():
-    x = draw("lognormal", 200).round(3)
-    report = report_of(["<2.25" if value < 2.25 else value for value in x], "lognormal")
-    seen = [pair.observed for pair in report.quantiles]
-    assert np.isnan(seen[:2]).all()
-    assert seen[2:] == approx(np.quantile(x, [0.5, 0.75, 0.95, 0.995], method="inverted_cdf"))
-    labels, observed, expected = report.histogram
-    assert (labels[0], observed[0], sum(observed)) == (
-        "< 2.25",
-        approx((x < 2.25).sum()),
-        approx(200),
-    )
-    mu, sigma = report.params.values()
-    assert expected[0] == approx(200 * stats.norm.cdf(np.log(2.25), mu, sigma))
-    assert report.sentence.startswith("Allowing for censoring, a typical value is")
-
-
-def test_the_sheet_of_classes():
-    report = report_of(np.repeat(["0-10", "10-25", "25-50", ">50"], [20, 40, 30, 10]), "gamma")
-    assert report.histogram.labels == ["0 to 10", "10 to 25", "25 to 50", "≥ 50"]
-    assert report.histogram.observed == approx([20, 40, 30, 10])
-    shape, scale = report.params.values()
-    expected = 100 * np.diff(stats.gamma.cdf([0, 10, 25, 50, np.inf], shape, scale=scale))
-    assert report.histogram.expected == approx(expected)
-    seen = [pair.observed for pair in report.quantiles]
-    assert seen == approx([np.nan, 11.875, 21.25, 37.5, np.nan, np.nan], nan_ok=True)
-
-
-def test_the_sheet_of_top_coded_counts():
-    report = report_of(np.repeat(["0", "1", "2", "3+"], [10, 25, 30, 35]), "poisson")
-    rate = report.params["rate"]
-    assert report.histogram.labels == ["0", "1", "2", "≥ 3"]
-    assert report.histogram.observed == approx([10, 25, 30, 35])
-    assert report.histogram.expected[-1] == approx(100 * stats.poisson.sf(2, rate))
-    seen = [pair.observed for pair in report.quantiles]
-    assert seen == approx([0, 1, 2, np.nan, np.nan, np.nan], nan_ok=True)
-    assert f"the average count is {rate:.3g}," in report.sentence

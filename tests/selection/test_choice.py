@@ -123,10 +123,12 @@ def test_reports_describe_the_data(n):
         fit = values.mle.fit()
         assert (report.family, report.mean) == (fit.family, approx(values.mean()))
         np.testing.assert_allclose(list(report.intervals.values()), fit.conf_int(), rtol=1e-5)
-        assert sum(report.histogram.observed) == n
-        assert sum(report.histogram.expected) == approx(n)
-        for q, fitted, observed in report.quantiles:
-            assert (fitted, observed) == approx((fit.dist.ppf(q), values.quantile(q)))
+        bars, _ = report.pictures()
+        assert (sum(bars.observed), sum(bars.expected)) == (n, approx(n))
+        mean, *points = report.answers
+        assert mean[2:6] == approx((*fit.mean_interval().iloc[0], values.mean()), rel=1e-5)
+        expected = fit.quantile([answer.at for answer in points])
+        np.testing.assert_allclose([answer[2:6] for answer in points], expected, rtol=1e-5)
 
 
 def test_the_command_takes_a_binomials_trials(tmp_path):

@@ -52,7 +52,7 @@ def test_three_lifetimes():
     frame = pd.DataFrame({"life": [5.79, 1579.52, 2323.7]})
     fit, (report,) = frame.mle.fit("life"), report_columns(frame)
     assert (fit.dist.cdf(0), fit.verdict, report.verdict) == (0, TOO_FEW, TOO_FEW)
-    assert min(pair.fitted for pair in report.quantiles) > 0
+    assert min(answer.estimate for answer in report.answers) > 0
 
 
 def test_positive_values_get_no_weight_below_zero(random):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import xlsxwriter
 
-from mlepipe.records import Candidate, ColumnReport, Histogram, QuantilePair
+from mlepipe.records import Answer, Candidate, ColumnReport, Histogram
 from mlepipe.report.findings import Finding, Line, Outcome
 from mlepipe.report.sheet.results import results_draft
 from mlepipe.tables.workbook import LeftOut
@@ -55,8 +55,8 @@ def finding(name="size", mu=1 / 3):
             Candidate("t", "failed", name),
         ],
         sentence=f"{name} is near {mu}.",
-        quantiles=[QuantilePair(0.5, 12345.678, float("nan"))],
-        histogram=Histogram([name, "1 to 2"], [10, 20], [11.5, 18.5]),
+        answers=[Answer("quantile", 0.5, 12345.678, mu, float("inf"), is_asked=True)],
+        pictures=lambda: [Histogram([name, "1 to 2"], [10, 20], [11.5, 18.5])],
         formulas={"Random draw": "=NORM.INV(RAND(),0.3,2)"},
     )
     return Finding("Data", name, "A2:A31", report, left_out=[LeftOut("A7", name, "text")])

@@ -7,7 +7,7 @@ import pytest
 from lxml import etree
 
 import mlepipe
-from mlepipe.records import Candidate, QuantilePair
+from mlepipe.records import Candidate
 from mlepipe.report.findings import Outcome
 from mlepipe.report.sheet.results import MAX_RESULTS, results_draft
 from mlepipe.tables.workbook import LeftOut
@@ -43,7 +43,7 @@ def test_the_fullest_sheet_fits_in_the_rows():
             one.report.candidates = (
                 [Candidate("t", "failed", "")] * 2 * len(mlepipe.list_families())
             )
-            one.report.quantiles = [QuantilePair(0.5, 1, 1)] * 20
+            one.report.answers *= 20
         return len(results_draft(Outcome(Path("a"), findings), linked=True).rows)
 
     assert height(5) / 5 * MAX_RESULTS < 1_048_576
@@ -86,7 +86,7 @@ FILL = '<fill><patternFill><fgColor rgb="FF00{}"/></patternFill></fill>'
 def test_a_workbook_without_room_for_our_formats_gets_the_results_alone(
     tmp_path, section, entry, limit
 ):
-    assert Book(with_entries(section, entry, limit - 30)).obstacle == ""
+    assert Book(with_entries(section, entry, limit - 60)).obstacle == ""
     (path := tmp_path / "book.xlsx").write_bytes(with_entries(section, entry, limit))
     [note] = mlepipe.fit_workbook(path).attrs["notes"]
     assert f"limit of {limit:,} " in note

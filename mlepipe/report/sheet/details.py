@@ -1,11 +1,12 @@
-"""The sections under the overview, in which every figure has a numeric cell of its own."""
+"""The evidence under the answers: parameters, formulas, candidates, and what was read."""
 
 import math
 from collections.abc import Iterator, Sequence
 
 from mlepipe.records import ColumnReport
+from mlepipe.report.digits import PLAIN, Estimate
 from mlepipe.report.findings import Finding, Outcome, brief
-from mlepipe.report.sheet.overview import place
+from mlepipe.report.sheet.layout import ACROSS, add_section, lead, left, place, right
 from mlepipe.tables.workbook.records import LeftOut
 from mlepipe.xlsx.draft import Cell, Draft, number
 from mlepipe.xlsx.looks import Look
@@ -16,126 +17,101 @@ MAX_LISTED_CELLS = 100  # of one column, and of the rows that a file's tables le
 Rows = Iterator[tuple[Cell, ...]]
 
 
-def add_heading(draft: Draft, title: str, remark: str) -> None:
-    beside = Cell(remark, Look.LEAD, len(draft.widths) - 2)
-    draft.add(Cell(title, Look.HEADING, 2), beside, height=38)
-
-
-def add_details(draft: Draft, findings: Sequence[Finding], outcome: Outcome, linked: bool) -> None:
+def add_parameters(draft: Draft, findings: Sequence[Finding]) -> None:
     fitted = [finding for finding in findings if finding.report.status == "fitted"]
-    estimate = _right("Estimate", "Std. error", "Lower 95%", "Upper 95%")
-    _add_section(
+    estimate = right("Estimate", "Std. error", "Lower 95%", "Upper 95%")
+    add_section(
         draft,
         "Parameters",
         "The values that make the data most likely. Nineteen in twenty such intervals hold the "
         "true value.",
-        [*_left("Column", "Family", "Parameter"), *estimate],
+        [*left("Column", "Family", "Parameter"), *estimate, *left("Remark", span=2)],
         _parameters([finding for finding in fitted if not finding.line]),
     )
-    _add_section(
+    add_section(
         draft,
         "Straight lines",
         "The same coefficients and standard errors as Excel's LINEST. A small p-value is "
         "evidence that the coefficient is not zero.",
-        [*_left("Line", "Family", "Term"), *estimate, *_right("t", "p-value")],
+        [*left("Line", "Family", "Term"), *estimate, *right("t", "p-value")],
         _coefficients(fitted),
     )
-    _add_section(
-        draft,
-        "Quantiles",
-        "The value that this share of the column stays at or below. Where fitted and observed "
-        "part ways, do not rely on the fit in that range.",
-        [*_left("Column", "Family"), *_right("Share", "Fitted", "Observed")],
-        _quantiles(fitted),
-    )
-    _add_section(
+
+
+def add_details(draft: Draft, findings: Sequence[Finding]) -> None:
+    add_section(
         draft,
         "Formulas to paste",
         "Copy the text from the = sign on into a cell of your own. They use English function "
         "names and commas.",
-        [*_left("Column", "Family", "Gives"), Cell("Formula", Look.SUBHEADER, 9)],
-        _formulas(fitted),
+        [*left("Column", "Family", "Gives"), *left("Formula", span=ACROSS - 3)],
+        _formulas(findings),
     )
-    figures = _right("Log-likelihood", "AIC", "AICc", "BIC", "Above best")
-    _add_section(
+    figures = right("Log-lik.", "AICc", "BIC", "Above best")
+    add_section(
         draft,
         "Candidates compared",
         "A lower AICc is better. Within 2 of the best is a tie, which the more familiar family "
         "wins.",
-        [*_left("Column", "Outcome", "Family"), *figures, Cell("Remark", Look.SUBHEADER, 4)],
+        [*left("Column", "Family", "Outcome"), *figures, *left("Remark", span=2)],
         _candidates(findings),
     )
-    _add_section(
+    counts = right("Used", "Censored", "Left out")
+    add_section(
+        draft,
+        "How the columns were read",
+        "Left out are empty cells, and those that hold no usable value.",
+        [*left("Column"), *left("Treated as", span=2), *counts, *left("Why", span=3)],
+        _readings(findings),
+    )
+
+
+def add_left_out(draft: Draft, findings: Sequence[Finding], outcome: Outcome, linked: bool) -> None:
+    add_section(
         draft,
         "Cells left out",
         "Empty cells are counted above, but not listed.",
-        [*_left("Column", "Where", "It held"), Cell("Why", Look.SUBHEADER, 9)],
+        [*left("Column", "Where", "It held"), *left("Why", span=ACROSS - 3)],
         _left_out(findings, outcome, linked),
     )
 
 
-def _add_section(draft: Draft, title: str, remark: str, header: list[Cell], rows: Rows) -> None:
-    for index, row in enumerate(rows):
-        if index == 0:
-            add_heading(draft, title, remark)
-            draft.add(*header)
-        draft.add(*row)
-
-
-def _left(*titles: str) -> list[Cell]:
-    return [Cell(title, Look.SUBHEADER) for title in titles]
-
-
-def _right(*titles: str) -> list[Cell]:
-    return [Cell(title, Look.SUBHEADER_RIGHT) for title in titles]
-
-
-def _lead(finding: Finding) -> tuple[Cell, Cell]:
-    """Every row repeats these, so that a lookup formula can find it."""
-    return Cell(finding.label), Cell(finding.report.family)
-
-
 def _estimate(report: ColumnReport, name: str) -> tuple[Cell, ...]:
-    interval = report.intervals.get(name, (math.nan, math.nan))
-    figures = report.params[name], report.se.get(name, math.nan), *interval
-    return Cell(str(name)), *map(number, figures)
+    estimate = Estimate(report.params[name], *report.intervals.get(name, ()))
+    value, lower, upper = PLAIN.cells(estimate)
+    return Cell(str(name)), value, PLAIN.cell(report.se.get(name, math.nan), estimate), lower, upper
 
 
 def _parameters(findings: Sequence[Finding]) -> Rows:
     for finding in findings:
-        lead, names = _lead(finding), list(finding.report.params)
+        start, report, names = lead(finding), finding.report, list(finding.report.params)
+        remark = Cell(report.unit and f"for values in {report.unit}", Look.MUTED, 2)
         for name in names[:MAX_PARAMETERS]:
-            yield *lead, *_estimate(finding.report, name)
+            yield *start, *_estimate(report, name), remark
         if len(names) > MAX_PARAMETERS:
             text = f"Only the first {MAX_PARAMETERS} of {len(names):,} are listed; --json has all."
-            yield *lead, Cell(text, Look.ALERT, 5)
+            yield *start, Cell(text, Look.ALERT, ACROSS - 2)
 
 
 def _coefficients(findings: Sequence[Finding]) -> Rows:
     for finding in findings:
         if line := finding.line:
-            lead, report = _lead(finding), finding.report
+            start, report = lead(finding), finding.report
             for name, p_value in line.p_values.items():
                 t = report.params[name] / report.se[name] if report.se[name] else math.nan
-                yield *lead, *_estimate(report, name), number(t), number(p_value)
+                yield *start, *_estimate(report, name), number(t), number(p_value)
             for name in report.params.keys() - line.p_values.keys():
-                yield *lead, *_estimate(report, name)
-            yield *lead, Cell("R²"), number(line.r2)
-            yield *lead, Cell("residual standard deviation"), number(line.resid_sd)
-
-
-def _quantiles(findings: Sequence[Finding]) -> Rows:
-    for finding in findings:
-        lead = _lead(finding)
-        for q, fitted, observed in finding.report.quantiles:
-            yield *lead, number(q, Look.PERCENT), number(fitted), number(observed)
+                yield *start, *_estimate(report, name)
+            yield *start, Cell("R²"), number(line.r2)
+            yield *start, Cell("residual standard deviation"), number(line.resid_sd)
 
 
 def _formulas(findings: Sequence[Finding]) -> Rows:
     for finding in findings:
-        lead = _lead(finding)
+        start, clock = lead(finding), finding.report.number_format
         for purpose, formula in finding.report.formulas.items():
-            yield *lead, Cell(purpose), Cell(formula, span=9)
+            hint = f"; format its cell as {clock}" * (bool(clock) and "RAND()" in formula)
+            yield *start, Cell(purpose + hint), Cell(formula, span=ACROSS - 3)
 
 
 def _candidates(findings: Sequence[Finding]) -> Rows:
@@ -144,19 +120,27 @@ def _candidates(findings: Sequence[Finding]) -> Rows:
         for candidate in finding.report.candidates:
             chosen = candidate.family == finding.report.family
             look = Look.NAME if chosen else Look.TEXT
-            figures = (
-                candidate.loglik,
-                candidate.aic,
-                candidate.aicc,
-                candidate.bic,
-                candidate.delta,
-            )
+            figures = candidate.loglik, candidate.aicc, candidate.bic, candidate.delta
             yield (
                 label,
-                Cell("chosen" if chosen else candidate.status, look),
                 Cell(candidate.family, look),
+                Cell("chosen" if chosen else candidate.status, look),
                 *(number(x, None if abs(x) >= 1e6 else Look.TWO_PLACES) for x in figures),
-                Cell(candidate.reason, Look.MUTED, 4),
+                Cell(candidate.reason, Look.MUTED, 2),
+            )
+
+
+def _readings(findings: Sequence[Finding]) -> Rows:
+    for finding in findings:
+        if (report := finding.report).treated_as:
+            counts = (
+                number(n, Look.WHOLE) for n in (report.n, report.n_censored, report.n_missing)
+            )
+            yield (
+                Cell(finding.label),
+                Cell(report.treated_as, span=2),
+                *counts,
+                Cell(report.why, span=3),
             )
 
 
@@ -171,7 +155,7 @@ def _left_out(findings: Sequence[Finding], outcome: Outcome, linked: bool) -> Ro
     for name, cells in lists.values():
         for sheet, cell in cells[:MAX_LISTED_CELLS]:
             where = place(sheet, cell.address, linked)
-            yield Cell(name), where, Cell(cell.content), Cell(cell.reason, span=9)
+            yield Cell(name), where, Cell(cell.content), Cell(cell.reason, span=ACROSS - 3)
         if len(cells) > MAX_LISTED_CELLS:
             text = f"Only the first {MAX_LISTED_CELLS} of {brief(len(cells))} are listed."
-            yield Cell(name), Cell(text, Look.ALERT, 11)
+            yield Cell(name), Cell(text, Look.ALERT, ACROSS - 1)

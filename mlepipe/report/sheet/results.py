@@ -1,60 +1,94 @@
-"""The results sheet, from top to bottom."""
+"""The results sheet, from top to bottom: first the answers, then the evidence."""
 
-from mlepipe.report.findings import Outcome
-from mlepipe.report.sheet.details import add_details
-from mlepipe.report.sheet.overview import HEADER, add_overview_row
-from mlepipe.report.sheet.pictures import add_charts, reserve_charts
-from mlepipe.report.sheet.stamp import make_stamp
+from collections.abc import Mapping, Sequence
+
+from mlepipe.report.findings import Finding, Outcome, with_wholes
+from mlepipe.report.sheet.answers import add_answers, add_comparisons
+from mlepipe.report.sheet.calculator import add_calculators
+from mlepipe.report.sheet.details import add_details, add_left_out, add_parameters
+from mlepipe.report.sheet.layout import ACROSS, WIDTHS, add_alert
+from mlepipe.report.sheet.overview import add_overview
+from mlepipe.report.sheet.pictures import Slots, add_charts, reserve_charts
+from mlepipe.report.sheet.stamp import Typed, TypedKey, make_stamp
 from mlepipe.xlsx.draft import MAX_LINKS, SHEET_NAME, Cell, Draft
 from mlepipe.xlsx.looks import Look
 
 MAX_RESULTS = 2_000
 MAX_NOTES = 20
-WIDTHS = (24, 19, 25, 13, 13, 21, 13, 13, 13, 34, 25, 15)
 
 
-def results_draft(outcome: Outcome, linked: bool) -> Draft:
-    """`linked` says whether the sheet will stand in the same workbook as the data."""
-    draft, across = Draft(SHEET_NAME, WIDTHS), len(WIDTHS)
-    findings = outcome.findings[:MAX_RESULTS]
-    draft.add(
-        Cell("Maximum-likelihood fits", Look.TITLE, 3), _tally(outcome, across - 3), height=30
-    )
-    draft.frozen_rows = draft.add(*HEADER, height=21)
-    for finding in findings:
-        add_overview_row(draft, finding, linked)
-    # One row however many notes there are, so that the cells below keep their addresses.
-    notes = _notes(outcome)
-    draft.add(Cell("\n".join(notes), Look.ALERT if notes else Look.REMARK, across))
-    slots = reserve_charts(draft, findings)
-    add_details(draft, findings, outcome, linked)
+def results_draft(
+    outcome: Outcome,
+    linked: bool,
+    typed: Mapping[TypedKey, Typed] | None = None,
+    pooled: Sequence[Finding] = (),
+) -> Draft:
+    """`linked` says whether the sheet will stand in the same workbook as the data. `typed` is what
+    stood in the calculator of the sheet that it replaces."""
+    draft = Draft(SHEET_NAME, WIDTHS)
+    own = with_wholes(outcome.findings[:MAX_RESULTS])
+    findings = in_order([*pooled, *own])
+    add_title(draft, "Maximum-likelihood fits", f"{outcome.path.name}: {tally(outcome.findings)}")
+    add_overview(draft, findings, linked)
+    add_notes(draft, outcome.notes, outcome.findings, "--summary")
+    slots = add_body(draft, findings, typed or {})
+    add_left_out(draft, findings, outcome, linked)
     if draft.links_wanted > MAX_LINKS:
         text = f"Only the first {MAX_LINKS:,} of {draft.links_wanted:,} addresses are links."
-        draft.add(Cell(text, Look.ALERT, across))
+        add_alert(draft, text)
     add_charts(draft, slots)
-    draft.add(
-        Cell("A new run replaces this sheet, unless its values were edited.", Look.REMARK, across)
-    )
-    draft.add(Cell(make_stamp(draft.values(), len(draft.charts)), Look.REMARK, across))
+    remark = "A new run replaces this sheet, unless it was edited outside the yellow cells."
+    draft.add(Cell(remark, Look.LEAD, ACROSS), height=30)
+    stamp = make_stamp(draft.values(), draft.formulas(), len(draft.charts))
+    draft.add(Cell(stamp, Look.REMARK, ACROSS))
     return draft
 
 
-def _tally(outcome: Outcome, span: int) -> Cell:
-    statuses = [finding.report.status for finding in outcome.findings]
+def in_order(findings: Sequence[Finding]) -> list[Finding]:
+    """Those with a fit first, and among them those with an answer."""
+    return sorted(
+        findings,
+        key=lambda f: (f.report.status != "fitted", not (f.report.answers or f.line)),
+    )
+
+
+def add_title(draft: Draft, title: str, caption: str) -> None:
+    cells = Cell(title, Look.TITLE, 3), Cell(caption, Look.CAPTION, ACROSS - 3)
+    draft.frozen_rows = draft.add(*cells, height=30)
+
+
+def add_body(draft: Draft, findings: Sequence[Finding], typed: Mapping[TypedKey, Typed]) -> Slots:
+    """Returns the places of the charts, whose data comes last."""
+    slots = reserve_charts(draft, findings)
+    add_comparisons(draft, findings)
+    add_answers(draft, findings)
+    add_calculators(draft, findings, typed)
+    add_parameters(draft, findings)
+    add_details(draft, findings)
+    return slots
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    statuses = [finding.report.status for finding in findings]
     counts = [f"{n:,} {s}" for s in ("fitted", "skipped", "failed") if (n := statuses.count(s))]
     cut = f" (the first {MAX_RESULTS:,} are shown)" if len(statuses) > MAX_RESULTS else ""
-    return Cell(f"{outcome.path.name}: {', '.join(counts) or 'no tables'}{cut}", Look.CAPTION, span)
+    return (", ".join(counts) or "no tables") + cut
 
 
-def _notes(outcome: Outcome) -> list[str]:
-    notes, total = outcome.notes[:MAX_NOTES], len(outcome.findings)
-    if len(outcome.notes) > MAX_NOTES:
-        notes.append(f"Only the first {MAX_NOTES} of {len(outcome.notes):,} notes are shown.")
+def add_notes(draft: Draft, given: Sequence[str], findings: Sequence[Finding], rest: str) -> None:
+    """One row however many there are, so that the cells below keep their addresses. `rest` says
+    where the results are that have no room."""
+    notes, total = list(given[:MAX_NOTES]), len(findings)
+    if len(given) > MAX_NOTES:
+        notes.append(f"Only the first {MAX_NOTES} of {len(given):,} notes are shown.")
     if total > MAX_RESULTS:
         notes.insert(
-            0, f"Only the first {MAX_RESULTS:,} of {total:,} results are shown; --summary has all."
+            0, f"Only the first {MAX_RESULTS:,} of {total:,} results are shown; {rest} has all."
         )
-    if not any(finding.report.status == "fitted" for finding in outcome.findings):
+    if not any(finding.report.status == "fitted" for finding in findings):
         why = "the reasons are above" if total else "no table of data was found"
         notes.insert(0, f"Nothing to fit: {why}.")
-    return notes
+    draft.add(
+        Cell("\n".join(notes), Look.ALERT if notes else Look.REMARK, ACROSS),
+        height=0 if notes else 4,
+    )

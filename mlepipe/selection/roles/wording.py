@@ -55,6 +55,18 @@ def _option(doubt: Doubt, choice: Choice, in_python: bool) -> str:
     return f"{choice.role}={ {title: given} } (in the command, {option})"
 
 
+def _has_failures(role: ColumnRole) -> bool:
+    links = role.links
+    return "event" in links and "left_censored" not in links and not role.column.name.has("loss")
+
+
+def is_life(role: ColumnRole, is_censored: bool) -> bool:
+    """Whether the values are times to failure: flagged so, or censored and named so."""
+    names = [role.column.name, *(link.companion.name for link in role.links.values())]
+    is_named = any(name.has("life", "failures") or "failed" in name.words for name in names)
+    return _has_failures(role) or (is_censored and is_named)
+
+
 def what_was_understood(
     role: ColumnRole, n: float, below: float, above: float, between: float
 ) -> str:
@@ -63,13 +75,13 @@ def what_was_understood(
     flags = [
         links[r].companion.title for r in ("event", "left_censored", "upper", LIMIT) if r in links
     ]
-    is_life = "event" in links and "left_censored" not in links and not role.column.name.has("loss")
+    has_failures = _has_failures(role)
     counted = {
-        "failed" if is_life else "exact": exact,
+        "failed" if has_failures else "exact": exact,
         "below a limit": below,
-        "failed within a range" if is_life else "in a range": between,
+        "failed within a range" if has_failures else "in a range": between,
         "still running"
-        if is_life
+        if has_failures
         else "at the limit"
         if LIMIT in links
         else "above a limit": above,
