@@ -33,6 +33,7 @@ class Fit:
     _estimates: Estimates
     _model: Model
     _remarks: Sequence[str]
+    _group: Callable[[], str] = str  # for one of `Fits`, says which it is
 
     def __init__(self, estimates: Estimates, remarks: Sequence[str] = ()) -> None:
         if estimates.errors:
@@ -229,6 +230,7 @@ class Fit:
         missing = f", {self.n_missing:,} missing" if self.n_missing else ""
         censored = f", {self.n_censored:,} censored" if self.n_censored else ""
         column = repr(self._model.sample.name) + (f" in {self.unit}" if self.unit else "")
+        column += f" where {group}" if (group := self._group()) else ""
         return f"{self.family} fit of {column}: n = {self.n:,}{censored}{missing}"
 
     def _footer(self) -> list[str]:

@@ -23,9 +23,10 @@ from mlepipe.results.questions import Questions
 from mlepipe.results.rows import Size, Table, as_series, memberships, scored_rows
 from mlepipe.results.scoring import Function, Reader
 from mlepipe.results.stored.approximation import NormalApproximation
-from mlepipe.sources.by import Key, is_reusable, keys_in, with_periods_of
+from mlepipe.sources.by import Key
+from mlepipe.sources.columns import shown
 from mlepipe.sources.frame import FrameSource
-from mlepipe.sources.matching import holds_rows_of, places_in
+from mlepipe.sources.matching import keys_for, places_in
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -161,17 +162,28 @@ class Fits(Questions, Mapping[Hashable, Fit]):
             raise self._failure(row)
         part = self._fitted[place]
         with np.errstate(all="ignore"):
+            estimates = part.estimates.of_group(group)
             if part.stored:
-                return self._kind._restored(part.estimates.of_group(group), **part.stored(group))
-            return self._kind(
-                part.estimates.of_group(group), part.remarks(group), **part.known(group)
-            )
+                fit = self._kind._restored(estimates, **part.stored(group))
+            else:
+                fit = self._kind(estimates, part.remarks(group), **part.known(group))
+        fit.__dict__["_group"] = partial(self._group_title, row)
+        return fit
+
+    def _group_title(self, row: int) -> str:
+        key = self._key_at(row)
+        keys = zip(self._index.names, key if self._index.nlevels > 1 else [key], strict=True)
+        named = list(keys)[isinstance(self._name, Columns) :]
+        return ", ".join(f"{'key' if name is None else name} = {shown(key)}" for name, key in named)
+
+    def _key_at(self, row: int) -> Any:
+        return self._index[row : row + 1].tolist()[0]
 
     def _failure(self, row: int) -> MleError:
         own = (p.estimates.errors.get(g) for p in self._parts for g in p.groups[p.rows == row])
         kind = next((type(error) for error in own if error is not None), FitError)
         reason = str(self._table["reason"].iloc[row]).rstrip(".")
-        return kind(f"Group {self._index[row : row + 1].tolist()[0]!r} has no fit: {reason}.")
+        return kind(f"Group {self._key_at(row)!r} has no fit: {reason}.")
 
     def __contains__(self, key: object) -> bool:
         try:
@@ -367,22 +379,8 @@ class Fits(Questions, Mapping[Hashable, Fit]):
         return [*own, *self._by, *(self._name if isinstance(self._name, Columns) else [self._name])]
 
     def _places_of_rows(self, index: pd.Index, by: Key, rows: FrameSource) -> Reader:
-        if by is not None:
-            given = keys_in(by, rows)
-            # Times are cut into the fits' own periods.
-            keys = (
-                list(map(with_periods_of, given, self._by))
-                if len(given) == len(self._by)
-                else given
-            )
-            return places_in(index, keys, rows)
         fitted = self._parts[0].estimates.model.sample.rows if self._parts else None
-        if not all(map(is_reusable, self._by)) and not (fitted and holds_rows_of(rows, fitted)):
-            raise MleError(
-                "The groups were given as values, which belong to the rows that were fitted. Give "
-                "those of these rows as by=."
-            )
-        return places_in(index, self._by, rows)
+        return places_in(index, keys_for(rows, by, self._by, fitted), rows)
 
     @cached_property
     def _by(self) -> Sequence[Key]:

@@ -14,6 +14,27 @@ from mlepipe.sources.pooling import PooledSource
 from mlepipe.sources.sample import Sample
 
 
+def keys_for(
+    rows: FrameSource, given: by.Key, fitted: Sequence[by.Key], sample: Sample | None
+) -> Sequence[by.Key]:
+    """Those that the user has `given` for these rows, or else those of the `fitted` sample."""
+    if given is not None:
+        keys = by.keys_in(given, rows)
+        return list(map(by.with_periods_of, keys, fitted)) if len(keys) == len(fitted) else keys
+    if not all(map(by.is_reusable, fitted)) and not (sample and _holds_rows_of(rows, sample)):
+        raise MleError(
+            "The groups were given as values, which belong to the rows that were fitted. Give "
+            "those of these rows as by=."
+        )
+    for name in map(by.name_of, filter(by.is_on_column, fitted)):
+        if name not in rows.columns and name not in rows.level_names:
+            raise KeyError(
+                f"These rows have no column {name!r}, which tells their groups. Add it, or give "
+                "their keys as by=."
+            )
+    return fitted
+
+
 def places_in(
     index: pd.Index, keys: Sequence[by.Key], source: FrameSource
 ) -> Callable[[int, int], np.ndarray]:
@@ -32,7 +53,7 @@ def places_in(
     return read
 
 
-def holds_rows_of(source: FrameSource, sample: Sample) -> bool:
+def _holds_rows_of(source: FrameSource, sample: Sample) -> bool:
     """Whether a table has the sample's own rows, as the copy that `assign` makes does."""
     fitted = sample.layout
     while isinstance(fitted, PooledSource):

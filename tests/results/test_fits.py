@@ -91,6 +91,7 @@ def test_a_group_without_a_fit_says_why():
         fits["c"]
     with pytest.raises(KeyError, match="no group 'd'"):
         fits["d"]
+    assert repr(fits["a"]).startswith("gamma fit of 'x' where g = 'a': n = 2")
     assert repr(fits).startswith("gamma fits of 'x' by 'g': 4 groups, 2 without a fit")
 
 

@@ -61,6 +61,8 @@ def test_new_rows_find_their_groups():
     assert fits.sf(new["x"], by=new["host"]).equals(fits.sf(new))
     assert fits.sf(3)["b"] == fits.sf([3, 4])["b", 3] == fits["b"].sf(3)
     assert fits.sf(new[:0]).empty
+    with pytest.raises(KeyError, match="no column 'host', which tells their groups"):
+        fits.sf(new[["x"]])
 
 
 def test_new_times_fall_into_the_fitted_periods():
