@@ -1,7 +1,7 @@
 """Maximum-likelihood fitting for pandas and Excel. Importing it registers `.mle`."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mlepipe import forking as forking  # notes which process this is
 from mlepipe.api import accessor as accessor
@@ -12,10 +12,8 @@ if TYPE_CHECKING:
     from mlepipe.api.catalogue import list_families
     from mlepipe.api.loading import load
     from mlepipe.api.scanning import scan
+    from mlepipe.api.typed import Fit, Fits, from_json
     from mlepipe.jobs.api import fit_workbook
-    from mlepipe.results.fit import Fit
-    from mlepipe.results.fits import Fits
-    from mlepipe.results.stored.fits import from_json
 
 __all__ = [
     "Accumulator",
@@ -45,10 +43,12 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'mlepipe' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"mlepipe.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # or they would accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'mlepipe' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"mlepipe.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

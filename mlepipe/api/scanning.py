@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, cast
 
 import pandas as pd
 import polars as pl
@@ -15,6 +16,9 @@ from mlepipe.sources.datasets import Dataset, Files, PolarsDataset
 from mlepipe.sources.frame import FrameSource
 from mlepipe.tables.settings import Settings
 
+if TYPE_CHECKING:
+    from mlepipe.api.typed import Scan
+
 
 def scan(
     source: object,
@@ -22,7 +26,7 @@ def scan(
     encoding: str | None = None,
     decimal: str | None = None,
     cell_range: str | None = None,
-) -> Methods:
+) -> "Scan":
     """Every method of `df.mle`, read in batches: `scan("events/*.parquet").gamma("latency")`.
 
     `source` is the path of a Parquet or CSV file, a folder, a glob or a list of those; a pandas
@@ -37,7 +41,7 @@ def scan(
     dataset = None if isinstance(source, pd.DataFrame | pd.Series) else _dataset(source, settings)
     if settings != Settings() and not isinstance(dataset, Files):
         raise MleError("encoding, decimal and cell_range apply only to CSV files.")
-    return Methods(BatchSource(dataset) if dataset else FrameSource(source))
+    return cast("Scan", Methods(BatchSource(dataset) if dataset else FrameSource(source)))
 
 
 def _dataset(source: object, settings: Settings) -> Dataset:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from mlepipe.api.accumulator import storage
 from mlepipe.api.accumulator.batches import read_batch
@@ -16,6 +16,9 @@ from mlepipe.estimation.calls import CENSORING, TRUNCATION
 from mlepipe.estimation.fitting import estimate
 from mlepipe.results.fits import Fits
 from mlepipe.results.stored.ledger import LINEAR, REGRESSIONS, Ledger
+
+if TYPE_CHECKING:
+    from mlepipe.api.typed import FitOrFits
 
 
 class Accumulator:
@@ -103,7 +106,7 @@ class Accumulator:
         twin._state = self._state
         return twin
 
-    def fit(self, family: str | None = None, **options: Any) -> Any:
+    def fit(self, family: str | None = None, **options: Any) -> "FitOrFits":
         """The `Fit` of all rows so far, or with groups their `Fits`. Later updates change neither.
 
         An "auto" accumulator can also fit any `family` that you name, with its `options`.
@@ -121,7 +124,9 @@ class Accumulator:
             from mlepipe.results.regression.fits import LinearFit
 
             estimates = estimate(ledger.model(source))
-            return Fits(estimates, LinearFit) if state.keys else LinearFit(estimates)
+            return cast(
+                "FitOrFits", Fits(estimates, LinearFit) if state.keys else LinearFit(estimates)
+            )
         if given := options.keys() & {"weights", "by", *CENSORING, *TRUNCATION}:
             raise TypeError(f"Pass {given.pop()}= to update, with the rows that it belongs to.")
         family = family or ledger.family
