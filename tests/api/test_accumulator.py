@@ -32,6 +32,8 @@ CASES = [
     *(("auto", column, {}, {}) for column in ("positive", "rain", "counts", "label", "flag")),
     ("auto", "positive", {"event": "seen", "weights": "weight"}, {}),
     ("binomial", "counts", {"trials": "tries"}, {}),
+    ("beta_binomial", "counts", {"trials": "tries", "weights": "weight"}, {}),
+    (stats.nakagami, "positive", {}, {"loc": 0}),
     ("weibull", "positive", {"event": "seen", "weights": "weight"}, {}),
     ("weibull", "rain", {}, {"zero_adjusted": True}),
     ("lognormal", "positive", {"left_censored": "flag"}, {}),
@@ -58,7 +60,11 @@ def filled(frame, family, column, roles, options):
     return accumulator
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: "-".join([*case[:2], *case[2], *case[3]]))
+@pytest.mark.parametrize(
+    "case",
+    CASES,
+    ids=lambda case: "-".join([getattr(case[0], "name", case[0]), case[1], *case[2], *case[3]]),
+)
 def test_the_answers_of_the_whole_column(frame, case):
     family, column, roles, options = case
     early = Accumulator.from_json(filled(frame[:500], *case).to_json())
@@ -75,6 +81,7 @@ def test_the_answers_of_the_whole_column(frame, case):
         ("gamma", "rain", {"weights": "weight"}, {"zero_adjusted": True}),
         ("weibull", "positive", {"event": "seen"}, {}),
         ("bernoulli", "flag", {}, {}),
+        ("beta_binomial", "counts", {"trials": "tries"}, {}),
         ("categorical", "label", {}, {}),
         ("auto", "positive", {}, {}),
         ("auto", "label", {}, {}),

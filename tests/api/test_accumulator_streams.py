@@ -196,6 +196,14 @@ def test_too_many_ranges_lose_nothing():
     assert total.n == 3000
 
 
+def test_a_peak_on_a_single_value_is_never_condensed():
+    x = np.random.default_rng(12).triangular(0, 1, 3, N)
+    total = Accumulator("triangular").update(x[:70_000])
+    with pytest.raises(DataError, match="lies on one of them"):
+        total.update(x[70_000:])
+    assert total.update(x[70_000:75_000]).n == 75_000
+
+
 def test_many_steep_groups():
     rng, size = np.random.default_rng(6), 300
     rows = pd.DataFrame({"host": rng.integers(size, size=800_000)})

@@ -10,6 +10,7 @@ from mlepipe.api.accumulator.batches import read_batch
 from mlepipe.api.accumulator.state import AUTO, KeptSource, State
 from mlepipe.api.accumulator.updating import added, cannot_keep, keepable_model, updated
 from mlepipe.api.methods import Methods
+from mlepipe.distributions.scipy_family import Generator, name_and_options
 from mlepipe.distributions.zero_adjusted import PREFIX
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.calls import CENSORING, TRUNCATION
@@ -31,7 +32,7 @@ class Accumulator:
 
     __module__ = "mlepipe"  # what a stored pickle refers to
 
-    def __init__(self, family: str = AUTO, **options: Any) -> None:
+    def __init__(self, family: str | Generator = AUTO, **options: Any) -> None:
         options = {name: value for name, value in options.items() if value is not None}
         for role, value in options.items():
             is_by_row = isinstance(value, str) or not isinstance(value, Hashable)
@@ -39,10 +40,15 @@ class Accumulator:
                 role in (*TRUNCATION, "trials") and is_by_row
             ):
                 raise TypeError(f"Pass {role}= to update, with the rows that it belongs to.")
-        if not isinstance(family, str):
-            raise MleError(f"An Accumulator takes the name of a family, not {family!r}.")
+        family, made_with = name_and_options(family)
+        if made_with:
+            raise MleError(
+                "An Accumulator cannot store your own distribution. Use 'auto', and pass it to fit."
+            )
         if family in REGRESSIONS and family != LINEAR:
             raise cannot_keep(family, "it reads the rows several times")
+        if "families" in options:
+            raise TypeError("Pass families= to fit: an 'auto' Accumulator keeps enough for any.")
         if family == AUTO and (others := options.keys() - {*TRUNCATION, "as_is"}):
             raise TypeError(f"To use {others.pop()}=, name a family.")
         if options.pop("zero_adjusted", False):
@@ -106,7 +112,7 @@ class Accumulator:
         twin._state = self._state
         return twin
 
-    def fit(self, family: str | None = None, **options: Any) -> "FitOrFits":
+    def fit(self, family: str | Generator | None = None, **options: Any) -> "FitOrFits":
         """The `Fit` of all rows so far, or with groups their `Fits`. Later updates change neither.
 
         An "auto" accumulator can also fit any `family` that you name, with its `options`.

@@ -74,6 +74,20 @@ class _KeptSketch(Sketch):
             return StratifyingCondenser(n_groups)
         return Condenser(n_groups, n_series, _PIECE, _FEW)
 
+    def _points(self, kept: Any, block: Block) -> Points:
+        if block.exposure is None:
+            return super()._points(kept, block)
+        return kept.points_of(block, block.x, -1 - block.exposure)  # never equal, so always a pair
+
+
+def trials_table(shards: Shards, is_grouped: bool) -> Block:
+    """Where rows have their own trials, the pairs are all of the rows."""
+    extent, (_, pairs), _ = whole(shards)
+    assert pairs is not None
+    x, weights, trials = map(read_only, (pairs.lower, pairs.weights, -1 - pairs.upper))
+    block = Block(x, weights, exposure=trials, n_groups=len(extent), dropped=extent[:, 1])
+    return block.replace(codes=read_only(pairs.groups) if is_grouped else None)
+
 
 @dataclass(frozen=True)
 class ShardedSketch(Statistic):

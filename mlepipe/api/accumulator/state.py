@@ -79,10 +79,11 @@ class KeptSource(StoredSource):
         super().__init__(state.ledger, latest)
         self._kept = state
         self.keys = state.keys.names if state.keys else ()
-        self.is_only_sketch = state.sketch is not None or state.ranges
+        self._is_table = state.sketch is not None and "trials" in state.ledger.roles
+        self.is_only_sketch = (state.sketch is not None and not self._is_table) or state.ranges
         self.counts_labels = "levels" in state.ledger.states
         # All its labels are counted, so the automatic choice may settle which is the success.
-        self.can_reread = self.counts_labels and state.ledger.family == AUTO
+        self.can_reread = self._is_table or (self.counts_labels and state.ledger.family == AUTO)
 
     def ungrouped(self) -> "KeptSource":
         source = copy.copy(self)
@@ -124,6 +125,8 @@ class KeptSource(StoredSource):
         (binding, statistic), sketch = request, self._kept.sketch
         if sketch is None or isinstance(statistic, Offenders):
             return super()._state(request)
+        if self._is_table:
+            return statistic.reduce(sketches.trials_table(sketch, self._kept.keys is not None))
         if binding.threshold != self._ledger.options.get("threshold"):
             return super()._state(request) if self._ledger.states else self.refuse()
         return sketches.whole(sketch) if isinstance(statistic, Sketch) else self.refuse()

@@ -58,8 +58,11 @@ def keepable_model(state: State) -> Model | None:
         raise cannot_keep(f"{model.name} with degree= or robust=", "it reads the rows twice")
     if model.needs_rows:
         raise cannot_keep(model.name, "its estimates rest on single rows, as a median does")
-    if model.sample.binding.exposure is not None:
-        what = f"{model.name} with {model.distribution.row_size}= by row"
+    binding, size = model.sample.binding, model.distribution.row_size
+    if binding.exposure is not None and not (size == "trials" and binding.is_complete):
+        what = f"{model.name} with {size}= by row" + " and censoring or truncation" * (
+            size == "trials"
+        )
         raise cannot_keep(what, "each row then has a distribution of its own")
     return model
 
@@ -235,6 +238,13 @@ def _needs_strata(state: State) -> bool:
     )
 
 
+def _has_inner_kink(state: State) -> bool:
+    if not isinstance(model := keepable_model(state), Likelihood):
+        return False
+    kinked = (p.name for p in model.distribution.parameters if p.kinked and not p.end)
+    return not model.fixed.keys() >= set(kinked)
+
+
 def _sample_of(state: State, batch: Batch) -> Sample:
     sample = bind(batch.rows, VALUES, _keywords(state.ledger, batch))[0]
     sample.name = state.ledger.name
@@ -277,8 +287,15 @@ def _with_sketch(state: State, sketch: sketches.Shards) -> State:
         sketch = sketches.merged(state.sketch, sketch)
     if lost := next((shard for shard in sketch if not shard.is_whole), None):
         ends = "pairs of truncation bounds" if lost.rows.double else "ranges with two ends"
+        ends = "pairs of count and trials" if "trials" in state.ledger.roles else ends
         why = f"over {MOST_PAIRS:,} different {ends}, which an Accumulator keeps one by one"
     elif kept := sketches.bounded(sketch, _needs_strata(state)):
+        if _has_inner_kink(state) and not all(shard.is_lossless for shard in kept):
+            raise DataError(
+                f"Column {state.ledger.name!r} now has more different values than an Accumulator "
+                f"keeps, and the peak of a {state.ledger.family} lies on one of them. Round them, "
+                "or use mlepipe.scan."
+            )
         return replace(state, sketch=kept)
     else:
         why = "values of too many different magnitudes for an Accumulator"

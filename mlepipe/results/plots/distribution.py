@@ -258,6 +258,7 @@ def _shares_figure(fits: Mapping[str, Fitted], title: str, ax: "Axes | None") ->
     axes.set_xticks(range(len(places)), places, parse_math=False, rotation=45 * (len(places) > 6))
     axes.set_xlabel(_name(next(iter(fits.values()))), parse_math=False)
     axes.set_ylabel("share")
+    axes.margins(y=0.1 * (len(fits) + 2))  # room for the legend
     _add_legend(axes)
     if figure is None:
         return axes
