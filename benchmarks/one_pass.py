@@ -98,9 +98,25 @@ def wrappers():
     race("shifted weibull, 1M", ours(pd.DataFrame({"x": x}), "weibull", shifted=True), peer, 100)
 
 
+def wide():
+    for family, peer in (("generalized_pareto", stats.genpareto), ("burr", stats.burr12)):
+        x = draw(family, MILLION, 8)
+        peers = {"SciPy": partial(peer.fit, x, floc=0)}
+        race(f"{family}, 1M", ours(pd.DataFrame({"x": x}), family), peers, 100)
+
+
+def by_object():
+    for family, shapes in ((stats.nakagami, [2.5]), (stats.exponweib, [2, 1.5])):
+        x = family.rvs(*shapes, scale=3, size=MILLION, random_state=RANDOM)
+        peers = {"its own fit": partial(family.fit, x, floc=0)}
+        race(
+            f"scipy.stats.{family.name}, 1M", partial(pd.Series(x).mle.fit, family, loc=0), peers, 20
+        )
+
+
 def main(wanted=()):
     print(HEADER)
-    for section in (against_normal, parquet, seen_in_part, groups, wrappers):
+    for section in (against_normal, parquet, seen_in_part, groups, wrappers, wide, by_object):
         if not wanted or section.__name__ in wanted:
             section()
 

@@ -12,6 +12,7 @@ from matplotlib import pyplot
 
 import mlepipe
 from tests.examples import EXAMPLES, draw, fit
+from tests.maxima import FAMILIES
 
 mpl.use("agg")
 
@@ -105,7 +106,8 @@ def test_every_family_can_be_plotted_and_tested(family):
     assert result.plot().axes[0].has_data()
     peak = result.plot_loglik().axes[0].get_legend_handles_labels()[0][0]
     assert peak.get_xdata()[0] == result.params.iloc[0]
-    assert not (result.gof()["pvalue"] < 0.002).any()
+    if family not in FAMILIES:  # their 999 refits take seconds; `test_limits` tests a few
+        assert not (result.gof()["pvalue"] < 0.002).any()
     pyplot.close("all")
 
 

@@ -27,6 +27,7 @@ _GAPS = 10.0 ** np.arange(-10, -0.9, 0.5)
 
 class WideLikelihood(Likelihood):
     distribution: WideDistribution
+    small_sample = SMALL_SAMPLE
     found: Ascent | None = None
     on_sketch: Ascent | None = None  # what the search found there, if these are its rows
 
@@ -106,7 +107,7 @@ class WideLikelihood(Likelihood):
             ascent = self._inland(params)
             best = ascent if best is None else best.replaced(is_better(ascent, best), ascent)
             is_open = ~best.converged & ~(self.is_astray(best.params) & (best.loglik > -np.inf))
-            if not (wanted := self.ok & (is_open | (self.informative < SMALL_SAMPLE))).any():
+            if not (wanted := self.ok & (is_open | (self.informative < self.small_sample))).any():
                 break
         assert best is not None
         return best

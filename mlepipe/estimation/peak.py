@@ -15,12 +15,15 @@ from mlepipe.statistics.sums import SumsAt
 
 _A, _MODE, _B = range(3)
 _FEWEST, _MOST, _WORK = 24, 256, 60_000  # modes at once; and modes times rows, between those
+_ANCHORS, _FINALISTS = 10, 6
 _PASSES = 15
 _CELLS = 3  # on each side of the best mode, for the next round
 _MANY_ROWS = 5000  # from here the ends hardly depend on the mode, so all modes share them
 
 
 class SmoothPeakLikelihood(WideLikelihood):
+    small_sample = 40
+
     def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
         """A section may be highest against a wall, where an end meets the mode or a value."""
         if surface is self:
@@ -86,18 +89,37 @@ class PeakLikelihood(WideLikelihood, KinkedLikelihood):
             extent = self.summary()
             points[_MODE, (modes == extent.low) | (modes == extent.high)] = np.nan
         if self.n[self.ok].max() < _MANY_ROWS:
-            best, _, place = self.highest(self._with_best_ends(points))
-            return best, place
+            return self._best_of_few_rows(points)
         for _ in range(1 if self.on_sketch else 2):
             best, _, place = self.highest(points)
             best = self._with_best_ends(best[:, None])[:, 0]
             points[[_A, _B]] = best[[_A, _B], None]
         return best, place
 
-    def _with_best_ends(self, points: Floats) -> Floats:
+    def _best_of_few_rows(self, points: Floats) -> tuple[Floats, np.ndarray]:
+        """The best ends change slowly with the mode. They are found for some modes, interpolated
+        for all, and found again for the most likely."""
+        count, groups = points.shape[1], np.arange(points.shape[2])
+        places = np.arange(count)[:, None] + 0 * groups
+        if count > _ANCHORS + _FINALISTS:
+            knots = np.round(1 + (count - 3) * np.sin(np.linspace(0, np.pi / 2, _ANCHORS)) ** 2)
+            knots = np.unique(knots).astype(int)
+            anchors = self._with_best_ends(points[:, knots], enough=1e-4)
+            weights = np.array(
+                [np.interp(range(count), knots, unit) for unit in np.eye(len(knots))]
+            )
+            for row in {_A, _B} - set(np.flatnonzero(self.held)):
+                points[row] = weights.T @ np.where(
+                    np.isnan(anchors[row]), points[row, knots], anchors[row]
+                )
+            places = np.argsort(-np.fmax(self.logliks(points), -np.inf), axis=0)[:_FINALISTS]
+        best, _, place = self.highest(self._with_best_ends(points[:, places, groups]))
+        return best, places[place, groups]
+
+    def _with_best_ends(self, points: Floats, enough: float = 0.0) -> Floats:
         start, surface = points.reshape(len(points), -1), _HeldModes(self, points.shape[1])
         free = np.broadcast_to(surface.varied[:, None], start.shape)
-        return ascend(surface, start, free, level=LEVEL).params.reshape(points.shape)
+        return ascend(surface, start, free, level=LEVEL, enough=enough).params.reshape(points.shape)
 
 
 def _is_below(block: Block, mode: Floats) -> list[Mask]:

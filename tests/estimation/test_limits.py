@@ -7,7 +7,8 @@ from pytest import approx
 from scipy import stats
 
 import mlepipe
-from tests.examples import options
+from mlepipe.results.goodness import goodness_of_fit
+from tests.examples import draw, options
 from tests.maxima import FAMILIES, TOLERANCE, contest
 from tests.observed import climb
 
@@ -111,3 +112,10 @@ def test_no_value_is_a_better_mode_of_a_triangular():
 def test_a_spike_is_named(family, x, message):
     with pytest.raises(mlepipe.FitError, match=message):
         pd.Series(x).mle.fit(family)
+
+
+@pytest.mark.parametrize("family", ["burr", "triangular", "beta_binomial"])
+def test_the_true_family_passes_its_tests_of_fit(family):
+    fit = pd.Series(draw(family, 40)).mle.fit(family, **options(family))
+    with np.errstate(all="ignore"):
+        assert not (goodness_of_fit(fit._estimates, replicates=19)["pvalue"] < 0.06).any()

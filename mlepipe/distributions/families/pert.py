@@ -7,10 +7,21 @@ from mlepipe.arrays import Floats, Numbers
 from mlepipe.distributions.base import Frozen
 from mlepipe.distributions.peaked import Peaked, if_ordered, ramps
 from mlepipe.distributions.tails import log_beta_lower
+from mlepipe.statistics import elementary
 
 
 def _shapes(a: Numbers, mode: Numbers, b: Numbers) -> tuple[Numbers, Numbers]:
     return 1 + 4 * ((mode - a) / (b - a)), 1 + 4 * ((b - mode) / (b - a))
+
+
+def _log_power(share: Floats, power: Numbers) -> Floats:
+    """As `xlogy`, which is several times slower; −inf outside the support."""
+    value = power * elementary.log(share)
+    return (
+        value
+        if np.all(power)
+        else np.where(share < 0, -np.inf, np.nan_to_num(value, neginf=-np.inf))
+    )
 
 
 class Pert(Peaked):
@@ -23,9 +34,8 @@ class Pert(Peaked):
 
     def logpdf(self, x: Floats, a: Floats, mode: Floats, b: Floats) -> Floats:
         (alpha, beta), width = _shapes(a, mode, b), b - a
-        value = special.xlogy(alpha - 1, (x - a) / width) + special.xlogy(beta - 1, (b - x) / width)
-        value -= special.betaln(alpha, beta) + np.log(width)
-        return if_ordered(np.where((x < a) | (x > b), -np.inf, value), a, mode, b)
+        value = _log_power((x - a) / width, alpha - 1) + _log_power((b - x) / width, beta - 1)
+        return value - if_ordered(special.betaln(alpha, beta) + np.log(width), a, mode, b)
 
     def logcdf(self, x: Floats, a: Floats, mode: Floats, b: Floats) -> Floats:
         below, above = np.clip((x - a) / (b - a), 0, 1), np.clip((b - x) / (b - a), 0, 1)
