@@ -110,7 +110,10 @@ def by_object():
         x = family.rvs(*shapes, scale=3, size=MILLION, random_state=RANDOM)
         peers = {"its own fit": partial(family.fit, x, floc=0)}
         race(
-            f"scipy.stats.{family.name}, 1M", partial(pd.Series(x).mle.fit, family, loc=0), peers, 20
+            f"scipy.stats.{family.name}, 1M",
+            partial(pd.Series(x).mle.fit, family, loc=0),
+            peers,
+            20,
         )
 
 

@@ -31,7 +31,9 @@ _MOST_TERMS, _MOST_CELLS = 1 << 20, 1 << 20
 def mean_of(family: "Distribution", *params: Numbers) -> Floats:
     median = family.ppf(np.array(0.5), *params)
     if family.support.whole:
-        return family.excess(0 * median, *params)
+        has_floor = family.support.lower == 0
+        least = 0 * median if has_floor else family.ppf(np.array(1e-17), *params)
+        return least + family.excess(least, *params)
     return median + _beyond(family, median, 1, *params) - _beyond(family, median, -1, *params)
 
 

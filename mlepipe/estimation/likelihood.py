@@ -136,7 +136,9 @@ class Likelihood(Model):
         ):
             found.append(self.support_rule())
         if self.distribution.row_size == "trials":
-            rule = rules.within_trials(self.sample, self.distribution.options.get("trials"))
+            rule = rules.within_trials(
+                self.sample, self.distribution.options.get("trials"), self.name
+            )
             found += [] if self.one_pass else [rule]  # its sums show a breach
         return found
 

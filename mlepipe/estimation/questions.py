@@ -59,10 +59,12 @@ class Quantile(Question):
         return x - np.clip(spare / np.exp(family.logpdf(x, *params)), 0, 1 - 1e-6)
 
     def stretch(self, family: Distribution) -> Stretch:
-        return Stretch(-1.0, np.inf) if family.support.whole else super().stretch(family)
+        support = family.support
+        return Stretch(support.floor, np.inf) if support.whole else super().stretch(family)
 
     def shown(self, family: Distribution, smooth: Floats) -> Floats:
-        return np.maximum(np.ceil(smooth - 1e-9), 0) + 0.0 if family.support.whole else smooth
+        support = family.support
+        return np.maximum(np.ceil(smooth - 1e-9), support.lower) + 0.0 if support.whole else smooth
 
     def guide(self, family: Distribution, params: Floats) -> Callable[..., Floats] | None:
         if family.has_quick_ppf or family.support.whole or not family.is_smooth:

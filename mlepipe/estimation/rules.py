@@ -179,7 +179,7 @@ def trials_of(block: Block, trials: float | None) -> Floats:
     return np.full(block.x.size, trials, float) if block.exposure is None else block.exposure
 
 
-def within_trials(sample: Sample, trials: float | None) -> Rule:
+def within_trials(sample: Sample, trials: float | None, family: str = "binomial") -> Rule:
     if sample.binding.exposure is None and not (trials and trials >= 1 and trials % 1 == 0):
-        raise MleError("binomial needs trials=: a whole number, 1 or more, or a column.")
+        raise MleError(f"{family} needs trials=: a whole number, 1 or more, or a column.")
     return Rule(_AboveTrials(trials), "above the trials")

@@ -188,3 +188,17 @@ def test_a_function_with_steps_in_x_is_fitted_to_the_rows():
 def test_what_maximize_refuses(given, error, message):
     with pytest.raises(error, match=message):
         drawn(stats.norm()).mle.maximize(bell, {"mu": 0, "sigma": 1}, **given)
+
+
+def test_counts_below_zero():
+    fit = drawn(stats.skellam(3, 4)).mle.fit(stats.skellam)
+    assert fit.quantile(0.05).iloc[0, 0] == fit.dist.ppf(0.05) < 0
+    estimate, lower, upper = fit.mean_interval().iloc[0]
+    assert lower < estimate == approx(fit.mu1 - fit.mu2) and upper > estimate
+
+
+def test_an_accumulator_takes_scipys_own():
+    x = drawn(stats.nakagami(2.5, scale=3), 40_000)
+    kept = mlepipe.Accumulator(stats.nakagami, loc=0).update(x)
+    fit = mlepipe.Accumulator.from_json(kept.to_json()).fit()
+    assert fit.nu == approx((x**2).mle.gamma().shape, rel=1e-7)
