@@ -51,6 +51,7 @@ class Distribution:
     support: Support = REALS
     linked: str | None = None  # the parameter, or "mean", on which a regression's terms act
     row_size: str | None = None  # "exposure" or "trials", if rows may differ in that
+    has_moving_end = False  # whether the density falls to 0 at an end that parameters set
     has_quick_ppf = False  # whether it costs no more than the CDF
 
     def __init_subclass__(cls) -> None:
@@ -167,6 +168,10 @@ class Distribution:
         partners = self.partners(params)
         each = enumerate(self.parameters)
         return np.array([p.moved(params[row], step[row], partners[row]) for row, p in each])
+
+    def clearance(self, params: Floats, low: Floats, high: Floats) -> Floats:
+        """With a `has_moving_end`: how far it lies from values in this range, in local units."""
+        raise NotImplementedError
 
     def moved_far(self, params: Floats, step: Floats) -> Floats:
         """After a step as long as a confidence interval."""

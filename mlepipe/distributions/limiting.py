@@ -73,11 +73,16 @@ class HalfNormal(_Sided):
 class Ramp(_Sided):
     """Between a and b, a beta with one parameter at 1, and the other at `power`."""
 
+    has_moving_end = True
+
     def __init__(self, side: int, power: int) -> None:
         super().__init__(side)
         self.power = power
         a, b = Parameter("a", kinked=True, end="lower"), Parameter("b", kinked=True, end="upper")
         self.parameters = (a, Parameter("b")) if side > 0 else (Parameter("a"), b)
+
+    def clearance(self, params: Floats, low: Floats, high: Floats) -> Floats:
+        return np.exp(self._room(high if self.side > 0 else low, *params))
 
     def _room(self, x: Floats, a: Floats, b: Floats) -> Floats:
         """The log of the share of the range that lies beyond x."""

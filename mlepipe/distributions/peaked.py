@@ -37,6 +37,11 @@ def _ramp(side: int, power: int) -> Limit:
 
 class Peaked(WideDistribution):
     parameters: Sequence[Parameter] = (Parameter("a"), Parameter("mode"), Parameter("b"))
+    has_moving_end = True
+
+    def clearance(self, params: Floats, low: Floats, high: Floats) -> Floats:
+        a, _, b = params
+        return np.minimum(abs(low - a), abs(b - high)) / (b - a)
 
     def starts(self, data: Summary) -> Iterator[Start]:
         for share in (None, 0.1, 0.9):

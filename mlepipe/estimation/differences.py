@@ -93,3 +93,18 @@ def _principal_axes(curvature: Floats) -> Floats:
     """As columns, each of length 1 or as much shorter as gives it a curvature of 1."""
     sizes, axes = np.linalg.eigh(curvature)
     return axes / np.sqrt(np.clip(abs(sizes), 1, 1e20))[:, None]
+
+
+def differentiate_finely(
+    changes: Callable[[Floats], Floats], varied: Mask, rows: Floats, fineness: Numbers
+) -> Score:
+    """With each group's steps cut to a share of their length."""
+    loglik, slope, bend = differentiate(
+        lambda steps: changes(fineness * steps), varied, len(rows), rows
+    )
+    return Score(loglik, slope / fineness, bend / fineness / fineness)
+
+
+def fineness_within(clearance: Floats) -> Floats:
+    """Near an end of the support one row's term is a logarithm, however many rows there are."""
+    return np.clip(np.nan_to_num(clearance / (100 * STEP), nan=1), 1e-4, 1)

@@ -11,6 +11,7 @@ from mlepipe.estimation.newton import Ascent, ascend
 from mlepipe.sources.sample import Sample
 
 _PASSES, _PASSES_FROM_SKETCH = 80, 6
+_FINE = 0.02
 _REACH = 0.05  # in standard errors, at which a peak's shape is checked
 _UNDETERMINED = 3e-9  # the least eigenvalue of the information, as a matrix of correlations
 
@@ -18,12 +19,14 @@ _UNDETERMINED = 3e-9  # the least eigenvalue of the information, as a matrix of 
 class ForeignLikelihood(Likelihood):
     """A maximum is believed only once the likelihood has the shape of a smooth peak around it."""
 
+    _fineness = 1.0
     found: Ascent | None = None
     on_sketch: Ascent | None = None  # what the search found there, if these are its rows
     origin: tuple[Floats, Floats]  # where the search began, and the log-likelihood there
 
     def like(self, sample: Sample) -> Self:
         model = super().like(sample)
+        model._fineness = self._fineness
         if self.found and self.sample.is_sketched and sample is self.sample.rows:
             model.on_sketch, model.origin = self.found, self.origin
         return model
@@ -35,6 +38,19 @@ class ForeignLikelihood(Likelihood):
     def newton(self, start: Floats, groups: Mask, longest_step: float = 2.0) -> Ascent:
         start = np.where(groups, start, np.nan)
         passes = _PASSES_FROM_SKETCH if self.on_sketch else _PASSES
+        best = self._checked(start, longest_step, passes)
+        # One value close to an end of the support would be enough to spoil the differences.
+        if self._fineness == 1 and (lost := ~best.converged & np.isfinite(best.loglik)).any():
+            self._fineness = _FINE
+            again = self._checked(np.where(lost, best.params, np.nan), 2.0, min(passes, 15))
+            self._fineness = _FINE if again.converged.any() else 1.0
+            best = best.replaced(again.converged, again)
+        return best
+
+    def fineness(self, params: Floats) -> float:
+        return self._fineness
+
+    def _checked(self, start: Floats, longest_step: float, passes: int) -> Ascent:
         ascent = ascend(self, start, self.free(start), longest_step, LEVEL, passes=passes)
         return ascent._replace(converged=ascent.converged & self.is_smooth_peak(ascent))
 

@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mlepipe.arrays import Floats, Interval, Mask
+from mlepipe.arrays import Floats, Interval, Mask, Numbers
 from mlepipe.distributions.base import Distribution, Remarks, Start
 from mlepipe.distributions.limits import Limit
 from mlepipe.distributions.support import COUNTS, LABELS, REALS
 from mlepipe.errors import MleError
 from mlepipe.estimation import rules, screening
-from mlepipe.estimation.differences import differentiate, relative_to_first
+from mlepipe.estimation.differences import differentiate_finely, fineness_within, relative_to_first
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.model import Maximum, Model
 from mlepipe.estimation.newton import Ascent, Score, Surface, ascend, invert
@@ -231,7 +231,14 @@ class Likelihood(Model):
         def changes(steps: Floats) -> Floats:
             return self.sums_at(terms, self.distribution.moved(params[:, None], steps))
 
-        return differentiate(changes, varied, len(self.n), self.informative)
+        return differentiate_finely(changes, varied, self.informative, self.fineness(params))
+
+    def fineness(self, params: Floats) -> Numbers:
+        """The share of the usual step with which differences are taken."""
+        if not self.distribution.has_moving_end:
+            return 1.0
+        extent = self.sample[EXTENT]
+        return fineness_within(self.distribution.clearance(params, extent.low, extent.high))
 
     def moved(self, params: Floats, step: Floats) -> Floats:
         return self.distribution.moved(params, step)

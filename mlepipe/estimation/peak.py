@@ -3,7 +3,7 @@
 import numpy as np
 
 from mlepipe.arrays import Floats, Mask
-from mlepipe.estimation.differences import differentiate
+from mlepipe.estimation.differences import differentiate_finely
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.kinked import KinkedLikelihood, without_derivatives
 from mlepipe.estimation.likelihood import LEVEL
@@ -144,4 +144,5 @@ class _HeldModes:
             logliks = logliks.reshape(steps.shape[1:])
             return np.vstack([logliks[:1], logliks[1:] - logliks[0]])
 
-        return differentiate(changes, self.varied, len(self.informative), self.informative)
+        fineness = np.ravel(self._model.fineness(params.reshape(3, -1, len(self._model.n))))
+        return differentiate_finely(changes, self.varied, self.informative, fineness)

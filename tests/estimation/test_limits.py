@@ -20,6 +20,11 @@ def test_no_optimiser_finds_more(family):
     assert contest(family, seed=1).shortfall < TOLERANCE
 
 
+@pytest.mark.parametrize(("family", "seed"), [("pert", 130), ("pert", 41), ("triangular", 111)])
+def test_nor_where_an_end_lies_close_to_a_value(family, seed):
+    assert contest(family, seed).shortfall < 1e-8
+
+
 def own_fit(dist, x, **fixed):
     return dist.logpdf(x, *dist.fit(x, **fixed)).sum()
 

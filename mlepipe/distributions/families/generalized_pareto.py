@@ -26,7 +26,7 @@ class GeneralizedPareto(WideDistribution):
 
     parameters = (Positive("scale"), TailShape("shape"))
     support = NON_NEGATIVE
-    has_quick_ppf = True
+    has_moving_end = has_quick_ppf = True
     unbounded = (
         "the values end as abruptly as a uniform's, and below a shape of −1 the likelihood grows "
         "without bound. Hold shape fixed, or lower the threshold"
@@ -75,6 +75,11 @@ class GeneralizedPareto(WideDistribution):
                 yield np.maximum(scale, -shape * reach), shape
             else:
                 yield scale, np.maximum(shape, -scale / reach)
+
+    def clearance(self, params: Floats, low: Floats, high: Floats) -> Floats:
+        scale, shape = params
+        reach = (high - self.threshold) / scale
+        return abs(1 + shape * reach) / np.maximum(reach * (1 + shape), 1)
 
     def is_unbounded(self, params: Floats, low: Floats, high: Floats) -> Mask:
         return params[1] < -0.99

@@ -2,7 +2,7 @@ from types import ModuleType
 
 import numpy as np
 
-from mlepipe.arrays import Floats, Mask
+from mlepipe.arrays import Floats
 from mlepipe.distributions import log_gamma
 from mlepipe.distributions.base import Frozen, Summary
 from mlepipe.distributions.families.pearson3 import Pearson3
@@ -36,8 +36,8 @@ class LogPearson3(Pearson3):
     def _figures(self, data: Summary) -> tuple[Floats, Floats, Floats, Floats]:
         return data.log_mean / _LOG_10, data.log_sd / _LOG_10, *np.log10([data.low, data.high])
 
-    def is_unbounded(self, params: Floats, low: Floats, high: Floats) -> Mask:
-        return super().is_unbounded(params, np.log10(low), np.log10(high))
+    def clearance(self, params: Floats, low: Floats, high: Floats) -> Floats:
+        return super().clearance(params, np.log10(low), np.log10(high))
 
     def scipy(self, stats: ModuleType, *params: float) -> Frozen:
         return self.own_frozen(*params)

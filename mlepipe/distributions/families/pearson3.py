@@ -25,6 +25,7 @@ class Pearson3(WideDistribution):
     """
 
     parameters = (Parameter("mu", "sigma"), Positive("sigma"), Parameter("skew"))
+    has_moving_end = True
     unbounded = (
         "the values pile up at one end, and beyond a skew of ±2 the likelihood grows without bound "
         "as the distribution's end nears them. Hold skew fixed, or try a family that starts at 0"
@@ -63,10 +64,12 @@ class Pearson3(WideDistribution):
     def _figures(self, data: Summary) -> tuple[Floats, Floats, Floats, Floats]:
         return data.mean, data.sd, data.low, data.high
 
-    def is_unbounded(self, params: Floats, low: Floats, high: Floats) -> Mask:
+    def clearance(self, params: Floats, low: Floats, high: Floats) -> Floats:
         mu, sigma, skew = params
-        room = 1 + skew / 2 * (np.where(skew > 0, low, high) - mu) / sigma
-        return (abs(skew) > 2) & (abs(room) < 0.01)
+        return abs(1 + skew / 2 * (np.where(skew > 0, low, high) - mu) / sigma)
+
+    def is_unbounded(self, params: Floats, low: Floats, high: Floats) -> Mask:
+        return (abs(params[2]) > 2) & (self.clearance(params, low, high) < 0.01)
 
     def scipy(self, stats: ModuleType, mu: float, sigma: float, skew: float) -> Frozen:
         return stats.pearson3(skew, mu, sigma)
