@@ -111,7 +111,8 @@ class TableOptions(NamedTuple):
         for report in (*reports, *wholes.values()):
             report.spec = specs.get(report.column) or report.spec
             report.number_format = clocks.get(report.column) or LONG if report.unit else ""
-            add_formulas(report)
+            if not options.only_gathers:
+                add_formulas(report)
         return reports
 
     def line_reports(

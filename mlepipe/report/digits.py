@@ -1,6 +1,7 @@
 """Numbers as text and as cells, with the digits that their uncertainty leaves."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 from mlepipe.tables.durations import MINUTES, clock_text
@@ -19,12 +20,7 @@ class Estimate(NamedTuple):
     @property
     def places(self) -> int:
         """The decimals that show two digits of its distance from the nearer bound."""
-        finite = [x for x in self if math.isfinite(x)]
-        arms = [arm for x in finite if 0 < (arm := abs(x - self.value)) < math.inf]
-        size = max(map(abs, finite), default=0.0)
-        places = 1 - _magnitude(min(arms)) if arms else 3 - _magnitude(size)
-        places = min(places, 14 - _magnitude(size))
-        return min(places, 0) if all(x % 1 == 0 for x in finite) else places
+        return _places(*self)
 
     def places_of(self, value: float) -> int:
         """More, if a value on the same side of 0 would keep fewer than two digits."""
@@ -88,6 +84,16 @@ PLAIN, SHARES = Scale(), Scale(is_share=True)
 
 def p_text(pvalue: float) -> str:
     return "p < 0.001" if pvalue < 0.001 else f"p = {pvalue:.2g}"
+
+
+@lru_cache(maxsize=256)  # each of an answer's cells asks
+def _places(value: float, lower: float, upper: float) -> int:
+    finite = [x for x in (value, lower, upper) if math.isfinite(x)]
+    arms = [arm for x in finite if 0 < (arm := abs(x - value)) < math.inf]
+    size = max(map(abs, finite), default=0.0)
+    places = 1 - _magnitude(min(arms)) if arms else 3 - _magnitude(size)
+    places = min(places, 14 - _magnitude(size))
+    return min(places, 0) if all(x % 1 == 0 for x in finite) else places
 
 
 def _percent(share: float, like: Estimate) -> str:

@@ -45,7 +45,7 @@ class PooledSource(Source):
         ]
 
     def _read(self, requests: Sequence[Request], more: bool) -> list[Any]:
-        if not self.whole.layout.keys:
+        if not self.whole.layout.keys and self.whole.layout.shape()[1] == 1:
             return self.whole.source.run(requests, more)
         if self.in_memory and len(self._groups) == 1:
             return [

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
-from mlepipe.xlsx.draft import Axis, Chart, Draft, Figure, Series, Trace, reference
+from mlepipe.xlsx.draft import Axis, Chart, Draft, Series, Trace, reference
 from mlepipe.xlsx.letters import column_letters
 from mlepipe.xlsx.looks import GREY, GRID, NAVY, RULE, WHITE
 from mlepipe.xlsx.markup import DECLARATION, Namespaces, escape, escape_string
@@ -142,6 +142,7 @@ def _value_axis(axis: Axis, horizontal: bool, crossing: str = "midCat") -> str:
     return f'<c:valAx>{_axis(axis, horizontal)}<c:crossBetween val="{crossing}"/>{step}</c:valAx>'
 
 
+@lru_cache(maxsize=64)
 def _axis(axis: Axis, horizontal: bool) -> str:
     own, other, side = (1, 2, "b") if horizontal else (2, 1, "l")
     log = '<c:logBase val="10"/>' * axis.is_log
@@ -172,19 +173,10 @@ def _heading(index: int, trace: Trace) -> str:
 
 def _cells(series: Series, sheet: str, kind: str = "num") -> str:
     """A reference to the cells, with the copy of their values that previewers draw from."""
-    letters, count = column_letters(series.column), len(series.values)
+    letters, count = column_letters(series.column), len(series.texts)
     cells = reference(sheet, f"${letters}${series.top}:${letters}${series.top + count - 1}")
-    if kind == "str":
-        points = [
-            f'<c:pt idx="{index}"><c:v>{escape_string(str(value or ""))}</c:v></c:pt>'
-            for index, value in enumerate(series.values)
-        ]
-    else:
-        points = [
-            f'<c:pt idx="{index}"><c:v>{value.text}</c:v></c:pt>'
-            for index, value in enumerate(series.values)
-            if isinstance(value, Figure)
-        ]
+    texts = map(escape_string, series.texts) if kind == "str" else series.texts
+    points = [f'<c:pt idx="{at}"><c:v>{text}</c:v></c:pt>' for at, text in enumerate(texts) if text]
     return (
         f"<c:{kind}Ref><c:f>{escape(cells)}</c:f>"
         f'<c:{kind}Cache><c:ptCount val="{count}"/>{"".join(points)}</c:{kind}Cache>'
@@ -192,6 +184,7 @@ def _cells(series: Series, sheet: str, kind: str = "num") -> str:
     )
 
 
+@lru_cache(maxsize=64)
 def _title(text: str, size: int, colour: str, bold: bool = False) -> str:
     return f'<c:title>{_text(text, size, colour, bold)}<c:overlay val="0"/></c:title>'
 
@@ -203,6 +196,7 @@ def _text(text: str, size: int, colour: str, bold: bool = False) -> str:
     )
 
 
+@lru_cache(maxsize=64)
 def _font(tag: str, size: int, colour: str, bold: bool = False) -> str:
     return (
         f'<a:{tag} sz="{size * 100}" b="{bold:d}">{_fill(colour)}'
@@ -221,6 +215,7 @@ def _fill(colour: str) -> str:
     return f'<a:solidFill><a:srgbClr val="{colour}"/></a:solidFill>'
 
 
+@lru_cache(maxsize=64)
 def _line(colour: str, points: float = 0.75) -> str:
     return f'<a:ln w="{round(points * _EMU_PER_POINT)}">{_fill(colour)}</a:ln>'
 

@@ -47,7 +47,7 @@ class Row(NamedTuple):
     cells: list[tuple[int, Cell]]  # each with its column, from 0
     height: float
     folded: bool = False
-    figures: Sequence[Value] = ()  # of a folded row, in plain cells from column B on
+    figures: tuple[str, ...] = ()  # the digits of a folded row's numbers, from column B on
 
 
 class Series(NamedTuple):
@@ -55,7 +55,7 @@ class Series(NamedTuple):
 
     column: int
     top: int
-    values: Sequence[Value]
+    texts: Sequence[str]  # labels, or the digits of numbers; empty for a gap
 
 
 class Trace(NamedTuple):
@@ -120,23 +120,25 @@ class Draft:
         self.rows.append(Row(placed, height, folded))
         return len(self.rows)
 
-    def add_folded(self, columns: Sequence[Sequence[Value]]) -> list[Series]:
-        """Append hidden rows that hold these columns, from column B on."""
-        top = len(self.rows) + 1
-        series = [Series(at, top, [*map(storable, each)]) for at, each in enumerate(columns, 1)]
+    def add_folded(self, columns: Sequence[Sequence[float]], labels: Sequence[str]) -> list[Series]:
+        """Append hidden rows that hold any labels and then the columns, from column B on."""
+        top, stored = len(self.rows) + 1, [str(storable(label) or "") for label in labels]
+        figures = [[""] * len(stored)] * bool(stored) + [*map(_digits, columns)]
+        cells = [[(1, Cell(label or None))] for label in stored]
         self.rows += [
-            Row([], LINE_HEIGHT, True, figures)
-            for figures in zip_longest(*(each.values for each in series))
+            Row(cells[at] if at < len(cells) else [], LINE_HEIGHT, True, own)
+            for at, own in enumerate(zip_longest(*figures, fillvalue=""))
         ]
-        return series
+        figures[: bool(stored)] = [stored] * bool(stored)
+        return [Series(column, top, texts) for column, texts in enumerate(figures, 1)]
 
-    def values(self) -> Iterator[tuple[int, int, Value]]:
-        """Each value with its row and column, from 0."""
+    def values(self) -> Iterator[tuple[int, int, Value | tuple[str, ...]]]:
+        """Each value with its row and column, from 0. The figures of a row come together."""
         for row_index, row in enumerate(self.rows):
             for column, cell in row.cells:
                 yield row_index, column, cell.value
-            for column, figure in enumerate(row.figures, 1):
-                yield row_index, column, figure
+            if row.figures:
+                yield row_index, 1, row.figures
 
     def formulas(self) -> dict[tuple[int, int], str]:
         """By row and column, from 0."""
@@ -180,6 +182,17 @@ def storable(value: Value) -> Value:
     return f"{value:.15g}"  # beyond Excel's range, so as text
 
 
+def _digits(values: Sequence[float]) -> list[str]:
+    """As many as a chart can show, spelled as `storable` would spell what they stand for."""
+    sizes = [abs(value) for value in values if value == value] or [0.0]
+    low, high = min(sizes), max(sizes)
+    form = "%.6g " if high < 1e6 - 1 and low <= 0.9 * high else "%.15g "
+    text = form * len(values) % tuple(values)
+    if "e" in text or "inf" in text or "-0 " in text:
+        return [each.text if isinstance(each, Figure) else "" for each in map(storable, values)]
+    return text.replace("nan", "").split(" ")[:-1]
+
+
 def reference(sheet: str, cells: str) -> str:
     return "'{}'!{}".format(sheet.replace("'", "''"), cells)
 
@@ -193,7 +206,7 @@ def _fitted_text(text: str, width: float) -> tuple[Value, int]:
 
 def _lines(text: str, width: float) -> int:
     """How many lines wrapped text takes: programs do not fit merged cells by themselves."""
-    room = max(int(width * (1.18 if " " in text else 1.0)) - 2, 1)  # words have narrow letters
+    room = max(int(width * (1.22 if " " in text else 1.0)) - 2, 1)  # words have narrow letters
     if len(text) <= room and "\n" not in text:
         return 1
     lines = 0

@@ -84,11 +84,9 @@ def _rows(draft: Draft, styles: dict[Look, int]) -> tuple[list[str], list[str], 
                 links.append(f'<hyperlink ref="{address}" location="{escape_string(cell.link)}"/>')
         if row.figures:
             pieces += [
-                f'<c r="{letter}{number}"><v>{figure.text}</v></c>'
-                if isinstance(figure, Figure)
-                else f'<c r="{letter}{number}" s="{styles[Look.TEXT]}"{_content(Cell(figure))}'
+                f'<c r="{letter}{number}"><v>{figure}</v></c>'
                 for letter, figure in zip(letters[1:], row.figures, strict=False)
-                if figure is not None
+                if figure
             ]
         pieces.append("</row>")
     return pieces, merges, links

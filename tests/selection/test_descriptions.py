@@ -62,7 +62,7 @@ def test_the_points_of_a_true_family_lie_inside_the_band_and_others_do_not():
     assert (share, plot.paper, plot.is_log) == (0, "Weibull", True)
     assert (plot.points.x[0], plot.points.y[0]) == approx((x.min(), np.log(-np.log1p(-1 / 400))))
     shape, _, scale = stats.weibull_min.fit(x, floc=0)
-    middle = len(plot.band[0].x) // 2 + 3
+    middle = len(plot.band[0].x) // 2 + 2
     rank = 200 * -np.expm1(-np.exp(plot.band[0].y[middle])) + 0.5
     exact = stats.weibull_min.ppf(stats.beta.ppf([0.025, 0.975], rank, 201 - rank), shape, 0, scale)
     assert [end.x[middle] for end in plot.band] == approx(exact, rel=0.02)
@@ -90,3 +90,9 @@ def test_a_large_file_is_described_from_its_sketch(tmp_path, monkeypatch):
     [bars] = found
     edges = [float(label.strip("<≥ ").split("–")[-1]) for label in bars.labels[:-1]]
     assert bars.observed == approx(np.histogram(x, [0, *edges, np.inf])[0], rel=0.02, abs=20)
+
+
+def test_each_of_many_short_columns_is_drawn_from_its_own_rows():
+    frame = pd.DataFrame(np.random.default_rng(0).normal([0, 50, 900], size=(30, 3)))
+    for report in report_columns(frame):
+        assert set(report.pictures()[1].points.x) <= set(frame[report.column])

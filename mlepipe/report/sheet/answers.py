@@ -20,8 +20,8 @@ def add_answers(draft: Draft, findings: Sequence[Finding]) -> None:
     add_section(
         draft,
         "Answers",
-        "The 90% point is the value that 90% stay at or below. Where the estimate and the observed "
-        "value part ways, or beyond the data, do not rely on the fit.",
+        "The 90% point is the value that 90% stay at or below. Do not rely on a fit where it "
+        "parts from the observed value.",
         [
             *left("Column", "Family", "Question"),
             *_BOUNDED,

@@ -1,13 +1,13 @@
 """Each kind of chart, with the folded rows that it draws from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 from mlepipe.records import ColumnReport, Cumulative, Histogram, PaperPlot, Path, Picture
 from mlepipe.report.findings import Finding, key_text
 from mlepipe.report.sheet.axes import SHARES, axis_around
 from mlepipe.tables.durations import MINUTES
-from mlepipe.xlsx.draft import Axis, Cell, Chart, Draft, Series, Style, Trace, Value, storable
+from mlepipe.xlsx.draft import Axis, Cell, Chart, Draft, Series, Style, Trace, storable
 from mlepipe.xlsx.looks import BLUE, DEEP_BLUE, GRID, ORANGE, PALE_ORANGE, Look
 
 _MAX_TITLE, _MAX_NAME = 60, 30
@@ -79,8 +79,8 @@ def line_chart(draft: Draft, finding: Finding) -> Chart:
 
 
 def _histogram(draft: Draft, finding: Finding, bars: Histogram) -> Chart:
-    columns: dict[str, Sequence[Value]] = {"Bar": bars.labels, "Observed": bars.observed}
-    labels, seen, fitted = _add_columns(draft, finding.label, columns | {"Fitted": bars.expected})
+    columns = {"Observed": bars.observed, "Fitted": bars.expected}
+    labels, seen, fitted = _add_columns(draft, finding.label, columns, bars.labels)
     style: Style = "line and dots" if bars.is_ordered else "large dots"  # nothing joins two labels
     traces = [
         Trace("Observed", labels, seen, "bars", BLUE),
@@ -144,17 +144,20 @@ def _unit(report: ColumnReport) -> tuple[str, int]:
 
 
 def _add_paths(draft: Draft, label: str, paths: dict[str, Path]) -> list[tuple[Series, Series]]:
-    columns: dict[str, Sequence[Value]] = {}
+    columns: dict[str, Sequence[float]] = {}
     for name, path in paths.items():
         columns |= {f"{name} x": path.x, name: path.y}
     series = _add_columns(draft, label, columns)
     return list(zip(series[::2], series[1::2], strict=True))
 
 
-def _add_columns(draft: Draft, label: str, columns: dict[str, Sequence[Value]]) -> list[Series]:
-    """The series stand from column B on, beside the label."""
-    draft.add(*(Cell(title, Look.SUBHEADER) for title in (label, *columns)), folded=True)
-    return draft.add_folded(list(columns.values()))
+def _add_columns(
+    draft: Draft, name: str, columns: Mapping[str, Sequence[float]], labels: Sequence[str] = ()
+) -> list[Series]:
+    """The series stand from column B on, beside the name."""
+    titles = name, *["Bar"] * bool(labels), *columns
+    draft.add(*(Cell(title, Look.SUBHEADER) for title in titles), folded=True)
+    return draft.add_folded(list(columns.values()), labels)
 
 
 def _title(name: str, ending: str = "", most: int = _MAX_TITLE) -> str:

@@ -6,7 +6,7 @@ from mlepipe.report.findings import Finding
 from mlepipe.xlsx.draft import Cell, Draft, reference
 from mlepipe.xlsx.looks import Look
 
-WIDTHS = (23, 18, 28, 12, 12, 12, 12, 17, 17)  # together as wide as a page at its full size
+WIDTHS = (23, 19, 27, 12, 12, 12, 11, 21, 16)  # together as wide as a page at its full size
 ACROSS = len(WIDTHS)
 
 Rows = Iterable[Sequence[Cell]]

@@ -76,7 +76,9 @@ def _apart(
     for row, column, value in values:
         if value is None or value == "":
             continue
-        if (row, column) in inputs:
+        if isinstance(value, tuple):  # the digits of a draft's figures
+            lines += [f"{row},{at},n{text}" for at, text in enumerate(value, column) if text]
+        elif (row, column) in inputs:
             given[row, column] = _as_value(value)
         elif (row, column) not in formulas:
             text = "n" + value.text if isinstance(value, Figure) else _canonical(value)

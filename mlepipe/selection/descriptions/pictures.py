@@ -18,10 +18,10 @@ from mlepipe.selection.descriptions.observed import Observed, on_sketch, one_gro
 from mlepipe.statistics.extent import EXTENT
 from mlepipe.tables.durations import clock_text
 
-_POINTS = 50  # on paper, where every point of the tails is kept
+_POINTS = 40  # on paper, where every point of the tails is kept
 _STEPS = 60
-_CURVE = 40
-_KNOTS = 13  # of a band, and of a line on paper that is about straight
+_CURVE = 32
+_KNOTS = 11  # of a band, and of a line on paper that is about straight
 _LEAST_LOG_SPAN = 5  # the ratio of the ends, below which a logarithmic axis has no ticks to show
 
 
@@ -56,7 +56,7 @@ def _histogram(
     if support.whole and not clock:
         labels = [f"{a:.0f}" + f"–{b - 1:.0f}" * int(b - a > 1) for a, b in pairwise(edges)]
     else:
-        labels = [("–" if edges[0] >= 0 else " to ").join(pair) for pair in pairwise(text)]
+        labels = [("–" if edges[0] >= 0 else "\xa0to\xa0").join(pair) for pair in pairwise(text)]
     if len(labels) > 1:
         labels[-1] = f"≥ {text[-2]}"
         if edges[0] > support.lower:
