@@ -50,7 +50,7 @@ class Profile:
 
     def of_parameter(self, row: int) -> Interval:
         at_end = self._model.at_ends(self._estimates.params)[row]
-        lower, upper = self._reaches(self._parameter(row), at_end, self._starts)
+        lower, upper = self._reaches(self._parameter(row), at_end)
         return lower.bound, upper.bound
 
     def _parameter(self, row: int) -> Quantity:
@@ -62,12 +62,11 @@ class Profile:
         """For any smooth function of the parameters. It may be infinite, or level at an end of its
         range, in a part of the region."""
         model, params = self._model, self._estimates.params
-        starts = self._starts
-        if (is_singular := wanted & self._is_singular_nearby(quantity)).any():
-            starts = [*starts, *self._parameter_extremes(is_singular)]
+        is_singular = wanted & self._is_singular_nearby(quantity)
+        extremes = self._parameter_extremes(is_singular) if is_singular.any() else []
         on_extremes = model.regular(params).sum(axis=0) == 0
         signs = {"both": (-1.0, 1.0), "lower": (-1.0,), "upper": (1.0,)}[self._side]
-        reaches = self._reaches(quantity, on_extremes, starts, wanted, signs, calibrates)
+        reaches = self._reaches(quantity, on_extremes, wanted, signs, calibrates, extremes)
         return reaches[0].bound, reaches[-1].bound
 
     def _target(self, on_extremes: Mask | bool = False, shift: Numbers = 0.0) -> Floats:
@@ -89,13 +88,14 @@ class Profile:
         self,
         quantity: Quantity,
         on_extremes: Mask,
-        starts: list[_Start],
         wanted: Mask | bool = True,
         signs: Sequence[float] = (-1.0, 1.0),
         calibrates: bool = True,
+        extremes: Sequence[_Start] = (),
     ) -> list[_Reach]:
-        estimates, found = self._estimates, []
-        points = [estimates.params, *(start.params for start in starts)]
+        """A search sets out from the best of the `extremes` only if none can from the estimates."""
+        estimates, starts, found = self._estimates, self._starts, []
+        points = [estimates.params, *(start.params for start in (*starts, *extremes))]
         values = [quantity.value(np.where(wanted, points[0], np.nan))]
         values += [values[0] if each is points[0] else quantity.value(each) for each in points[1:]]
         for sign in signs:
@@ -106,10 +106,16 @@ class Profile:
                 target = self._target(on_extremes, shift)
             # Where it is undefined in the region, nothing bounds it.
             each = [np.where(np.isnan(value), limit, sign * value) for value in values]
-            inside = [wanted & (start.loglik >= target) for start in starts]
-            best = np.where([wanted & estimates.ok, *inside], each, np.nan)
-            best, farthest = np.fmax.reduce(best, axis=0), estimates.params
-            for start, is_inside in zip(starts, inside, strict=True):
+            inside = [wanted & (start.loglik >= target) for start in (*starts, *extremes)]
+            reached = np.where([wanted & estimates.ok, *inside], each, np.nan)
+            best, farthest = np.fmax.reduce(reached, axis=0), estimates.params
+            searches = list(zip(starts, inside, strict=False))
+            if extremes:
+                place = np.fmax(reached, -np.inf).argmax(axis=0)
+                point = np.array(points)[place, :, np.arange(len(place))].T
+                is_stuck = ~np.isfinite(quantity.stretch(values[0])) & (place > len(starts))
+                searches.append((_Start(point, target), is_stuck))
+            for start, is_inside in searches:
                 if (own := is_inside & (best != limit)).any():
                     hint = guess if start.params is estimates.params else None
                     bound, point = self._bound(quantity, sign, start.params, target, own, hint)
@@ -247,7 +253,7 @@ class Profile:
             at_end = model.at_ends(estimates.params)[row] & (
                 model.regular(estimates.params).sum(axis=0) == 0
             )
-            for reach in inner._reaches(self._parameter(row), at_end, inner._starts, wanted):
+            for reach in inner._reaches(self._parameter(row), at_end, wanted):
                 point = np.where(wanted, reach.point, np.nan)
                 found.append(_Start(point, np.where(wanted, model.loglik_at(point), np.nan)))
         return found

@@ -1,10 +1,10 @@
 """The result of fitting one model to one column."""
 
 import html
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from mlepipe.estimation.model import Model
 from mlepipe.results import tables
 from mlepipe.results.foreign import columns_of
 from mlepipe.results.stored.approximation import NormalApproximation
+from mlepipe.results.unchanging import Unchanging
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 DEFAULT_LEVEL = 0.95
 
 
-class Fit:
+class Fit(Unchanging):
     """A maximum-likelihood fit. It never changes, and each parameter is also an attribute.
 
     Tables are built only when asked for. A member that must read the data again first checks that
@@ -43,9 +44,6 @@ class Fit:
         self.__dict__.update(_estimates=estimates, _model=model, _remarks=remarks)
         model.sample.release()
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError("A fit never changes. To hold a parameter fixed, pass it to the fit.")
-
     def __getattr__(self, name: str) -> float:
         if not name.startswith("_") and name in (names := self._model.names):
             return float(self._estimates.params[names.index(name), 0])
@@ -53,17 +51,6 @@ class Fit:
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *filter(str.isidentifier, self._model.names)]
-
-    def __copy__(self) -> "Fit":
-        return self
-
-    def __deepcopy__(self, memo: Any) -> "Fit":
-        return self
-
-    def __reduce__(self) -> tuple[Callable[[str], "Fit"], tuple[str]]:
-        from mlepipe.results.stored.fits import from_json
-
-        return from_json, (self.to_json(),)
 
     def to_json(self) -> str:
         """Strict JSON without the rows, which `mlepipe.from_json` reads in every later release."""
@@ -93,13 +80,8 @@ class Fit:
     def _columns_read(self) -> list[Hashable]:
         return columns_of(self._estimates)
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            with np.errstate(all="ignore"):
-                yield
-        finally:
-            self._model.sample.release()
+    def _release(self) -> None:
+        self._model.sample.release()
 
     @property
     def family(self) -> str:

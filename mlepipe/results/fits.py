@@ -1,8 +1,7 @@
 """The results of fitting by group, or of fitting several columns."""
 
 import html
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
 
@@ -89,21 +88,7 @@ class Fits(Questions, Mapping[Hashable, Fit]):
         self.__dict__.update(_parts=parts, _table=table, _index=table.index, _kind=kind, _name=name)
         self._release()
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError("Fits never change. To hold a parameter fixed, pass it to the fit.")
-
     __eq__, __hash__ = object.__eq__, object.__hash__
-
-    def __copy__(self) -> "Fits":
-        return self
-
-    def __deepcopy__(self, memo: Any) -> "Fits":
-        return self
-
-    def __reduce__(self) -> tuple[Callable[[str], "Fits"], tuple[str]]:
-        from mlepipe.results.stored.fits import from_json
-
-        return from_json, (self.to_json(),)
 
     def to_json(self) -> str:
         """Strict JSON without the rows, which `mlepipe.from_json` reads in every later release."""
@@ -115,14 +100,6 @@ class Fits(Questions, Mapping[Hashable, Fit]):
     def _release(self) -> None:
         for part in self._parts:
             part.estimates.model.sample.release()
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            with np.errstate(all="ignore"):
-                yield
-        finally:
-            self._release()
 
     # One group.
 

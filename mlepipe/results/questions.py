@@ -1,7 +1,6 @@
 """The questions that a `Fit` and `Fits` both answer, as tables."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 
 import numpy as np
 import pandas as pd
@@ -18,12 +17,13 @@ from mlepipe.results.parts import Part
 from mlepipe.results.rivals import disagreements
 from mlepipe.results.rows import Seed, draws_of
 from mlepipe.results.stored.approximation import NormalApproximation
+from mlepipe.results.unchanging import Unchanging
 from mlepipe.results.values import in_fitted_units
 
 _COLUMNS = ("estimate", "lower", "upper")
 
 
-class Questions:
+class Questions(Unchanging):
     """Each method returns `estimate`, `lower` and `upper`, with a row for each value asked about.
 
     With `side="lower"` or `"upper"` only that bound is sought; the other is the range's end.
@@ -31,9 +31,6 @@ class Questions:
 
     def _asked(self) -> tuple[Sequence[Part], pd.Index | None]:
         """The fitted distributions, and the keys of their groups if they have any."""
-        raise NotImplementedError
-
-    def _reading(self) -> AbstractContextManager[None]:
         raise NotImplementedError
 
     def quantile(
