@@ -38,6 +38,10 @@ class WideDistribution(Distribution):
         """Where there is no maximum ahead, but only a spike on the least or the greatest value."""
         return np.zeros(params.shape[1:], bool)
 
+    def is_stationary(self, params: Floats) -> Mask:
+        """Where the likelihood is level for any data, so that a search may stop at no maximum."""
+        return np.zeros(params.shape[1:], bool)
+
     def moved_far(self, params: Floats, step: Floats) -> Floats:
         """On a limit, in its coordinates: the parameters' own would soon curve away from it."""
         moved, nudged = self.moved(params, step), self.moved(params, _NUDGE * step)

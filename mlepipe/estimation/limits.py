@@ -107,6 +107,7 @@ class WideLikelihood(Likelihood):
             ascent = self._inland(params)
             best = ascent if best is None else best.replaced(is_better(ascent, best), ascent)
             is_open = ~best.converged & ~(self.is_astray(best.params) & (best.loglik > -np.inf))
+            is_open |= self.distribution.is_stationary(best.params)
             if not (wanted := self.ok & (is_open | (self.informative < self.small_sample))).any():
                 break
         assert best is not None

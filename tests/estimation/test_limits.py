@@ -25,6 +25,10 @@ def test_nor_where_an_end_lies_close_to_a_value(family, seed):
     assert contest(family, seed).shortfall < 1e-8
 
 
+def test_a_skew_normal_does_not_stop_at_the_normal():
+    assert contest("skew_normal", seed=139).shortfall < TOLERANCE
+
+
 def own_fit(dist, x, **fixed):
     return dist.logpdf(x, *dist.fit(x, **fixed)).sum()
 

@@ -4,7 +4,7 @@ from types import ModuleType
 import numpy as np
 from scipy import special
 
-from mlepipe.arrays import Floats
+from mlepipe.arrays import Floats, Mask
 from mlepipe.distributions.base import Frozen, Start, Summary
 from mlepipe.distributions.limiting import HalfNormal
 from mlepipe.distributions.limits import Limit, WideDistribution
@@ -72,6 +72,9 @@ class SkewNormal(WideDistribution):
             centre = np.sqrt(2 / np.pi) * shape / np.hypot(1, shape)
             scale = data.fixed.get("scale", data.sd / np.sqrt(1 - centre**2))
             yield data.mean - centre * scale, scale, shape
+
+    def is_stationary(self, params: Floats) -> Mask:
+        return abs(params[2]) < 0.01
 
     def scipy(self, stats: ModuleType, loc: float, scale: float, shape: float) -> Frozen:
         if np.isinf(shape):
