@@ -1,4 +1,6 @@
-"""Files and Dask beside their peers: `python -m benchmarks.streaming [speed] [memory] [updates]`.
+"""Files, Dask and accumulators beside their peers.
+
+    python -m benchmarks.streaming [speed] [memory] [updates] [partitions]
 
 It writes about 3 GB to the temporary folder. The peak memory is read from /proc, so on Linux.
 """
@@ -68,6 +70,18 @@ def updates(_):
             )
 
 
+def partitions(folder):
+    table(10 * MILLION).write_parquet(folder, partition_by="g")
+    moments = {"mean": pl.col("x").mean(), "var": pl.col("x").var()}
+    query = pl.scan_parquet(folder).group_by("g").agg(**moments)
+    race(
+        "normal by partition, 10M rows in 100 folders",
+        lambda: mlepipe.scan(folder).normal("x", by="g"),
+        {"polars": lambda: query.collect(engine="streaming")},
+        0.9,
+    )
+
+
 def speed(folder):
     data, parquet, csv = table(20 * MILLION), folder / "a.parquet", folder / "a.csv"
     data.write_parquet(parquet)
@@ -110,7 +124,7 @@ def memory(folder):
 
 
 def main():
-    parts = {"speed": speed, "memory": memory, "updates": updates}
+    parts = {"speed": speed, "memory": memory, "updates": updates, "partitions": partitions}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Path(folder))

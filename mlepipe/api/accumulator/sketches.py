@@ -29,7 +29,7 @@ _MOST_NODES, _MOST_NODES_PER_GROUP = 80_000, 2048
 _ROOM = 0.7  # of the bound after shrinking, so that the next update need not shrink again
 _MOST_PARTS, _COARSEST = 32, 16
 _SHARD, _PIECE = 256, 1 << 17
-_FEW = 1024  # values in a group; both rules' nodes would be as many
+_FEW = _MOST_NODES_PER_GROUP  # values in a group; their nodes would soon have to shrink again
 
 Shards: TypeAlias = tuple[Sketched, ...]
 Table = TypeVar("Table", Points, Pairs)
@@ -127,7 +127,8 @@ def _spans(n_groups: int) -> list[range]:
 def _rows_of(codes: np.ndarray, n_groups: int) -> list[np.ndarray]:
     count = -(-n_groups // _SHARD)
     shard = (codes // _SHARD).astype(np.min_scalar_type(count))  # a short type sorts by radix
-    return np.split(shard.argsort(kind="stable"), np.bincount(shard, minlength=count).cumsum()[:-1])
+    order = shard.argsort(kind="stable")
+    return np.split(order, shard.searchsorted(np.arange(1, count, dtype=shard.dtype), sorter=order))
 
 
 def extent_of(shards: Shards) -> np.ndarray:
