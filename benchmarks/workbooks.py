@@ -1,8 +1,8 @@
 """Times `mlepipe fit`, as a whole process, beside scripts that do the same job.
 
-Run as `python -m benchmarks.workbooks [large] [small] [batch] [shapes] [scaling]`; the default
-is all, which takes a few minutes. It needs the `bench` extra, and `os.wait4` for the memory (not on
-Windows).
+Run as `python -m benchmarks.workbooks [large] [small] [batch] [shapes] [scaling] [columns]`; the
+default is all, which takes a few minutes. It needs the `bench` extra, and `os.wait4` for the memory
+(not on Windows).
 """
 
 import os
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,6 +67,21 @@ def write_text_book(path, rows):
         sheet = book.add_worksheet()
         for place, (name, values) in enumerate(columns.items()):
             sheet.write_column(0, place, [name, *values])
+    return path
+
+
+def write_lab_book(path, columns):
+    """Results and their flags of non-detects, in turn."""
+    import numpy as np
+    import xlsxwriter
+
+    random = np.random.default_rng(0)
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for place in range(0, columns, 2):
+            x = random.lognormal(0, 1, 200).round(3)
+            sheet.write_column(0, place, [f"pcb {place}", *np.maximum(x, 0.5).tolist()])
+            sheet.write_column(0, place + 1, [f"pcb {place} cens", *(x < 0.5).tolist()])
     return path
 
 
@@ -144,8 +160,19 @@ def scaling(folder):
         )
 
 
+def columns(folder):
+    writers = {"plain": partial(write_book, rows=200), "flagged": write_lab_book}
+    for name, write in writers.items():
+        few, many = (ours(write(folder / "wide.xlsx", columns=n), 1).seconds for n in (100, 1000))
+        print(
+            f"100 to 1,000 {name:<7} {few:6.2f} s to {many:6.2f} s | "
+            f"{many / few:5.1f}x the time (at most 12x)",
+            flush=True,
+        )
+
+
 def main(names):
-    cases = {case.__name__: case for case in (large, small, batch, shapes, scaling)}
+    cases = {case.__name__: case for case in (large, small, batch, shapes, scaling, columns)}
     if unknown := set(names) - set(cases):
         raise SystemExit(f"unknown: {', '.join(unknown)}; the cases are {', '.join(cases)}")
     with tempfile.TemporaryDirectory() as name:

@@ -20,10 +20,12 @@ from mlepipe.selection.survey import Survey
 from mlepipe.sources.base import Source
 from mlepipe.sources.frame import FrameSource
 from mlepipe.tables.durations import LONG
-from mlepipe.tables.role_options import Companion, read_companion
+from mlepipe.tables.names import read_name
+from mlepipe.tables.role_options import Companion, quoted, read_companion
 from mlepipe.tables.workbook.records import LeftOut, SheetTable, TypedColumn
 
 MAX_NAMED_CELLS = 5
+_COMPANION_WORDS = ("event", "censored", "censoring", "status", "nondetect", "frequency")
 
 
 class TableOptions(NamedTuple):
@@ -173,6 +175,7 @@ def _table_findings(table: SheetTable, asked: TableOptions) -> list[Finding]:
             columns[label] = column = column.as_named()
         if label in serving and column.problem:
             raise WorkbookError(f"{column.name!r} cannot be used: {column.problem}")
+    _withhold_beside_unread(columns, said)
     usable = {label: column for label, column in columns.items() if not column.problem}
     frame = pd.DataFrame({label: column.values for label, column in usable.items()}, copy=False)
     companions = {key: each for key, each in said.companions.items() if key[0] in usable}
@@ -207,6 +210,22 @@ def _table_findings(table: SheetTable, asked: TableOptions) -> list[Finding]:
             where = table.sheet, columns[y].name, columns[y].range
             findings.append(Finding(*where, report, asked.by_name, line=line))
     return findings
+
+
+def _withhold_beside_unread(columns: dict[Hashable, TypedColumn], said: Instructions) -> None:
+    """A flag or a frequency that cannot be read must not leave its neighbours to pass for plain."""
+    settled = {*said.as_is, *(value for value, _ in said.companions)}
+    unread = [(place, c) for place, c in enumerate(columns.values()) if c.problem]
+    for place, companion in unread:
+        if read_name(companion.name).is_only(*_COMPANION_WORDS) and place not in said.as_is:
+            for label in {place - 2, place - 1, place + 1} & columns.keys() - settled:
+                column = columns[label]
+                if not column.problem and column.exact_values.dtype == float:
+                    why = (
+                        f"{companion.name!r}, which may belong to it, cannot be read; to take the "
+                        f"cells at face value, use --as-is {quoted(column.name)}"
+                    )
+                    columns[label] = replace(column, problem=why)
 
 
 def _refusal(label: Hashable, column: TypedColumn) -> ColumnReport:

@@ -285,7 +285,7 @@ class _Numbers:
             exact, at_most = self._sums(terms, zeros, low) > 0
             # Whole lifetimes are common, and so are whole limits, but neither is ever exactly 0.
             counts &= (exact | hints(self.sample.name).counts) & (binding.event is None)
-            zeros, is_signed = exact & ~at_most, is_signed | at_most
+            zeros, is_signed = zeros & exact & ~at_most, is_signed | at_most
         positive = ~zeros & ~is_signed
         why = f"whole numbers, 0 or more, with a median of at most {HIGHEST_MEDIAN_COUNT}"
         return [

@@ -176,7 +176,7 @@ def _numbers(seen: _Seen, nearby_mark: str) -> ColumnType:
 def _on_missing_code(numbers: np.ndarray) -> list[str]:
     lowest = np.fmin.reduce(numbers)
     if lowest in _MISSING_CODES and not (numbers[numbers > lowest] < lowest / 2).any():
-        return [f"{lowest:g} was read as a number; clear it if it means 'missing'."]
+        return [f"{lowest:g} is a common code for a missing value."]
     return []
 
 

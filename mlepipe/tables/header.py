@@ -52,7 +52,7 @@ def reads_as_data(grid: Grid, row: int, valued: np.ndarray, data_rows: np.ndarra
         grid.kinds[row, column] == QUANTITY
         or is_status(text := grid.text(row, column))
         or is_inexact(text)
-        or (column == words[0] and spec_row(text) is not None and len(words) > 1)
+        or (column == words[0] and spec_row(text) is not None)
         or (
             np.isin(grid.numbers[data_rows, column], (0, 1)).all()
             and (is_word(text, "yes") or is_word(text, "no"))

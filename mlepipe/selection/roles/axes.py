@@ -16,6 +16,7 @@ _MOSTLY = 0.8
 _GLANCE = 64  # rows that show most columns to go up and down
 _YEARS = 1000, 2200
 _LAST_DAY = 366
+_MORNING, _MIDNIGHT = 600, 2400
 _MOST_LEVELS = 8
 
 
@@ -27,7 +28,7 @@ def axes(table: Excerpt, has_lives: bool) -> Iterator[NoSample]:
         ):
             yield NoSample(column, why)
         elif not column.has_ranges and _is_factor(table, column, has_lives):
-            yield NoSample(column, "settings: a few round levels, each used over and over")
+            yield NoSample(column, "settings: a few levels, each used over and over")
 
 
 def _is_factor(table: Excerpt, column: ColumnExcerpt, has_lives: bool) -> bool:
@@ -37,17 +38,20 @@ def _is_factor(table: Excerpt, column: ColumnExcerpt, has_lives: bool) -> bool:
         return False
     levels, times = np.unique(x, return_counts=True)
     is_small = column.holds_counts and levels[-1] <= HIGHEST_RATING
-    if is_small or not 1 < len(levels) <= min(_MOST_LEVELS, len(x) / 3) or times.min() < 2:
+    if is_small or not 1 < len(levels) <= min(_MOST_LEVELS, len(x) / 2):
         return False
     is_round = all(level % 5 == 0 or float(f"{level:.2g}") == level for level in levels.tolist())
     is_balanced, is_sorted = np.ptp(times) == 0, np.count_nonzero(np.diff(x)) == len(levels) - 1
     is_scale = np.allclose(np.diff(levels), levels[-1] - levels[-2]) and not is_balanced
     if has_lives:
-        is_planned = not (is_scale and len(levels) > _LEAST_STEPS)
+        is_planned = not (is_scale and len(levels) > _LEAST_STEPS and not is_sorted)
     else:
-        is_planned = len(levels) > 2 and (is_balanced or (is_sorted and not is_scale))
+        is_planned = (
+            len(levels) > 2 and times.min() > 2 and (is_balanced or (is_sorted and not is_scale))
+        )
     responses = (c for c in table.around(column) if c.is_numeric and not c.is_key)
-    return is_round and is_planned and any(len(c.distinct) > 2 * len(levels) for c in responses)
+    is_varied = has_lives or any(len(c.distinct) > 2 * len(levels) for c in responses)
+    return bool((is_round or (is_sorted and times.min() > 2)) and is_planned and is_varied)
 
 
 def _is_numbering(column: ColumnExcerpt) -> bool:
@@ -102,6 +106,20 @@ def _by_name(column: ColumnExcerpt, has_latitude: bool) -> str:
     is_part = name.is_only("calendar", "year", "numbered") and name.has("calendar", "year")
     if is_part and column.holds_counts and x.max() <= _LAST_DAY:
         return "a time axis: parts of a date"
+    is_clock = (
+        column.holds_counts
+        and x.max() <= _MIDNIGHT
+        and (x % 100 < 60).all()
+        and (x % 5 == 0).mean() >= _MOSTLY
+    )
+    if (
+        name.words in (("time",), ("times",))
+        and is_clock
+        and len(x) >= 10
+        and np.median(x) >= _MORNING
+        and (x % 50 > 0).any()
+    ):
+        return "a time axis: times of day, as 1330 is"
     if _is_numbering(column):
         return "the numbers of samples or runs"
     if name.is_only("lab_setting") or name.has("setting"):

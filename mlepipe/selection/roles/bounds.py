@@ -165,8 +165,10 @@ def detection_limits(pairing: Pairing, flagged: Collection[ColumnExcerpt]) -> It
         is_unit = limit.name.words[-1] == "dl" and limit.name.has("unit")  # mg/dl
         if not limit.is_numeric or is_unit or limit.numbers.min() < 0:
             continue
-        yield NoSample(limit, "a laboratory's limits")
         value = pairing.named_by(limit)
+        if value is None and subject_of(limit) and 2 * len(limit.distinct) > len(limit.numbers):
+            continue  # end_dl is a measurement
+        yield NoSample(limit, "a laboratory's limits")
         if value is None and (len(pairing.results) == 1 or not subject_of(limit)):
             near = (c for c in pairing.table.around(limit) if c in flagged or c.has_ranges)
             value = pairing.result_for(limit) or next(near, None) or pairing.neighbours(limit)[0]

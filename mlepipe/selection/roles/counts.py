@@ -222,6 +222,19 @@ def _of_classes(
         )
         named = [c for c in named if c.name.has("occurrences")] or named
     if len(named) == 1 and (is_once or rank > 1 or (rank and len(numeric) == len(classes) + 1)):
+        # To drop a whole class, above all an open one at an end, would bias the fit.
+        if (
+            is_once
+            and value.has_ranges
+            and (np.isnan(value.x) != np.isnan(named[0].x))[named[0].x != 0].any()
+        ):
+            why = "one of its classes is no range, or has no count"
+            yield Doubt(
+                value,
+                named[0],
+                why,
+                [Choice("to leave it out", "weights", Companion(named[0].title))],
+            )
         yield from (Link(each, "weights", named[0]) for each in classes)
         yield from _rest([c for c in numeric if c not in classes], value, named[0])
     elif is_once and named:

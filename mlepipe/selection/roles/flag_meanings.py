@@ -65,7 +65,7 @@ def meaning_of(flag: ColumnExcerpt) -> FlagMeaning | None:
             ["censored"] * ("event" in said) + ["event"] * ("censored" in said)
         )
     if any(lists.values()) and (
-        found := _of_sides(lists) or _of_qualifier(flag, lists) or _of_words(flag, lists)
+        found := _of_sides(flag, lists) or _of_qualifier(flag, lists) or _of_words(flag, lists)
     ):
         return found
     if keys <= _TRUE | _FALSE or (keys == {"x"} and "" in flag.labels):
@@ -84,11 +84,13 @@ def _with(lists: dict[str, frozenset[str]], *names: str) -> frozenset[str]:
     return frozenset(key for key, own in lists.items() if not own.isdisjoint(names))
 
 
-def _of_sides(lists: dict[str, frozenset[str]]) -> FlagMeaning | None:
+def _of_sides(flag: ColumnExcerpt, lists: dict[str, frozenset[str]]) -> FlagMeaning | None:
     """Failed, Right, Left and Interval, as programs for life data have them."""
     left, running = _with(lists, "left_label"), _with(lists, "censored", "running_label")
     failed = _with(lists, "event", "failed_label")
-    is_plain = failed or any("censored" in key for key in left)  # Left and Right may be hands
+    # Left and Right may be hands.
+    is_plain = failed or flag.name.has("event", "status", "censored", "censoring")
+    is_plain = is_plain or any("censored" in key for key in left)
     if left and is_plain and left | running | failed == set(lists):
         return FlagMeaning(Side.ABOVE, running or frozenset("s"), True, below=left)
     return None

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -145,7 +145,7 @@ class FlagDetector:
         for flag in self._flags:
             for each in self._of(flag):
                 found[each.value].append((flag, each))
-                if flag.meaning.below and isinstance(each, Link):
+                if flag.meaning.below and isinstance(each, Link) and each.role == "event":
                     found[each.value].append(
                         (flag, flag.link(each.value, Side.BELOW, flag.meaning.below))
                     )
@@ -194,7 +194,9 @@ class FlagDetector:
 
     def _of(self, flag: _Flag) -> Iterator[Link | Doubt]:
         owner, side = self._owners[flag.column], flag.meaning.side
-        if side is Side.BELOW:
+        if any(key.startswith("interval") for key in flag.column.labels):
+            yield from self._of_intervals(flag)
+        elif side is Side.BELOW:
             yield from self._of_nondetects(flag, owner)
         elif owner is not None and self._pairing.is_duration(owner):
             yield self._of_duration(flag, owner)
@@ -206,6 +208,18 @@ class FlagDetector:
             yield from self._of_durations(flag)
         elif not subject_of(flag.column) or flag.meaning.is_plain:
             yield from self._without_durations(flag)
+
+    def _of_intervals(self, flag: _Flag) -> Iterator[Link | Doubt]:
+        """Rows marked Interval have two ends, whatever those are called."""
+        near = [c for c in self._pairing.table.around(flag.column) if is_value(c)]
+        for lower, upper in pairwise(sorted(near, key=lambda column: column.place)):
+            are_ends = upper.place == lower.place + 1 and upper.is_aligned_with(lower)
+            if are_ends and not (lower.x > upper.x).any() and _are_alike(lower, upper):
+                yield flag.link(lower, Side.ABOVE)
+                yield Link(lower, "upper", upper)
+                return
+        why = f"{flag.column.title!r} marks intervals, but their other end was not found"
+        yield from (Doubt(value, flag.column, why, []) for value in self._free_durations)
 
     def _is_of_results(self, flag: _Flag) -> bool:
         """Whether the durations only say when something else was measured, which it censors."""
@@ -400,6 +414,11 @@ class FlagDetector:
                 yield flag.link(value, Side.BELOW)
             if meaning.above:
                 yield flag.link(value, Side.ABOVE, meaning.above)
+
+
+def _are_alike(lower: ColumnExcerpt, upper: ColumnExcerpt) -> bool:
+    """As the ends of inspections are: named so, or with values in common."""
+    return lower.name.has("lower", "start") or bool(np.isin(lower.numbers, upper.numbers).any())
 
 
 def _is_floor(flag: _Flag, value: ColumnExcerpt) -> bool:

@@ -11,7 +11,7 @@ from mlepipe.tables.grid import Grid, cell_text, most
 from mlepipe.tables.names import read_name
 from mlepipe.tables.range_cells import TypedRanges
 from mlepipe.tables.spelling import LONE_COMMA, LONE_POINT, MARKER, NUMBER, TEXT, split_unit
-from mlepipe.tables.thresholds import MOST_CATEGORIES, SUMMARY_SHARE
+from mlepipe.tables.thresholds import MOST_CATEGORIES, SLIP_RATIO, SUMMARY_SHARE
 from mlepipe.tables.words import is_word
 
 
@@ -63,13 +63,31 @@ def read_inexact(
     if not exact and not strays and not (typed.ends.flags & (LONE_POINT | LONE_COMMA)).any():
         return None  # a frame reads them alike, and as categories they keep their spelling
     ranges, is_unread = typed.read(found.mark)
-    values = with_mark(numbers, flags, found.mark).astype(object)
+    given = with_mark(numbers, flags, found.mark)
+    if _are_labels(ranges.ends[:, is_inexact], given[kinds == NUMBER], bool(exact), bool(strays)):
+        return None
+    values = given.astype(object)
     values[kinds != NUMBER] = None
     cells = [None if is_unread[row] else ranges[row] for row in range(len(texts))]
     values[worded] = np.array(cells, object)[codes]
     if unit:
         found.notes.append(f"The values were read as numbers in the unit '{unit}'.")
     return Inexact(found, values)
+
+
+def _are_labels(ends: np.ndarray, numbers: np.ndarray, has_exact: bool, has_strays: bool) -> bool:
+    """Whether ranges name something: they overlap among words, or are unlike the numbers."""
+    lower, upper = ends[:, np.argsort(ends[0])]
+    if not has_exact:
+        return has_strays and bool((upper[:-1] > lower[1:]).any())
+    if not len(numbers) or np.isnan(ends).any() or len(lower) > SUMMARY_SHARE * len(numbers):
+        return False
+    sizes = abs(numbers[numbers != 0])
+    return bool(
+        len(sizes)
+        and (SLIP_RATIO * abs(upper) < np.median(sizes)).all()
+        and (upper < sizes.min()).all()
+    )
 
 
 def _ranges_in(cells: np.ndarray, decimal: str | None) -> tuple[TypedRanges, np.ndarray, str]:

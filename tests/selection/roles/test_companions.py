@@ -248,3 +248,32 @@ def test_pairs_of_ends_with_non_detects_among_them(fitted):
     low, high = [0, 0, 14, 31, 0, 22, 85], [12, 12, 14, 31, 12, 22, 85]
     found = fitted(table(a_lo=low, a_hi=high, b_lo=low[::-1], b_hi=high[::-1]))
     assert [record["n_censored"] for record in found.values()] == [3, 0, 3, 0]
+
+
+def test_a_class_that_cannot_be_read_is_not_dropped_unasked(fitted):
+    text = table(Loss=[*CLASSES[:4], "the largest"], Claims=CLAIMS)
+    assert fitted(text, *advice(fitted(text)["Loss"]["reason"])[0])["Loss"]["n"] == 121
+
+
+def test_a_companion_that_cannot_be_read_withholds_its_neighbour(fitted):
+    text = "Size;Frequency / 450;1.200 / 680;2.500 / 910;1.750 / 995;1.100"
+    assert "'Frequency', which may belong to it, cannot be read" in fitted(text)["Size"]["reason"]
+    assert fitted(text, "--decimal", ",")["Size"]["n"] == 6550
+
+
+def test_the_label_interval_finds_ends_of_any_name(fitted):
+    ends = [1000, 1000, 2500, 5000, 10000], [1000, 2500, 5000, 10000, 10000]
+    kinds = ["Left", "Interval", "Interval", "Interval", "Suspended"]
+    text = table(hoursl=ends[0], hoursu=ends[1], event=kinds, count=CLAIMS)
+    assert fitted(text, "--family", "hoursl=lognormal")["hoursl"]["params"] == OF_CLASSES
+
+
+def test_one_inspection_of_each_unit(fitted):
+    text = table(years=[2, 4, 5, 7, 9, 12], event=["Right", "Right", "Left"] * 2)
+    assert fitted(text, "--family", "years=exponential")["years"]["n_censored"] == 6
+
+
+def test_intervals_of_both_signs_with_zeros_among_them(fitted):
+    low = [-2, 0, 3, -1, 0, 4, 1, -3]
+    found = fitted(table(lower=low, upper=np.add(low, [1, 0, 0, 0, 0, 2, 0, 0])))["lower"]
+    assert (found["status"], found["n_censored"]) == ("fitted", 2)

@@ -215,3 +215,8 @@ def test_rows_names_the_cells_as_the_sheet_has_them(fitted):
     text = "Weights / mass,4.1,oops,5.3,2.2,7.9 / part,a,b,c,d,e / size,11,14,12,19,13"
     mass = fitted(text, "--rows")["mass"]
     assert (mass["range"], mass["n"], mass["notes"][0]) == ("B2:F2", 4, "Left out: C2 (oops).")
+
+
+def test_a_heading_such_as_0_to_6_among_amounts_is_no_interval(fitted):
+    amounts = fitted(table(people=[7000, 12000, "0 - 6", 27000, 9000, 31000]))["people"]
+    assert (amounts["n"], amounts["n_censored"]) == (5, 0)
