@@ -16,7 +16,6 @@ _MOSTLY = 0.8
 _GLANCE = 64  # rows that show most columns to go up and down
 _YEARS = 1000, 2200
 _LAST_DAY = 366
-_MORNING, _MIDNIGHT = 600, 2400
 _MOST_LEVELS = 8
 
 
@@ -106,20 +105,6 @@ def _by_name(column: ColumnExcerpt, has_latitude: bool) -> str:
     is_part = name.is_only("calendar", "year", "numbered") and name.has("calendar", "year")
     if is_part and column.holds_counts and x.max() <= _LAST_DAY:
         return "a time axis: parts of a date"
-    is_clock = (
-        column.holds_counts
-        and x.max() <= _MIDNIGHT
-        and (x % 100 < 60).all()
-        and (x % 5 == 0).mean() >= _MOSTLY
-    )
-    if (
-        name.words in (("time",), ("times",))
-        and is_clock
-        and len(x) >= 10
-        and np.median(x) >= _MORNING
-        and (x % 50 > 0).any()
-    ):
-        return "a time axis: times of day, as 1330 is"
     if _is_numbering(column):
         return "the numbers of samples or runs"
     if name.is_only("lab_setting") or name.has("setting"):
