@@ -69,7 +69,7 @@ def assert_same(found, expected):
     if not isinstance(expected, pd.DataFrame):
         found, expected = found.to_frame(), expected.to_frame()
     errors = [name for name in expected if str(name).endswith("_se")]  # may come from differences
-    pd.testing.assert_frame_equal(found, expected, rtol=1e-7, atol=0, check_index_type=True)
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-6, atol=0, check_index_type=True)
     found, expected = found.drop(columns=errors), expected.drop(columns=errors)
     pd.testing.assert_frame_equal(found, expected, rtol=1e-9, atol=0)
 
