@@ -152,6 +152,9 @@ def _pair_option(
 @click.option("--pool", is_flag=True, help="Also fit the columns of one name together.")
 @click.option("--by", metavar="COLUMN", help="Fit each group apart, and compare them.")
 @click.option("--linear", metavar="X Y", nargs=2, multiple=True, help="Fit the line Y = mX + b.")
+@click.option(
+    "--regress", metavar="FORMULA", multiple=True, help="Fit a regression: 'hours ~ load + alloy'."
+)
 def fit(
     paths: Sequence[Path],
     output: str | None,

@@ -1,10 +1,11 @@
 """A regression from its call to its `Fit`, or to `Fits` in which each group has its own levels."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mlepipe.errors import DataError, MleError, RangesFound
 from mlepipe.estimation.calls import options_given
@@ -43,14 +44,14 @@ def fit_formula(
 def fit_regression(
     source: Source, formula: Formula, name: str, keywords: Mapping[str, Any], ranges: bool = False
 ) -> RegressionFit | Fits:
-    call = RegressionCall(source, formula, name, keywords, ranges)
+    call = RegressionCall(source, formula, name, keywords, ranges=ranges)
     if source.keys:
-        return _fit_groups(call)
+        return _joined(*fit_groups(call), call)
     model = call.model()
     return kind_of(model)(estimate(model))
 
 
-def _fit_groups(call: RegressionCall) -> Fits:
+def fit_groups(call: RegressionCall) -> tuple[list[Part], pd.Index]:
     """Groups that have the same levels share a model. Each is fitted as it would be alone."""
     sample, factors = call.sample, (*call.formula.factors, *filter(None, [call.formula.transform]))
     if any(learns(factor.expression) for factor in factors):
@@ -59,10 +60,10 @@ def _fit_groups(call: RegressionCall) -> Fits:
     counts = [n for each in level_counts(call.formula, sample).values() for n in each.values()]
     present = np.array(counts) > 0
     is_usual = np.atleast_1d(present.all(axis=0) | ~present.any(axis=0))
-    if is_usual.all():
-        return Fits(estimate(model), kind_of(model))
-    whole = estimate(model, is_usual)
+    whole = estimate(model, None if is_usual.all() else is_usual)
     groups, index = tables.groups_of(sample, whole.n + whole.missing)
+    if is_usual.all():
+        return [Part(whole, groups, np.arange(len(groups)))], index
     rows = np.full(len(is_usual), -1)
     rows[groups] = np.arange(len(groups))
     parts, errors, is_left = [], dict(whole.errors), np.ones(len(is_usual), bool)
@@ -74,7 +75,7 @@ def _fit_groups(call: RegressionCall) -> Fits:
             parts.append(Part(found, places, rows[own]))
             is_left[own] = False
     left = groups[is_left[groups]]
-    return _joined([Part(replace(whole, errors=errors), left, rows[left]), *parts], index, call)
+    return [Part(replace(whole, errors=errors), left, rows[left]), *parts], index
 
 
 def _by_levels(
@@ -97,7 +98,7 @@ def _by_levels(
             yield from each
 
 
-def _fit_alone(call: RegressionCall) -> Fits:
+def _fit_alone(call: RegressionCall) -> tuple[list[Part], pd.Index]:
     """Where a transform learns from the rows, it learns from those of the group."""
     sample = call.sample
     extent = sample[EXTENT]
@@ -114,17 +115,20 @@ def _fit_alone(call: RegressionCall) -> Fits:
         rows = np.array(list(errors), np.intp)
         failed = replace(whole, errors={groups[row]: error for row, error in errors.items()})
         parts.append(Part(failed, groups[rows], rows))
-    return _joined(parts, index, call)
+    return parts, index
 
 
-def _joined(parts: list[Part], index: Any, call: RegressionCall) -> Fits:
+def _joined(parts: list[Part], index: pd.Index, call: RegressionCall) -> Fits:
+    kind = kind_of(parts[0].estimates.model)
+    if len(parts) == 1:
+        table = tables.group_table(parts[0].estimates, parts[0].groups, index)
+        return Fits.joined(parts, table, kind, call.sample.name)
     each = [tables.group_table(p.estimates, p.groups, index[p.rows]) for p in parts]
     rows = np.concatenate([part.rows for part in parts])
-    table = tables.stacked(each, index[rows]).iloc[rows.argsort()]
-    table.attrs["notes"] = [note for note in each[0].attrs["notes"] if "baseline" not in note]
+    table = tables.stacked(each, index[rows]).iloc[rows.argsort()].set_axis(index)
     if len({tuple(part.estimates.model.names) for part in parts}) > 1:
-        table.attrs["notes"].append(
-            "Not every group has every level. A group's baseline is the first level that it has."
-        )
-    name: Hashable = call.sample.name
-    return Fits.joined(parts, table.set_axis(index), kind_of(parts[0].estimates.model), name)
+        table.attrs["notes"] = [
+            *(note for note in table.attrs["notes"] if not note.startswith("The baseline")),
+            "Not every group has every level. A group's baseline is the first level that it has.",
+        ]
+    return Fits.joined(parts, table, kind, call.sample.name)

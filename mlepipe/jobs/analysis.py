@@ -1,6 +1,6 @@
 """From the tables of a file to findings: the options are applied here, the fitting elsewhere."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -35,6 +35,7 @@ class TableOptions(NamedTuple):
     said: Instructions
     by: Hashable
     lines: list[tuple[Hashable, Hashable]]
+    formulas: dict[str, list[Hashable]]  # each with its columns, the response first
     options: Options
 
     @classmethod
@@ -80,6 +81,11 @@ class TableOptions(NamedTuple):
                 for x, y in options.linear
                 if x in places and y in places
             ],
+            {
+                text: [only(name, "--regress") for name in needed]
+                for text, needed in options.formulas.items()
+                if all(places.get(name) for name in needed)
+            },
             options,
         )
 
@@ -91,7 +97,8 @@ class TableOptions(NamedTuple):
     def serving(self) -> set[Hashable]:
         """The columns that an option needs for the sake of others."""
         companions = (companion.column for companion in self.said.companions.values())
-        return {self.by, *companions, *(label for pair in self.lines for label in pair)} - {None}
+        named = (label for each in (*self.lines, *self.formulas.values()) for label in each)
+        return {self.by, *companions, *named} - {None}
 
     def reports(
         self,
@@ -131,6 +138,25 @@ class TableOptions(NamedTuple):
                 if column in censored
             ]
             yield report, line
+
+    def regression_reports(
+        self, data: pd.DataFrame | Source, text: str
+    ) -> Iterator[tuple[ColumnReport, Line]]:
+        """A frame's columns get their names as labels, since those become the terms."""
+        from mlepipe.jobs.regressions import fit_regressions
+
+        counts, said = Counter(self.names.values()), self.said
+        new = {label: name if counts[name] == 1 else label for label, name in self.names.items()}
+        if isinstance(data, pd.DataFrame):
+            data = FrameSource(pd.DataFrame({new[c]: data[c] for c in data}, copy=False))
+        companions = {
+            (new[label], role): each._replace(column=new.get(each.column))
+            for (label, role), each in said.companions.items()
+        }
+        families = {new[label]: family for label, family in said.families.items()}
+        said = Instructions(companions, {new[label] for label in said.as_is}, families)
+        with np.errstate(all="ignore"):
+            return iter(list(fit_regressions(data, text, said, self.by_name)))
 
 
 def warm_up() -> None:
@@ -208,6 +234,13 @@ def _table_findings(table: SheetTable, asked: TableOptions) -> list[Finding]:
         for report, line in asked.line_reports(FrameSource(pd.DataFrame(named)), x, y, censored):
             report.notes = [*columns[x].notes, *columns[y].notes, *left_out, *report.notes]
             where = table.sheet, columns[y].name, columns[y].range
+            findings.append(Finding(*where, report, asked.by_name, line=line))
+    for text, labels in asked.formulas.items():
+        used = [columns[label] for label in labels]
+        left_out = _left_out_note([cell for column in used for cell in column.left_out])
+        for report, line in asked.regression_reports(frame, text):
+            report.notes = [*(n for column in used for n in column.notes), *left_out, *report.notes]
+            where = table.sheet, used[0].name, used[0].range
             findings.append(Finding(*where, report, asked.by_name, line=line))
     return findings
 

@@ -52,11 +52,13 @@ def fit_workbook(
     pool: bool = False,
     by: str | None = None,
     linear: Sequence[tuple[str, str]] = (),
+    regress: str | Sequence[str] = (),
 ) -> pd.DataFrame:
     """Fit every column of a workbook, and write a copy of it with the sheet "MLE results".
 
     The arguments are the options of `mlepipe fit`: `families` maps a column to its family,
     `events` to `exposure` each map a column to its companion, and `linear` lists (x, y) pairs.
+    `regress` is a formula, or several.
     `above` and `below` map a column to a value or several, and `spec` to (low, high), of which one
     may be None. With `jobs` above 1, a script needs the `if __name__ == "__main__"` guard.
 
@@ -90,6 +92,7 @@ def fit_workbook(
         pool=pool,
         by=by,
         linear=list(linear),
+        regress=[regress] if isinstance(regress, str) else list(regress),
         in_place=in_place,
         force=force,
         dry_run=dry_run,

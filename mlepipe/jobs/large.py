@@ -44,6 +44,8 @@ def analyse_large(path: Path, options: Options, outcome: Outcome) -> None:
     lines = [
         (y, *each) for x, y in asked.lines for each in asked.line_reports(source, x, y, censored)
     ]
+    for text, (y, *_) in asked.formulas.items():
+        lines += [(y, *each) for each in asked.regression_reports(source, text)]
     for column, report, line in (*found, *lines):
         where = path.stem, names[column], ranges.get(names[column], "")
         outcome.findings.append(Finding(*where, report, asked.by_name, line=line))

@@ -1,6 +1,5 @@
 """Straight lines between two columns, as reports that the sheet can show."""
 
-import math
 from collections.abc import Hashable, Iterator
 
 import numpy as np
@@ -9,16 +8,13 @@ from mlepipe.errors import MleError
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.regression.calls import plain_model
-from mlepipe.estimation.regression.linear import Linear
-from mlepipe.records import ColumnReport
+from mlepipe.estimation.regression.model import Regression
+from mlepipe.jobs.coefficients import MAX_POINTS, add_coefficients
+from mlepipe.records import ColumnReport, Path
 from mlepipe.report.findings import Line, brief
 from mlepipe.results import tables
 from mlepipe.results.regression.points import Points, X, Y
-from mlepipe.selection.reports import add_estimates, add_intervals
 from mlepipe.sources.base import Kind, Source
-from mlepipe.statistics.moments import MOMENTS
-
-MAX_POINTS = 500
 
 
 def fit_lines(source: Source, x: str, y: str, by: Hashable) -> Iterator[tuple[ColumnReport, Line]]:
@@ -28,9 +24,7 @@ def fit_lines(source: Source, x: str, y: str, by: Hashable) -> Iterator[tuple[Co
             if source.kind(name) not in (Kind.NUMBERS, Kind.FLAGS):
                 raise MleError(f"a line needs numbers, and {name!r} holds text or dates")
         rows = source if by is None else source.grouped([by])
-        model = plain_model(rows, x, y, "linear")
-        assert isinstance(model, Linear)
-        estimates = estimate(model)
+        estimates = estimate(model := plain_model(rows, x, y, "linear"))
     except MleError as error:
         yield _report(x, y, error), Line(x)
         return
@@ -55,19 +49,17 @@ def _report(x: str, y: str, error: Exception | None) -> ColumnReport:
 
 
 def _describe(
-    estimates: Estimates[Linear], reports: dict[int, ColumnReport], lines: dict[int, Line]
+    estimates: Estimates[Regression], reports: dict[int, ColumnReport], lines: dict[int, Line]
 ) -> None:
-    model = estimates.model
-    add_estimates(estimates, reports)
-    add_intervals(estimates, reports)
-    errors, extra = estimates.se[:2], model.extra_columns()
-    p_values = 2 * model.tail_area(np.abs(model.params[:2] / np.where(errors > 0, errors, np.nan)))
-    means, points = model.sample[MOMENTS].mean, model.sample[Points(model, MAX_POINTS)]
+    add_coefficients(estimates, reports, lines)
+    points = estimates.model.sample[Points(estimates.model, MAX_POINTS)]
     for group, report in reports.items():
-        line, report.mean = lines[group], float(means[group])
-        line.r2, line.resid_sd = float(extra["r2"][group]), float(extra["resid_sd"][group])
-        line.p_values = dict(zip(model.names[:2], p_values[:, group].tolist(), strict=True))
-        line.points = sorted(zip(points[group][X].tolist(), points[group][Y].tolist(), strict=True))
+        line, (x, y) = lines[group], points[group][[X, Y]]
+        line.points = sorted(zip(x.tolist(), y.tolist(), strict=True))
+        intercept, slope, _ = report.params.values()
+        ends = [float(x.min()), float(x.max())]
+        line.curve = Path(ends, [intercept + slope * end for end in ends])
+        line.y_name = str(report.column)
         _put_in_words(report, line)
 
 
@@ -79,6 +71,4 @@ def _put_in_words(report: ColumnReport, line: Line) -> None:
         f"from {brief(intercept)} at zero. "
         f"A typical value lies {brief(line.resid_sd)} off the line."
     )
-    if math.isfinite(line.r2):
-        report.verdict = f"explains {line.r2:.1%} of the variance"
     report.formulas = {f"{y} for the {x} in A1": f"={intercept:.15G}{slope:+.15G}*A1"}

@@ -31,6 +31,7 @@ class Options:
     rows: bool = False
     by: str | None = None
     linear: Sequence[tuple[str, str]] = ()
+    regress: Sequence[str] = ()
     quantiles: Sequence[float | str] = ()
     above: Mapping[str, Sequence[Given]] = field(default_factory=dict)
     below: Mapping[str, Sequence[Given]] = field(default_factory=dict)
@@ -46,7 +47,7 @@ class Options:
 
     def __post_init__(self) -> None:
         try:
-            self.settings  # noqa: B018
+            self.settings, self.formulas  # noqa: B018
             for name in ("", *self.above, *self.below, *self.spec):
                 self.questions_for(name, None, MINUTES)
         except MleError as error:
@@ -67,6 +68,15 @@ class Options:
     @property
     def settings(self) -> Settings:
         return Settings(self.cell_range, self.encoding, self.decimal)
+
+    @property
+    def formulas(self) -> dict[str, list[str]]:
+        """Each with the columns that it names, the response first."""
+        if not self.regress:
+            return {}
+        from mlepipe.estimation.regression.formulas import named_columns
+
+        return {text: [n for side in named_columns(text) for n in side] for text in self.regress}
 
     def questions_for(self, name: str, spec: Specification | None, clock: str) -> Questions:
         """`spec` is what the sheet gives, and `clock` the column's format if it holds durations."""
@@ -90,6 +100,9 @@ class Options:
             role = _ROLES.get(option, "")
             if not any(first in names and read_companion(role, second, names) for names in tables):
                 raise WorkbookError(f"{option}: {first!r} and {second!r} are not in the same table")
+        for text, needed in self.formulas.items():
+            if not any(set(needed) <= set(names) for names in tables):
+                raise WorkbookError(f"--regress: the columns of {text!r} are not in one table")
 
     @property
     def named_columns(self) -> set[str]:
@@ -108,6 +121,7 @@ class Options:
         for option in ("as_is", "above", "below", "spec"):
             named += [("--" + option.replace("_", "-"), name) for name in getattr(self, option)]
         named += [(option, name) for option, pair in self._pairs() for name in pair]
+        named += [("--regress", name) for names in self.formulas.values() for name in names]
         return named + ([] if self.by is None else [("--by", self.by)])
 
 

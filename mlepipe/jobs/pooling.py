@@ -24,7 +24,7 @@ def with_pools(tasks: Sequence[Task], options: Options, jobs: int | None) -> Opt
     """Every file is read once ahead, since each of their sheets shows the pools."""
     if not options.pool:
         return options
-    ahead = replace(options, dry_run=True, only_gathers=True, by=None, linear=())
+    ahead = replace(options, dry_run=True, only_gathers=True, by=None, linear=(), regress=())
     pools: defaultdict[str, _Members] = defaultdict(list)
     unread = []
     with closing(run_tasks(tasks, ahead, jobs, Changes())) as outcomes:

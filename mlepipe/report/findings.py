@@ -9,21 +9,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mlepipe import records
 from mlepipe.records import Answer, ColumnReport
 from mlepipe.tables.workbook.records import LeftOut
 
 
 @dataclass
 class Line:
-    """What a straight-line fit has beyond a column's report."""
+    """What a straight line, or the regression of a `formula`, has beyond a column's report."""
 
     x_name: str
+    formula: str = ""
     r2: float = math.nan
     resid_sd: float = math.nan
     p_values: dict[str, float] = field(default_factory=dict)
-    points: list[tuple[float, float]] = field(
-        default_factory=list
-    )  # at most as many as a chart shows
+    # Its chart, with at most as many rows as one shows.
+    y_name: str = ""
+    points: list[tuple[float, float]] = field(default_factory=list)
+    censored: list[tuple[float, float]] = field(default_factory=list)
+    curve: records.Path | None = None
+    curve_name: str = "Fitted"
+    has_dates: bool = False  # x is in a spreadsheet's days
+
+    def label(self, column: str) -> str:
+        return self.formula or f"{column} against {self.x_name}"
+
+    def record(self) -> dict[str, Any]:
+        what = {"formula": self.formula} if self.formula else {"x": self.x_name}
+        p_values = {name: _finite(value) for name, value in self.p_values.items()}
+        return {**what, "r2": _finite(self.r2), **({"pvalues": p_values} if self.formula else {})}
 
 
 @dataclass
@@ -55,7 +69,7 @@ class Finding:
 
     @property
     def label(self) -> str:
-        name = f"{self.column} against {self.line.x_name}" if self.line else self.column
+        name = self.line.label(self.column) if self.line else self.column
         is_group = self.by is not None and self.report.group is not None  # else skipped as a whole
         within = [self.origin, f"{self.by}: {key_text(self.report.group)}" * is_group]
         if self.is_pooled or self.report.comparison:
@@ -66,7 +80,7 @@ class Finding:
         """One object of `--json`."""
         report = self.report
         record = {"file": file, "sheet": self.sheet, "column": self.column, "range": self.range}
-        line = self.line and {"x": self.line.x_name, "r2": _finite(self.line.r2)}
+        line = self.line and self.line.record()
         return {
             **record,
             **({} if self.by is None else {"group": self.group}),

@@ -3,8 +3,10 @@ import io
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 from mlepipe import MleError
+from tests.regression.test_families import fitted, made, observed
 
 matplotlib = pytest.importorskip("matplotlib")
 matplotlib.use("Agg")
@@ -41,3 +43,18 @@ def test_changed_data_is_noticed(shop):
     shop.loc[3, "price"] += 1
     with pytest.raises(MleError, match="changed"):
         fit.plot()
+
+
+@pytest.mark.parametrize(
+    ("family", "scheme"), [("weibull", "right"), ("poisson", "truncated"), ("bernoulli", "exact")]
+)
+def test_the_residuals_of_a_true_family_are_standard_normal(family, scheme):
+    rows, keywords, _ = observed(
+        made(family, 2000), family, "exact" if scheme == "truncated" else scheme
+    )
+    if scheme == "truncated":
+        rows, keywords = rows[rows.y >= 2], {"truncated_below": 2}
+    drawn = fitted(rows, family, **keywords).plot().axes[1].collections
+    residuals = np.concatenate([each.get_offsets()[:, 1] for each in drawn])
+    assert len(residuals) == len(rows)
+    assert stats.kstest(residuals, "norm").pvalue > 0.05

@@ -17,7 +17,7 @@ from mlepipe.estimation.regression.formulas import Formula
 from mlepipe.estimation.regression.linear import Linear
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.estimation.regression.terms import Terms, additive, terms_for
-from mlepipe.sources.base import Kind, Source
+from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.expressions import RESPONSE, Among, Variable
 
@@ -46,8 +46,10 @@ class RegressionCall:
         formula: Formula,
         name: str,
         keywords: Mapping[str, Any],
+        binding: Binding | None = None,
         ranges: bool = False,
     ) -> None:
+        """`binding` gives the roles, if no keyword does. `ranges` says that cells hold those."""
         self.formula, self.name, family = formula, name, METHODS.get(name, name)
         if family not in NAMES or not family_named(family).linked:
             raise MleError(
@@ -62,7 +64,16 @@ class RegressionCall:
             if keyword not in options:
                 raise MleError(f"A {family} regression does not take {keyword}=.")
         sample, self._fixed = bind(source, formula.response, given)
-        if name not in METHODS and "upper" in options and sample.kind is Kind.LABELS:
+        if binding is not None:
+            sample, ranges = Sample(source, binding), binding.ranges
+            is_sized, is_complete = binding.exposure is not None, binding.is_complete
+            if (is_sized and not family_named(family).row_size) or not (
+                is_complete or "upper" in options
+            ):
+                raise MleError(
+                    f"A {family} regression takes no {'exposure' if is_sized else 'censoring'}."
+                )
+        elif name not in METHODS and "upper" in options and sample.kind is Kind.LABELS:
             ranges = ranges or source.holds_ranges(formula.response)
         self.sample = sample.rebound(predictors=formula.columns, ranges=ranges)
         self._success = self._fixed.pop("success", None) if "success" in options else None

@@ -91,7 +91,9 @@ def named_columns(text: str) -> tuple[list[str], list[str]]:
         [name for term in side for factor in term for name in reader.names_in(factor)]
         for side in reader.sides(["_q0_"], with_dot=False)
     )
-    return list(dict.fromkeys(left)), list(dict.fromkeys(right))
+    if len(set(left)) != 1:
+        raise MleError(f"The formula {text!r} needs one column as its response.")
+    return left[:1], list(dict.fromkeys(right))
 
 
 class _Reader:
@@ -153,6 +155,8 @@ class _Reader:
             return [] if factor.id in _CONSTANTS else self.names_in(factor.id)
         if isinstance(factor, ast.Attribute):
             return [] if _function_name(factor) in _CONSTANTS else [ast.unparse(factor)]
+        if isinstance(factor, ast.Call) and _function_name(factor.func) == "Q":
+            return [str(each.value) for each in factor.args if isinstance(each, ast.Constant)]
         parts = factor.args if isinstance(factor, ast.Call) else ast.iter_child_nodes(factor)
         return [
             name for each in parts if isinstance(each, ast.expr) for name in self.names_in(each)

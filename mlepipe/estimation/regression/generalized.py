@@ -11,7 +11,6 @@ from mlepipe.arrays import Floats, Interval, Mask, Numbers
 from mlepipe.distributions.base import Distribution, Remarks
 from mlepipe.distributions.links import Link
 from mlepipe.distributions.support import COUNTS, LABELS
-from mlepipe.estimation import pivots
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.observations import Observations
@@ -320,7 +319,7 @@ class Generalized(Regression):
     def intervals(self, estimates: Estimates, level: float) -> Interval:
         """The others' are symmetric in their local coordinates, such as the log of a shape."""
         errors = estimates.se[self.n_coef :] / self.link.units(estimates.params[self.n_coef :])
-        step = pivots.normal_quantile(level) * self.allowance * errors
+        step = self.critical_value(level) * errors
         centre = self.unbiased_others()
         ends = (self.link.moved_others(centre, list(side * step)) for side in (-1, 1))
         each = zip(super().intervals(estimates, level), ends, strict=True)

@@ -12,7 +12,8 @@ from mlepipe.xlsx.looks import BLUE, DEEP_BLUE, GRID, ORANGE, PALE_ORANGE, Look
 
 _MAX_TITLE, _MAX_NAME = 60, 30
 _MOST_WITH_POINTS = 4  # groups in an overlay
-_OTHERS = "B4BCC8"
+_OTHERS, _DARK_GREY = "B4BCC8", "666666"
+_FEW_POINTS = 100
 _COLOURS = (
     *(DEEP_BLUE, ORANGE, "2E8B57", "B0306A", "7A5CC0", "8C6D1F"),
     *("17A2B8", "D62728", "6B8E23", "444444", "E0A800", "E377C2"),
@@ -66,16 +67,25 @@ def overlay_chart(draft: Draft, finding: Finding) -> Chart:
 
 def line_chart(draft: Draft, finding: Finding) -> Chart:
     line, report = finding.line, finding.report
-    assert line is not None
-    points = Path(*zip(*line.points, strict=True))
-    intercept, slope = list(report.params.values())[:2]
-    ends = [min(points.x), max(points.x)]
-    on_line = Path(ends, [intercept + slope * end for end in ends])
-    seen, fitted = _add_paths(draft, finding.label, {"Observed": points, "Fitted": on_line})
-    shown = f" ({len(points.x):,} of {report.n:,} points)" if len(points.x) < report.n else ""
-    up = axis_around([*points.y, *on_line.y], _title(finding.column))
-    traces = [Trace("Observed", *seen, "dots", BLUE), Trace("Fitted", *fitted, "line", ORANGE)]
-    return Chart(_title(finding.label, shown), (axis_around(ends, _title(line.x_name)), up), traces)
+    assert line is not None and line.curve is not None
+    rows = {"Observed": line.points, "Censored": line.censored}
+    paths = {name: Path(*zip(*each, strict=True)) for name, each in rows.items() if each}
+    *seen, fitted = _add_paths(draft, finding.label, paths | {"Fitted": line.curve})
+    count = len(line.points) + len(line.censored)
+    colours = {"Observed": BLUE, "Censored": _DARK_GREY}
+    traces = [
+        Trace(name, *each, "dots", colours[name]) for name, each in zip(paths, seen, strict=True)
+    ]
+    traces.append(Trace(line.curve_name, *fitted, "line", ORANGE))
+    if count > _FEW_POINTS:  # Excel draws the last series on top, and LibreOffice the first
+        traces.insert(0, traces[-1]._replace(name=""))
+    across = axis_around(line.curve.x, _title(line.x_name))
+    up = axis_around(
+        [y for path in (*paths.values(), line.curve) for y in path.y], _title(line.y_name)
+    )
+    shown = f" ({count:,} of {report.n:,} points)" if count < report.n else ""
+    axes = across._replace(number="yyyy-mm-dd") if line.has_dates else across, up
+    return Chart(_title(finding.label, shown), axes, traces)
 
 
 def _histogram(draft: Draft, finding: Finding, bars: Histogram) -> Chart:

@@ -14,11 +14,18 @@ from mlepipe.xlsx.looks import Look
 MAX_PARAMETERS = 100  # of one column
 MAX_LISTED_CELLS = 100  # of one column, and of the rows that a file's tables leave out
 
+_ON_LINES = "The same coefficients and standard errors as Excel's LINEST."
+_ON_REGRESSIONS = (
+    "The terms add up to the location; for positive values and counts to the log of the scale or "
+    "mean; for outcomes and shares to the log-odds."
+)
+
 Rows = Iterator[tuple[Cell, ...]]
 
 
 def add_parameters(draft: Draft, findings: Sequence[Finding]) -> None:
     fitted = [finding for finding in findings if finding.report.status == "fitted"]
+    has_formulas = any(finding.line and finding.line.formula for finding in fitted)
     estimate = right("Estimate", "Std. error", "Lower 95%", "Upper 95%")
     add_section(
         draft,
@@ -30,10 +37,14 @@ def add_parameters(draft: Draft, findings: Sequence[Finding]) -> None:
     )
     add_section(
         draft,
-        "Straight lines",
-        "The same coefficients and standard errors as Excel's LINEST. A small p-value is "
-        "evidence that the coefficient is not zero.",
-        [*left("Line", "Family", "Term"), *estimate, *right("t", "p-value")],
+        "Regressions" if has_formulas else "Straight lines",
+        (_ON_REGRESSIONS if has_formulas else _ON_LINES)
+        + " A small p-value is evidence that the coefficient is not zero.",
+        [
+            *left("Model" if has_formulas else "Line", "Family", "Term"),
+            *estimate,
+            *right("t", "p-value"),
+        ],
         _coefficients(fitted),
     )
 
@@ -100,10 +111,11 @@ def _coefficients(findings: Sequence[Finding]) -> Rows:
             for name, p_value in line.p_values.items():
                 t = report.params[name] / report.se[name] if report.se[name] else math.nan
                 yield *start, *_estimate(report, name), number(t), number(p_value)
-            for name in report.params.keys() - line.p_values.keys():
+            for name in list(report.params)[len(line.p_values) :]:
                 yield *start, *_estimate(report, name)
-            yield *start, Cell("R²"), number(line.r2)
-            yield *start, Cell("residual standard deviation"), number(line.resid_sd)
+            if not line.formula or math.isfinite(line.resid_sd):
+                yield *start, Cell("R²"), number(line.r2)
+                yield *start, Cell("residual standard deviation"), number(line.resid_sd)
 
 
 def _formulas(findings: Sequence[Finding]) -> Rows:

@@ -17,11 +17,13 @@ Slots = list[tuple[Drawing, int, tuple[float, float]]]  # each with its row and 
 
 
 def reserve_charts(draft: Draft, findings: Sequence[Finding]) -> Slots:
-    drawable = [f for f in findings if (f.line and f.line.points) or f.report.pictures]
+    drawable = [f for f in findings if (f.line and f.line.curve) or f.report.pictures]
     drawn = sorted(drawable, key=_dispensability)[:MAX_DRAWN]
     rows: list[Sequence[Drawing]] = []
     singles: list[Drawing] = []
-    for finding in drawn:
+    lines = [partial(charts.line_chart, finding=f) for f in drawn if f.line]
+    rows += [lines[at : at + 2] for at in range(0, len(lines), 2)]
+    for finding in (f for f in drawn if not f.line):
         if _has_overlay(finding):
             rows.append([partial(charts.overlay_chart, finding=finding)])
         own = _drawings(finding)
@@ -50,8 +52,6 @@ def _has_overlay(finding: Finding) -> bool:
 
 
 def _drawings(finding: Finding) -> list[Drawing]:
-    if finding.line:
-        return [partial(charts.line_chart, finding=finding)]
     assert finding.report.pictures is not None
     pictures = finding.report.pictures()
     return [partial(charts.picture_chart, finding=finding, picture=each) for each in pictures]

@@ -45,10 +45,14 @@ def results_draft(
 
 
 def in_order(findings: Sequence[Finding]) -> list[Finding]:
-    """Those with a fit first, and among them those with an answer."""
+    """Those with a fit first, and among them regressions, and then those with an answer."""
     return sorted(
         findings,
-        key=lambda f: (f.report.status != "fitted", not (f.report.answers or f.line)),
+        key=lambda f: (
+            f.report.status != "fitted",
+            not (f.line and f.line.formula),
+            not (f.report.answers or f.line),
+        ),
     )
 
 

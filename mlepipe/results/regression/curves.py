@@ -6,15 +6,17 @@ import numpy as np
 from scipy import special
 
 from mlepipe.arrays import Floats
+from mlepipe.distributions.families.binomial import Binomial
 from mlepipe.distributions.support import LABELS
 from mlepipe.estimation.regression.linear import Linear
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.results.fit import DEFAULT_LEVEL
-from mlepipe.results.regression.points import ETA, EXPOSURE, X, Y, axis_of
+from mlepipe.results.regression.points import ETA, EXPOSURE, RANGE, WINDOW, X, Y, axis_of
 from mlepipe.results.regression.prediction import linear_predictor, mean_at
 from mlepipe.statistics.block import Block, Predictor
 
 _NUDGE = 1e-4
+_SEED = 902_731  # not one with which the rows themselves may have been simulated
 
 
 class Curve(NamedTuple):
@@ -61,16 +63,19 @@ def curve_of(model: Regression, points: Floats, length: int = 200) -> Curve:
 
 def residuals_of(model: Regression, points: Floats) -> Floats:
     """Of a line, plain ones. Else standard normal ones, from each value's place in its own
-    distribution (Dunn and Smyth, 1996); that of a count is spread over its probability."""
+    distribution (Dunn and Smyth, 1996); that of a count or a range is drawn from all it spans."""
     if isinstance(model, Linear):
         return points[Y] - points[ETA]
-    y, family = points[Y], model.family
+    family = Binomial(1) if model.family.support is LABELS else model.family
     params = model.link.params(points[ETA], *model.params[model.n_coef :])
     if model.sample.binding.exposure is not None:
         family, params = family.for_rows(points[EXPOSURE], *params)
-    below, above = np.exp(family.logcdf(y, *params)), np.exp(family.logsf(y, *params))
-    if family.support.whole or family.support is LABELS:
-        part = np.exp(family.logpdf(y, *params)) * np.random.default_rng(0).random(len(y))
-        below, above = below - part, above + part
-    scores = np.where(below < above, special.ndtri(below), -special.ndtri(above))
-    return np.clip(scores, -38, 38)
+    share = np.random.default_rng(_SEED).random(points.shape[1])
+    tails = []
+    for tail, near in ((family.log_up_to, 0), (family.log_above, 1)):
+        ends, window = (np.exp(tail(points[rows], *params)) for rows in (RANGE, WINDOW))
+        tails.append(
+            (ends[0] + share * (ends[1] - ends[0]) - window[near]) / np.ptp(window, axis=0)
+        )
+    below, above = tails
+    return np.clip(np.where(below < above, special.ndtri(below), -special.ndtri(above)), -38, 38)

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from mlepipe.distributions.support import COUNTS, LABELS
 from mlepipe.estimation.observations import Observations
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.results.regression.prediction import linear_predictor
@@ -14,6 +15,7 @@ from mlepipe.statistics.block import Block
 from mlepipe.statistics.expressions import Variable, level_positions
 
 X, Y, ETA, EXPOSURE, WEIGHT, CENSORED, _GROUP, _LOT = range(8)
+RANGE, WINDOW = slice(8, 10), slice(10, 12)  # as `Observations` has them
 Drawn = tuple[np.ndarray, np.ndarray]  # each group's number of rows, and the points kept of them
 
 
@@ -55,7 +57,7 @@ class Points(Statistic):
         return [points[:, np.sort(own[_evenly(len(own), self.most)])] for own in each]
 
     def _draw(self, block: Block) -> Drawn:
-        design, points = self.model.design, np.ones((8, block.x.size))
+        design, points = self.model.design, np.ones((12, block.x.size))
         rows = np.bincount(block.groups, minlength=len(self.model.n))
         if not block.x.size:
             return rows, points
@@ -64,10 +66,11 @@ class Points(Statistic):
         elif block.predictors:
             points[X] = Variable(0)(block)
         points[Y], points[_GROUP] = design.response(block).high, block.groups
-        lower, upper = Observations(self.model.sample.binding, self.model.family.support).seen(
-            block
-        )
-        points[CENSORED] = lower != upper
+        support = self.model.family.support
+        scheme = Observations(self.model.sample.binding, COUNTS if support is LABELS else support)
+        lower, upper = scheme.ranges(block.replace(x=points[Y]))
+        points[CENSORED], points[WINDOW] = lower != upper, scheme.windows(block)
+        points[RANGE] = lower - (lower == upper) * scheme.support.whole, upper
         if block.codes is None:
             with np.errstate(all="ignore"):
                 points[ETA] = linear_predictor(self.model, block, with_error=False)[0]

@@ -97,7 +97,9 @@ def described(
     for option in ("intercept", "degree"):
         keywords.pop(option, None)
     formula = Formula(VALUES, terms.columns, (), (), terms.intercept)
-    call = RegressionCall(FitSource(ledger, layout), formula, ledger.family, keywords, ranges)
+    call = RegressionCall(
+        FitSource(ledger, layout), formula, ledger.family, keywords, ranges=ranges
+    )
     call.sample.name = ledger.name
     model = call.model_with(terms)
     model.success = ledger.options.get("success")
