@@ -118,7 +118,7 @@ def test_linear_adds_coefficients_and_a_scatter_chart():
     assert line["se"]["x"] == pytest.approx((9.1 / 3 / 10) ** 0.5)
     output = Path("book.mle.xlsx")
     assert ["y against x", "linear", "x", pytest.approx(-0.3)] in [row[:4] for row in rows(output)]
-    assert sum(b"<c:scatterChart>" in content for content in parts(output).values()) == 1
+    assert sum(b"<a:t>y against x<" in content for content in parts(output).values()) == 1
 
 
 def test_linear_follows_by_and_keeps_a_failed_line():

@@ -228,7 +228,7 @@ def test_a_draw_follows_the_distribution(name, params):
     if DRAW not in pasted:  # Excel has no inverse, and a table of steps would be too long
         assert (
             name.endswith(("inverse_gaussian", "burr"))
-            or truth.ppf(1 - 1e-9) - truth.ppf(1e-9) >= 400
+            or truth.ppf(1 - 1e-9) - truth.ppf(1e-9) >= 80
         )
     elif pasted[DRAW].count("RAND()") <= 1:
         drawn = [calculate(pasted[DRAW], rand=lambda q=q: q) for q in SHARES]

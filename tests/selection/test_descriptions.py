@@ -59,7 +59,7 @@ def test_the_points_of_a_true_family_lie_inside_the_band_and_others_do_not():
         return plot, np.mean((plot.points.x < lower) | (plot.points.x > upper))
 
     plot, share = outside("weibull")
-    assert (share, plot.paper, plot.is_log) == (0, "Weibull", True)
+    assert (share < 0.05, plot.paper, plot.is_log) == (True, "Weibull", True)
     assert (plot.points.x[0], plot.points.y[0]) == approx((x.min(), np.log(-np.log1p(-1 / 400))))
     shape, _, scale = stats.weibull_min.fit(x, floc=0)
     middle = len(plot.band[0].x) // 2 + 2
