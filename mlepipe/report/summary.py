@@ -103,7 +103,7 @@ def _report(outcomes: Sequence[Outcome], pooled: Sequence[Finding]) -> Draft:
     results.add_title(draft, "Maximum-likelihood fits", f"{files}: {results.tally(every)}")
     if pooled:
         add_overview(draft, pooled, linked=False)
-        slots = results.add_body(draft, pooled, {})
+        slots = results.add_body(draft, pooled, None)
         add_heading(draft, "Each file", "Under its own choice of family. Its own sheet has more.")
     add_overview(draft, findings, linked=False)
     results.add_notes(draft, notes, every, "the sheet MLE summary")

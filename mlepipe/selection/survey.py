@@ -68,12 +68,16 @@ class Survey:
     def reports(self, columns: Sequence[Hashable]) -> list[ColumnReport]:
         found: dict[Hashable, list[ColumnReport]] = {}
         with np.errstate(all="ignore"):
-            roles = assign_roles(Excerpt(self.source, columns, self.names), self.said)
+            excerpt = Excerpt(self.source, columns, self.names, _first_pass)
+            roles = assign_roles(excerpt, self.said)
             for role in roles.values() if self.withheld else ():
                 role.withheld = self.withheld
             self._require_trials(roles)
             self.questions = {c: self._with_spec(c, role.spec) for c, role in roles.items()}
             samples, notes = self._samples(roles, found)
+            for column, sample in samples.items():
+                sample.known |= excerpt.read_ahead(column, sample.binding)
+            del excerpt
             self._stacks({c: s for c, s in samples.items() if roles[c].is_fitted}, found)
             singles = {column: s for column, s in samples.items() if column not in found}
             del samples

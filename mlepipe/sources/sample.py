@@ -169,7 +169,7 @@ def share_first_pass(
 ) -> None:
     """Computes what several samples of one source need, in a single pass over it."""
     wanted = [(sample, request) for sample in samples for request in statistics(sample)]
-    if wanted:
+    if wanted := [pair for pair in wanted if pair[1] not in pair[0].known]:
         states = samples[0].source.run([request for _, request in wanted], more=True)
         for (sample, request), state in zip(wanted, states, strict=True):
             sample.known[request] = state

@@ -11,6 +11,7 @@ from mlepipe.xlsx.markup import DECLARATION, Namespaces, escape, escape_string
 _EMU_PER_POINT = 12_700
 _EMU_PER_CHARACTER = 66_675  # 7 pixels, the digit width of the usual default font
 _MARGIN = 4 * _EMU_PER_POINT
+_LETTERS_ACROSS = 70  # of labels that still lie flat
 _AXES = '<c:axId val="1"/><c:axId val="2"/>'
 _NO_LINE = "<c:spPr><a:ln><a:noFill/></a:ln></c:spPr>"
 _NO_MARKER = '<c:marker><c:symbol val="none"/></c:marker>'
@@ -78,6 +79,7 @@ def chart_markup(chart: Chart, sheet: str, namespaces: Namespaces) -> str:
 def _bars(chart: Chart, sheet: str, namespaces: Namespaces) -> str:
     bars, *others = chart.traces
     labels = f"<c:cat>{_cells(bars.x, sheet, 'str')}</c:cat>"
+    is_crowded = max(map(len, bars.x.texts)) * len(bars.x.texts) > _LETTERS_ACROSS
     lines = "".join(
         f"<c:ser>{_heading(index, trace)}{_look(trace.style, trace.colour)}{labels}"
         f'<c:val>{_cells(trace.y, sheet)}</c:val><c:smooth val="0"/></c:ser>'
@@ -90,7 +92,7 @@ def _bars(chart: Chart, sheet: str, namespaces: Namespaces) -> str:
         f'<c:gapWidth val="15{"%" * namespaces.strict}"/>{_AXES}</c:barChart>'
         f'<c:lineChart><c:grouping val="standard"/><c:varyColors val="0"/>{lines}'
         f'<c:marker val="1"/>{_AXES}</c:lineChart>'
-        f"<c:catAx>{_axis(chart.axes[0], horizontal=True)}</c:catAx>"
+        f"<c:catAx>{_axis(chart.axes[0], horizontal=True, is_slanted=is_crowded)}</c:catAx>"
         f"{_value_axis(chart.axes[1], False, 'between')}"
     )
 
@@ -143,7 +145,7 @@ def _value_axis(axis: Axis, horizontal: bool, crossing: str = "midCat") -> str:
 
 
 @lru_cache(maxsize=64)
-def _axis(axis: Axis, horizontal: bool) -> str:
+def _axis(axis: Axis, horizontal: bool, is_slanted: bool = False) -> str:
     own, other, side = (1, 2, "b") if horizontal else (2, 1, "l")
     log = '<c:logBase val="10"/>' * axis.is_log
     ends = "".join(
@@ -151,6 +153,8 @@ def _axis(axis: Axis, horizontal: bool) -> str:
         for tag, end in (("max", axis.high), ("min", axis.low))
         if end is not None
     )
+    font = _font("defRPr", 8, GREY)
+    slant = f'<c:txPr><a:bodyPr rot="-2700000"/><a:p><a:pPr>{font}</a:pPr></a:p></c:txPr>'
     has_grid = bool(axis.number) and (not horizontal or axis.high is not None)
     grid = f"<c:spPr>{_line(GRID)}</c:spPr>"
     grids = f"<c:majorGridlines>{grid}</c:majorGridlines>" * has_grid
@@ -162,6 +166,7 @@ def _axis(axis: Axis, horizontal: bool) -> str:
         f'<c:numFmt formatCode="{escape(axis.number or "General")}" sourceLinked="0"/>'
         '<c:majorTickMark val="none"/><c:minorTickMark val="none"/>'
         f'<c:tickLblPos val="{"low" if axis.number else "none"}"/><c:spPr>{_line(RULE)}</c:spPr>'
+        f"{slant * is_slanted}"
         f'<c:crossAx val="{other}"/><c:crosses val="min"/>'
     )
 

@@ -125,7 +125,7 @@ def test_the_summary_has_every_result_and_no_formula():
     assert (bad["file"], bad["status"]) == ("bad.xlsx", "failed")
 
     fit(".", "--summary", "all.xlsx", status=1)
-    cell = openpyxl.load_workbook("all.xlsx").active["C2"]
+    cell = openpyxl.load_workbook("all.xlsx")["MLE summary"]["C2"]
     assert (cell.value, cell.data_type) == ("=1+1", "s")
     assert pd.read_excel("all.xlsx", engine="openpyxl")["estimate_1"][0] == pytest.approx(-2.7)
     assert faults(Path("all.xlsx")) == set()

@@ -67,7 +67,7 @@ def test_charts_draw_from_cells_that_hold_their_figures():
     def drawn(source):
         return [row[0].value for row in sheet[source.numRef.f.partition("!")[2]]]
 
-    histogram, scatter = sheet._charts
+    scatter, histogram = sheet._charts
     assert [drawn(chart.series[0].val) for chart in histogram._charts] == [[10, 20], [11.5, 18.5]]
     points, line = scatter.series
     assert (drawn(points.xVal), drawn(points.yVal)) == ([0, 1, 2], [1, 3.5, 5])

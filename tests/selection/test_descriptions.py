@@ -69,7 +69,7 @@ def test_the_points_of_a_true_family_lie_inside_the_band_and_others_do_not():
     assert outside("lognormal")[1] > 0.2
 
 
-def test_a_large_file_is_described_from_its_sketch(tmp_path, monkeypatch):
+def test_a_large_file_is_read_once_for_its_whole_sheet(tmp_path, monkeypatch):
     x = np.random.default_rng(0).gamma(9, 2, 100_000)
     pd.DataFrame({"x": x}).to_parquet(path := tmp_path / "x.parquet")
     found, describe = [], pictures._histogram
@@ -85,8 +85,7 @@ def test_a_large_file_is_described_from_its_sketch(tmp_path, monkeypatch):
         lambda self, requests, more=False: passes.append(requests) or run(self, requests, more),
     )
     mlepipe.fit_workbook(path, quantiles=0.99)
-    read = {type(statistic).__name__ for each in passes for _, statistic in each}
-    assert read == {"Thinning", "Sketch"}  # the first is the excerpt that shows the roles
+    assert len(passes) == 1
     [bars] = found
     edges = [float(label.strip("<≥ ").split("–")[-1]) for label in bars.labels[:-1]]
     assert bars.observed == approx(np.histogram(x, [0, *edges, np.inf])[0], rel=0.02, abs=20)

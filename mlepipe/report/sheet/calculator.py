@@ -45,7 +45,7 @@ def add_calculators(
     fits = [finding for finding in fits if _points(finding).keys() >= {0.1, 0.5, 0.9, 0.995}]
     if not fits:
         return
-    remark = "Type in the yellow cells. A new run keeps what you typed."
+    remark = "Type in the yellow cells. A run with --in-place keeps what you typed."
     has_times = any(finding.report.number_format for finding in fits)
     add_heading(
         draft, "Calculator", remark + " Type a time with its hours, as 0:04:30." * has_times

@@ -61,12 +61,15 @@ def add_title(draft: Draft, title: str, caption: str) -> None:
     draft.frozen_rows = draft.add(*cells, height=30)
 
 
-def add_body(draft: Draft, findings: Sequence[Finding], typed: Mapping[TypedKey, Typed]) -> Slots:
+def add_body(
+    draft: Draft, findings: Sequence[Finding], typed: Mapping[TypedKey, Typed] | None
+) -> Slots:
     """Returns the places of the charts, whose data comes last."""
     slots = reserve_charts(draft, findings)
     add_comparisons(draft, findings)
     add_answers(draft, findings)
-    add_calculators(draft, findings, typed)
+    if typed is not None:  # a summary could not keep what is typed
+        add_calculators(draft, findings, typed)
     add_parameters(draft, findings)
     add_details(draft, findings)
     return slots

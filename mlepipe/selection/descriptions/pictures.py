@@ -56,7 +56,7 @@ def _histogram(
     if support.whole and not clock:
         labels = [f"{a:.0f}" + f"–{b - 1:.0f}" * int(b - a > 1) for a, b in pairwise(edges)]
     else:
-        labels = [("–" if edges[0] >= 0 else "\xa0to\xa0").join(pair) for pair in pairwise(text)]
+        labels = [("–" if edges[0] >= 0 else " to ").join(pair) for pair in pairwise(text)]
     if len(labels) > 1:
         labels[-1] = f"≥ {text[-2]}"
         if edges[0] > support.lower:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from mlepipe.arrays import Floats, Mask
 from mlepipe.errors import MleError, RangesFound
 from mlepipe.selection.names import hints
-from mlepipe.sources.base import Binding, Kind, Nondetects, Source
+from mlepipe.sources.base import Binding, Kind, Nondetects, Request, Source
 from mlepipe.sources.readings import label_key
 from mlepipe.sources.sample import Sample, share_first_pass
 from mlepipe.statistics.levels import LEVELS
@@ -157,8 +158,14 @@ def _as_ranges(sample: Sample) -> Sample:
 
 class Excerpt:
     def __init__(
-        self, source: Source, labels: Sequence[Hashable], titles: Mapping[Hashable, Hashable]
+        self,
+        source: Source,
+        labels: Sequence[Hashable],
+        titles: Mapping[Hashable, Hashable],
+        ahead: Callable[[Sample], Sequence[Request]] = lambda sample: (),
     ) -> None:
+        """`ahead` names what a plain column will need next, which a file gives in the same pass."""
+        self._ahead, self._is_in_memory = ahead, source.in_memory
         self.columns = [
             ColumnExcerpt(source, label, titles.get(label, label), place)
             for place, label in enumerate(labels)
@@ -172,12 +179,24 @@ class Excerpt:
         for is_last_try in (False, True):
             samples = [column.sample for column in self.columns if column.sample is not None]
             with suppress(MleError):
-                share_first_pass(samples, lambda sample: [(sample.binding, THINNING)])
+                share_first_pass(samples, self._requests)
                 return
+            self._ahead = lambda sample: ()
             for column in () if is_last_try else self.columns:
                 column.read_alone()
                 if column.sample is not None:
                     column.sample = Sample(column.sample.source, column.sample.binding)
+
+    def _requests(self, sample: Sample) -> list[Request]:
+        return [(sample.binding, THINNING), *self._ahead(sample)]
+
+    def read_ahead(self, label: Hashable, binding: Binding) -> dict[Request, Any]:
+        """The states that are known already of a column with these roles."""
+        sample = None if self._is_in_memory else self.by_label[label].sample
+        known = sample.known if sample else {}
+        return {
+            key: state for key, state in known.items() if key[0] == binding and key[1] != THINNING
+        }
 
     def named(self, *lists: str) -> list[ColumnExcerpt]:
         return [column for column in self.columns if column.name.has(*lists)]
