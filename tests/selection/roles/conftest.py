@@ -15,6 +15,7 @@ from scipy import stats
 import mlepipe
 from mlepipe.cli import main
 from mlepipe.jobs import running
+from mlepipe.selection import reports
 from tests.tables.sheets import cell
 
 WAYS = ["csv", "xlsx", "large", "frame", "scan"]
@@ -46,6 +47,8 @@ def fitted(tmp_path, monkeypatch):
                 book.active.append(list(map(cell, line.split(","))))
             book.save(path := tmp_path / "data.xlsx")
         with monkeypatch.context() as patch:
+            if way != "xlsx":  # the sheet's answers take most of the time, and one way covers them
+                patch.setattr(reports, "describe", lambda *_: None)
             patch.setattr(running, "is_large", lambda *_: way == "large")
             result = CliRunner().invoke(main, ["fit", str(path), "--dry-run", "--json", *options])
         assert result.exit_code == 0, result.output

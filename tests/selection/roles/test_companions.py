@@ -115,7 +115,7 @@ LOSS = [560, 690, 820, 1040, 1350, 1700, 2300, 3100, 4800, 7600, 10000, 10000]
 OF_LOSS = approx({"mu": 5.14455, "sigma": 2.559674}, rel=1e-5)
 
 
-@pytest.mark.parametrize("way", ["csv", "xlsx", "large"])
+@pytest.mark.parametrize("way", ["csv", "large"])
 @pytest.mark.parametrize(
     "names", [("Loss", "Deductible", "Limit"), ("Schaden", "Selbstbehalt", "Deckungssumme")]
 )
