@@ -118,6 +118,7 @@ class DistributionFit(Fit, Questions):
         """The log of the density, or of a count's or label's probability. Takes what `cdf` does."""
         return self._scored("logpdf", x, exposure=exposure, trials=trials)
 
+    @takes_polars
     def membership(self, x: Any, *, exposure: Size = None, trials: Size = None) -> pd.DataFrame:
         """Each value's probability of having come from each component of a mixture."""
         rows = x if isinstance(x, pd.Series | pd.DataFrame) else as_series(x)

@@ -314,6 +314,7 @@ class Fits(Questions, Mapping[Hashable, Fit]):
         """The log of the density, or of a count's or label's probability. Takes what `cdf` does."""
         return self._scored("logpdf", x, by, exposure=exposure, trials=trials)
 
+    @takes_polars
     def membership(
         self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None
     ) -> pd.DataFrame:
