@@ -1,12 +1,13 @@
 """The automatic choice as `fit` and `compare` present it."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mlepipe.errors import DataError
+from mlepipe.errors import DataError, RangesFound
 from mlepipe.estimation.calls import OBSERVATION_KEYWORDS, bind
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.nodes import leaving_out, sketched
@@ -24,6 +25,7 @@ from mlepipe.selection.roles.alone import check_alone
 from mlepipe.selection.subgroups import Subgroups, wants_explaining
 from mlepipe.sources.base import Kind, Source
 from mlepipe.sources.sample import Sample
+from mlepipe.statistics.extent import EXTENT
 
 _KEYWORDS = ("weights", *OBSERVATION_KEYWORDS, "families", "as_is")
 
@@ -38,11 +40,18 @@ def _sample(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> Sa
 
 
 def _examine(
-    source: Source, column: Hashable, keywords: Mapping[str, Any]
+    source: Source, column: Hashable, keywords: Mapping[str, Any], split: Sample | None = None
 ) -> tuple[Sample, kinds.Diagnosis, list[str]]:
-    """What the column is, and any advice on its neighbours. A censored one is refused."""
+    """What the column is, and any advice on its neighbours. A censored one is refused.
+
+    `split` is the same column by group. A stream is then read once, for the sketch of that.
+    """
     sample, as_is = _sample(source, column, keywords), keywords.get("as_is", False)
     advice = [] if as_is else check_alone(sample)
+    if split is not None and split.can_reread and not source.in_memory:
+        with suppress(RangesFound):
+            if (sketch := sketched(split)).is_sketched:
+                sample = sketch.pooled(np.arange(len(sketch[EXTENT].n)))
     sample, diagnosis = kinds.examine(sample, as_is)
     if keywords.get("families") is not None:
         require_numbers(sample, "a list of families")
@@ -81,14 +90,15 @@ def choose_by_group(
     """Each group's own choice. A row has the parameters of its family, and NaN for the others."""
     own_list = contenders_from(keywords.get("families"))
     with np.errstate(all="ignore"):
-        sample, overall, advice = _examine(whole, column, keywords)
+        split = _sample(grouped, column, keywords)
+        sample, overall, advice = _examine(whole, column, keywords, split)
         finding = overall.of(0)
         plain = finding in (kinds.EMPTY, kinds.FEW, kinds.CONSTANT) and sample.kind is Kind.NUMBERS
         if not finding.kind and not plain:
             raise DataError(f"Column {sample.name!r} is skipped: {finding.why}. Name a family.")
         ranges, strays = sample.binding.ranges, sample.binding.strays
-        sample = _sample(grouped, column, keywords).rebound(ranges=ranges)
-        if strays and not sample.can_reread:
+        sample = split.rebound(ranges=ranges)
+        if strays and not (sample.can_reread and grouped.in_memory):
             sample = leaving_out(sketched(sample), strays)
         else:
             sample = sketched(sample.rebound(strays=strays))

@@ -28,7 +28,7 @@ from mlepipe.statistics.sums import SumsAt
 
 LEAST_VALUES = 3
 MOST_LABELS = 20
-HIGHEST_RATING = 12
+HIGHEST_RATING, _LIKERT = 12, 7
 HIGHEST_MEDIAN_COUNT = 100
 _DATE = re.compile(
     r"\d{4}-\d\d(-\d\d)?([ T].*)?|\d\d?[./-]\d\d?[./-]\d{2,4}( .*)?|\d\d?:\d\d(:\d\d)?"
@@ -238,6 +238,11 @@ class _Numbers:
         dense = whole & (span >= n) & (span <= np.where(n < 20, 1, 3) * n)
         dense &= ((n >= 10) | ((n >= 4) & (low == 1)) | (low >= 1000)) & ~named.measure
         ratings = whole & (low >= 1) & (high <= HIGHEST_RATING) & (n >= high) & ~named.counts
+        # A scale is used up to its end. Counts thin out, and few of them may well lack a 0.
+        mean = self.moments.mean
+        may_count = (
+            (high > _LIKERT) & (high - mean > 1.8 * self.moments.sd) & (n * np.exp(-mean) < 4)
+        )
         long_keys = whole & (low >= 1e9) & (high < 2 * low) & (n >= 10) & (span > 1000)
         long_keys &= (self.moments.sd > span / 4.5) & ~named.measure
         return [
@@ -251,7 +256,7 @@ class _Numbers:
                 ColumnKind("", "identifiers: row numbers or serial numbers"),
             ),
             (
-                ratings & ((low == 1) | (self.dispersion < 0.5) | named.code),
+                ratings & (((low == 1) & ~may_count) | (self.dispersion < 0.5) | named.code),
                 ColumnKind(
                     "labels", f"codes or ratings: whole numbers from 1 to at most {HIGHEST_RATING}"
                 ),

@@ -15,7 +15,7 @@ from mlepipe.sources.frame import FrameSource
 from mlepipe.statistics.sketch.points import Points, joined
 from mlepipe.statistics.sketch.quadrature import Quadrature
 
-N = 60_000
+N = 66_000
 
 
 def with_outliers(x, *outliers):
@@ -112,16 +112,30 @@ def test_any_number_of_threads_gives_the_same_bits(monkeypatch):
     assert found[0].equals(found[1])
 
 
+def counted_scan(frame, monkeypatch):
+    scan, passes = mlepipe.scan([frame[: N // 2], frame[N // 2 :]]), []
+    run = (kind := type(scan.source)).run
+    monkeypatch.setattr(kind, "run", lambda *args, **more: passes.append(1) or run(*args, **more))
+    return scan, passes
+
+
 @pytest.mark.parametrize("family", ["weibull", "gev", "auto"])
 def test_a_stream_is_read_once(family, monkeypatch):
     frame = pd.DataFrame({"x": 3 * np.random.default_rng(5).weibull(3, N)})
-    scan, passes = mlepipe.scan([frame[: N // 2], frame[N // 2 :]]), []
-    kind = type(scan.source)
-    run = kind.run
-    monkeypatch.setattr(kind, "run", lambda *args, **more: passes.append(1) or run(*args, **more))
+    scan, passes = counted_scan(frame, monkeypatch)
     fit = scan.fit("x", family)
     fit.conf_int(), fit.quantile([0.1, 0.99]), fit.verdict, fit.loglik_at(scale=fit.scale * 1.01)
     assert len(passes) == 1
+
+
+def test_a_choice_by_group_reads_a_stream_once(monkeypatch):
+    random = np.random.default_rng(5)
+    frame = pd.DataFrame({"x": random.gamma(3, size=N), "g": random.integers(0, 3, N)})
+    frame.loc[::500, "x"] = -999
+    scan, passes = counted_scan(frame, monkeypatch)
+    found, expected = (each.fit("x", by="g").params for each in (scan, frame.mle))
+    assert len(passes) == 1
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
 
 
 def test_loglik_at_far_parameters_reads_the_rows(monkeypatch):

@@ -76,6 +76,7 @@ def test_counts_and_rounded_values_meet_on_one_footing(random):
 
 def test_true_counts_still_win(random):
     assert choices(random.poisson(30, (200, 100)))["poisson"] >= 0.9
+    assert choices(random.poisson(4.5, (50, 200)))["poisson"] >= 0.9  # many lack a 0
     assert choices(random.negative_binomial(4, 0.1, (200, 100)))["negative_binomial"] >= 0.9
     inflated = random.negative_binomial(3, 0.2, 2000) * (random.random(2000) < 0.7)
     assert pd.Series(inflated).mle.fit().family == "zero_inflated_negative_binomial"
