@@ -166,7 +166,8 @@ def warm_up() -> None:
 
 def load_kernels() -> None:
     """Those of long columns, while a large sheet is still being read."""
-    report_columns(pd.DataFrame({"x": np.linspace(1.5, 2.5, 10_000) ** 3}))
+    # Long enough for a sketch, and plain: a misfit would start the search among wider families.
+    report_columns(pd.DataFrame({"x": np.random.default_rng(0).lognormal(size=40_000)}))
 
 
 def analyse(tables: Sequence[SheetTable], options: Options, outcome: Outcome) -> None:
