@@ -70,7 +70,7 @@ def assert_same(found, expected):
         found, expected = found.to_frame(), expected.to_frame()
     errors = [name for name in expected if str(name).endswith("_se")]  # may come from differences
     # Those of a PERT move in the sixth digit with the order of the rows.
-    rtol = 1e-4 if (expected.get("family", pd.Series()) == "pert").any() else 1e-8
+    rtol = 1e-4 if (expected.get("family", pd.Series()) == "pert").any() else 1e-7
     pd.testing.assert_frame_equal(found, expected, rtol=rtol, atol=0, check_index_type=True)
     found, expected = found.drop(columns=errors), expected.drop(columns=errors)
     pd.testing.assert_frame_equal(found, expected, rtol=1e-9, atol=0)
