@@ -30,7 +30,7 @@ def read_inexact(
     decimal: str | None,
 ) -> Inexact | None:
     """None unless the column is numbers and ranges, but for a few strays."""
-    kinds, numbers, flags = grid.read(place, rows)
+    kinds = grid.kinds[:, place][rows]
     if plain.holds not in (Holds.NUMBERS, Holds.LABELS):
         return None
     worded = np.flatnonzero((kinds >= TEXT) & (kinds <= MARKER))
@@ -56,6 +56,7 @@ def read_inexact(
         return None
     if not exact and not typed.is_range.any():
         return None
+    _, numbers, flags = grid.read(place, rows)
     is_typed = (kinds == NUMBER) & (flags > 0)  # as text, with a mark or a sign
     spelled = pd.unique(grid.cells[rows[is_typed], place]) if is_typed.any() else texts[:0]
     every = TypedRanges.of(np.append(typed.texts, spelled), decimal) if len(spelled) else typed
