@@ -47,7 +47,7 @@ def add_coefficients(
         line.p_values = dict(zip(model.names, p_values[:, group].tolist(), strict=False))
         if extra:
             line.r2, line.resid_sd = float(extra["r2"][group]), float(extra["resid_sd"][group])
-        if math.isfinite(line.r2):
+        if math.isfinite(line.r2) and model.intercept:
             report.verdict = f"explains {line.r2:.1%} of the variance"
 
 

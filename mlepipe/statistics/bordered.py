@@ -27,7 +27,7 @@ class Basis(NamedTuple):
     whitening: Floats | None  # a lower triangle that then mixes them
 
 
-class Columns:
+class PieceColumns:
     """Those of one piece of a block. Arrays of coefficients and sums begin with the group."""
 
     def __init__(self, basis: Basis, piece: Block) -> None:

@@ -45,7 +45,7 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Among:
+class IsIn:
     """1 where a column has one of the labels, and else 0."""
 
     variable: Variable
@@ -83,10 +83,10 @@ class Call:
         return list(dict.fromkeys(variables_of(self)))
 
 
-Expression: TypeAlias = Variable | Among | Call
+Expression: TypeAlias = Variable | IsIn | Call
 
 
-def _value(argument: Variable | Among | float, block: Block) -> Numbers:
+def _value(argument: Variable | IsIn | float, block: Block) -> Numbers:
     return argument if isinstance(argument, float) else argument(block)
 
 
@@ -94,7 +94,7 @@ def variables_of(expression: Expression | float) -> Iterator[Variable]:
     if isinstance(expression, Call):
         for argument in expression.arguments:
             yield from variables_of(argument)
-    elif isinstance(expression, Among):
+    elif isinstance(expression, IsIn):
         yield expression.variable
     elif isinstance(expression, Variable):
         yield expression

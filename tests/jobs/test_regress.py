@@ -28,7 +28,8 @@ def lives():
 
 
 def regressions(*options):
-    return [each for each in records("lives.csv", *options) if "formula" in each]
+    quick = ["--family", "unit load=uniform"] * ("unit load" in Path("lives.csv").read_text()[:99])
+    return [each for each in records("lives.csv", *options, *quick) if "formula" in each]
 
 
 def assert_same(record, fit):

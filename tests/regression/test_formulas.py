@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import formulaic
 import numpy as np
@@ -164,3 +165,12 @@ def test_a_group_that_lacks_a_level_is_fitted_as_it_would_be_alone(formula, copi
             pd.testing.assert_frame_equal(fit.summary(), alone.summary(), rtol=1e-7)
             assert fit.notes == alone.notes
             assert fits.to_frame().loc[store, "loglik"] == pytest.approx(alone.loglik)
+
+
+def test_stored_formulas_of_version_1_answer_as_they_did():
+    """Never regenerate the file."""
+    for line in Path(__file__).with_name("formulas-version-1.jsonl").read_text().splitlines():
+        stored = json.loads(line)
+        fit = mlepipe.from_json(json.dumps(stored["fit"]))
+        assert_allclose(fit.predict(pd.DataFrame(stored["rows"])), stored["predicted"], rtol=1e-12)
+        assert_allclose(fit.conf_int(0.8).fillna(0), stored["intervals"], rtol=1e-9)

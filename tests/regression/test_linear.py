@@ -24,7 +24,7 @@ def test_a_line_with_and_without_its_intercept():
 @pytest.mark.parametrize("robust", [False, True])
 def test_matches_statsmodels(shops, intercept, robust):
     fit = shops.mle.linear(X, "spend", intercept=intercept, robust=robust)
-    model = sm.OLS(shops.spend, design(shops, intercept))
+    model = sm.OLS(shops.spend, design(shops, intercept), hasconst=intercept)
     other = model.fit(cov_type="HC1" if robust else "nonrobust", use_t=True)
     levels = ["region[East]", "region[North]", "region[South]"][intercept:]
     assert list(fit.coef.index[intercept:]) == ["price", "age", *levels]

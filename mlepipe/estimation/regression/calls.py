@@ -19,7 +19,7 @@ from mlepipe.estimation.regression.model import Regression
 from mlepipe.estimation.regression.terms import Terms, additive, terms_for
 from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.sample import Sample
-from mlepipe.statistics.expressions import RESPONSE, Among, Variable
+from mlepipe.statistics.expressions import RESPONSE, IsIn, Variable
 
 # The methods that take columns, each with its family.
 METHODS = {"linear": "normal", "logistic_regression": "bernoulli", "poisson_regression": "poisson"}
@@ -102,7 +102,7 @@ class RegressionCall:
             if not estimate(outcome).errors:
                 break
         if outcome.wins is not None or sample.kind is Kind.LABELS:
-            won = Among(Variable(RESPONSE), tuple(outcome.wins or ()))
+            won = IsIn(Variable(RESPONSE), tuple(outcome.wins or ()))
             terms = replace(terms, design=replace(terms.design, transform=won))
         model = self.model_with(terms, sample)
         model.known_errors = {g: e for g, e in outcome.errors.items() if outcome.n[g] > 0}

@@ -20,9 +20,9 @@ from mlepipe.statistics.block import Block
 from mlepipe.statistics.expressions import (
     FUNCTIONS,
     RESPONSE,
-    Among,
     Call,
     Expression,
+    IsIn,
     Variable,
     variables_of,
 )
@@ -315,7 +315,7 @@ class _Reader:
         column = self._read(left)
         if not isinstance(column, Variable) or self._kind(column) in (Kind.DATES, Kind.DURATIONS):
             raise self._wrong(f"in {self._factor}, labels must be compared with a column of them")
-        among = Among(column, tuple(map(self._label, labels)))
+        among = IsIn(column, tuple(map(self._label, labels)))
         return among if isinstance(operator, ast.In | ast.Eq) else Call("logical_not", (among,))
 
     def _called(self, name: str, arguments: list[ast.expr]) -> Expression | float:
@@ -355,7 +355,7 @@ def _function_name(node: ast.expr) -> str:
 def _of_response(expression: Expression) -> Expression:
     if isinstance(expression, Variable):
         return Variable(RESPONSE)
-    if isinstance(expression, Among):
-        return Among(Variable(RESPONSE), expression.labels)
+    if isinstance(expression, IsIn):
+        return IsIn(Variable(RESPONSE), expression.labels)
     each = (a if isinstance(a, float) else _of_response(a) for a in expression.arguments)
     return Call(expression.function, tuple(each))

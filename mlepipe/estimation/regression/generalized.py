@@ -17,7 +17,7 @@ from mlepipe.estimation.observations import Observations
 from mlepipe.estimation.regression.least_squares import INFLATION, RESIDUAL, Solution
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.estimation.regression.passes import Response, SquaredScoresAt
-from mlepipe.estimation.regression.search import Search, Surface
+from mlepipe.estimation.regression.search import RegressionSurface, Search
 from mlepipe.estimation.regression.terms import Terms
 from mlepipe.estimation.standard_terms import LAWS
 from mlepipe.sources.base import Request
@@ -331,7 +331,7 @@ class Generalized(Regression):
 
     def loglik_at(self, params: Floats) -> Floats:
         effects = self.effects + self.effects_moved(params)
-        loglik = Surface(self).sums(np.vstack([effects.T, params[self.n_coef :]])).loglik
+        loglik = RegressionSurface(self).sums(np.vstack([effects.T, params[self.n_coef :]])).loglik
         return np.where(np.isnan(loglik), -np.inf, loglik)
 
     def remarks(self, params: Floats) -> Remarks:

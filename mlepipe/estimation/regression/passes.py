@@ -12,10 +12,10 @@ import numpy as np
 from mlepipe.arrays import Floats, Mask, Numbers
 from mlepipe.distributions.links import Link
 from mlepipe.estimation.observations import Observations
-from mlepipe.estimation.regression.rows import derivatives, layout
+from mlepipe.estimation.regression.rows import derivatives, term_places
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.bordered import Basis, Columns
+from mlepipe.statistics.bordered import Basis, PieceColumns
 from mlepipe.statistics.cross_products import CrossProducts, Products, products_of
 
 _PIECE = 1 << 15  # shorter pieces leave the threads queueing for the interpreter lock
@@ -35,7 +35,7 @@ class Response:
         return piece.replace(x=x, weights=None, predictors=(), rows=range(x.size), exact=None)
 
     def terms(self, seen: Block, eta: Floats, weights: Floats, others: Floats) -> Floats:
-        """By `rows.layout` and row."""
+        """By `rows.term_places` and row."""
         if weights.min(initial=1) == 0:
             seen = seen.select(np.flatnonzero(weights))
         total = None
@@ -50,7 +50,7 @@ class Response:
             total = np.zeros((len(own), eta.size)) if total is None else total
             for line, term in zip(total, own, strict=True):  # a window has the weight −1
                 line[rows] += term if part.weights is None else -term
-        return np.zeros((layout(1 + len(others)).length, eta.size)) if total is None else total
+        return np.zeros((term_places(1 + len(others)).length, eta.size)) if total is None else total
 
     def _from_origin(self, part: Block) -> Block:
         if self.origin is None:
@@ -73,7 +73,7 @@ class Response:
         return lower <= np.maximum(scheme.floor, below), upper >= np.minimum(greatest, above)
 
 
-class Sums(NamedTuple):
+class ScoreSums(NamedTuple):
     """Of the log-likelihood: in the columns' coefficients, and then the other parameters.
 
     `against` and `along` are the greatest moves of a row's η in a probed direction: one that
@@ -95,12 +95,12 @@ class _AtCoefficients(Statistic):
     def __init__(self, basis: Basis, coef: Floats) -> None:
         self.basis, self.coef = basis, np.ascontiguousarray(coef)
 
-    def pieces(self, block: Block) -> Iterator[tuple[Block, Columns]]:
+    def pieces(self, block: Block) -> Iterator[tuple[Block, PieceColumns]]:
         idle = np.isnan(self.coef[:, 0])
         for piece in self.basis.design.pieces(block, self.basis.powers, _PIECE):
             if piece.codes is not None and idle.any():
                 piece = piece.select(np.flatnonzero(~idle[piece.codes]))
-            yield piece, Columns(self.basis, piece)
+            yield piece, PieceColumns(self.basis, piece)
 
     def widen(self, state: object, n_groups: int) -> object:
         return state
@@ -142,7 +142,7 @@ class _AtParameters(_AtCoefficients):
         self.response, self.others = response, others
         self.probe = None if probe is None else np.ascontiguousarray(probe)
 
-    def seen(self, piece: Block, columns: Columns) -> Block:
+    def seen(self, piece: Block, columns: PieceColumns) -> Block:
         transform = self.basis.design.transform
         return self.response.seen(piece, columns.x if transform is None else transform(piece))
 
@@ -152,7 +152,7 @@ class ScoreAt(_AtParameters):
 
     def reduce(self, block: Block) -> tuple[Floats, Floats]:
         (groups, count), size = self.coef.shape, 1 + len(self.others)
-        sums = np.zeros((groups, count + layout(size).length - 1, count))
+        sums = np.zeros((groups, count + term_places(size).length - 1, count))
         reach = np.zeros((2, groups))
         with np.errstate(all="ignore"):
             for piece, columns in self.pieces(block):
@@ -173,23 +173,23 @@ class ScoreAt(_AtParameters):
     def merge(self, earlier: tuple[Floats, Floats], later: tuple[Floats, Floats]) -> object:
         return earlier[0] + later[0], np.maximum(earlier[1], later[1])
 
-    def finish(self, state: tuple[Floats, Floats]) -> Sums:
+    def finish(self, state: tuple[Floats, Floats]) -> ScoreSums:
         (sums, reach), (groups, count) = state, self.coef.shape
-        places, lines = layout(1 + len(self.others)), sums[:, count - 1 :]
+        places, lines = term_places(1 + len(self.others)), sums[:, count - 1 :]
         gradient = np.hstack([lines[:, 1], lines[:, places.gradient[1:], 0]])
         hessian = np.empty((groups, gradient.shape[1], gradient.shape[1]))
         hessian[:, :count, :count] = _symmetric(sums[:, :count])
         hessian[:, count:, :count] = border = lines[:, places.hessian[0, 1:]]
         hessian[:, :count, count:] = border.transpose(0, 2, 1)
         hessian[:, count:, count:] = lines[:, places.hessian[1:, 1:], 0]
-        return Sums(lines[:, places.value, 0], gradient, hessian, *reach)
+        return ScoreSums(lines[:, places.value, 0], gradient, hessian, *reach)
 
 
 class SquaredScoresAt(ScoreAt):
     """In the Hessian's place, the sum of the outer products of the rows' gradients."""
 
     def summed(self, terms: Floats) -> Floats:
-        places = layout(1 + len(self.others))
+        places = term_places(1 + len(self.others))
         gradient = terms[places.gradient]
         terms[places.hessian] = gradient * gradient[:, None]
         return terms

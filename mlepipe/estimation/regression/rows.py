@@ -1,7 +1,7 @@
 """Each row's log-likelihood, with its derivatives in η and in the family's other parameters.
 
 Differences serve every family and every kind of row. The commonest cases are derived by hand,
-which makes their fits ten to thirty times faster.
+which makes their fits about ten times faster: see `python -m benchmarks.regression differences`.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,7 +32,7 @@ _DIFFERENCED_ROWS = 2048  # each is taken at up to 25 points
 _ATTEMPTS, _CUT = 4, 0.05
 
 
-class Layout(NamedTuple):
+class TermPlaces(NamedTuple):
     """Where an array of derivatives, by term and row, holds each. Coordinate 0 is that of η, and
     the terms that involve it come first."""
 
@@ -43,18 +43,20 @@ class Layout(NamedTuple):
 
 
 @cache
-def layout(size: int) -> Layout:
+def term_places(size: int) -> TermPlaces:
     gradient = np.array([1, *range(size + 2, 2 * size + 1)])
     hessian = np.zeros((size, size), np.intp)
     hessian[0, 1:] = range(2, size + 1)
     rest = tuple(1 + each for each in np.triu_indices(size - 1))
     hessian[rest] = 2 * size + 1 + np.arange(len(rest[0]))
-    return Layout(size + 1, gradient, np.maximum(hessian, hessian.T), 2 * size + 1 + len(rest[0]))
+    return TermPlaces(
+        size + 1, gradient, np.maximum(hessian, hessian.T), 2 * size + 1 + len(rest[0])
+    )
 
 
 def derivatives(link: Link, part: Block, eta: Floats, others: Floats) -> Floats:
     """Of one of `Observations.parts`, in local coordinates. `others` is by parameter and group."""
-    name, out = link.family.name, np.empty((layout(1 + len(others)).length, eta.size))
+    name, out = link.family.name, np.empty((term_places(1 + len(others)).length, eta.size))
     if name in LAWS and (part.lower is None or part.upper is None):
         _standard(link, part, eta, others, out)
     elif name in EXACT and part.lower is None and part.upper is None:
@@ -76,7 +78,7 @@ def _differenced(
     link: Link, part: Block, point: Sequence[Floats], lengths: Floats, attempts: int
 ) -> Floats:
     """Rows that are sharply curved, or whose steps leave the support, get shorter `lengths`."""
-    (eta, *others), places = point, layout(len(point))
+    (eta, *others), places = point, term_places(len(point))
     steps = stencil_steps(len(point))[..., None] * lengths[:, None]
     near = eta + link.width(*others) * steps[0], *link.moved_others(others, list(steps[1:]))
     changes = relative_to_first(log_probabilities(link.family, part, *link.params(*near)))

@@ -12,7 +12,7 @@ import numpy as np
 from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.newton import Score, ascend, invert
 from mlepipe.estimation.regression.least_squares import DEPENDENT, INFLATION, Solution
-from mlepipe.estimation.regression.passes import EveryNth, Reweighted, ScoreAt, Sums
+from mlepipe.estimation.regression.passes import EveryNth, Reweighted, ScoreAt, ScoreSums
 from mlepipe.sources.threads import map_in_order
 from mlepipe.statistics.base import Statistic
 
@@ -29,7 +29,7 @@ _STEEP = 30.0  # a start with more curvature for each row may be far off
 _MANY_ROWS, _STRIDE, _MOST_KEPT = 200_000, 16, 1 << 21
 
 
-class Surface:
+class RegressionSurface:
     """The likelihood in the model's present basis. It keeps what it last found for each group.
 
     The data are separated if there is a direction that lowers no row's likelihood, however far one
@@ -38,7 +38,7 @@ class Surface:
     """
 
     def __init__(
-        self, model: "Generalized", run: Callable[[Statistic], Sums] | None = None
+        self, model: "Generalized", run: Callable[[Statistic], ScoreSums] | None = None
     ) -> None:
         self._model, self._run = model, run or model.unscreened.__getitem__
         self.count, self.informative = model.solution.whitening.shape[1], model.informative
@@ -48,12 +48,12 @@ class Surface:
         self.escape = np.zeros((groups, self.count))  # it moves the farthest row by 1
         self.is_escaping, self.doubt = np.zeros(groups, bool), np.full(groups, _SEPARATED)
         blank = np.full((groups, size, size), np.nan)
-        self.latest = Sums(np.nan * model.n, blank[:, 0].copy(), blank, *np.zeros((2, groups)))
+        self.latest = ScoreSums(np.nan * model.n, blank[:, 0].copy(), blank, *np.zeros((2, groups)))
         self._earlier_curves = blank[:, 0].copy()
 
     def sums(
         self, params: Floats, kind: type[ScoreAt] = ScoreAt, probe: Floats | None = None
-    ) -> Sums:
+    ) -> ScoreSums:
         """From one pass, by group first. The effects are in units of `width`."""
         model, count = self._model, self.count
         found = self._run(kind(*self.arguments(params, probe)))
@@ -153,7 +153,7 @@ class Search:
     """It fails the model's groups that have no maximum, and may give the model another basis."""
 
     def __init__(self, model: "Generalized") -> None:
-        self._model, self.surface = model, Surface(model)
+        self._model, self.surface = model, RegressionSurface(model)
         self._bases = np.zeros(len(model.n))
 
     def free(self, params: Floats) -> Mask:
@@ -228,12 +228,12 @@ class Search:
             return guess
         blocks = model.unscreened[EveryNth(stride)]
 
-        def run(statistic: Statistic) -> Sums:
+        def run(statistic: Statistic) -> ScoreSums:
             return statistic.finish(
                 functools.reduce(statistic.merge, map_in_order(statistic.reduce, blocks))
             )
 
-        surface = Surface(model, run)
+        surface = RegressionSurface(model, run)
         surface.informative = model.informative / stride
         ascent = ascend(surface, guess, self.free(guess), passes=12, enough=1e-5)
         is_sound = ascent.converged & (surface.inflation(self.free(guess))[1] < _POOR_BASIS)

@@ -10,9 +10,9 @@ from mlepipe.results.stored.strict import Fields, Json, typed
 from mlepipe.statistics.design import Design, Factor, Term
 from mlepipe.statistics.expressions import (
     FUNCTIONS,
-    Among,
     Call,
     Expression,
+    IsIn,
     Variable,
     variables_of,
 )
@@ -38,7 +38,7 @@ def written(terms: Terms) -> Json:
 def _written(expression: Expression | float) -> Json:
     if isinstance(expression, Variable):
         return {"predictor": expression.position}
-    if isinstance(expression, Among):
+    if isinstance(expression, IsIn):
         return {**_written(expression.variable), "among": write_labels(expression.labels, True)}
     if isinstance(expression, Call):
         return {"function": expression.function, "of": list(map(_written, expression.arguments))}
@@ -84,7 +84,7 @@ def _read(value: Json, n_predictors: int) -> Expression | float:
         return float(value)
     if "function" not in typed(value, dict, "a factor's value"):
         variable = Variable(_place(value["predictor"], n_predictors, "predictor"))
-        return Among(variable, read_labels(value["among"])) if "among" in value else variable
+        return IsIn(variable, read_labels(value["among"])) if "among" in value else variable
     name, arguments = typed(value["function"], str, "function"), typed(value["of"], list, "of")
     if name not in FUNCTIONS or len(arguments) != FUNCTIONS[name][1]:
         raise ValueError(f"{name!r} of {len(arguments)} values is not a transform of formulas")
