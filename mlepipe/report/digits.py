@@ -23,10 +23,13 @@ class Estimate(NamedTuple):
         return _places(*self)
 
     def places_of(self, value: float) -> int:
-        """More, if a value on the same side of 0 would keep fewer than two digits."""
+        """Fewer for a far bound; more, if one on the same side of 0 would lack two digits."""
+        places, distance = self.places, abs(value - self.value)
+        if 0 < distance < math.inf:
+            places = min(places, 3 - _magnitude(distance))
         if self.lower < 0 < self.upper or value % 1 == 0 or not math.isfinite(value):
-            return self.places
-        return max(self.places, 1 - _magnitude(value))
+            return places
+        return max(places, 1 - _magnitude(value))
 
 
 class Scale(NamedTuple):

@@ -240,7 +240,10 @@ class Survey:
         groups = fit(apart, _as_counts(kind_of) if is_sized else kind_of)
         if questions is not None and len(groups) > 1:
             whole, keys = fit(sample, diagnosis)[0], {at: each.group for at, each in groups.items()}
+            known = len(whole.notes)
             compare(whole, apart, keys, questions, is_forced=forced != "auto")
+            if whole.comparison is None:  # it says why
+                next(iter(groups.values())).notes += whole.notes[known:]
             for report in groups.values():
                 report.whole = whole if whole.comparison else None
         return list(groups.values())

@@ -158,3 +158,8 @@ def test_what_cannot_be_pooled_says_why():
     assert "Nothing was pooled" in fit("a.csv", "--pool").stderr
     saved("b.csv", x=RANDOM.choice(["red", "blue", "green"], 50))
     assert "some of them hold numbers" in records("a.csv", "b.csv", "--pool")[-1]["reason"]
+
+
+def test_groups_that_cannot_be_compared_say_why():
+    first, *_ = records(saved(g=["a"] * 199 + ["b"], y=Y), "--by", "g")
+    assert first["notes"][-1].startswith("The groups could not be compared")

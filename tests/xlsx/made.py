@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import xlsxwriter
 
+from mlepipe import records
 from mlepipe.records import Answer, Candidate, ColumnReport, Histogram
 from mlepipe.report.findings import Finding, Line, Outcome
 from mlepipe.report.sheet.results import results_draft
@@ -65,7 +66,8 @@ def finding(name="size", mu=1 / 3):
 def line_finding():
     params, se = {"intercept": 1.0, "x": 2.0, "sigma": 1.0}, {"intercept": 0.5, "x": 0.0}
     report = ColumnReport("y", "fitted", n=3, family="linear", params=params, se=se)
-    line = Line("x", 0.9, 1.2, {"intercept": 0.1, "x": 0.0}, [(0, 1), (1, 3.5), (2, 5)])
+    line = Line("x", "", 0.9, 1.2, {"intercept": 0.1, "x": 0.0}, "y", [(0, 1), (1, 3.5), (2, 5)])
+    line.curve = records.Path([0, 2], [1, 5])
     return Finding("Data", "y", "B2:B31", report, line=line)
 
 
