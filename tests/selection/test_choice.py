@@ -123,8 +123,11 @@ def test_reports_describe_the_data(n):
         fit = values.mle.fit()
         assert (report.family, report.mean) == (fit.family, approx(values.mean()))
         np.testing.assert_allclose(list(report.intervals.values()), fit.conf_int(), rtol=1e-5)
-        bars, _ = report.pictures()
+        bars = report.pictures()[0]
         assert (sum(bars.observed), sum(bars.expected)) == (n, approx(n))
+        if report.family in ("bernoulli", "categorical"):
+            assert report.answers == []
+            continue
         mean, *points = report.answers
         assert mean[2:6] == approx((*fit.mean_interval().iloc[0], values.mean()), rel=1e-5)
         expected = fit.quantile([answer.at for answer in points])
