@@ -6,7 +6,8 @@
 Bounds are exact where the model has a pivot, and otherwise come from the profile likelihood.
 """
 
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,9 +17,8 @@ from mlepipe.distributions.support import LABELS
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.pivots import wilson
-from mlepipe.estimation.profile import Profile
-from mlepipe.estimation.quantities import Quantity
-from mlepipe.estimation.questions import Margin, Probability, Question
+from mlepipe.estimation.quantile_profile import QuantileProfile, quantity_of
+from mlepipe.estimation.questions import Margin, Probability, Quantile, Question
 from mlepipe.estimation.threshold import of_whole_column, reaches_below
 
 Side: TypeAlias = Literal["both", "lower", "upper"]
@@ -37,8 +37,14 @@ class Answers:
     """Ask one of these all questions of one level and side, since they share some work."""
 
     def __init__(
-        self, estimates: Estimates[Likelihood], level: float = 0.95, side: Side = "both"
+        self,
+        estimates: Estimates[Likelihood],
+        level: float = 0.95,
+        side: Side = "both",
+        shares: Sequence[float] = (),
     ) -> None:
+        """It is quicker to name the `shares` whose quantiles will be asked for."""
+        self._shares = [*shares]
         estimates = of_whole_column(estimates)
         self._estimates, self._model, self._side = estimates, estimates.model, side
         self._family, self._asked_level = estimates.model.distribution, level
@@ -85,20 +91,23 @@ class Answers:
         if self._has_only_zeros.any():
             unseen = 1 - wilson(estimates.n, estimates.n, self._level)[0]
             bounds = np.where(self._has_only_zeros, question.with_unseen(value, unseen), bounds)
-        if (left := estimates.ok & np.isnan(bounds).any(axis=0)).any():
-            quantity = Quantity(
-                model,
-                partial(question.smooth, self._family),
-                question.stretch(self._family),
-                partial(question.guide, self._family),
-            )
+        left = estimates.ok & np.isnan(bounds).any(axis=0)
+        if left.any() and isinstance(question, Quantile) and question.q in self._shares:
+            bounds = np.where(left, self._of_shares[self._shares.index(float(question.q))], bounds)
+            left &= np.isnan(bounds).any(axis=0)
+        if left.any():
+            quantity = quantity_of(model, question)
             found = self._profile.of_quantity(quantity, left, not question.has_peak)
             bounds = np.where(left, found, bounds)
         return bounds[0], bounds[1]
 
     @cached_property
-    def _profile(self) -> Profile:
-        return Profile(self._estimates, self._asked_level, self._side)
+    def _profile(self) -> QuantileProfile:
+        return QuantileProfile(self._estimates, self._asked_level, self._side)
+
+    @cached_property
+    def _of_shares(self) -> Floats:
+        return self._profile.of_quantiles(self._shares)
 
     @property
     def _is_labelled(self) -> bool:

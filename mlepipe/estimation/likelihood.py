@@ -225,6 +225,15 @@ class Likelihood(Model):
     def score(self, params: Floats) -> Score:
         return self.score_by_differences(params, ~self.held[:, 0])
 
+    def scores(self, points: Floats) -> Score:
+        """At several points, as `logliks` takes them. NaN at those that no group has."""
+        size, shape = len(points), points.shape[1:]
+        found = Score(*(np.full((size,) * axes + shape, np.nan) for axes in range(3)))
+        for place in np.flatnonzero(~np.all(np.isnan(points).any(axis=0), axis=1)):
+            for whole, own in zip(found, self.score(points[:, place].copy()), strict=True):
+                whole[..., place, :] = own
+        return found
+
     def score_by_differences(self, params: Floats, varied: Mask) -> Score:
         terms = partial(_changes, self.distribution)
 

@@ -1,6 +1,7 @@
 """Exact intervals that several families share."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
@@ -46,8 +47,13 @@ def beyond_extreme(df: Floats, level: float) -> Floats:
 def noncentral_t_quantiles(df: Floats, centre: Floats, level: float) -> Floats:
     """Both ends, by group. Groups of one size share the work."""
     _, first, which = np.unique(df, return_index=True, return_inverse=True)
-    tails = [[(1 - level) / 2], [(1 + level) / 2]]
-    return special.nctdtrit(df[first], centre[first], tails)[:, which]
+    sizes = zip(df[first].tolist(), centre[first].tolist(), strict=True)
+    return np.array([_noncentral_t_ends(*each, level) for each in sizes]).T[:, which]
+
+
+@lru_cache(maxsize=1024)  # SciPy searches for each, and columns and files often have one length
+def _noncentral_t_ends(df: float, centre: float, level: float) -> Floats:
+    return special.nctdtrit(df, centre, [(1 - level) / 2, (1 + level) / 2])
 
 
 def noncentralities(df: Floats, t: Floats, level: float) -> Floats:

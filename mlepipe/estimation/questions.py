@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from mlepipe.arrays import Floats, Interval
+from mlepipe.arrays import Floats, Interval, Numbers
 from mlepipe.distributions.base import Distribution
 from mlepipe.distributions.tails import log_complement
 from mlepipe.estimation.quantities import Stretch
@@ -48,7 +48,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Quantile(Question):
-    q: float
+    q: Numbers  # one for all groups, or each group's own
 
     def smooth(self, family: Distribution, *params: Floats) -> Floats:
         """A count is spread evenly over the unit below it."""
@@ -72,9 +72,11 @@ class Quantile(Question):
         x = family.ppf(np.array(self.q), *params)
         if family.support.has_atom:
             x = np.where(x > 0, x, np.nan)
-        if self.q > 0.5:
+        if (is_high := np.greater(self.q, 0.5)).all():
             return partial(family.logsf, x)
-        return lambda *near: -family.logcdf(x, *near)
+        if not is_high.any():
+            return lambda *near: -family.logcdf(x, *near)
+        return lambda *near: np.where(is_high, family.logsf(x, *near), -family.logcdf(x, *near))
 
     def with_unseen(self, value: Floats, share: Floats) -> Interval:
         return value, np.where(1 - share >= self.q, value, np.inf)

@@ -45,6 +45,9 @@ class Estimator(Sufficient):
         hessian = np.array([[by_shape - shape + shape * shape * at.slope, -shape], [-shape, -mean]])
         return Score(n * loglik, n * np.array([by_shape, mean - shape]), n * hessian)
 
+    def scores(self, points: Floats) -> Score:
+        return self.score(points)
+
 
 def _gap_terms(block: Block, mean: Floats) -> list[Floats]:
     return [-log_ratio_minus(block.x, mean)]

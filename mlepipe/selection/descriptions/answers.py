@@ -30,11 +30,16 @@ from mlepipe.statistics.extent import EXTENT
 class _Asking:
     """As `Answers`, but what a fit refuses to answer is NaN."""
 
-    def __init__(self, fit: Estimates[Likelihood], side: bounded.Side = "both") -> None:
+    def __init__(
+        self,
+        fit: Estimates[Likelihood],
+        side: bounded.Side = "both",
+        shares: tuple[float, ...] = (),
+    ) -> None:
         self._answers: bounded.Answers | None = None
         self._none = bounded.Answer(*np.full((3, len(fit.n)), np.nan))
         with suppress(MleError):
-            self._answers = bounded.Answers(fit, side=side)
+            self._answers = bounded.Answers(fit, side=side, shares=shares)
 
     def of(self, ask: Callable[[bounded.Answers], bounded.Answer]) -> bounded.Answer:
         with suppress(MleError):
@@ -107,14 +112,14 @@ def _of_all(
     usual: tuple[float, ...] | None,
     observed: Observed | None,
 ) -> Iterator[_Column]:
-    ask, binding = _Asking(fit), fit.model.sample.binding
+    shares = tuple(dict.fromkeys([*(usual or ()), *wanted]))
+    ask, binding = _Asking(fit, shares=shares), fit.model.sample.binding
     if usual is not None:
         limit: Numbers = np.nan
         if observed and (binding.left_censored is not None or binding.ranges):
             limit = _Asking(fit, side="upper").to(Mean()).upper
         mean = observed.mean() if observed else np.nan
         yield _Column("mean", None, ask.to(Mean()), mean, upper_limit=limit)
-    shares = tuple(dict.fromkeys([*(usual or ()), *wanted]))
     seen = observed.quantiles(fit, shares) if observed else np.full((len(shares), 1), np.nan)
     tails = []
     for q, own in zip(shares, np.broadcast_to(seen, (len(shares), len(fit.n))), strict=True):
