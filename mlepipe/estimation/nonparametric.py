@@ -41,7 +41,9 @@ class Steps(NamedTuple):
 
     @property
     def before(self) -> np.ndarray:
-        return np.where(self.is_first, 0.0, np.roll(self.after, 1))
+        before = np.zeros(len(self.after))
+        before[1:] = np.where(self.group[1:] > self.group[:-1], 0.0, self.after[:-1])
+        return before
 
     def around(self, x: Floats) -> np.ndarray:
         """The step of one group that has x strictly inside it; −1 where none has."""

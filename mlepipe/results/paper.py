@@ -230,11 +230,12 @@ def ticks_on(paper: Paper, low: float, high: float, most: int = 11) -> Floats:
     tails = [0.1**power for power in range(1, 13)]
     wanted = [0.5, *(q for tail in tails for q in (tail, 1 - tail)), 0.05, 0.95, 0.25, 0.75]
     wanted += [0.02, 0.98, 0.005, 0.995, 0.2, 0.8, 0.3, 0.7, 0.4, 0.6]
-    bottom, top = paper.height(np.array([low, high]))
+    bottom, top = paper.height(np.array([low, high])).tolist()
+    room = (top - bottom) / (1.6 * most)
     taken: dict[float, float] = {}
     for q, z in zip(wanted, paper.height(np.array(wanted)).tolist(), strict=True):
-        has_room = all(abs(z - other) > (top - bottom) / (1.6 * most) for other in taken.values())
-        if bottom - 1e-9 <= z <= top + 1e-9 and has_room and len(taken) < most:
+        is_wanted = bottom - 1e-9 <= z <= top + 1e-9 and len(taken) < most
+        if is_wanted and all(abs(z - other) > room for other in taken.values()):
             taken[q] = z
     return np.sort(list(taken))
 

@@ -33,7 +33,7 @@ class Truncated:
     @cached_property
     def is_cut(self) -> bool:
         support = self.distribution.support
-        return bool(np.any(self.lower > support.floor) or np.any(self.upper < support.upper))
+        return bool(np.count_nonzero((self.lower > support.floor) | (self.upper < support.upper)))
 
     @cached_property
     def log_mass(self) -> Floats:

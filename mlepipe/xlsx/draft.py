@@ -110,7 +110,8 @@ class Draft:
                     cell = Cell(cell.value, span=cell.span)
             value = cell.value
             if isinstance(value, str):
-                value, own = _fitted_text(value, sum(self.widths[column : column + cell.span]))
+                stored, own = _fitted_text(value, sum(self.widths[column : column + cell.span]))
+                value = value if stored == value else stored
                 lines = own if own > lines else lines
             elif value is not None and not isinstance(value, Figure):
                 value = storable(value)

@@ -67,14 +67,17 @@ def _listed(tag: str, items: list[str], attributes: str = "") -> str:
 def _rows(draft: Draft, styles: dict[Look, int]) -> tuple[list[str], list[str], list[str]]:
     letters = [column_letters(column) for column in range(len(draft.widths))]
     pieces, merges, links = [], [], []
-    for number, row in enumerate(draft.rows, 1):
+    # Each number is spelled once, and not for every cell.
+    style_texts = {look: str(style) for look, style in styles.items()}
+    for count, row in enumerate(draft.rows, 1):
+        number = str(count)
         if row.folded:
             state = ' hidden="1" outlineLevel="1"'
         else:
-            state = ' collapsed="1"' * (number < len(draft.rows) and draft.rows[number].folded)
+            state = ' collapsed="1"' * (count < len(draft.rows) and draft.rows[count].folded)
         pieces.append(f'<row r="{number}" ht="{row.height}" customHeight="1"{state}>')
         for column, cell in row.cells:
-            address, style = f"{letters[column]}{number}", styles[cell.look]
+            address, style = f"{letters[column]}{number}", style_texts[cell.look]
             pieces.append(f'<c r="{address}" s="{style}"{_content(cell)}')
             if cell.span > 1:
                 covered = letters[column + 1 : column + cell.span]

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from mlepipe.report.findings import Finding, Outcome, with_wholes
 from mlepipe.report.sheet.answers import add_answers, add_comparisons
-from mlepipe.report.sheet.calculator import add_calculators
 from mlepipe.report.sheet.details import add_details, add_left_out, add_parameters
 from mlepipe.report.sheet.layout import ACROSS, WIDTHS, add_alert
 from mlepipe.report.sheet.overview import add_overview
@@ -69,6 +68,9 @@ def add_body(
     add_comparisons(draft, findings)
     add_answers(draft, findings)
     if typed is not None:  # a summary could not keep what is typed
+        # It loads numba, which a process that only deals out files must not wait for.
+        from mlepipe.report.sheet.calculator import add_calculators
+
         add_calculators(draft, findings, typed)
     add_parameters(draft, findings)
     add_details(draft, findings)

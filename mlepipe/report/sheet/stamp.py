@@ -77,7 +77,8 @@ def _apart(
         if value is None or value == "":
             continue
         if isinstance(value, tuple):  # the digits of a draft's figures
-            lines += [f"{row},{at},n{text}" for at, text in enumerate(value, column) if text]
+            start, each = f"{row},", zip(_number_marks(column, len(value)), value, strict=True)
+            lines += [f"{start}{mark}{text}" for mark, text in each if text]
         elif (row, column) in inputs:
             given[row, column] = _as_value(value)
         elif (row, column) not in formulas:
@@ -91,6 +92,11 @@ def _apart(
     lines += [f"{at},f{_operands(formulas[at])}" for at in sorted(formulas) if at not in inputs]
     typed = {key: Typed(given.get(at), formulas.get(at, "")) for at, key in inputs.items()}
     return lines, {key: each for key, each in typed.items() if each != (None, "")}
+
+
+@lru_cache(maxsize=64)  # thousands of figures stand in the same few columns
+def _number_marks(first: int, count: int) -> list[str]:
+    return [f"{column},n" for column in range(first, first + count)]
 
 
 def _checksum(lines: list[str]) -> str:

@@ -63,10 +63,7 @@ class _Column(NamedTuple):
 
     def rows(self, groups: np.ndarray) -> Iterator[Answer]:
         fields = (*self.found, *self[3:])
-        each = [
-            np.take(v, groups).tolist() if np.ndim(v) else repeat(np.asarray(v).item())
-            for v in fields
-        ]
+        each = [v[groups].tolist() if v.ndim else repeat(v.item()) for v in map(np.asarray, fields)]
         return map(Answer, repeat(self.question), repeat(self.at), *each)
 
 
