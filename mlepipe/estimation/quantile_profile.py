@@ -1,11 +1,11 @@
 """The profile bounds of several quantiles in one search, with each bound as a further group."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from mlepipe.arrays import Floats, Mask
+from mlepipe.arrays import Floats
 from mlepipe.estimation import contour
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.newton import Score
@@ -27,49 +27,37 @@ class QuantileProfile(Profile):
         model, best, groups = self._model, self._estimates.params, len(self._estimates.n)
         if not self._needs_one_search:
             return np.full((len(shares), 2, groups), np.nan)
-        copies = _Copies(model, 2 * len(shares))
+        copies, free = _Copies(model, 2 * len(shares)), model.free(best)
         q, sign = np.repeat(shares, 2 * groups), np.tile(np.repeat([-1, 1], groups), len(shares))
-        stretch, free = Quantile(q).stretch(model.distribution), copies.of(model.free(best))
-
-        def values(points: Floats) -> Floats:
-            return _where_given(model, q, points, lambda own, given: own.value(points[:, given]))
 
         def direction(at: Floats) -> Floats:
-            def of(own: Quantity, given: Mask) -> Floats:
-                return own.direction(at[:, given], free[:, given])
+            quantity = quantity_of(model, Quantile(q[~np.isnan(at).any(axis=0)]))
+            return sign * quantity.direction(copies.apart(at), free).reshape(at.shape)
 
-            return sign * _where_given(model, q, at, of, at.shape)
-
+        stretch = Quantile(q).stretch(model.distribution)
         is_regular = copies.of(self._estimates.ok & model.regular(best).any(axis=0))
-        is_regular &= np.isfinite(stretch(values(copies.of(self._probes)))).all(axis=0)
+        is_regular &= np.isfinite(stretch(self._quantiles(q, copies.of(self._probes)))).all(axis=0)
         start = np.where(is_regular, copies.of(best), np.nan)
         known = None if self._peak is None else Score(*map(copies.of, self._peak))
         target = copies.of(self._target())
-        point, arrived = contour.extreme(copies, start, free, target, direction, known)
-        bounds = sign * np.maximum(sign * values(start), sign * values(point))
+        point, arrived = contour.extreme(copies, start, copies.of(free), target, direction, known)
+        bounds = sign * np.maximum(*(sign * self._quantiles(q, at) for at in (start, point)))
         return np.where(arrived, bounds, np.nan).reshape(len(shares), 2, groups)
+
+    def _quantiles(self, q: Floats, points: Floats) -> Floats:
+        """As `Quantity.value`, but each group has its own share."""
+        is_given = ~np.isnan(points).any(axis=0)
+        values = np.full(is_given.shape, np.nan)
+        if is_given.any():
+            question = Quantile(np.broadcast_to(q, is_given.shape)[is_given])
+            values[is_given] = question.smooth(self._model.distribution, *points[:, is_given])
+        return values
 
     @property
     def _needs_one_search(self) -> bool:
         if self._is_calibrated or not self._model.has_score or len(self._starts) > 1:
             return False
         return self._starts[0].params is self._estimates.params and not self._limit_fits
-
-
-def _where_given(
-    model: Likelihood,
-    q: Floats,
-    points: Floats,
-    compute: Callable[[Quantity, Mask], Floats],
-    shape: tuple[int, ...] | None = None,
-) -> Floats:
-    """A `Quantity` passes over points that have a NaN, so their shares must be left out too."""
-    given = np.asarray(~np.isnan(points).any(axis=0))
-    found = np.full(shape or given.shape, np.nan)
-    if given.any():
-        shares = np.broadcast_to(q, given.shape)[given]
-        found[..., given] = compute(quantity_of(model, Quantile(shares)), given)
-    return found
 
 
 class _Copies:
@@ -83,11 +71,12 @@ class _Copies:
         return np.concatenate([by_group] * self._count, axis=-1)
 
     def moved(self, params: Floats, step: Floats) -> Floats:
-        return self._model.moved(self._apart(params), self._apart(step)).reshape(params.shape)
+        return self._model.moved(self.apart(params), self.apart(step)).reshape(params.shape)
 
     def score(self, params: Floats) -> Score:
-        loglik, gradient, hessian = self._model.scores(self._apart(params))
+        loglik, gradient, hessian = self._model.scores(self.apart(params))
         return Score(*(each.reshape(*each.shape[:-2], -1) for each in (loglik, gradient, hessian)))
 
-    def _apart(self, params: Floats) -> Floats:
+    def apart(self, params: Floats) -> Floats:
+        """By parameter, copy and group."""
         return params.reshape(len(params), self._count, -1)

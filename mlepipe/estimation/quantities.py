@@ -75,7 +75,9 @@ class Quantity:
         is_given, rise = ~np.isnan(params).any(axis=0), np.full(params.shape, np.nan)
         own = params[:, is_given]
         if own.size:
-            near = self.model.distribution.moved(own[:, None], _nudges(len(params)))
+            # All groups move, since the length of a step may be each group's own.
+            nudges = _nudges(len(params)) if params.ndim == 2 else _nudges(len(params))[..., None]
+            near = self.model.distribution.moved(params[:, None], nudges)[:, :, is_given]
             guide = self._guide(own)
             heights = self.stretch(self._function(*near)) if guide is None else guide(*near)
             rise[:, is_given] = heights[: len(params)] - heights[len(params) :]

@@ -106,3 +106,12 @@ def test_groups_are_fitted_as_if_alone():
 def test_only_families_that_begin_at_zero():
     with pytest.raises(MleError, match="normal cannot be shifted"):
         HOURS.mle.normal(shifted=True)
+
+
+def test_each_group_gets_the_quantile_bounds_that_it_gets_alone():
+    frame = pd.DataFrame({"x": HOURS, "lot": np.arange(len(HOURS)) >= 60})
+    together = frame.mle.fit("x", "weibull", shifted=True, by="lot").quantile(0.1)
+    for place, (_, rows) in enumerate(frame.groupby("lot")):
+        alone = rows.mle.fit("x", "weibull", shifted=True).quantile([0.1])
+        for end in ("lower", "upper"):
+            assert together[end].iloc[place] == approx(alone[end].iloc[0], rel=1e-4)
