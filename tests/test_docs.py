@@ -44,7 +44,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 @every_page
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^)]*)\)", page.read_text("utf-8")):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (path or page.name)
         assert target.exists(), path
         if anchor:
@@ -54,8 +54,10 @@ def test_links_lead_somewhere(page):
 
 def test_every_family_is_documented():
     text = (ROOT / "docs" / "families.md").read_text("utf-8")
-    for family in mlepipe.list_families().index:
-        assert text.count(f"\n| `{family}` |") == 2
+    for heading in ("parameters", "`scipy.stats`"):
+        table = text.split(f"| family | {heading} |")[1].split("\n\n")[0]
+        listed = re.findall(r"^\| `(\w+)` \|", table, re.M)
+        assert sorted(listed) == sorted(mlepipe.list_families().index)
 
 
 def test_a_new_family_takes_one_file(tmp_path):

@@ -19,7 +19,7 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.pivots import wilson
 from mlepipe.estimation.quantile_profile import QuantileProfile, quantity_of
 from mlepipe.estimation.questions import Margin, Probability, Quantile, Question
-from mlepipe.estimation.threshold import of_whole_column, reaches_below
+from mlepipe.estimation.threshold import WholeColumn, of_whole_column, reaches_below
 
 Side: TypeAlias = Literal["both", "lower", "upper"]
 _ALONG = np.linspace(0, 1, 201)[1:-1, None]
@@ -49,9 +49,15 @@ class Answers:
         self._estimates, self._model, self._side = estimates, estimates.model, side
         self._family, self._asked_level = estimates.model.distribution, level
         self._level = level if side == "both" else 2 * level - 1  # of both ends together
+        self._known: dict[Question, Answer] = {}
 
     def to(self, question: Question) -> Answer:
         """An answer that does not exist, such as the mean of a Cauchy, is infinite."""
+        if question not in self._known:
+            self._known[question] = self._answer(question)
+        return self._known[question]
+
+    def _answer(self, question: Question) -> Answer:
         estimates, family = self._estimates, self._family
         is_answered = estimates.ok & ~reaches_below(estimates, question)
         with np.errstate(all="ignore"):
@@ -65,6 +71,10 @@ class Answers:
                 np.maximum(upper, value) if self._side != "lower" else greatest + 0 * estimates.n
             )
             shown = question.shown(family, np.array([value, lower, upper]))
+        # Exact bounds of a lesser quantity may reach further than this one's profile.
+        is_tail = isinstance(self._model, WholeColumn)  # which has neither those nor a mean
+        for floor in map(self.to, () if is_tail else question.floors):
+            shown[1:] = np.where(floor.estimate <= shown[0], np.maximum(shown, floor), shown)[1:]
         return Answer(*np.where(is_answered, shown, np.nan))
 
     def ppk(self, lower: float = -np.inf, upper: float = np.inf) -> Answer:

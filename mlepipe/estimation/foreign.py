@@ -40,7 +40,10 @@ class ForeignLikelihood(Likelihood):
         passes = _PASSES_FROM_SKETCH if self.on_sketch else _PASSES
         best = self._checked(start, longest_step, passes)
         # One value close to an end of the support would be enough to spoil the differences.
-        if self._fineness == 1 and (lost := ~best.converged & np.isfinite(best.loglik)).any():
+        if (lost := ~best.converged & np.isfinite(best.loglik)).any():
+            # On a level ridge, finer ones would take their own rounding for a peak.
+            lost &= ~self.undetermined(best).any(axis=0)
+        if self._fineness == 1 and lost.any():
             self._fineness = _FINE
             again = self._checked(np.where(lost, best.params, np.nan), 2.0, min(passes, 15))
             self._fineness = _FINE if again.converged.any() else 1.0

@@ -37,6 +37,11 @@ class Question:
         that bend for an error, and such a profile has little."""
         return False
 
+    @property
+    def floors(self) -> "tuple[Question, ...]":
+        """Questions whose answer is never greater, whatever the distribution."""
+        return ()
+
     def guide(self, family: Distribution, params: Floats) -> Callable[..., Floats] | None:
         """A function that is quicker, and level along the same surface through `params`."""
         return None
@@ -139,6 +144,10 @@ class TailMean(Question):
     def smooth(self, family: Distribution, *params: Floats) -> Floats:
         x = family.ppf(np.array(self.q), *params)
         return x + family.excess(x, *params) / (1 - self.q)
+
+    @property
+    def floors(self) -> tuple[Question, ...]:
+        return Quantile(self.q), Mean()
 
 
 @dataclass(frozen=True)

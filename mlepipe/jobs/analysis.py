@@ -10,6 +10,7 @@ import pandas as pd
 
 from mlepipe.api.methods import Methods
 from mlepipe.errors import WorkbookError
+from mlepipe.jobs.advice import reword
 from mlepipe.jobs.options import Options
 from mlepipe.records import ColumnReport, Specification
 from mlepipe.report.findings import Finding, Line, Outcome
@@ -120,6 +121,7 @@ class TableOptions(NamedTuple):
         for report in (*reports, *wholes.values()):
             report.spec = specs.get(report.column) or report.spec
             report.number_format = clocks.get(report.column) or LONG if report.unit else ""
+            reword(report)
             if not options.only_gathers:
                 add_formulas(report)
         return reports
@@ -156,7 +158,10 @@ class TableOptions(NamedTuple):
         families = {new[label]: family for label, family in said.families.items()}
         said = Instructions(companions, {new[label] for label in said.as_is}, families)
         with np.errstate(all="ignore"):
-            return iter(list(fit_regressions(data, text, said, self.by_name)))
+            found = list(fit_regressions(data, text, said, self.by_name))
+        for report, _ in found:
+            reword(report)
+        return iter(found)
 
 
 def warm_up() -> None:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from mlepipe.errors import MleError
+from mlepipe.jobs.advice import reword
 from mlepipe.jobs.batch import run_tasks
 from mlepipe.jobs.changes import Changes
 from mlepipe.jobs.options import Options
@@ -65,6 +66,7 @@ def _pooled(members: _Members, options: Options, unread: list[str]) -> Finding:
         report = pooled_report(first.column, usable, questions)
     except MleError as error:
         report = ColumnReport(first.column, "failed", f"its columns cannot be pooled: {error}")
+    reword(report)
     add_formulas(report)
     if report.pictures:  # other processes draw them
         report.pictures = partial(list, report.pictures())

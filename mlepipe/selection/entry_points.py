@@ -74,6 +74,11 @@ def choose_fit(source: Source, column: Hashable, keywords: Mapping[str, Any]) ->
 
 
 def comparison(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> pd.DataFrame:
+    if "by" in keywords:
+        raise TypeError(
+            "compare() ranks the families of one sample, and takes no by=. Call it on one group's "
+            f"rows, or use fit({column!r}, by=...) for each group's choice."
+        )
     own_list = contenders_from(keywords.get("families"))
     with np.errstate(all="ignore"):
         sample, diagnosis, _ = _examine(source, column, keywords)

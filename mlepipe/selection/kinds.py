@@ -181,9 +181,13 @@ def _text(levels: Any, named: Hints) -> ColumnKind:
         )
     if levels.counts is None or len(labels) > MOST_LABELS:
         return ColumnKind("", f"free text or identifiers: more than {MOST_LABELS} different labels")
-    if len(labels) > max(5, 0.8 * n):
+    if are_nearly_all_different(len(labels), n):
         return ColumnKind("", "free text or identifiers: nearly every value is different")
     return ColumnKind("labels", f"{len(labels)} different labels")
+
+
+def are_nearly_all_different(labels: int, rows: float) -> bool:
+    return labels > max(5, 0.8 * rows)
 
 
 def _whole_terms(block: Block, low: Any, high: Any) -> list[np.ndarray]:

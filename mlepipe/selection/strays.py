@@ -36,7 +36,7 @@ _WRITTEN = np.array(
 )
 _SINGLE = _WRITTEN[(_WRITTEN % 1 != 0) | (abs(_WRITTEN) >= 1e20)].astype(np.float32)
 CODES = np.unique(np.append(_WRITTEN, _SINGLE))
-LEAST_AROUND = 20  # the other values that it takes to call one impossible
+LEAST_AROUND = 20  # the other values that it takes to call one impossible, or 98 a code
 
 
 def without_strays(sample: Sample) -> Sample:
@@ -98,7 +98,9 @@ def _above(values: Floats, times: Floats, rest: ExtentSummary) -> Mask:
     gap, span = values - rest.high, rest.high - rest.low
     is_far = (gap > span) & ((times > 1) | (gap > np.where(values < 100, 3, 1) * abs(rest.high)))
     is_far &= (values > 0) & ((span > 0) | (values > 900))
-    is_plain = (times > 1) | ~np.isin(values, _NEIGHBOURS)
+    # Few values say little of their range, and two of 98 may well lie beyond it.
+    is_clear = (rest.n >= LEAST_AROUND) | (gap > 3 * abs(rest.high))
+    is_plain = ((times > 1) & is_clear) | ~np.isin(values, _NEIGHBOURS)
     return is_far & (is_plain | (is_far & is_plain).any())
 
 

@@ -386,3 +386,12 @@ def test_a_pickle_holds_only_the_public_name_and_the_json():
     frozen = b"\x80\x02cmlepipe\nAccumulator\n)\x81V" + text.encode() + b"\nb."
     assert pickle.loads(frozen).to_json() == Accumulator.from_json(text).to_json()
     assert b"cmlepipe\nAccumulator\n" in pickle.dumps(Accumulator("normal"), protocol=2)
+
+
+@pytest.mark.parametrize("shape", [3.7e12, 1.3e14, 2.9e17])
+def test_the_error_of_a_narrow_gamma_does_not_cancel(shape):
+    x, accumulator = np.random.default_rng(1).gamma(shape, 1.7, 137), Accumulator("gamma")
+    accumulator.update(x[:50])
+    accumulator.update(x[50:])
+    for found in (pd.Series(x).mle.gamma(), accumulator.fit()):  # as for a normal's variance
+        assert (found.se / found.params).tolist() == pytest.approx([(2 / 137) ** 0.5] * 2, rel=1e-9)

@@ -7,10 +7,12 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from pytest import approx
 from scipy import stats
 
 import mlepipe
+from mlepipe.cli import main
 from tests.jobs.conftest import fit, records, refused
 from tests.jobs.test_seven_jobs import answer
 from tests.xlsx.inspection import SHEET, rows, text_of
@@ -163,3 +165,29 @@ def test_what_cannot_be_pooled_says_why():
 def test_groups_that_cannot_be_compared_say_why():
     first, *_ = records(saved(g=["a"] * 199 + ["b"], y=Y), "--by", "g")
     assert first["notes"][-1].startswith("The groups could not be compared")
+
+
+@pytest.mark.parametrize(
+    ("values", "option", "words"),
+    [
+        (np.append(Y[:30], 0), "x=gamma", "put zero_adjusted_ before"),
+        (Y[:30] ** 3, "x=shifted_weibull", "Leave shifted_ out"),
+        (np.repeat([1.0, 2, 3], 5), "x=normal_mixture:3", "leave out their number"),
+    ],
+)
+def test_advice_has_no_word_of_python(values, option, words):
+    name = saved(x=values, y=X[: len(values)])
+    assert (
+        words
+        in CliRunner()
+        .invoke(main, ["fit", str(name), "--dry-run", "--json", "--family", option])
+        .stdout
+    )
+
+
+def test_a_note_on_trials_has_no_word_of_python():
+    name = saved(defective=[1, 0, 3, 2, 1, 4], inspected=[20, 25, 40, 30, 22, 50])
+    notes = records(name, "--exposure", "defective=inspected", "--family", "defective=binomial")[0][
+        "notes"
+    ]
+    assert "The trials vary by row; the fitted distribution is that of one trial." in notes

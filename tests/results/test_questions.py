@@ -252,3 +252,11 @@ def test_no_question_reads_a_large_file_again(tmp_path, family, is_known):
 def test_a_wrong_question_is_told_so(ask, message):
     with pytest.raises(MleError, match=message):
         ask(FRAME.mle.gamma("x"))
+
+
+@pytest.mark.parametrize("side", ["both", "lower", "upper"])
+def test_a_tail_mean_is_bounded_no_lower_than_its_quantile_or_the_mean(side):
+    found, q = pd.Series([1.0, 2, 9]).mle.lognormal(), [0.9, 0.995]
+    tails = found.tail_mean(q, side=side)[BOUNDS].to_numpy()
+    assert (tails >= found.quantile(q, side=side)[BOUNDS].to_numpy()).all()
+    assert (tails >= found.mean_interval(side=side)[BOUNDS].to_numpy()).all()

@@ -147,3 +147,9 @@ def test_the_users_family_wins_over_a_guess_of_dates(tmp_path):
     assert mlepipe.fit_workbook(path, dry_run=True)["status"][0] == "skipped"
     forced = mlepipe.fit_workbook(path, families={"received": "normal"}, dry_run=True)
     assert forced["params"][0]["mu"] == 45320
+
+
+def test_compare_says_what_to_do_with_groups():
+    frame = pd.DataFrame({"x": [1.2, 3.4, 2.2, 5.1], "g": list("aabb")})
+    with pytest.raises(TypeError, match=r"takes no by=.*fit\('x', by="):
+        frame.mle.compare("x", by="g")

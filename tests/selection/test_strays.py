@@ -76,6 +76,8 @@ def test_strays_are_left_out_and_listed(values, strays):
         ("x", [*np.sort(RANDOM.normal(2, 1, 100))[8:], -0.1]),
         ("x", [*(COUNTS + 1), 0]),
         ("x", [*RANDOM.exponential(1, 200).round(1) + 0.1, 0]),
+        ("x", [68, 71, 71, 72, 74, 73, 75, 75, 78, 88, 99, 98, 98]),
+        ("x", [31, 35, 42, 38, 47, 33, 77, 77]),
         ("profit", [*AMOUNTS, -23.5]),
         ("temp", [*AGES, -1]),
     ],
@@ -139,3 +141,7 @@ def test_an_accumulator_leaves_them_out_of_each_group():
     fit, expected = accumulator.fit()[0], pd.Series(x[(keys == 0) & (x > 0)]).mle.gamma()
     assert (fit.n, fit.n_missing) == (14_700, 300)
     assert fit.params.tolist() == approx(expected.params.tolist())
+
+
+def test_a_weak_code_far_from_a_few_ratings():
+    assert pd.Series([2, 4, 3, 98, 5, 3, 98, 1]).mle.fit().n == 6

@@ -48,6 +48,17 @@ class Estimator(Sufficient):
     def scores(self, points: Floats) -> Score:
         return self.score(points)
 
+    def _local_covariance(self, params: Floats, information: Floats) -> tuple[Floats, Floats]:
+        """In closed form: a narrow gamma's information is singular but for its last digits."""
+        units, local = super()._local_covariance(params, information)
+        if self.fixed:
+            return units, local
+        shape, total = params[0], information[1, 1]  # that is, n × shape
+        with np.errstate(all="ignore"):
+            ridge = -1 / (total * shape * remainders(shape).slope)
+            exact = np.array([[ridge, -ridge], [-ridge, ridge + 1 / total]])
+        return units, np.where(np.isfinite(exact), exact, local)
+
 
 def _gap_terms(block: Block, mean: Floats) -> list[Floats]:
     return [-log_ratio_minus(block.x, mean)]

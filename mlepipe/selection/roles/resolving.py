@@ -8,6 +8,7 @@ import numpy as np
 
 from mlepipe.errors import DataError
 from mlepipe.records import Specification
+from mlepipe.selection.kinds import are_nearly_all_different
 from mlepipe.selection.roles import axes, bounds, counts
 from mlepipe.selection.roles.evidence import (
     DETECTION_LIMIT,
@@ -21,7 +22,7 @@ from mlepipe.selection.roles.evidence import (
 from mlepipe.selection.roles.excerpt import ColumnExcerpt, Excerpt
 from mlepipe.selection.roles.flags import FlagDetector
 from mlepipe.selection.roles.pairing import Pairing
-from mlepipe.sources.base import Binding, Nondetects
+from mlepipe.sources.base import Binding, Kind, Nondetects
 from mlepipe.sources.readings import Among, Negated, Reading, label_key
 from mlepipe.tables.role_options import FLAG_ROLES, Companion
 
@@ -100,6 +101,8 @@ def assign_roles(table: Excerpt, said: Instructions) -> dict[Hashable, ColumnRol
             resolver.weigh(counts.frequencies(table, resolver.having("upper"), resolver.taken()))
         resolver.weigh(axes.axes(table, has_lives=bool(resolver.having("event"))))
         resolver.weigh(axes.specification_in_columns(table))
+        if links := resolver.row_weights():
+            resolver.weigh(counts.shared_weights(links, resolver.unweighted()))
     return resolver.roles
 
 
@@ -139,6 +142,31 @@ class _Resolver:
     def taken(self) -> set[ColumnExcerpt]:
         doubted = {each.doubt.about for each in self.roles.values() if each.doubt}
         return doubted | {c.column for c in self.roles.values() if c.serves or c.no_sample}
+
+    def row_weights(self) -> list[Link]:
+        """Those that the user gave to one column stay with it, unless they are named as counts."""
+        links = (each.links["weights"] for each in self.roles.values() if "weights" in each.links)
+        return [
+            link
+            for link in links
+            if (link.value.label, "weights") not in self._said.companions
+            or counts.is_named_as_weights(link.companion)
+        ]
+
+    def unweighted(self) -> list[ColumnExcerpt]:
+        """Keys are left to be skipped: with weights they would seem to repeat."""
+        weights = {
+            e.links["weights"].companion for e in self.roles.values() if "weights" in e.links
+        }
+        return [
+            each.column
+            for each in self.roles.values()
+            if each.is_fitted
+            and "weights" not in each.links
+            and each.column not in weights
+            and each.column.sample is not None
+            and not _is_key(each.column)
+        ]
 
     def weigh(self, evidence: Iterable[Evidence]) -> None:
         for each in list(evidence):
@@ -200,6 +228,12 @@ class _Resolver:
         is_wanted = role.is_as_is or role.links or role.window or role.doubt
         if not is_wanted and found.column.label not in self._said.families:
             role.no_sample = role.no_sample or found.why
+
+
+def _is_key(column: ColumnExcerpt) -> bool:
+    if column.kind is Kind.LABELS:
+        return are_nearly_all_different(len(column.some_keys), len(column.x))
+    return column.is_key
 
 
 def _drop_needless_flag(lower: ColumnRole, upper: ColumnExcerpt) -> None:

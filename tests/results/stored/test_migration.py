@@ -23,6 +23,7 @@ from tests.results.stored.cases import answers, fitted
 OLD = ["0.2.0", "0.3.0"]
 # What a new fit of the same rows also answers differently.
 CHANGED = {
+    "gamma narrow": ["se", "cov", "to_frame"],  # they lost eight digits to cancellation
     "uniform zero": ["se", "to_frame"],  # an end has no standard error, even where a equals b
     "zero_inflated_poisson count": ["conf_int(0.8)"],  # it was too narrow on a boundary
 }

@@ -277,3 +277,35 @@ def test_intervals_of_both_signs_with_zeros_among_them(fitted):
     low = [-2, 0, 3, -1, 0, 4, 1, -3]
     found = fitted(table(lower=low, upper=np.add(low, [1, 0, 0, 0, 0, 2, 0, 0])))["lower"]
     assert (found["status"], found["n_censored"]) == ("fitted", 2)
+
+
+LIVES = {
+    "Design": list("AAABBAAB"),
+    "Hours": [410, 980, 2500, 770, 2500, 1320, 1710, 1980],
+    "Status": list("FFSFSFFF"),
+    "Qty": [1, 1, 4, 2, 9, 1, 2, 1],
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_quantity_weights_the_other_columns_too(fitted, way):
+    load = [3.1, 4.7, 2.2, 5.9, 4.4, 3.8, 6.3, 2.9]
+    found = fitted(table(**LIVES, Load=load), way=way)
+    assert (found["Design"]["n"], found["Design"]["params"]) == (21, approx({"p": 12 / 21}))
+    assert found["Load"]["mean"] == approx(np.average(load, weights=LIVES["Qty"]))
+
+
+def test_a_named_quantity_weights_them_as_well(fitted):
+    assert fitted(table(**LIVES), "--weights", "Hours=Qty")["Design"]["n"] == 21
+    assert fitted(table(**LIVES), "--as-is", "Design")["Design"]["n"] == 8
+
+
+def test_weights_do_not_make_keys_into_labels(fitted):
+    found = fitted(table(Tag=[f"K-{i * 7}" for i in range(8)], Row=range(1, 9), **LIVES))
+    assert [found[name]["status"] for name in ("Tag", "Row")] == ["skipped"] * 2
+
+
+def test_no_note_contradicts_a_code_that_is_left_out(fitted):
+    notes = " ".join(fitted(table(depth=[4.1, 5.3, -999, 2.2, 7.9]), way="xlsx")["depth"]["notes"])
+    assert "Left out as a missing-value code: -999" in notes
+    assert "read as" not in notes
