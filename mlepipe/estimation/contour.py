@@ -13,7 +13,7 @@ from mlepipe.estimation.newton import Score, Surface
 from mlepipe.estimation.steps import dot, invert_group, longest, prepare, take, times
 from mlepipe.statistics.compiling import patient_kernel
 
-_MAX_PASSES = 16
+MAX_PASSES = 16
 # What a search knows of each group. GAP is how far its best point lies above the contour.
 _LATEST, _TARGET, _GAP, _STAGE = range(4)
 _WORKING, _STOPPED, _ARRIVED = range(3)
@@ -26,6 +26,7 @@ def extreme(
     target: Floats,
     direction: Callable[[Floats], Floats],
     known: Score | None,
+    passes: int = MAX_PASSES,
 ) -> tuple[Floats, Mask]:
     """The point farthest along `direction`, and where the search has proved it to be that.
 
@@ -38,7 +39,7 @@ def extreme(
     hessian, figures = np.empty((size, size, groups)), np.zeros((4, groups))
     figures[_TARGET], figures[_GAP], figures[_STAGE] = target, np.inf, np.isnan(start).any(axis=0)
     state = trial, params, figures, step, moving, np.empty((size + 3, size))
-    for _ in range(_MAX_PASSES):
+    for _ in range(passes):
         figures[_LATEST], gradient[:], hessian[:] = known or surface.score(trial)
         along[:], known = direction(trial), None
         if not _advance(gradient, hessian, along, free, *state):

@@ -6,6 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from mlepipe.arrays import Floats, Mask
+from mlepipe.distributions.base import Remarks
 from mlepipe.distributions.mixture import Mixture
 from mlepipe.errors import MleError
 from mlepipe.estimation.differences import MOST_CURVATURE, along_axes, stencil_steps
@@ -19,11 +20,12 @@ from mlepipe.estimation.multistart import (
     WeightedSummary,
     ranked_values,
 )
-from mlepipe.estimation.newton import Ascent, Score
+from mlepipe.estimation.newton import Ascent, Score, Surface, ascend
 from mlepipe.estimation.observations import log_probabilities
 from mlepipe.statistics.block import Block
 
 _RIVAL = 3.0, 0.003  # a trial this far below the best, in all and for each row, may yet be higher
+_REFIT_PASSES, _VAGUE = 15, 0.5  # the latter is a standard error, in local units
 _PILE = 0.04  # of the rows
 _CLUMP_ROWS, _CLUMP_WIDTH = 10, 0.05
 _upper_triangle = cache(np.triu_indices)
@@ -33,6 +35,7 @@ _STIFF = 1e8  # curvature of the shares' idle direction, so that it adds nothing
 class MixtureLikelihood(MultistartLikelihood):
     distribution: Mixture
     drops_laggards = True
+    _is_vague: Mask | bool = False
     most_polished: int | None = 3  # of the candidates of a group
 
     @property
@@ -80,7 +83,7 @@ class MixtureLikelihood(MultistartLikelihood):
         """Where a step is too long for a narrow component's tail, or leaves a component's support,
         the whole sum is measured with shorter ones."""
         score, mixture = super().score(params), self.distribution
-        is_rough = ~np.isfinite(score.hessian).all(axis=(0, 1))
+        is_rough = ~np.isfinite(score.hessian).all(axis=(0, 1)) & mixture.component.has_moving_end
         if not self.sample.binding.is_complete:
             bends = mixture.apart(abs(np.diagonal(score.hessian).T))[1:]
             is_rough |= (bends > MOST_CURVATURE * self.n * mixture.apart(params)[0]).any(
@@ -92,6 +95,18 @@ class MixtureLikelihood(MultistartLikelihood):
         again.hessian[:] -= self.informative * self._across(params)
         return Score(*(np.where(is_rough, *pair) for pair in zip(again, score, strict=True)))
 
+    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
+        if not self.has_score:
+            return super().climb(surface, start, free)
+        return ascend(surface, start, free, level=1e-9, passes=_REFIT_PASSES)
+
+    def remarks(self, params: Floats) -> Remarks:
+        yield from super().remarks(params)
+        yield (
+            self._is_vague,
+            "The components overlap or are small, so intervals may be approximate.",
+        )
+
     def _across(self, params: Floats) -> Floats:
         """The projection on the shares' idle direction."""
         mixture = self.distribution
@@ -102,7 +117,9 @@ class MixtureLikelihood(MultistartLikelihood):
     def maximum(self, params: Floats, loglik: Floats, information: Floats) -> Maximum:
         rows = slice(None, None, len(params) // self.distribution.components)
         stiffness = _STIFF * np.diagonal(information).T[rows].max(axis=0)
-        return super().maximum(params, loglik, information + stiffness * self._across(params))
+        found = super().maximum(params, loglik, information + stiffness * self._across(params))
+        self._is_vague = np.fmax.reduce(found.se / self.distribution.units(params)) > _VAGUE
+        return found
 
     def changed(self, params: Floats, values: dict[str, float]) -> Floats:
         """The other shares keep their proportions."""

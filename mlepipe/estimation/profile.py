@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mlepipe.estimation.likelihood import Likelihood
 
 SMALL_SAMPLE = 200  # from here on, a likelihood is taken to have one maximum
+_NUDGE = 1e-4
 _OFF_EDGE = 10.0 ** np.arange(-15, 0)
 _NEEDS_NO_CALIBRATION = 1e5  # so many rows leave the root a shift under 0.01
 
@@ -41,9 +42,22 @@ class Profile:
     is the outermost of those found inside the range and on each such edge."""
 
     def __init__(
-        self, estimates: "Estimates[Likelihood]", level: float, side: str = "both"
+        self,
+        estimates: "Estimates[Likelihood]",
+        level: float,
+        side: str = "both",
+        is_quick: bool = False,
     ) -> None:
-        """A bound for one `side` alone is calibrated, as `calibration` describes."""
+        """A bound for one `side` alone is calibrated, as `calibration` describes.
+
+        A quick profile refits nothing, which for a mixture could take minutes. Where its search
+        does not arrive it takes the delta method, and marks the group as `approximated`.
+        """
+        self._is_quick = estimates.model.has_score and (
+            is_quick or "components" in estimates.model.distribution.options
+        )
+        self.approximated = np.zeros(len(estimates.n), bool)
+        self._extremes: dict[bytes, list[_Start]] = {}
         self._estimates, self._model, self._level = estimates, estimates.model, level
         self._side, self._is_calibrated = side, side != "both"
         self._root = normal_quantile(2 * level - 1 if self._is_calibrated else level)
@@ -63,7 +77,9 @@ class Profile:
         range, in a part of the region."""
         model, params = self._model, self._estimates.params
         is_singular = wanted & self._is_singular_nearby(quantity)
-        extremes = self._parameter_extremes(is_singular) if is_singular.any() else []
+        if (key := is_singular.tobytes()) not in self._extremes and is_singular.any():
+            self._extremes[key] = self._parameter_extremes(is_singular)
+        extremes = self._extremes.get(key, [])
         on_extremes = model.regular(params).sum(axis=0) == 0
         signs = {"both": (-1.0, 1.0), "lower": (-1.0,), "upper": (1.0,)}[self._side]
         reaches = self._reaches(quantity, on_extremes, wanted, signs, calibrates, extremes)
@@ -123,7 +139,7 @@ class Profile:
                     best = np.fmax(best, sign * bound)
             for family, fit in self._limit_fits:
                 if (own := wanted & (fit.loglik >= target) & (best != limit)).any():
-                    inner = Profile(fit, self._level)
+                    inner = Profile(fit, self._level, is_quick=self._is_quick)
                     best = np.fmax(
                         best, sign * inner._on_limit(family, quantity, sign, target, own)
                     )
@@ -171,11 +187,34 @@ class Profile:
         if not wanted.any():
             return _Reach(quantity.value(point), point)
         start = np.where(wanted, start, np.nan)
-        position, last = refitting.outermost(quantity, sign, start, point, estimates.loglik, target)
+        if self._is_quick:
+            self.approximated |= wanted
+            is_inside = model.loglik_at(np.where(wanted, point, np.nan)) >= target
+            last = np.where(is_inside, point, start)
+            position = np.fmax(self._by_slope(quantity, sign), sign * quantity.position(last))
+        else:
+            peak = estimates.loglik
+            position, last = refitting.outermost(quantity, sign, start, point, peak, target)
         refitted = quantity.stretch.inverse(sign * position)
         return _Reach(
             np.where(wanted, refitted, quantity.value(point)), np.where(wanted, last, point)
         )
+
+    def _by_slope(self, quantity: Quantity, sign: float) -> Floats:
+        """The bound's position times `sign`, by the delta method."""
+        model, params, information = (
+            self._model,
+            self._estimates.params,
+            self._estimates.information,
+        )
+        assert information is not None
+        regular, nudges = model.regular(params), _NUDGE * np.eye(len(params))[..., None]
+        ahead, behind = (
+            quantity.position(model.moved(params[:, None], n)) for n in (nudges, -nudges)
+        )
+        slope = np.where(regular, (ahead - behind) / (2 * _NUDGE), 0.0)
+        variance = np.einsum("ig,ijg,jg->g", slope, invert(information, regular)[0], slope)
+        return sign * quantity.position(params) + self._root * np.sqrt(variance)
 
     def _to_contour(
         self,
@@ -192,7 +231,8 @@ class Profile:
         def direction(at: Floats) -> Floats:
             return ways.pop() if ways else sign * quantity.direction(at, free)
 
-        return contour.extreme(self._model, start, free, target, direction, known)
+        passes = contour.MAX_PASSES // (1 + self._is_quick)
+        return contour.extreme(self._model, start, free, target, direction, known, passes)
 
     @cached_property
     def _peak(self) -> Score | None:
@@ -248,7 +288,10 @@ class Profile:
         """Points just inside the region, as far as it reaches along each parameter."""
         model, estimates = self._model, self._estimates
         level = self._level if self._side == "both" else 2 * self._level - 1
-        inner, found = Profile(estimates, level - 1e-4 * min(level, 1 - level)), []
+        inner, found = (
+            Profile(estimates, level - 1e-4 * min(level, 1 - level), is_quick=self._is_quick),
+            [],
+        )
         for row in np.flatnonzero(~model.held[:, 0]).tolist():
             at_end = model.at_ends(estimates.params)[row] & (
                 model.regular(estimates.params).sum(axis=0) == 0

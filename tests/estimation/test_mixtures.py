@@ -144,6 +144,13 @@ def test_each_group_gets_its_own_number_of_components():
     assert "best number of components is 2" in alone.notes[0]
 
 
+def test_bounds_of_overlapping_components_are_finite_and_said_to_be_approximate():
+    fit = HUMPS.mle.normal(components=4)
+    table = fit.quantile([0.01, 0.1, 0.5, 0.99])
+    assert (table["upper"] - table["lower"]).between(0.1, 4).all()
+    assert "may be approximate" in fit.notes[-1]
+
+
 def test_membership_is_bayes_rule():
     fit, x = HUMPS.mle.normal(components=2), pd.Series([9, 12.4, np.nan], list("abc"))
     share, mu, sigma, _, *other = fit.params
