@@ -3,7 +3,7 @@
 import numpy as np
 
 import mlepipe  # noqa: F401
-from tests.examples import CENSORABLE, draw
+from tests.examples import draw
 from tests.simulations import (
     ALL_SCHEMES,
     CHOSEN,
@@ -14,6 +14,7 @@ from tests.simulations import (
     true_and_wrong,
 )
 
+COMMON = ("normal", "lognormal", "exponential", "weibull", "loglogistic", "gumbel", "gamma")
 COVERED = ("left", "intervals", "truncated")
 
 
@@ -33,15 +34,19 @@ def under_schemes():
         print(f"| {scheme} | {cell(level)} | {cell(power)} |")
 
 
+def censored_coverage():
+    print("Coverage at n = 50, with half the rows censored or bounded, 2,000 samples")
+    for family in COMMON:
+        rates = (coverage(family, 2000, 50, scheme).values() for scheme in COVERED)
+        cells = (" · ".join(f"{100 * rate:.1f}" for rate in each) for each in rates)
+        print(f"| {family} | {' | '.join(cells)} |", flush=True)
+
+
 def main():
     print("Coverage of 95% intervals, n = 30, 10,000 samples")
     for family in CONTINUOUS:
         show(family, coverage(family, 10_000))
-    print("The same at n = 50, with half the rows censored or bounded, 4,000 samples")
-    for family in CENSORABLE:
-        rates = (coverage(family, 4000, 50, scheme).values() for scheme in COVERED)
-        cells = (" · ".join(f"{100 * rate:.1f}" for rate in each) for each in rates)
-        print(f"| {family} | {' | '.join(cells)} |")
+    censored_coverage()
     print("Rejections of the true family at 5%, 500 samples")
     for family, n in [("normal", 30), ("normal", 5000), ("gamma", 100), ("weibull", 100)]:
         show(f"{family}, n = {n}", rejection_rates(family, n, 500))

@@ -11,7 +11,7 @@ from scipy import stats
 
 import mlepipe
 from mlepipe import MleError
-from tests.regression.test_families import LAWS, fitted, made
+from tests.estimation.regression.test_families import LAWS, fitted, made
 
 BOUNDS = ["estimate", "lower", "upper"]
 

@@ -5,7 +5,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from tests.regression.oracles import design
+from tests.estimation.regression.oracles import design
 
 X = ["price", "age", "region"]
 

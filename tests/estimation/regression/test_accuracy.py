@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.regression.oracles import assert_exact
+from tests.estimation.regression.oracles import assert_exact
 
 NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]
 NIST += [f"Wampler{i}" for i in range(1, 6)]

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import mlepipe
 from mlepipe import DataError, MleError
-from tests.regression.conftest import make_shop
+from tests.estimation.regression.conftest import make_shop
 
 SHOP = make_shop(300).assign(size=lambda f: np.where(f.index % 4, "small", "large"))
 SHOP["unit price"] = SHOP.price

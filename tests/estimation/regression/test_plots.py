@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from mlepipe import MleError
-from tests.regression.test_families import fitted, made, observed
+from tests.estimation.regression.test_families import fitted, made, observed
 
 matplotlib = pytest.importorskip("matplotlib")
 matplotlib.use("Agg")

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import mlepipe
 from mlepipe import MleError
-from tests.regression.conftest import make_shop
+from tests.estimation.regression.conftest import make_shop
 
 
 def assert_same(fit, other, rtol=1e-9):
