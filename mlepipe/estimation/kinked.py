@@ -155,7 +155,10 @@ class KinkedLikelihood(Likelihood):
     def slope_information(self, params: Floats) -> Floats:
         steps = _SLOPE_STEP * np.hstack([np.eye(len(params)), -np.eye(len(params))])[..., None]
         terms = partial(_slope_products, self.distribution, self.observations)
-        sums = self.sample[SumsAt(terms, self.moved(params[:, None], steps), split=_undivided)]
+        # A sketch keeps the windows apart from their rows.
+        needs_rows = self.sample.binding.has_own_windows and not np.isnan(params).all()
+        sample = self.sample.rows if needs_rows else self.sample
+        sums = sample[SumsAt(terms, self.moved(params[:, None], steps), split=_undivided)]
         return sums.reshape(len(params), *params.shape)
 
     def remarks(self, params: Floats) -> Remarks:

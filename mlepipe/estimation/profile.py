@@ -174,6 +174,7 @@ class Profile:
         """NaN where it is not wanted, or the quantity cannot move that way."""
         model, estimates = self._model, self._estimates
         point, free = np.where(wanted, start, np.nan), model.free(start)
+        is_main = start is self._inner_start
         way = sign * quantity.direction(point, free)
         wanted = wanted & (abs(model.moved(start, 0.1 * way) - start) > 0).any(axis=0)
         if guess is not None:
@@ -191,7 +192,9 @@ class Profile:
             self.approximated |= wanted
             is_inside = model.loglik_at(np.where(wanted, point, np.nan)) >= target
             last = np.where(is_inside, point, start)
-            position = np.fmax(self._by_slope(quantity, sign), sign * quantity.position(last))
+            position = sign * quantity.position(last)
+            if is_main:
+                position = np.fmax(self._by_slope(quantity, sign), position)
         else:
             peak = estimates.loglik
             position, last = refitting.outermost(quantity, sign, start, point, peak, target)

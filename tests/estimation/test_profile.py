@@ -99,7 +99,7 @@ def test_a_profile_that_levels_off_has_no_bound():
 
 def test_a_search_that_does_not_settle_is_no_bound(monkeypatch):
     fit = mle(*draw("gumbel", 30)).gumbel()
-    monkeypatch.setattr(contour, "_MAX_PASSES", 1)
+    monkeypatch.setattr(contour, "MAX_PASSES", 1)
     monkeypatch.setattr(newton, "_PASSES_TO_STALL", 1)
     assert fit.conf_int().to_numpy().tolist() == [[-np.inf, np.inf], [0, np.inf]]
 
@@ -113,7 +113,7 @@ def test_refitting_finds_the_bounds_of_the_quick_search(family, monkeypatch):
         ]
 
     quick = bounds()
-    monkeypatch.setattr(contour, "_MAX_PASSES", 0)
+    monkeypatch.setattr(contour, "MAX_PASSES", 0)
     np.testing.assert_allclose(bounds(), quick, rtol=2e-4)
 
 

@@ -125,7 +125,8 @@ def test_some_columns_of_parquet_files_on_a_cluster(frame, cluster, tmp_path):
     assert_same(found, frame.mle.weibull("positive"))
 
 
-def test_a_worker_killed_in_mid_fit(frame, ddf, cluster, tmp_path):
+def test_a_worker_killed_in_mid_fit(frame, ddf, cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("mlepipe.estimation.nodes.sketch_requests", lambda *_: [])  # many passes
     tester, marker = os.getpid(), tmp_path / "killed"
 
     def fatal_once(x, mu):

@@ -13,6 +13,7 @@ from mlepipe.errors import MleError
 from mlepipe.estimation import answers as bounded
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.limits import WideLikelihood
 from mlepipe.estimation.nonparametric import Steps
 from mlepipe.estimation.questions import (
     NATURAL_TAIL,
@@ -22,6 +23,7 @@ from mlepipe.estimation.questions import (
     Question,
     TailMean,
 )
+from mlepipe.estimation.shifted import ShiftedLikelihood
 from mlepipe.records import Answer, Questions, Topic
 from mlepipe.selection.descriptions.observed import QUANTILES, Observed
 from mlepipe.statistics.extent import EXTENT
@@ -118,7 +120,8 @@ def _of_all(
     model, binding = fit.model, fit.model.sample.binding
     shares = tuple(dict.fromkeys([*(usual or ()), *wanted]))
     # What nobody asked for is not worth the seconds that these can take for one bound.
-    is_quick = len(model.names) > 2 or model.support.whole or binding.is_truncated
+    is_wide = len(model.names) > 3 or isinstance(model, WideLikelihood | ShiftedLikelihood)
+    is_quick = is_wide or model.support.whole or binding.is_truncated
     ask = _Asking(fit, shares=shares, is_quick=is_quick)
     asked = _Asking(fit) if is_quick else ask
     if usual is not None:
