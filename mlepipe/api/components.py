@@ -19,7 +19,11 @@ _MOST = 4
 
 
 def choose_components(
-    source: Source, column: Hashable, family: str, keywords: Mapping[str, Any]
+    source: Source,
+    column: Hashable,
+    family: str,
+    keywords: Mapping[str, Any],
+    as_fits: bool = False,
 ) -> DistributionFit | Fits:
     fitted = [plain := fit_family(source, column, family, {**keywords, "components": 1})]
     sample, rest = plain.model.sample.rows, options_given(keywords)
@@ -43,7 +47,7 @@ def choose_components(
         each = (f"{k}: {v:+.1f}" if v < np.inf else f"{k}: no fit" for k, v in enumerate(excess, 1))
         return [f"By BIC, the best number of components is {best[group] + 1} ({', '.join(each)})."]
 
-    if not source.keys:
+    if not (source.keys or as_fits):
         return DistributionFit(fitted[best[0]], remarks(0) if fitted[best[0]].ok[0] else ())
     groups, index = tables.groups_of(sample, plain.n + plain.missing)
     parts = [

@@ -1,11 +1,12 @@
 """`Fits` from models that are fitted one after another."""
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from mlepipe.api.components import choose_components
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.calls import fit_family
 from mlepipe.estimation.fitting import estimate
@@ -28,7 +29,13 @@ def fit_each(
         )
     if not columns or len(set(columns)) < len(columns):
         raise MleError("The list of columns must not be empty, nor name a column twice.")
-    each = [Fits(fit_family(source.detached(), name, family, keywords)) for name in columns]
+
+    def fitted(name: Hashable) -> Fits:
+        if keywords.get("components") == "auto":
+            return cast(Fits, choose_components(source.detached(), name, family, keywords, True))
+        return Fits(fit_family(source.detached(), name, family, keywords))
+
+    each = list(map(fitted, columns))
     index = pd.Index(columns, name="column", tupleize_cols=False)
     if source.keys:
         keys = [tables.crossed(index[[i]], fits._index) for i, fits in enumerate(each)]

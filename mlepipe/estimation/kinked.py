@@ -4,8 +4,9 @@ Newton's method cannot settle on a kink. These kinks lie along the axes, so a se
 parameter at a time does.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from mlepipe.estimation.newton import Ascent, Surface
 from mlepipe.estimation.observations import Observations, log_probabilities
 from mlepipe.estimation.tally import Tally
 from mlepipe.sources.order import observed_quantiles
+from mlepipe.sources.sample import Sample
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.sums import SumsAt
@@ -28,6 +30,13 @@ _SLOPE_STEP = 1e-6
 
 class KinkedLikelihood(Likelihood):
     has_score = False
+
+    def __init__(
+        self, distribution: Distribution, sample: Sample, fixed: Mapping[str, Any]
+    ) -> None:
+        super().__init__(distribution, sample, fixed)
+        # Its errors come from each row's own slope, and a sketch keeps rows and windows apart.
+        self.needs_rows = self.needs_rows or sample.binding.has_own_windows
 
     def tally(self) -> Statistic | None:
         return Tally(self.observations)
@@ -155,9 +164,7 @@ class KinkedLikelihood(Likelihood):
     def slope_information(self, params: Floats) -> Floats:
         steps = _SLOPE_STEP * np.hstack([np.eye(len(params)), -np.eye(len(params))])[..., None]
         terms = partial(_slope_products, self.distribution, self.observations)
-        # A sketch keeps the windows apart from their rows.
-        needs_rows = self.sample.binding.has_own_windows and not np.isnan(params).all()
-        sample = self.sample.rows if needs_rows else self.sample
+        sample = self.sample.rows if self.sample.binding.has_own_windows else self.sample
         sums = sample[SumsAt(terms, self.moved(params[:, None], steps), split=_undivided)]
         return sums.reshape(len(params), *params.shape)
 

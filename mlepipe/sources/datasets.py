@@ -82,7 +82,8 @@ class Files(Dataset):
     def _partitions(self) -> dict[str, pd.Series]:
         def is_text(name: str) -> bool:
             noted = ParquetFile(self._paths[0]).pandas_columns if self.rereads_cheaply else {}
-            return noted.get(name, {}).get("pandas_type") == "unicode"
+            own = noted.get(name, {})  # pandas 3 calls its own type of text an object
+            return own.get("pandas_type") == "unicode" or own.get("numpy_type") in ("str", "string")
 
         return partition_table(self._texts, is_text)
 

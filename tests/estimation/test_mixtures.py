@@ -141,6 +141,8 @@ def test_each_group_gets_its_own_number_of_components():
     alone = HUMPS.mle.normal(components="auto")
     assert fits["two"].params.tolist() == approx(alone.params.tolist(), rel=1e-8)
     assert fits.membership(frame)[2].iloc[[0, 399, 400]].tolist() == approx([0, 1, 0], abs=0.05)
+    columns = pd.DataFrame({"a": HUMPS[:300], "b": one}).mle.normal(["a", "b"], components="auto")
+    assert columns.family.tolist() == ["normal_mixture", "normal"]
     assert "best number of components is 2" in alone.notes[0]
 
 
