@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Status = Literal["fitted", "skipped", "failed"]
+FLAG_ROLES = ("event", "left_censored")  # the roles of columns that mark censoring
 
 
 class Candidate(NamedTuple):

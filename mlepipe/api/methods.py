@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from mlepipe.api.components import choose_components
+from mlepipe.api.components import ComponentChoice
 from mlepipe.api.several import fit_apart, fit_each
 from mlepipe.distributions import families
 from mlepipe.distributions.scipy_family import Generator, name_and_options
@@ -60,8 +60,8 @@ class Fitter:
         if isinstance(column, list | pd.Index):
             return self._shown(fit_each(source, list(column), family, keywords))
         if family != "auto" and keywords.get("components") == "auto":
-            found = choose_components(source, column, family, keywords)
-            return self._shown(found) if isinstance(found, Fits) else found
+            choice = ComponentChoice(source, column, family, keywords)
+            return self._shown(choice.fits()) if source.keys else choice.fit()
         if family != "auto":
             return self._result(fit_family(source, column, family, keywords), DistributionFit)
         from mlepipe import selection

@@ -1,12 +1,12 @@
 """`Fits` from models that are fitted one after another."""
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mlepipe.api.components import choose_components
+from mlepipe.api.components import ComponentChoice
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.calls import fit_family
 from mlepipe.estimation.fitting import estimate
@@ -32,7 +32,7 @@ def fit_each(
 
     def fitted(name: Hashable) -> Fits:
         if keywords.get("components") == "auto":
-            return cast(Fits, choose_components(source.detached(), name, family, keywords, True))
+            return ComponentChoice(source.detached(), name, family, keywords).fits()
         return Fits(fit_family(source.detached(), name, family, keywords))
 
     each = list(map(fitted, columns))

@@ -11,6 +11,7 @@ from mlepipe.distributions.mixture import Mixture
 from mlepipe.errors import MleError
 from mlepipe.estimation.differences import MOST_CURVATURE, along_axes, stencil_steps
 from mlepipe.estimation.kinked import KinkedLikelihood
+from mlepipe.estimation.likelihood import LEVEL
 from mlepipe.estimation.mixture_starts import runs_of_ranks
 from mlepipe.estimation.model import Maximum
 from mlepipe.estimation.multistart import (
@@ -98,7 +99,7 @@ class MixtureLikelihood(MultistartLikelihood):
     def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
         if not self.has_score:
             return super().climb(surface, start, free)
-        return ascend(surface, start, free, level=1e-9, passes=_REFIT_PASSES)
+        return ascend(surface, start, free, level=LEVEL, passes=_REFIT_PASSES)
 
     def remarks(self, params: Floats) -> Remarks:
         yield from super().remarks(params)
@@ -134,9 +135,9 @@ class MixtureLikelihood(MultistartLikelihood):
 
     # The search.
 
-    def starts(self, rows: list[Block]) -> Floats:
+    def starts(self, values: Floats, weights: Floats) -> Floats:
         """By parameter, start and group. Each component begins as the values of a run of ranks."""
-        mixture, (values, weights) = self.distribution, ranked_values(rows)
+        mixture = self.distribution
         whole = WeightedSummary(values, weights, {}, np.ones(len(self.n)))
         shares, inside = runs_of_ranks(
             values, weights, mixture.components, self.support.is_positive
@@ -168,9 +169,10 @@ class MixtureLikelihood(MultistartLikelihood):
     def candidates(self) -> tuple[Floats, Floats]:
         """Points near the maxima, and their log-likelihoods; −inf for those not worth a climb."""
         rows = self.thinned()
+        values, weights = ranked_values(rows)
         # A component that is narrower than a sketch's cell shows there as a pile of equal values.
-        self.fails_on_rows_too = ranked_values(rows)[1].max(axis=0) < _PILE * self.n
-        trials = self.trials(rows, self.starts(rows))
+        self.fails_on_rows_too = weights.max(axis=0) < _PILE * self.n
+        trials = self.trials(rows, self.starts(values, weights))
         points = self.in_order(trials.params)
         is_fair = ~self.is_spike(points) & np.isfinite(trials.loglik)
         # One that is still climbing may be bound for an edge, but is mostly bound for a spike.
@@ -223,7 +225,7 @@ class MixtureLikelihood(MultistartLikelihood):
         return mixture.together(values[0], values[1:])
 
     def is_spike(self, params: Floats) -> Mask:
-        """Whether a component rests on no more rows than fix its parameters, or on a few that lie
+        """Whether a component rests on fewer rows than it has parameters, or on a few that lie
         close together inside a far wider one. Chance makes such clumps in any sample."""
         rows = self.distribution.apart(params)[0] * self.n
         if self.support.whole or len(params) == 2 * len(rows):  # its likelihood is bounded
@@ -251,7 +253,7 @@ class KinkedMixtureLikelihood(MixtureLikelihood, KinkedLikelihood):
     needs_rows, most_polished = True, None
 
     def candidates(self) -> tuple[Floats, Floats]:
-        points = self.starts(self.thinned())
+        points = self.starts(*ranked_values(self.thinned()))
         return points, np.full(points.shape[1:], np.inf)
 
     def polished(self, start: Floats) -> Ascent:

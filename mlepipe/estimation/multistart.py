@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mlepipe.arrays import Floats, Mask
-from mlepipe.estimation.likelihood import Likelihood
+from mlepipe.estimation.likelihood import LEVEL, Likelihood
 from mlepipe.estimation.newton import Ascent, Score, ascend
 from mlepipe.estimation.ranges import in_order
 from mlepipe.estimation.thinning import Thinned, is_window, joined, weights_of
@@ -45,7 +45,7 @@ class MultistartLikelihood(Likelihood):
         return Ascent._make(np.reshape(each, (*each.shape[:-1], count, groups)) for each in found)
 
     def polished(self, start: Floats) -> Ascent:
-        ascent = ascend(self, start, self.free(start), level=1e-9, passes=_PASSES)
+        ascent = ascend(self, start, self.free(start), level=LEVEL, passes=_PASSES)
         return self.unless_flat(ascent)
 
     def on_edges(self, ascent: Ascent) -> Ascent:

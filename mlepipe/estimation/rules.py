@@ -10,6 +10,7 @@ from mlepipe.arrays import Floats, Mask
 from mlepipe.distributions.support import COUNTS, POSITIVE, Support
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.observations import Observations, given_ends
+from mlepipe.records import FLAG_ROLES
 from mlepipe.sources.base import Kind
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.block import Block
@@ -30,7 +31,6 @@ _SIDE_SUPPORTS = {
     "exposure": Support(POSITIVE.text, lower=0),
     "trials": COUNTS,
 }
-_FLAG_ROLES = ("event", "left_censored")
 
 
 class Rule(NamedTuple):
@@ -65,11 +65,11 @@ def side_rules(sample: Sample, row_size: str | None = None) -> list[Rule]:
         if support is None:
             _require_same_scale(sample, column, kind)
             continue
-        if kind not in (Kind.NUMBERS, Kind.FLAGS, *[Kind.LABELS] * (role in _FLAG_ROLES)):
+        if kind not in (Kind.NUMBERS, Kind.FLAGS, *[Kind.LABELS] * (role in FLAG_ROLES)):
             raise DataError(
                 f"Column {sample.title(column)!r} must hold {support.text}, not {kind.value}."
             )
-        if kind is not Kind.FLAGS or role not in _FLAG_ROLES:
+        if kind is not Kind.FLAGS or role not in FLAG_ROLES:
             text = f"that should be {support.text}"
             rules.append(Rule(_Outside(support, role), text, support.advice, role, needs_rows=True))
     return rules

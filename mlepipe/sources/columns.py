@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mlepipe.records import FLAG_ROLES
 from mlepipe.sources.base import Array, Kind
 from mlepipe.sources.factorizing import factorized
 from mlepipe.statistics.block import Predictor
@@ -172,7 +173,7 @@ class Column:
         The roles that mark censoring have words of their own.
         """
         values, gaps = self.read(start, stop)
-        if self.levels is not None and role in ("event", "left_censored"):
+        if self.levels is not None and role in FLAG_ROLES:
             from mlepipe.sources.flags import role_flags
 
             return role_flags(self.levels, role).take(values)

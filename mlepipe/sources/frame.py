@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError, unknown_column
+from mlepipe.records import FLAG_ROLES
 from mlepipe.sources import by
 from mlepipe.sources.base import Array, Binding, Kind, Request, Source
 from mlepipe.sources.columns import Column, shown
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from mlepipe.tables.ranges import Ranges
 
 _BINDING = operator.itemgetter(0)
-_FLAG_ROLES = ("event", "left_censored")
 _KEPT_ROWS = 1 << 14  # a table of so few is one block, which serves every pass
 _SMALLEST_TASK = 1 << 17
 _LARGEST_TASK = 1 << 21
@@ -272,10 +272,7 @@ class FrameSource(Source):
             if reading := binding.reading(role):
                 values = reading(side, start, stop, block.x)
             elif (
-                keeps_flags
-                and role in _FLAG_ROLES
-                and side.kind is Kind.FLAGS
-                and not side.converts
+                keeps_flags and role in FLAG_ROLES and side.kind is Kind.FLAGS and not side.converts
             ):
                 setattr(block, role, read_only(side.read(start, stop)[0]))
                 continue

@@ -6,6 +6,8 @@ from collections.abc import Collection, Hashable
 from contextlib import suppress
 from typing import NamedTuple
 
+from mlepipe.records import FLAG_ROLES
+
 # Each role's keyword in Python, and its option.
 OPTIONS = {
     "event": "--event",
@@ -16,7 +18,6 @@ OPTIONS = {
     "weights": "--weights",
     "exposure": "--exposure",
 }
-FLAG_ROLES = ("event", "left_censored")
 BOUND_ROLES = ("truncated_below", "truncated_above")
 
 

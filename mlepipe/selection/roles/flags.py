@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice, pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from mlepipe.arrays import Mask
-from mlepipe.selection.roles.evidence import Choice, Doubt, Evidence, Link, NoSample
+from mlepipe.selection.roles.evidence import Doubt, Evidence, Link, NoSample
 from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt
+from mlepipe.selection.roles.flag_columns import LEAST_PILE, Flag
 from mlepipe.selection.roles.flag_meanings import FlagMeaning, Side, meaning_of
 from mlepipe.selection.roles.pairing import (
     Pairing,
@@ -19,124 +18,13 @@ from mlepipe.selection.roles.pairing import (
     is_value,
     subject_of,
 )
-from mlepipe.sources.readings import Among
-from mlepipe.tables.role_options import Companion
-
-_LOW_RANK, _HIGH_RANK = 0.4, 0.75  # the share of the other values that a flagged one exceeds
-_REPEATS = 0.6
-_PILE, _PILE_SHARE = 3, 0.1  # rows on the largest value, and their share of those with that label
-
-
-class _Shape(NamedTuple):
-    """Where the flagged rows lie among a column's values."""
-
-    are_limits: bool = False  # low and repeated, or empty, as detection limits are
-    lie_high: bool = False
-    outlast: bool = False  # they, and hardly any others, pile up on the largest value
-    are_blank: bool = False
-
-    @classmethod
-    def of(cls, value: ColumnExcerpt, flagged: Mask) -> "_Shape":
-        if len(flagged) != len(value.x) or not flagged.any():
-            return cls()
-        ours, others = (x[np.isfinite(x)] for x in (value.x[flagged], value.x[~flagged]))
-        if not len(others):
-            return cls()
-        if 2 * len(ours) < flagged.sum() and 2 * len(others) > (~flagged).sum():
-            return cls(are_limits=True, are_blank=True)
-        if not len(ours):
-            return cls()
-        others = np.sort(others)
-        rank = np.mean([others.searchsorted(ours, side) for side in ("left", "right")]) / len(
-            others
-        )
-        # As many values like the others would show about this many different ones.
-        distinct = len(np.unique(others))
-        usual = (
-            distinct
-            if 2 * distinct < len(others) < len(ours)
-            else len(ours) * distinct / len(others)
-        )
-        repeats = len(np.unique(ours)) <= max(1, _REPEATS * usual)
-        is_least = len(others) >= 3 * _PILE and ours[0] <= others[0]
-        top = max(ours.max(), others[-1])
-        on_top = np.count_nonzero(ours == top)
-        on_top *= _PILE_SHARE * on_top / len(ours) > np.mean(others == top)
-        return cls(
-            bool(rank < _LOW_RANK and repeats if len(ours) > 1 else is_least),
-            bool(rank > _HIGH_RANK),
-            bool(on_top >= max(_PILE, _PILE_SHARE * len(ours))),
-        )
-
-
-class _Flag(NamedTuple):
-    column: ColumnExcerpt
-    meaning: FlagMeaning
-
-    @property
-    def others(self) -> frozenset[str]:
-        return frozenset(self.column.labels) - self.meaning.censored - {""}
-
-    def shape(self, value: ColumnExcerpt, keys: frozenset[str] | None = None) -> _Shape:
-        return _Shape.of(
-            value, self.column.rows_with(self.meaning.censored if keys is None else keys)
-        )
-
-    def link(self, value: ColumnExcerpt, side: Side, keys: frozenset[str] | None = None) -> Link:
-        keys, labels = self.meaning.censored if keys is None else keys, set(self.column.labels)
-        is_above = side is Side.ABOVE
-        if "" in keys:
-            reading = Among(frozenset(labels - keys), not is_above, blank_is_other=True)
-        else:  # a laboratory leaves the qualifier of an ordinary result empty
-            is_qualifier = self.meaning.side is Side.BELOW and not labels <= {"0", "1", ""}
-            reading = Among(keys, is_above, blank_is_other=is_qualifier or labels <= keys | {""})
-        return Link(value, "event" if is_above else "left_censored", self.column, reading)
-
-    def doubt(
-        self, value: ColumnExcerpt, why: str, *sides: Side, is_exclusive: bool = False
-    ) -> Doubt:
-        """With a choice for each of these sides, and each label that may mean censored."""
-        labels, meaning = self.column.labels, self.meaning
-        keys = sorted(set(labels) - {""})
-        is_known = meaning.is_sure and (
-            len(sides) == 1 or meaning.is_plain or meaning.side is Side.ABOVE
-        )
-        marked = sorted(meaning.censored) if is_known and meaning.censored else keys
-        choices = []
-        for side in sides:
-            for key in marked[:REACH]:
-                role, where = (
-                    ("event", "larger") if side is Side.ABOVE else ("left_censored", "smaller")
-                )
-                named = labels.get(key or keys[0], key)
-                is_truth, negated = set(keys) == {"0", "1"}, (side is Side.ABOVE) == bool(key)
-                if is_truth:
-                    companion = Companion(self.column.title, negated == (key == "1"))
-                elif len(keys) > 2 and side is Side.ABOVE and not meaning.censored:
-                    event = Companion(self.column.title, label=named)
-                    choices.append(Choice(f"if only {named} marks the event", role, event))
-                    continue
-                elif negated and key and len(keys) == 2:
-                    companion = Companion(self.column.title, label=labels[keys[keys[0] == key]])
-                else:
-                    companion = Companion(self.column.title, negated, named)
-                when = f"if {named if key else 'a blank'} means that the real value is {where}"
-                choices.append(Choice(when, role, companion))
-        return Doubt(value, self.column, why, choices, is_exclusive)
-
-    def rank(self, value: ColumnExcerpt) -> tuple[bool, bool, bool]:
-        """Of several flags for one column, the highest has the say."""
-        subject, name = subject_of(self.column), self.column.name
-        is_vague = name.has("status", "indicator") and not name.has("event")
-        is_own = bool(subject) and set(subject) <= set(subject_of(value))
-        return is_own, not subject, self.meaning.is_sure and (self.meaning.is_plain or not is_vague)
 
 
 class FlagDetector:
     def __init__(self, pairing: Pairing) -> None:
         self._pairing = pairing
         meanings = ((column, meaning_of(column)) for column in pairing.table.columns)
-        self._flags = [_Flag(column, meaning) for column, meaning in meanings if meaning]
+        self._flags = [Flag(column, meaning) for column, meaning in meanings if meaning]
         self._owners = {flag.column: pairing.named_by(flag.column) for flag in self._flags}
         self._owned = set(self._owners.values())
 
@@ -160,18 +48,18 @@ class FlagDetector:
         for value in filter(is_bare_duration, table.named("time", "time_unit", "life")[:REACH]):
             for column in table.columns[value.place + 1 : value.place + 2]:
                 if is_value(value) and column.some_keys == {"0", "1"}:
-                    flag = _Flag(column, FlagMeaning(Side.ABOVE, frozenset(), False, False))
+                    flag = Flag(column, FlagMeaning(Side.ABOVE, frozenset(), False, False))
                     if any(flag.shape(value, frozenset(key)).outlast for key in "01"):
                         why = f"{column.title!r} may say which of these durations are complete"
                         yield flag.doubt(value, why, Side.ABOVE)
 
     def _best(
-        self, value: ColumnExcerpt, every: list[tuple[_Flag, Link | Doubt]]
+        self, value: ColumnExcerpt, every: list[tuple[Flag, Link | Doubt]]
     ) -> Iterator[Evidence]:
         top = max((flag.rank(value), isinstance(each, Link)) for flag, each in every)
         best = [(f, each) for f, each in every if (f.rank(value), isinstance(each, Link)) == top]
         best.sort(key=lambda pair: abs(pair[0].column.place - value.place - 0.25))
-        by_role: dict[str, _Flag] = {}
+        by_role: dict[str, Flag] = {}
         for flag, each in best:
             if isinstance(each, Doubt):
                 yield each
@@ -192,7 +80,7 @@ class FlagDetector:
                 ]
                 yield doubts[0]._replace(choices=choices)
 
-    def _of(self, flag: _Flag) -> Iterator[Link | Doubt]:
+    def _of(self, flag: Flag) -> Iterator[Link | Doubt]:
         owner, side = self._owners[flag.column], flag.meaning.side
         if any(key.startswith("interval") for key in flag.column.labels):
             yield from self._of_intervals(flag)
@@ -209,7 +97,7 @@ class FlagDetector:
         elif not subject_of(flag.column) or flag.meaning.is_plain:
             yield from self._without_durations(flag)
 
-    def _of_intervals(self, flag: _Flag) -> Iterator[Link | Doubt]:
+    def _of_intervals(self, flag: Flag) -> Iterator[Link | Doubt]:
         """Rows marked Interval have two ends, whatever those are called."""
         near = [c for c in self._pairing.table.around(flag.column) if is_value(c)]
         for lower, upper in pairwise(sorted(near, key=lambda column: column.place)):
@@ -221,7 +109,7 @@ class FlagDetector:
         why = f"{flag.column.title!r} marks intervals, but their other end was not found"
         yield from (Doubt(value, flag.column, why, []) for value in self._free_durations)
 
-    def _is_of_results(self, flag: _Flag) -> bool:
+    def _is_of_results(self, flag: Flag) -> bool:
         """Whether the durations only say when something else was measured, which it censors."""
         if flag.meaning.side is not Side.EITHER or not flag.meaning.is_plain:
             return False
@@ -236,7 +124,7 @@ class FlagDetector:
             or (
                 flag.shape(c).are_limits
                 and not flag.shape(c).are_blank
-                and len(c.distinct) > _PILE + 1
+                and len(c.distinct) > LEAST_PILE + 1
             )
             for c in others
         )
@@ -248,7 +136,7 @@ class FlagDetector:
         free = [c for c in free if not c.name.has("start") or c.name.has("life")] or free
         return (list(filter(is_bare_duration, free)) or free)[: 4 * REACH]
 
-    def _of_durations(self, flag: _Flag) -> Iterator[Link | Doubt]:
+    def _of_durations(self, flag: Flag) -> Iterator[Link | Doubt]:
         column, durations = flag.column, self._free_durations
         is_worded = not set(column.labels) <= {"", *"01234"} and flag.meaning.is_sure
         if subject_of(column) and not is_worded:
@@ -276,7 +164,7 @@ class FlagDetector:
                 why = f"{column.title!r} may say which of these durations are complete"
                 yield flag.doubt(value, why, Side.ABOVE)
 
-    def _of_duration(self, flag: _Flag, value: ColumnExcerpt) -> Link | Doubt:
+    def _of_duration(self, flag: Flag, value: ColumnExcerpt) -> Link | Doubt:
         meaning, title = flag.meaning, flag.column.title
         if meaning.is_sure and flag.shape(value).are_blank:
             why = f"the rows that {title!r} calls censored have no value, so a fit would be biased"
@@ -300,7 +188,7 @@ class FlagDetector:
             return flag.doubt(value, _which_side(flag), Side.ABOVE, Side.BELOW)
         return flag.link(value, Side.ABOVE)
 
-    def _of_measurement(self, flag: _Flag, value: ColumnExcerpt, is_named: bool) -> Link | Doubt:
+    def _of_measurement(self, flag: Flag, value: ColumnExcerpt, is_named: bool) -> Link | Doubt:
         meaning, shape = flag.meaning, flag.shape(value)
         if meaning.side is Side.ABOVE and meaning.is_sure:
             return flag.link(value, Side.ABOVE)
@@ -320,7 +208,7 @@ class FlagDetector:
             return flag.link(value, Side.BELOW)
         return flag.doubt(value, _which_side(flag), Side.BELOW, Side.ABOVE, is_exclusive=True)
 
-    def _candidates(self, flag: _Flag) -> list[ColumnExcerpt]:
+    def _candidates(self, flag: Flag) -> list[ColumnExcerpt]:
         """The columns that a flag may belong to, if it names none."""
         if (result := self._pairing.result_for(flag.column)) is not None:
             return [result] * (result not in self._owned)
@@ -332,7 +220,7 @@ class FlagDetector:
         found = (table.next_to(flag.column, step, is_free) for step in (-1, 1))
         return [column for column in found if column is not None]
 
-    def _without_durations(self, flag: _Flag) -> Iterator[Link | Doubt]:
+    def _without_durations(self, flag: Flag) -> Iterator[Link | Doubt]:
         meaning, values = flag.meaning, self._candidates(flag)
         is_alone = len(self._pairing.values) == 1
         values = [c for c in values if not self._pairing.is_duration(c)]
@@ -370,7 +258,7 @@ class FlagDetector:
             links = [each for each in found if isinstance(each, Link)]
             yield from links[:1] or [e for e in further if isinstance(e, Link)][:1] or found
 
-    def _of_stranger(self, flag: _Flag, values: list[ColumnExcerpt]) -> Iterator[Doubt]:
+    def _of_stranger(self, flag: Flag, values: list[ColumnExcerpt]) -> Iterator[Doubt]:
         """The flag names a column that is not there, or is there under another name."""
         why = f"{flag.column.title!r} names no column, but may mark its non-detects"
         for value in values:
@@ -389,7 +277,7 @@ class FlagDetector:
         ]
         return sides.index(True) if sum(sides) == 1 and len(places) > 1 else None
 
-    def _of_nondetects(self, flag: _Flag, owner: ColumnExcerpt | None) -> Iterator[Link | Doubt]:
+    def _of_nondetects(self, flag: Flag, owner: ColumnExcerpt | None) -> Iterator[Link | Doubt]:
         column, meaning = flag.column, flag.meaning
         values = self._candidates(flag) if owner is None else [owner]
         is_truth = set(column.labels) <= {"", "0", "1"}
@@ -421,7 +309,7 @@ def _are_alike(lower: ColumnExcerpt, upper: ColumnExcerpt) -> bool:
     return lower.name.has("lower", "start") or bool(np.isin(lower.numbers, upper.numbers).any())
 
 
-def _is_floor(flag: _Flag, value: ColumnExcerpt) -> bool:
+def _is_floor(flag: Flag, value: ColumnExcerpt) -> bool:
     """Whether the flagged rows are limits under all the others. Early suspensions are not."""
     flagged = flag.column.rows_with(flag.meaning.censored)
     if not flag.shape(value).are_limits:
@@ -429,5 +317,5 @@ def _is_floor(flag: _Flag, value: ColumnExcerpt) -> bool:
     return not np.nanmax(value.x[flagged], initial=0) > np.nanquantile(value.x[~flagged], 0.25)
 
 
-def _which_side(flag: _Flag) -> str:
+def _which_side(flag: Flag) -> str:
     return f"{flag.column.title!r} may mark censoring, but does not say on which side"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlepipe.errors import DataError
-from mlepipe.records import Specification
+from mlepipe.records import FLAG_ROLES, Specification
 from mlepipe.selection.kinds import are_nearly_all_different
 from mlepipe.selection.roles import axes, bounds, counts
 from mlepipe.selection.roles.evidence import (
@@ -24,7 +24,7 @@ from mlepipe.selection.roles.flags import FlagDetector
 from mlepipe.selection.roles.pairing import Pairing
 from mlepipe.sources.base import Binding, Kind, Nondetects
 from mlepipe.sources.readings import Among, Negated, Reading, label_key
-from mlepipe.tables.role_options import FLAG_ROLES, Companion
+from mlepipe.tables.role_options import Companion
 
 _BOUND_AS = {LIMIT: "event", TRIALS: "exposure"}
 _CENSORING = {*FLAG_ROLES, LIMIT, "upper"}
