@@ -1,6 +1,8 @@
 """What people would use instead of mlepipe, for each family and regression."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,15 @@ from tests.examples import draw, options
 
 PREDICTORS = ["a", "b", "c"]
 REGRESSIONS = ["linear", "logistic_regression", "poisson_regression"]
+
+
+class Work(NamedTuple):
+    name: str
+    table: Callable  # of a number of rows
+    fit: Callable  # of an accessor, and perhaps `by`
+    peers: dict  # by library, a function that fits a pandas frame
+    flags: list | None = None  # of the command, if it can do this
+    target: float = 1.0
 
 
 def counts_model(name, x):
@@ -79,10 +90,23 @@ def table(model, rows, seed=1):
     return pd.DataFrame({"x": x, **columns}, copy=False)
 
 
-def our_fit(model, mle):
+def our_fit(model, mle, **by):
     if model in REGRESSIONS:
-        return getattr(mle, model)(PREDICTORS, "x")
-    return getattr(mle, model)("x", **options(model))
+        return getattr(mle, model)(PREDICTORS, "x", **by)
+    return getattr(mle, model)("x", **options(model), **by)
+
+
+def flags(model):
+    if model == "linear":
+        return ["--linear", "a", "x", *(f"--family={name}=normal" for name in ["x", *PREDICTORS])]
+    if model in REGRESSIONS:
+        return None
+    return ["--family", "x=" + ":".join(map(str, [model, *options(model).values()]))]
+
+
+def work_of(model):
+    fit = partial(our_fit, model)
+    return Work(model, partial(table, model), fit, fitters(model), flags(model))
 
 
 def fitters(model):

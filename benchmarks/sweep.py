@@ -1,4 +1,4 @@
-"""Every family and regression, through every interface, at four sizes, beside the fastest peer.
+"""Every family, regression and feature, by each interface and size, beside the fastest peer.
 
 `python -m benchmarks.sweep [WORD ...]`; words pick models, interfaces and numbers of rows. It ends
 with a table for each interface, and the cases that miss their target, worst first.
@@ -18,16 +18,18 @@ import polars as pl
 
 import mlepipe
 import mlepipe.dask
+import mlepipe.polars
 from benchmarks import peers
+from benchmarks.features import FEATURES
 from benchmarks.timing import HEADER, Row, best_times, read_once
-from tests.examples import options
 
 SIZES = (100, 10_000, 1_000_000, 20_000_000)
+FEATURE_SIZES = (60, 5_000, 1_000_000)
 LARGE = 1_000_000
 ITERATIVE = {"gamma", "beta", "gumbel", "logistic", "weibull", "loglogistic", "student_t", "gev"}
 ITERATIVE |= {"negative_binomial"}
-PATIENCE = 1.0  # seconds; a peer that took longer is not run on more rows
-_LOOPED_GROUPS = 20
+PATIENCE = 0.1  # seconds; a peer that took longer is not run on a million rows or more
+_LOOPED_GROUPS = 5
 # All but the fit itself of a script that reports what the results sheet does.
 _SCRIPT = """
 import sys, numpy as np, pandas as pd, {library}
@@ -35,7 +37,7 @@ path = sys.argv[1]
 frame = pd.read_parquet(path) if path.endswith("parquet") else pd.read_excel(path)
 shown = {{
     name: [*np.quantile(x, [0.05, 0.25, 0.5, 0.75, 0.95, 0.995]), *np.histogram(x, 30)[0]]
-    for name, x in frame.items()
+    for name, x in frame.select_dtypes("number").items()
 }}
 pd.DataFrame(shown).to_excel(path + ".fits.xlsx")
 """
@@ -48,10 +50,9 @@ def timed(calls):
 class Case:
     """One model at one size. Each interface gives our call, and the seconds of each peer."""
 
-    def __init__(self, model, rows, folder, smaller):
-        self.model, self.rows, self.folder, self._smaller = model, rows, folder, smaller
-        self.frame = peers.table(model, rows)
-        self.fit = partial(peers.our_fit, model)
+    def __init__(self, work, rows, folder, smaller):
+        self.work, self.rows, self.folder, self._smaller = work, rows, folder, smaller
+        self.model, self.frame, self.fit = work.name, work.table(rows), work.fit
 
     @cached_property
     def in_memory(self):
@@ -59,9 +60,9 @@ class Case:
         slow = {
             name.removesuffix(" >") + " >": seconds
             for name, seconds in self._smaller.items()
-            if seconds > PATIENCE
+            if seconds > PATIENCE and self.rows >= LARGE
         }
-        fitters = peers.fitters(self.model).items()
+        fitters = self.work.peers.items()
         return slow | timed({n: partial(f, self.frame) for n, f in fitters if n + " >" not in slow})
 
     @cached_property
@@ -86,7 +87,7 @@ class Case:
         return lambda: self.fit(self.frame.mle), self.in_memory | others
 
     def groups(self):
-        count = min(self.rows // 50, 1000)
+        count = min(max(self.rows // 50, 2), 1000)
         frame = self.frame.assign(key=np.random.default_rng(0).integers(0, count, self.rows))
         calls = self._with_polars(frame, lambda table, each: table.group_by("key").agg(each))
         if names := peers.PANDAS.get(self.model):
@@ -95,10 +96,16 @@ class Case:
         rows = frame.groupby("key")
         some = [rows.get_group(key) for key in range(min(count, _LOOPED_GROUPS))]
         splitting = timed({0: lambda: sum(1 for _ in frame.groupby("key"))})[0]
-        fitters = peers.fitters(self.model).items()
+        fitters = self.work.peers.items()
         loops = timed({f"{n} loop": partial(_each, fit, some) for n, fit in fitters})
         loops = {name: splitting + seconds * count / len(some) for name, seconds in loops.items()}
-        return lambda: self.fit(frame.mle.groupby("key")), timed(calls) | loops
+        return lambda: _table(self.fit(frame.mle, by="key")), timed(calls) | loops
+
+    def polars(self):
+        frame = pl.from_pandas(self.frame)
+        if expressions := peers.expressions(self.model):
+            return lambda: self.fit(frame.mle), timed({"polars": lambda: frame.select(expressions)})
+        return lambda: self.fit(frame.mle), self.in_memory
 
     def scan(self):
         path, calls = self.parquet, {"read": partial(pd.read_parquet, self.parquet)}
@@ -112,15 +119,11 @@ class Case:
         return lambda: self.fit(ddf.mle), self._after(timed({0: ddf.compute})[0])
 
     def command(self):
-        if self.model in peers.REGRESSIONS[1:]:
+        if (flags := self.work.flags) is None:
             return None  # the command has no such option
         path = self.parquet if self.rows >= LARGE else self.folder / "data.xlsx"
         if path.suffix == ".xlsx":
             self.frame.to_excel(path, index=False)
-        choice = ":".join(map(str, [self.model, *options(self.model).values()]))
-        flags = ["--family", f"x={choice}"]
-        if self.model == "linear":  # the command fits every column as well
-            flags = ["--linear", "a", "x", *(f"--family={name}=normal" for name in self.frame)]
         slower = "statsmodels" in " ".join(self.in_memory)
         script = _SCRIPT.format(library="statsmodels.api" if slower else "scipy.stats")
         reading = timed({0: partial(_python, "-c", script, path)})[0]
@@ -134,7 +137,7 @@ class Case:
         ours, times = found
         ours()  # loads or compiles the kernels
         seconds, peer = timed({0: ours})[0], min(times, key=times.get)
-        target = 1.0
+        target = self.work.target if interface != "command" else 1.0
         if interface in ("accessor", "groups") and self.rows >= LARGE:
             columns = [column.to_numpy() for _, column in self.frame.items()]
             columns += [np.ones(self.rows)] * (interface == "groups")
@@ -145,7 +148,11 @@ class Case:
         return Row(f"{self.model}, {interface}, {self.rows:,}", seconds, peer, times[peer], target)
 
 
-INTERFACES = ["accessor", "groups", "scan", "dask", "command"]
+INTERFACES = ["accessor", "groups", "polars", "scan", "dask", "command"]
+
+
+def _table(found):
+    return found.to_frame() if isinstance(found, mlepipe.Fits) else found
 
 
 def _each(fit, frames):
@@ -166,17 +173,20 @@ def _cell(row):
 
 def main(words):
     compileall.compile_dir(Path(mlepipe.__file__).parent, quiet=1)
-    models, interfaces, sizes = (
-        [each for each in choices if str(each) in words] or choices
-        for choices in (peers.MODELS, INTERFACES, SIZES)
+    works = {model: peers.work_of(model) for model in peers.MODELS}
+    works |= {feature.name: feature for feature in FEATURES}
+    models, interfaces = (
+        [each for each in choices if each in words] or choices for choices in (works, INTERFACES)
     )
+    asked = [int(word) for word in words if word.isdigit()]
+    sizes = {name: asked or (SIZES if name in peers.MODELS else FEATURE_SIZES) for name in models}
     found = {}
     print(HEADER)
     for model in models:
         smaller = {}
-        for rows in sizes:
+        for rows in sizes[model]:
             with tempfile.TemporaryDirectory() as folder:
-                case = Case(model, rows, Path(folder), smaller)
+                case = Case(works[model], rows, Path(folder), smaller)
                 for interface in interfaces:
                     found[model, interface, rows] = row = case.row(interface)
                     if row:
@@ -184,7 +194,7 @@ def main(words):
                 smaller = vars(case).get("in_memory", {})
     print(f"\n| model | {' | '.join(interfaces)} |\n|---|{'---|' * len(interfaces)}")
     for model in models:
-        cells = [" · ".join(_cell(found[model, i, rows]) for rows in sizes) for i in interfaces]
+        cells = [" · ".join(_cell(found[model, i, n]) for n in sizes[model]) for i in interfaces]
         print(f"| {model} | {' | '.join(cells)} |")
     missed = [row for row in found.values() if row and row.ratio < row.target]
     print(f"\n{HEADER}", *sorted(missed, key=lambda row: row.ratio / row.target), sep="\n")
