@@ -138,7 +138,7 @@ class Case:
         ours()  # loads or compiles the kernels
         seconds, peer = timed({0: ours})[0], min(times, key=times.get)
         target = self.work.target if interface != "command" else 1.0
-        if interface in ("accessor", "groups") and self.rows >= LARGE:
+        if interface in ("accessor", "groups") and self.rows >= LARGE and target < 2:
             columns = [column.to_numpy() for _, column in self.frame.items()]
             columns += [np.ones(self.rows)] * (interface == "groups")
             read = timed({0: lambda: [read_once(column) for column in columns]})[0]
