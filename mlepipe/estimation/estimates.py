@@ -56,6 +56,13 @@ class Estimates(Generic[M]):
             bic = k * np.log(self.n) + deviance
         return {"loglik": self.loglik, "aic": 2 * k + deviance, "bic": bic}
 
+    @property
+    def aicc(self) -> Floats:
+        """The AIC, corrected for small samples. NaN where the rows are too few for that."""
+        k = self.model.n_free
+        spare = np.where(self.n > k + 1, self.n - k - 1, np.nan)
+        return self.criteria()["aic"] + 2 * k * (k + 1) / spare
+
     def covariance(self) -> Floats:
         return self.model.covariance(self)
 
