@@ -12,6 +12,7 @@ from mlepipe.api.methods import Methods
 from mlepipe.errors import WorkbookError
 from mlepipe.jobs.advice import reword
 from mlepipe.jobs.options import Options
+from mlepipe.phrases import first_few
 from mlepipe.records import ColumnReport, Specification
 from mlepipe.report.findings import Finding, Line, Outcome
 from mlepipe.report.formulas import add_formulas
@@ -25,7 +26,6 @@ from mlepipe.tables.names import read_name
 from mlepipe.tables.role_options import Companion, quoted, read_companion
 from mlepipe.tables.workbook.records import LeftOut, SheetTable, TypedColumn
 
-MAX_NAMED_CELLS = 5
 _COMPANION_WORDS = ("event", "censored", "censoring", "status", "nondetect", "frequency")
 
 
@@ -277,6 +277,5 @@ def _refusal(label: Hashable, column: TypedColumn) -> ColumnReport:
 
 
 def _left_out_note(cells: Sequence[LeftOut]) -> list[str]:
-    named = ", ".join(f"{cell.address} ({cell.content[:30]})" for cell in cells[:MAX_NAMED_CELLS])
-    more = f" and {len(cells) - MAX_NAMED_CELLS:,} more" if len(cells) > MAX_NAMED_CELLS else ""
-    return [f"Left out: {named}{more}."] if cells else []
+    named = (f"{cell.address} ({cell.content[:30]})" for cell in cells)
+    return [f"Left out: {first_few(named, len(cells))}."] if cells else []

@@ -13,10 +13,9 @@ from mlepipe.jobs.batch import run_tasks
 from mlepipe.jobs.changes import Changes
 from mlepipe.jobs.options import Options
 from mlepipe.jobs.planning import Task
+from mlepipe.phrases import first_few
 from mlepipe.records import ColumnReport, Questions
 from mlepipe.report.findings import Finding, pool_name
-
-_MOST_NAMED = 5
 
 _Members = list[tuple[Path, Finding]]
 
@@ -72,8 +71,7 @@ def _pooled(members: _Members, options: Options, unread: list[str]) -> Finding:
         report.pictures = partial(list, report.pictures())
     absent = [f"{name} ({r.reason})" for name, r in reports.items() if name not in usable] + unread
     if absent:
-        more = f" and {len(absent) - _MOST_NAMED:,} more" * (len(absent) > _MOST_NAMED)
-        report.notes.insert(0, f"Not in the pool: {'; '.join(absent[:_MOST_NAMED])}{more}.")
+        report.notes.insert(0, f"Not in the pool: {first_few(absent, len(absent), '; ')}.")
     if not is_agreed and questions.spec is None:
         report.notes.append("Their specifications differ; --spec gives one for all.")
     return Finding(f"{len(usable):,} {what}", first.column, "", report, pooled_over=what)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from mlepipe.phrases import MOST_NAMED, first_few
 from mlepipe.tables.addresses import Box
 from mlepipe.tables.asides import NEXT_GROUP
 from mlepipe.tables.evidence import Role, Verdicts
 
-_MOST_NAMED = 5
 RowNumber = Callable[[int], int]
 
 
@@ -17,9 +17,7 @@ def row_on_sheet(row: int) -> int:
 
 
 def _named(rows: np.ndarray, number: RowNumber) -> str:
-    named = ", ".join(str(number(row)) for row in rows[:_MOST_NAMED].tolist())
-    more = f" and {rest:,} more" if (rest := len(rows) - _MOST_NAMED) > 0 else ""
-    return f"row{'s' * (len(rows) > 1)} {named}{more}"
+    return f"row{'s' * (len(rows) > 1)} {first_few(map(number, map(int, rows)), len(rows))}"
 
 
 def notes_on(
@@ -35,7 +33,7 @@ def notes_on(
         for row in verdicts.rows[verdicts.reasons == NEXT_GROUP][:1].tolist()
     ]
     for (row, reason), role in zip(
-        remarked.listed(_MOST_NAMED).items(), remarked.roles, strict=False
+        remarked.listed(MOST_NAMED).items(), remarked.roles, strict=False
     ):
         what = "a total" if role == Role.SUMMARY else reason
         notes.append(f"Row {number(row)} may be {what}, but was counted as an observation.")
@@ -52,7 +50,7 @@ def why_withheld(
     them = "them" if len(rows) > 1 else "it"
     what = f"{_named(rows, number)} may be {ambiguous.reasons[0]}, or data"
     advice = f"count {them} with {option(str(table))}"
-    if len(rows) > _MOST_NAMED:
+    if len(rows) > MOST_NAMED:
         return f"{what}; {advice}, or delete them, or name ranges around them with commas between"
     return f"{what}; {advice}, or leave {them} out with {option(_without(table, rows.tolist()))}"
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from mlepipe.phrases import first_few
 from mlepipe.sources.base import Kind
 from mlepipe.sources.frame import FrameSource
 from mlepipe.tables.durations import as_timedeltas, duration_format, seconds_of
@@ -17,7 +18,6 @@ from mlepipe.tables.template import UnusedRows
 from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, LABEL_COLUMNS, SAMPLE_ROWS, SURE
 
 _MOST_CELLS = 1_000_000  # of a frame that may be a template
-_MOST_NAMED = 5
 
 
 class Tidied(NamedTuple):
@@ -34,9 +34,8 @@ def tidied(source: FrameSource) -> Tidied:
     for find, what in ((_specified, "a specification"), (_unused, "unused rows of a template")):
         if len(rows := find(frame)):
             keep[rows] = False
-            named = ", ".join(map(str, frame.index[rows[:_MOST_NAMED]]))
-            more = f" and {len(rows) - _MOST_NAMED:,} more" * (len(rows) > _MOST_NAMED)
-            notes.append(f"Left out as {what}: row{'s' * (len(rows) > 1)} {named}{more}.")
+            named = first_few(frame.index[rows], len(rows))
+            notes.append(f"Left out as {what}: row{'s' * (len(rows) > 1)} {named}.")
     if notes:
         source = source.where(keep)
     return Tidied(source.replacing(_retyped(source, numbers_too=bool(notes))), notes)
