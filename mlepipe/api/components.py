@@ -12,7 +12,7 @@ from mlepipe.estimation.soundness import Error, estimate_soundly
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fits import Fits
-from mlepipe.results.parts import Part
+from mlepipe.results.parts import ModelPart
 from mlepipe.sources.base import Source
 
 _MOST = 4
@@ -39,12 +39,9 @@ class ComponentChoice:
         for place in np.unique(best[groups]).tolist() or [0]:
             rows, won = np.flatnonzero(best[groups] == place), best == place
             parts.append(
-                Part(self._fitted[place].restricted(won), groups[rows], rows, self._remarks)
+                ModelPart(self._fitted[place].restricted(won), groups[rows], rows, self._remarks)
             )
-        order = np.concatenate([part.rows for part in parts])
-        each = [tables.group_table(part.estimates, part.groups, index[part.rows]) for part in parts]
-        table = tables.stacked(each, index[order]).iloc[order.argsort()].set_axis(index)
-        return Fits.joined(parts, table, DistributionFit, sample.name)
+        return Fits(parts, index)
 
     def _remarks(self, group: int) -> list[str]:
         best = self._best[group]

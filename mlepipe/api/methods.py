@@ -208,7 +208,7 @@ class Fitter:
 
     def _result(self, estimates: Estimates, kind: type[Fit]) -> Any:
         is_grouped = estimates.model.sample.layout.keys
-        return self._shown(Fits(estimates, kind)) if is_grouped else kind(estimates)
+        return self._shown(Fits.of(estimates, kind)) if is_grouped else kind(estimates)
 
     def _shown(self, fits: Fits) -> Fits | pd.DataFrame:
         """`groupby` gives tables."""

@@ -17,7 +17,7 @@ from mlepipe.estimation.regression.learning import learns
 from mlepipe.estimation.regression.terms import level_counts
 from mlepipe.results import tables
 from mlepipe.results.fits import Fits
-from mlepipe.results.parts import Part
+from mlepipe.results.parts import ModelPart
 from mlepipe.results.regression.fits import RegressionFit, kind_of
 from mlepipe.sources.base import Source
 from mlepipe.statistics.extent import EXTENT
@@ -51,7 +51,7 @@ def fit_regression(
     return kind_of(model)(estimate(model))
 
 
-def fit_groups(call: RegressionCall) -> tuple[list[Part], pd.Index]:
+def fit_groups(call: RegressionCall) -> tuple[list[ModelPart], pd.Index]:
     """Groups that have the same levels share a model. Each is fitted as it would be alone."""
     sample, factors = call.sample, (*call.formula.factors, *filter(None, [call.formula.transform]))
     if any(learns(factor.expression) for factor in factors):
@@ -63,7 +63,7 @@ def fit_groups(call: RegressionCall) -> tuple[list[Part], pd.Index]:
     whole = estimate(model, None if is_usual.all() else is_usual)
     groups, index = tables.groups_of(sample, whole.n + whole.missing)
     if is_usual.all():
-        return [Part(whole, groups, np.arange(len(groups)))], index
+        return [ModelPart(whole, groups, np.arange(len(groups)))], index
     rows = np.full(len(is_usual), -1)
     rows[groups] = np.arange(len(groups))
     parts, errors, is_left = [], dict(whole.errors), np.ones(len(is_usual), bool)
@@ -72,10 +72,10 @@ def fit_groups(call: RegressionCall) -> tuple[list[Part], pd.Index]:
             errors |= dict.fromkeys(own.tolist(), found)
         else:
             places = own if found.model.sample.layout.keys else np.zeros(1, np.intp)
-            parts.append(Part(found, places, rows[own]))
+            parts.append(ModelPart(found, places, rows[own]))
             is_left[own] = False
     left = groups[is_left[groups]]
-    return [Part(replace(whole, errors=errors), left, rows[left]), *parts], index
+    return [ModelPart(replace(whole, errors=errors), left, rows[left]), *parts], index
 
 
 def _by_levels(
@@ -98,7 +98,7 @@ def _by_levels(
             yield from each
 
 
-def _fit_alone(call: RegressionCall) -> tuple[list[Part], pd.Index]:
+def _fit_alone(call: RegressionCall) -> tuple[list[ModelPart], pd.Index]:
     """Where a transform learns from the rows, it learns from those of the group."""
     sample = call.sample
     extent = sample[EXTENT]
@@ -107,28 +107,22 @@ def _fit_alone(call: RegressionCall) -> tuple[list[Part], pd.Index]:
     for row, group in enumerate(groups.tolist()):
         try:
             found = estimate(call.model(sample.pooled(np.array([group]))))
-            parts.append(Part(found, np.zeros(1, np.intp), np.array([row])))
+            parts.append(ModelPart(found, np.zeros(1, np.intp), np.array([row])))
         except DataError as error:
             errors[row] = error
     if errors or not parts:  # the model of all rows stands in for theirs
         whole = estimate(call.model(), np.zeros(len(extent.n), bool))
         rows = np.array(list(errors), np.intp)
         failed = replace(whole, errors={groups[row]: error for row, error in errors.items()})
-        parts.append(Part(failed, groups[rows], rows))
+        parts.append(ModelPart(failed, groups[rows], rows))
     return parts, index
 
 
-def _joined(parts: list[Part], index: pd.Index, call: RegressionCall) -> Fits:
-    kind = kind_of(parts[0].estimates.model)
-    if len(parts) == 1:
-        table = tables.group_table(parts[0].estimates, parts[0].groups, index)
-        return Fits.joined(parts, table, kind, call.sample.name)
-    each = [tables.group_table(p.estimates, p.groups, index[p.rows]) for p in parts]
-    rows = np.concatenate([part.rows for part in parts])
-    table = tables.stacked(each, index[rows]).iloc[rows.argsort()].set_axis(index)
+def _joined(parts: list[ModelPart], index: pd.Index, call: RegressionCall) -> Fits:
+    table = tables.of_parts(parts, index)
     if len({tuple(part.estimates.model.names) for part in parts}) > 1:
         table.attrs["notes"] = [
             *(note for note in table.attrs["notes"] if not note.startswith("The baseline")),
             "Not every group has every level. A group's baseline is the first level that it has.",
         ]
-    return Fits.joined(parts, table, kind, call.sample.name)
+    return Fits(parts, index, kind_of(parts[0].estimates.model), call.sample.name, table)

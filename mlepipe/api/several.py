@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mlepipe.api.components import ComponentChoice
 from mlepipe.errors import DataError, MleError
@@ -13,7 +12,8 @@ from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.model import Model
 from mlepipe.results import tables
 from mlepipe.results.fit import Fit
-from mlepipe.results.fits import Columns, Fits
+from mlepipe.results.fits import Fits
+from mlepipe.results.parts import ModelPart
 from mlepipe.sources.base import Source
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.extent import EXTENT
@@ -33,14 +33,9 @@ def fit_each(
     def fitted(name: Hashable) -> Fits:
         if keywords.get("components") == "auto":
             return ComponentChoice(source.detached(), name, family, keywords).fits()
-        return Fits(fit_family(source.detached(), name, family, keywords))
+        return Fits.of(fit_family(source.detached(), name, family, keywords))
 
-    each = list(map(fitted, columns))
-    index = pd.Index(columns, name="column", tupleize_cols=False)
-    if source.keys:
-        keys = [tables.crossed(index[[i]], fits._index) for i, fits in enumerate(each)]
-        index = keys[0].append(keys[1:])
-    return Fits.stacked(each, index, Columns(columns))
+    return Fits.of_columns({name: fitted(name) for name in columns}, bool(source.keys))
 
 
 def fit_apart(sample: Sample, model_of: Callable[[Sample], Model], kind: type[Fit]) -> Fits:
@@ -50,6 +45,8 @@ def fit_apart(sample: Sample, model_of: Callable[[Sample], Model], kind: type[Fi
     groups, index = tables.groups_of(sample, extent.n + extent.missing)
     if not len(groups):
         raise DataError(f"Column {sample.name!r} has no rows.")
-    own = (model_of(sample.pooled(np.array([group]))) for group in groups)
-    found = [estimate(model) for model in own]
-    return Fits.stacked([Fits(each, kind) for each in found], index, sample.name)
+    parts = [
+        ModelPart(estimate(model_of(sample.pooled(group))), np.zeros(1, np.intp), np.array([row]))
+        for row, group in enumerate(groups[:, None])
+    ]
+    return Fits(parts, index, kind, sample.name)

@@ -25,7 +25,7 @@ Side: TypeAlias = Literal["both", "lower", "upper"]
 _ALONG = np.linspace(0, 1, 201)[1:-1, None]
 
 
-class Answer(NamedTuple):
+class IntervalEstimate(NamedTuple):
     """By group; NaN for one without a fit."""
 
     estimate: Floats
@@ -51,15 +51,15 @@ class Answers:
         self._estimates, self._model, self._side = estimates, estimates.model, side
         self._family, self._asked_level = estimates.model.distribution, level
         self._level = level if side == "both" else 2 * level - 1  # of both ends together
-        self._known: dict[Question, Answer] = {}
+        self._known: dict[Question, IntervalEstimate] = {}
 
-    def to(self, question: Question) -> Answer:
+    def to(self, question: Question) -> IntervalEstimate:
         """An answer that does not exist, such as the mean of a Cauchy, is infinite."""
         if question not in self._known:
             self._known[question] = self._answer(question)
         return self._known[question]
 
-    def _answer(self, question: Question) -> Answer:
+    def _answer(self, question: Question) -> IntervalEstimate:
         estimates, family = self._estimates, self._family
         self._profile.approximated = np.zeros(len(estimates.n), bool)
         is_answered = estimates.ok & ~reaches_below(estimates, question)
@@ -78,17 +78,17 @@ class Answers:
         is_tail = isinstance(self._model, WholeColumn)  # which has neither those nor a mean
         for floor in map(self.to, () if is_tail else question.floors):
             shown[1:] = np.where(floor.estimate <= shown[0], np.maximum(shown, floor), shown)[1:]
-        return Answer(*np.where(is_answered, shown, np.nan))
+        return IntervalEstimate(*np.where(is_answered, shown, np.nan))
 
-    def ppk(self, lower: float = -np.inf, upper: float = np.inf) -> Answer:
+    def ppk(self, lower: float = -np.inf, upper: float = np.inf) -> IntervalEstimate:
         """By the percentile method: the lesser of the margins to the limits that there are."""
         if self._family.support.whole or self._family.support is LABELS:
-            return Answer(*np.full((3, len(self._estimates.n)), np.nan))
+            return IntervalEstimate(*np.full((3, len(self._estimates.n)), np.nan))
         limits = ((lower, -1), (upper, 1))
         margins = [self.to(Margin(limit, side)) for limit, side in limits if np.isfinite(limit)]
-        return Answer(*np.min(margins, axis=0))
+        return IntervalEstimate(*np.min(margins, axis=0))
 
-    def out_of_spec(self, lower: float = -np.inf, upper: float = np.inf) -> Answer:
+    def out_of_spec(self, lower: float = -np.inf, upper: float = np.inf) -> IntervalEstimate:
         """A value on a limit is within it."""
         return self.to(Probability(float(np.nextafter(lower, -np.inf)), upper, is_outside=True))
 

@@ -11,7 +11,7 @@ from mlepipe.estimation.regression.model import Regression
 from mlepipe.records import ColumnReport, Path
 from mlepipe.report.findings import Line, brief
 from mlepipe.report.sheet.pictures import MAX_DRAWN
-from mlepipe.results.parts import Part
+from mlepipe.results.parts import ModelPart
 from mlepipe.results.regression.curves import curve_of, fitted_at
 from mlepipe.results.regression.points import CENSORED, EXPOSURE, Points, X, Y, axis_of
 from mlepipe.results.regression.prediction import mean_at
@@ -51,7 +51,7 @@ def add_coefficients(
             report.verdict = f"explains {line.r2:.1%} of the variance"
 
 
-def describe(parts: Sequence[Part], blank: Line) -> dict[int, tuple[ColumnReport, Line]]:
+def describe(parts: Sequence[ModelPart], blank: Line) -> dict[int, tuple[ColumnReport, Line]]:
     """By the parts' rows."""
     found = {}
     for estimates, groups, rows, *_ in parts:

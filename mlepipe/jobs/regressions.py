@@ -16,7 +16,7 @@ from mlepipe.estimation.regression.formulas import Formula, named_columns, parse
 from mlepipe.jobs.coefficients import describe
 from mlepipe.records import Candidate, ColumnReport
 from mlepipe.report.findings import Line
-from mlepipe.results.parts import Part
+from mlepipe.results.parts import ModelPart
 from mlepipe.selection import kinds
 from mlepipe.selection.candidates import Contender, contenders_for
 from mlepipe.selection.choice import LEAST_ROUNDED_MEAN, ROUNDED_HANDICAP, TIE
@@ -34,7 +34,7 @@ from mlepipe.tables.role_options import family_and_options
 
 class _Tried(NamedTuple):
     contender: Contender
-    parts: Sequence[Part] = ()
+    parts: Sequence[ModelPart] = ()
     keys: Sequence[Hashable] = (None,)  # by row of the parts
     error: MleError | None = None
 
@@ -46,7 +46,7 @@ class _Tried(NamedTuple):
     def figures(self) -> tuple[float, ...]:
         """The log-likelihood, AIC, AICc and BIC, summed over the groups that have a fit."""
         total = np.zeros(4)
-        for estimates, groups, *_ in map(Part.fitted, self.parts):
+        for estimates, groups, *_ in map(ModelPart.fitted, self.parts):
             loglik, aic, bic = (each[groups] for each in estimates.criteria().values())
             k = estimates.model.n_free
             spare = np.maximum(estimates.n[groups] - k - 1, 1)
@@ -186,7 +186,9 @@ def _try(contender: Contender, rows: Source, formula: Formula, binding: Binding)
     try:
         call = RegressionCall(rows, formula, contender.family, dict(contender.options), binding)
         if not rows.keys:
-            return _Tried(contender, [Part(estimate(call.model()), *np.zeros((2, 1), np.intp))])
+            return _Tried(
+                contender, [ModelPart(estimate(call.model()), *np.zeros((2, 1), np.intp))]
+            )
         parts, index = fit_groups(call)
         return _Tried(contender, parts, index.tolist())
     except MleError as error:

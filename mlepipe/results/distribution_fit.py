@@ -14,9 +14,9 @@ from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results.fit import Fit
 from mlepipe.results.foreign import takes_polars
-from mlepipe.results.parts import Part
+from mlepipe.results.parts import ModelPart
 from mlepipe.results.plots import PlotKind
-from mlepipe.results.questions import Questions
+from mlepipe.results.questions import Answering
 from mlepipe.results.rows import Size, Table, as_series, memberships, scored_rows
 from mlepipe.results.scoring import Function
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 Candidates: TypeAlias = bool | Iterable[str]
 
 
-class DistributionFit(Fit, Questions):
+class DistributionFit(Fit, Answering):
     """A family fitted to one column. It never changes, and each parameter is also an attribute."""
 
     _model: Likelihood
@@ -42,9 +42,9 @@ class DistributionFit(Fit, Questions):
     ) -> None:
         """An automatic choice knows its `verdict`, and the `rivals` that fit about as well."""
         super().__init__(estimates, remarks)
-        self.__dict__["_rivals"] = rivals
+        self._remember(rivals=rivals)
         if verdict is not None:
-            self.__dict__["_verdict"] = verdict
+            self._remember(verdict=verdict)
 
     @property
     def verdict(self) -> str:
@@ -81,9 +81,9 @@ class DistributionFit(Fit, Questions):
                 *self._estimates.params[:, 0].tolist()
             )
 
-    def _asked(self) -> tuple[Sequence[Part], None]:
+    def _asked(self) -> tuple[Sequence[ModelPart], None]:
         first = np.zeros(1, np.intp)
-        return [Part(self._estimates, first, first, rivals=self._rivals)], None
+        return [ModelPart(self._estimates, first, first, rivals=self._rivals)], None
 
     @overload
     def cdf(self, x: Table, *, exposure: Size = None, trials: Size = None) -> pd.Series: ...

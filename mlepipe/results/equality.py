@@ -13,7 +13,7 @@ from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.model import Model
 from mlepipe.estimation.soundness import estimate_soundly
-from mlepipe.results.parts import Part
+from mlepipe.results.parts import ModelPart
 from mlepipe.sources.pooling import JoinedSource
 from mlepipe.sources.sample import Sample
 
@@ -25,7 +25,7 @@ class Pooled(NamedTuple):
     df: int  # what each further group adds, unless it lacks a level of a regression
 
 
-def pooled_fit(parts: Sequence[Part]) -> Pooled:
+def pooled_fit(parts: Sequence[ModelPart]) -> Pooled:
     if sum(len(part.rows) for part in parts) < 2:
         raise MleError("test_equal needs at least two groups that have a fit.")
     models = [part.estimates.model for part in parts]
@@ -51,7 +51,7 @@ def _has_own_levels(model: Model) -> bool:
     return isinstance(model, Labelled) or not isinstance(model, Likelihood)
 
 
-def _together(parts: Sequence[Part]) -> Sample:
+def _together(parts: Sequence[ModelPart]) -> Sample:
     samples = [part.estimates.model.sample.rows for part in parts]
     each = [
         sample.pooled(part.groups) if sample.layout.keys else sample
@@ -60,7 +60,7 @@ def _together(parts: Sequence[Part]) -> Sample:
     return each[0] if len(each) == 1 else Sample(JoinedSource(each), each[0].binding, each[0].name)
 
 
-def equality_test(parts: Sequence[Part], pooled: Pooled, n_groups: int) -> pd.Series:
+def equality_test(parts: Sequence[ModelPart], pooled: Pooled, n_groups: int) -> pd.Series:
     loglik, n = (
         np.concatenate([getattr(part.estimates, name)[part.groups] for part in parts])
         for name in ("loglik", "n")

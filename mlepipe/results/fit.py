@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -41,7 +41,7 @@ class Fit(Unchanging):
             raise estimates.errors[0]
         model = estimates.model
         remarks = (*remarks, *model.sample.notes)
-        self.__dict__.update(_estimates=estimates, _model=model, _remarks=remarks)
+        self._remember(estimates=estimates, model=model, remarks=remarks)
         model.sample.release()
 
     def __getattr__(self, name: str) -> float:
@@ -67,15 +67,6 @@ class Fit(Unchanging):
             verdict = getattr(self, "_verdict", None)
         with self._reading():
             return to_json(self._estimates, self.notes, intervals, verdict)
-
-    @classmethod
-    def _restored(cls, estimates: Estimates, **known: object) -> Self:
-        """`known` fills cached properties with what was stored, so that it stays to the bit."""
-        fit = cls(estimates)
-        fit.__dict__.update(
-            {f"_{name}": value for name, value in known.items() if value is not None}
-        )
-        return fit
 
     def _columns_read(self) -> list[Hashable]:
         return columns_of(self._estimates)

@@ -16,9 +16,9 @@ from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
 from mlepipe.results.foreign import columns_of, takes_polars
-from mlepipe.results.parts import Part, places_of
+from mlepipe.results.parts import ModelPart, places_of
 from mlepipe.results.plots import PlotKind
-from mlepipe.results.questions import Questions
+from mlepipe.results.questions import Answering
 from mlepipe.results.rows import Size, Table, as_series, memberships, scored_rows
 from mlepipe.results.scoring import Function, Reader
 from mlepipe.results.stored.approximation import NormalApproximation
@@ -41,52 +41,52 @@ class Columns(tuple[Hashable, ...]):
     """The name of fits that are of several columns. One column's name may be a tuple too."""
 
 
-class Fits(Questions, Mapping[Hashable, Fit]):
+class Fits(Answering, Mapping[Hashable, Fit]):
     """One fit for each group. It maps the key of each group that has a fit to its `Fit`.
 
     Tables have a row for every group, with NaN where it has no fit; `to_frame()` says why.
     """
 
-    _parts: Sequence[Part]
+    _parts: Sequence[ModelPart]
     _index: pd.Index
     _kind: type[Fit]
     _table: pd.DataFrame
     _name: Hashable  # of the column
 
-    def __init__(self, estimates: Estimates, kind: type[Fit] | None = None) -> None:
-        """`kind` is the class of a group's fit, which a regression must name."""
-        sample = estimates.model.sample
-        groups, index = tables.groups_of(sample, estimates.n + estimates.missing)
-        kind = kind or (DistributionFit if isinstance(estimates.model, Likelihood) else Fit)
-        table = tables.group_table(estimates, groups, index)
-        self._hold([Part(estimates, groups, np.arange(len(groups)))], table, kind, sample.name)
-
-    @classmethod
-    def joined(
-        cls, parts: Sequence[Part], table: pd.DataFrame, kind: type[Fit], name: Hashable
-    ) -> Self:
-        """Of several models, at most one of which has a fit for any row of the `table`."""
-        fits = cls.__new__(cls)
-        fits._hold(parts, table, kind, name)
-        return fits
-
-    @classmethod
-    def stacked(cls, each: Sequence["Fits"], index: pd.Index, name: Hashable) -> Self:
-        """One below the other, under a new index."""
-        starts = np.cumsum([0, *(len(fits._index) for fits in each)])
-        parts = [
-            part._replace(rows=part.rows + start)
-            for fits, start in zip(each, starts, strict=False)
-            for part in fits._parts
-        ]
-        table = tables.stacked([fits._table for fits in each], index)
-        return cls.joined(parts, table, each[0]._kind, name)
-
-    def _hold(
-        self, parts: Sequence[Part], table: pd.DataFrame, kind: type[Fit], name: Hashable
+    def __init__(
+        self,
+        parts: Sequence[ModelPart],
+        index: pd.Index,
+        kind: type[Fit] = DistributionFit,
+        name: Hashable = None,
+        table: pd.DataFrame | None = None,
     ) -> None:
-        self.__dict__.update(_parts=parts, _table=table, _index=table.index, _kind=kind, _name=name)
+        """At most one of the `parts` has a fit for any row of the `index`. `kind` is the class of
+        a group's fit. By default the `name` and the `table` follow from the parts."""
+        name = parts[0].estimates.model.sample.name if name is None and parts else name
+        table = tables.of_parts(parts, index) if table is None else table
+        self._remember(parts=parts, table=table, index=index, kind=kind, name=name)
         self._release()
+
+    @classmethod
+    def of(cls, estimates: Estimates, kind: type[Fit] | None = None) -> Self:
+        """Of one model for all groups. A regression must name its `kind`."""
+        groups, index = tables.groups_of(estimates.model.sample, estimates.n + estimates.missing)
+        kind = kind or (DistributionFit if isinstance(estimates.model, Likelihood) else Fit)
+        return cls([ModelPart(estimates, groups, np.arange(len(groups)))], index, kind)
+
+    @classmethod
+    def of_columns(cls, each: Mapping[Hashable, "Fits"], is_grouped: bool) -> Self:
+        """One below the other. The keys are the column, and then any group."""
+        columns = pd.Index(list(each), name="column", tupleize_cols=False)
+        parts: list[ModelPart] = []
+        keys: list[pd.Index] = []
+        for place, fits in enumerate(each.values()):
+            start, column = sum(map(len, keys)), columns[[place]]
+            parts += [part._replace(rows=part.rows + start) for part in fits._parts]
+            keys.append(tables.crossed(column, fits._index) if is_grouped else column)
+        index = keys[0].append(keys[1:]) if is_grouped else columns
+        return cls(parts, index, name=Columns(each))
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
@@ -104,8 +104,8 @@ class Fits(Questions, Mapping[Hashable, Fit]):
     # One group.
 
     @cached_property
-    def _fitted(self) -> list[Part]:
-        return [part for part in map(Part.fitted, self._parts) if len(part.rows)]
+    def _fitted(self) -> list[ModelPart]:
+        return [part for part in map(ModelPart.fitted, self._parts) if len(part.rows)]
 
     @cached_property
     def _places(self) -> np.ndarray:
@@ -140,11 +140,8 @@ class Fits(Questions, Mapping[Hashable, Fit]):
         part = self._fitted[place]
         with np.errstate(all="ignore"):
             estimates = part.estimates.of_group(group)
-            if part.stored:
-                fit = self._kind._restored(estimates, **part.stored(group))
-            else:
-                fit = self._kind(estimates, part.remarks(group), **part.known(group))
-        fit.__dict__["_group"] = partial(self._group_title, row)
+            fit = self._kind(estimates, part.remarks(group))
+        fit._remember(group=partial(self._group_title, row), **part.known(group))
         return fit
 
     def _group_title(self, row: int) -> str:
@@ -179,8 +176,8 @@ class Fits(Questions, Mapping[Hashable, Fit]):
 
     # All groups.
 
-    def _asked(self) -> tuple[Sequence[Part], pd.Index]:
-        if not issubclass(self._kind, Questions):
+    def _asked(self) -> tuple[Sequence[ModelPart], pd.Index]:
+        if not issubclass(self._kind, Answering):
             raise MleError("This needs a fitted distribution, which these fits do not have.")
         return self._fitted, self._index
 
@@ -250,17 +247,19 @@ class Fits(Questions, Mapping[Hashable, Fit]):
     @property
     def notes(self) -> pd.Series:
         """The notes of each group, as its `Fit` has them."""
+        return pd.Series(self._notes, self._index, name="notes", copy=True)
+
+    @cached_property
+    def _notes(self) -> np.ndarray:
         notes = np.empty(len(self._index), object)
         notes.fill(())
-        for estimates, groups, rows, remarks, *_, stored in self._fitted:
+        for estimates, groups, rows, remarks, *_ in self._fitted:
             shared, shape = estimates.model.sample.notes, estimates.n.shape
             own = [(np.broadcast_to(mask, shape), text) for mask, text in estimates.remarks()]
             for group, row in zip(groups.tolist(), rows.tolist(), strict=True):
                 texts = (text for mask, text in own if mask[group])
-                notes[row] = (
-                    stored(group)["notes"] if stored else (*remarks(group), *shared, *texts)
-                )
-        return pd.Series(notes, self._index, name="notes")
+                notes[row] = (*remarks(group), *shared, *texts)
+        return notes
 
     @property
     def verdict(self) -> pd.Series:

@@ -29,10 +29,6 @@ def observed(fit: Estimates[Likelihood], q: Sequence[float]) -> Floats:
     if (rows := fit.model.refined.get(ALL_ROWS)) is not None:
         return _of_whole_column(fit, rows, q)
     shares = np.array(q)[:, None]
-    if (rows := fit.model.refined.get(ALL_ROWS)) is not None:  # those under a threshold count too
-        column = fit.model.sample.rows.rebound(threshold=None)
-        fit = replace(fit, model=fit.model.on(column), n=rows)
-        fit = fit.restricted(np.isfinite(rows) & column.binding.is_complete)
     for basis in _bases(fit):
         try:
             found = _quantiles(basis, shares)

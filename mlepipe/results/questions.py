@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from mlepipe.arrays import Floats
 from mlepipe.distributions.support import LABELS
 from mlepipe.errors import MleError
-from mlepipe.estimation.answers import Answer, Answers, Side
+from mlepipe.estimation.answers import Answers, IntervalEstimate, Side
 from mlepipe.estimation.questions import Mean, Probability, Quantile, Question, TailMean
 from mlepipe.results import tables
 from mlepipe.results.fit import DEFAULT_LEVEL, checked_level
-from mlepipe.results.parts import Part
+from mlepipe.results.parts import ModelPart
 from mlepipe.results.rivals import disagreements
 from mlepipe.results.rows import Seed, draws_of
 from mlepipe.results.stored.approximation import NormalApproximation
@@ -24,13 +24,13 @@ _APPROXIMATE = "Some bounds are by the delta method, since the profile likelihoo
 _COLUMNS = ("estimate", "lower", "upper")
 
 
-class Questions(Unchanging):
+class Answering(Unchanging):
     """Each method returns `estimate`, `lower` and `upper`, with a row for each value asked about.
 
     With `side="lower"` or `"upper"` only that bound is sought; the other is the range's end.
     """
 
-    def _asked(self) -> tuple[Sequence[Part], pd.Index | None]:
+    def _asked(self) -> tuple[Sequence[ModelPart], pd.Index | None]:
         """The fitted distributions, and the keys of their groups if they have any."""
         raise NotImplementedError
 
@@ -131,10 +131,10 @@ class Questions(Unchanging):
     def _answered(
         self,
         index: pd.Index,
-        answer: Callable[[Answers], Sequence[Answer]],
+        answer: Callable[[Answers], Sequence[IntervalEstimate]],
         level: float,
         side: Side,
-        observed: Callable[[Part], Floats] | None = None,
+        observed: Callable[[ModelPart], Floats] | None = None,
     ) -> pd.DataFrame:
         _check(level, side)
         (parts, keys), notes = self._asked(), []
@@ -157,7 +157,9 @@ class Questions(Unchanging):
         return table
 
 
-def _each(kind: Callable[[float], Question], values: pd.Index) -> Callable[[Answers], list[Answer]]:
+def _each(
+    kind: Callable[[float], Question], values: pd.Index
+) -> Callable[[Answers], list[IntervalEstimate]]:
     return lambda asked: [asked.to(kind(value)) for value in values]
 
 

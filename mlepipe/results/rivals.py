@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.arrays import Floats
-from mlepipe.estimation.answers import Answer, Answers, PointAnswers
-from mlepipe.results.parts import Part
+from mlepipe.estimation.answers import Answers, IntervalEstimate, PointAnswers
+from mlepipe.results.parts import ModelPart
 from mlepipe.results.verdict.causes import brief
 
 _LEAST_GAP, _LEAST_REACH = 0.05, 0.5  # of the estimate, and of the way to its bound on that side
@@ -23,8 +23,8 @@ def gaps_that_matter(others: Floats, own: Floats, lower: Floats, upper: Floats) 
 
 
 def disagreements(
-    part: Part,
-    answer: Callable[[Answers], Sequence[Answer]],
+    part: ModelPart,
+    answer: Callable[[Answers], Sequence[IntervalEstimate]],
     found: Floats,
     index: pd.Index,
     keys: pd.Index | None,

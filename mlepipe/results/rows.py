@@ -13,7 +13,7 @@ from mlepipe.errors import MleError
 from mlepipe.estimation.exact.base import Labelled
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results import tables
-from mlepipe.results.parts import Part
+from mlepipe.results.parts import ModelPart
 from mlepipe.results.scoring import Function, Reader, scores
 from mlepipe.sources.frame import FrameSource
 
@@ -33,7 +33,7 @@ def as_series(x: Any) -> pd.Series:
 
 def scored_rows(
     function: Function,
-    parts: Sequence[Part],
+    parts: Sequence[ModelPart],
     rows: Table,
     column: Hashable,
     given: dict[str, Size],
@@ -61,7 +61,7 @@ def scored_rows(
     return pd.Series(values, rows.index, name=function, copy=False)
 
 
-def memberships(parts: Sequence[Part], scored: Callable[[int], pd.Series]) -> pd.DataFrame:
+def memberships(parts: Sequence[ModelPart], scored: Callable[[int], pd.Series]) -> pd.DataFrame:
     """A column for each component. A plain family has one."""
     families = (part.estimates.model.distribution for part in parts)
     count = max((family.options.get("components", 1) for family in families), default=1)
@@ -84,7 +84,7 @@ def drawn(model: Likelihood, params: Floats, n: int, random: np.random.Generator
     return model.labels_at(x)
 
 
-def draws_of(parts: Sequence[Part], keys: pd.Index | None, n: int, seed: Seed) -> pd.Series:
+def draws_of(parts: Sequence[ModelPart], keys: pd.Index | None, n: int, seed: Seed) -> pd.Series:
     if not isinstance(n, Integral) or n < 0:
         raise MleError(f"n must be a whole number, 0 or more, not {n!r}.")
     random, name = np.random.default_rng(seed), None

@@ -14,7 +14,7 @@ from mlepipe.errors import DataError
 from mlepipe.estimation.exact.base import Labelled
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.threshold import of_whole_column
-from mlepipe.results.parts import Part, places_of
+from mlepipe.results.parts import ModelPart, places_of
 from mlepipe.sources.base import Kind
 from mlepipe.sources.columns import Column
 from mlepipe.sources.frame import FrameSource
@@ -27,7 +27,7 @@ _TASK, _PIECE = 1 << 19, 1 << 17  # shorter ones leave the threads queueing for 
 
 def scores(
     function: Function,
-    parts: Sequence[Part],
+    parts: Sequence[ModelPart],
     source: FrameSource,
     column: Hashable,
     groups: Reader | None = None,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mlepipe.arrays import Floats
 from mlepipe.estimation.estimates import Estimates
+from mlepipe.results.parts import ModelPart
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.extent import EXTENT
 
@@ -73,7 +74,7 @@ def _texts(texts: list[Any]) -> Any:
     return pd.Series(texts, dtype=_TEXT).values
 
 
-def group_table(estimates: Estimates, positions: np.ndarray, index: pd.Index) -> pd.DataFrame:
+def _group_table(estimates: Estimates, positions: np.ndarray, index: pd.Index) -> pd.DataFrame:
     status: list[tuple[str, Any]] = [("status", "fitted"), ("reason", "")]
     if estimates.errors:
         codes, reasons = np.zeros(len(estimates.n), np.intp), {"": 0}
@@ -88,19 +89,22 @@ def group_table(estimates: Estimates, positions: np.ndarray, index: pd.Index) ->
     return table
 
 
-def stacked(parts: Sequence[pd.DataFrame], index: pd.Index) -> pd.DataFrame:
-    """Tables of groups, one below the other. Each column stays before those that it preceded."""
+def of_parts(parts: Sequence[ModelPart], index: pd.Index) -> pd.DataFrame:
+    """Each row of the index belongs to one part. A column stays before those that it preceded."""
+    if len(parts) == 1:
+        return _group_table(parts[0].estimates, parts[0].groups, index)
+    each = [_group_table(part.estimates, part.groups, pd.Index(part.rows)) for part in parts]
     columns: list[str] = []
-    for names in dict.fromkeys(tuple(part.columns) for part in parts):
+    for names in dict.fromkeys(tuple(table.columns) for table in each):
         place = len(columns)
         for name in reversed(names):
             if name not in columns:
                 columns.insert(place, name)
             place = columns.index(name)
-    table = pd.concat(parts, ignore_index=True)[columns].set_axis(index)
+    table = pd.concat(each).sort_index()[columns].set_axis(index)
     if "n_censored" in columns:
         table["n_censored"] = table["n_censored"].fillna(0).astype(np.int64)
-    table.attrs["notes"] = list(dict.fromkeys(n for part in parts for n in part.attrs["notes"]))
+    table.attrs["notes"] = list(dict.fromkeys(n for own in each for n in own.attrs["notes"]))
     return table
 
 

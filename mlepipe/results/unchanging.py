@@ -23,6 +23,10 @@ class Unchanging:
         finally:
             self._release()
 
+    def _remember(self, **known: object) -> None:
+        """Sets private members, or fills cached ones with what is already known."""
+        self.__dict__.update({f"_{name}": value for name, value in known.items()})
+
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A fit never changes. To hold a parameter fixed, pass it to the fit.")
 

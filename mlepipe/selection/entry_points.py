@@ -15,7 +15,7 @@ from mlepipe.estimation.screening import require_numbers
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fits import Fits
-from mlepipe.results.parts import Part
+from mlepipe.results.parts import ModelPart
 from mlepipe.results.verdict import WORDS
 from mlepipe.selection import kinds
 from mlepipe.selection.candidates import contenders_from
@@ -152,8 +152,10 @@ def choose_by_group(
         own = [each.of_group(group) for each in tied if each.ok[group]]
         return {"verdict": WORDS[verdicts[group]], "rivals": own}
 
-    parts = [Part(won, groups, np.arange(len(groups)), remarks, known, tied) for won in winners]
-    return Fits.joined(parts, result, DistributionFit, sample.name)
+    parts = [
+        ModelPart(won, groups, np.arange(len(groups)), remarks, known, tied) for won in winners
+    ]
+    return Fits(parts, index, name=sample.name, table=result)
 
 
 def _notes_column(

@@ -131,7 +131,7 @@ class Accumulator:
 
             estimates = estimate(ledger.model(source))
             return cast(
-                "FitOrFits", Fits(estimates, LinearFit) if state.keys else LinearFit(estimates)
+                "FitOrFits", Fits.of(estimates, LinearFit) if state.keys else LinearFit(estimates)
             )
         if given := options.keys() & {"weights", "by", *CENSORING, *TRUNCATION}:
             raise TypeError(f"Pass {given.pop()}= to update, with the rows that it belongs to.")

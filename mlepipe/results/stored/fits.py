@@ -79,4 +79,6 @@ def _read(document: Fields) -> Fit:
     arrays = {"default_intervals": figures.intervals, "covariance": figures.covariance}
     known = {name: values[..., 0] for name, values in arrays.items() if values is not None}
     verdict = typed(document.get("verdict") or "", str, "verdict")
-    return kind._restored(estimates, json=text, notes=notes, verdict=verdict, **known)
+    fit = kind(estimates)
+    fit._remember(json=text, notes=notes, verdict=verdict, **known)  # so that all stays to the bit
+    return fit

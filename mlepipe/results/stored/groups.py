@@ -1,6 +1,6 @@
 """`Fits` as strict JSON. Each model is stored as a fit is, with an array for each figure."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +14,7 @@ from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.equality import Pooled
 from mlepipe.results.fit import DEFAULT_LEVEL
 from mlepipe.results.fits import Columns, Fits
-from mlepipe.results.parts import Part
+from mlepipe.results.parts import ModelPart
 from mlepipe.results.stored import keys
 from mlepipe.results.stored.fits import read_model, written_model
 from mlepipe.results.stored.labels import read_label, write_label
@@ -57,7 +57,7 @@ def to_json(fits: Fits) -> str:
     )
 
 
-def _written_part(part: Part) -> Fields:
+def _written_part(part: ModelPart) -> Fields:
     estimates, intervals = part.estimates, None
     if not estimates.model.one_pass:  # or they follow from its statistics
         with suppress(MleError):
@@ -91,7 +91,7 @@ def read(document: Fields) -> Fits:
     by = list(map(keys.read_finder, document["by"]))
     if len(by) != index.nlevels - isinstance(name, Columns) or "reason" not in table:
         raise ValueError("its keys or its table are incomplete")
-    notes = _read_column(document["group_notes"], size)
+    notes = np.fromiter(map(tuple, _read_column(document["group_notes"], size)), object, size)
     verdicts = np.full(size, "", object)
     if document["verdicts"] is not None:
         stored = _read_column(document["verdicts"], size)
@@ -101,24 +101,24 @@ def read(document: Fields) -> Fits:
         rows = unpack(fields, "rows", read_count(fields, "n_groups")).astype(np.intp)
         kind, estimates, _ = read_model(fields, Layout(len(rows)))
         kinds.append(kind)
-        parts.append(
-            _part(
-                estimates, rows, lambda row: {"notes": tuple(notes[row]), "verdict": verdicts[row]}
-            )
-        )
+        parts.append(_part(estimates, rows, notes=notes, verdict=verdicts))
     taken = np.concatenate([np.zeros(0, np.intp), *(part.rows for part in parts)])
     if len(set(kinds)) > 1 or len(np.intersect1d(taken, np.arange(size))) < len(taken):
         raise ValueError("its models do not match its groups")
-    fits = Fits.joined(parts, table, kinds[0] if kinds else DistributionFit, name)
-    pooled = document["pooled"] and Pooled(
-        float(read_numbers(document["pooled"], "loglik")), read_count(document["pooled"], "df")
-    )
-    fits.__dict__.update(_by=by, _verdicts=verdicts, **{"_pooled": pooled} if pooled else {})
+    fits = Fits(parts, index, kinds[0] if kinds else DistributionFit, name, table)
+    fits._remember(by=by, notes=notes, verdicts=verdicts)
+    if pooled := document["pooled"]:
+        fits._remember(
+            pooled=Pooled(float(read_numbers(pooled, "loglik")), read_count(pooled, "df"))
+        )
     return fits
 
 
-def _part(estimates: Estimates, rows: np.ndarray, stored: Callable[[int], dict[str, Any]]) -> Part:
-    return Part(estimates, np.arange(len(rows)), rows, stored=lambda group: stored(rows[group]))
+def _part(estimates: Estimates, rows: np.ndarray, **by_row: np.ndarray) -> ModelPart:
+    def known(group: int) -> dict[str, Any]:
+        return {name: values[rows[group]] for name, values in by_row.items()}
+
+    return ModelPart(estimates, np.arange(len(rows)), rows, known=known)
 
 
 def _read_column(fields: Fields, size: int) -> Any:

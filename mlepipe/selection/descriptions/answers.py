@@ -40,11 +40,13 @@ class _Asking:
         is_quick: bool = False,
     ) -> None:
         self._answers: bounded.Answers | None = None
-        self._none = bounded.Answer(*np.full((3, len(fit.n)), np.nan))
+        self._none = bounded.IntervalEstimate(*np.full((3, len(fit.n)), np.nan))
         with suppress(MleError):
             self._answers = bounded.Answers(fit, side=side, shares=shares, is_quick=is_quick)
 
-    def of(self, ask: Callable[[bounded.Answers], bounded.Answer]) -> bounded.Answer:
+    def of(
+        self, ask: Callable[[bounded.Answers], bounded.IntervalEstimate]
+    ) -> bounded.IntervalEstimate:
         with suppress(MleError):
             return ask(self._answers) if self._answers else self._none
         return self._none
@@ -53,7 +55,7 @@ class _Asking:
     def approximated(self) -> Mask | bool:
         return self._answers.approximated if self._answers else False
 
-    def to(self, question: Question) -> bounded.Answer:
+    def to(self, question: Question) -> bounded.IntervalEstimate:
         return self.of(lambda answers: answers.to(question))
 
 
@@ -62,7 +64,7 @@ class _Column(NamedTuple):
 
     question: Topic
     at: float | tuple[float, float] | None
-    found: bounded.Answer
+    found: bounded.IntervalEstimate
     observed: Numbers = np.nan
     is_asked: bool = False
     is_beyond: Mask | bool = False

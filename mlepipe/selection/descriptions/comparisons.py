@@ -17,7 +17,7 @@ from mlepipe.estimation.soundness import estimate_soundly
 from mlepipe.records import Answer, ColumnReport, Comparison, Cumulative, Member, Questions
 from mlepipe.results.empirical import coarse_steps
 from mlepipe.results.equality import equality_test, pooled_fit
-from mlepipe.results.parts import Part
+from mlepipe.results.parts import ModelPart
 from mlepipe.selection.descriptions.answers import answers_by_group
 from mlepipe.selection.descriptions.observed import one_group
 from mlepipe.selection.descriptions.pictures import cumulative
@@ -76,7 +76,7 @@ def compare(
 
 def _test(fit: Estimates[Likelihood], groups: Mask) -> tuple[float, int, float, list[str]]:
     own = np.flatnonzero(groups)
-    parts = [Part(fit, own, np.arange(len(own)))]
+    parts = [ModelPart(fit, own, np.arange(len(own)))]
     test = equality_test(parts, pooled_fit(parts), len(own))
     return (
         float(test["statistic"]),
