@@ -6,9 +6,16 @@ import numpy as np
 from scipy import special
 
 from mlepipe.arrays import Floats, Mask, Numbers
-from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI, log_ratio_minus, remainders
+from mlepipe.statistics.gamma_functions import (
+    LOG_ROOT_2PI,
+    log_ratio_minus,
+    lower_gamma_series,
+    remainders,
+)
 
 _UNDERFLOW = 1e-280
+_MANY = 4096  # values; fewer do not repay a kernel, which a first run must compile
+_BODY = np.log(0.95)  # above this, the complement of P would lose digits
 _DEPTH = 50  # of a continued fraction, which converges quickly this far into a tail
 
 
@@ -41,10 +48,29 @@ def log_gamma_kernel(k: Numbers, y: Floats) -> Floats:
 
 def log_gamma_lower(k: Numbers, y: Floats) -> Floats:
     """The log of the regularised incomplete gamma function P(k, y)."""
-    return _log_gamma_tail(special.gammainc, special.gammaincc, _far_below, _far_above, k, y)
+    if np.size(y) < _MANY:
+        return _lower_anywhere(k, y)
+    value = _lower_by_series(k, y)
+    return patched(value, ~(value < _BODY), _lower_anywhere, k, y)
 
 
 def log_gamma_upper(k: Numbers, y: Floats) -> Floats:
+    if np.size(y) < _MANY:
+        return _upper_anywhere(k, y)
+    lower = _lower_by_series(k, y)
+    return patched(np.log1p(-np.exp(lower)), ~(lower < _BODY), _upper_anywhere, k, y)
+
+
+def _lower_by_series(k: Numbers, y: Floats) -> Floats:
+    """Several times as quick as SciPy. A censored gamma's fit spends its time here."""
+    return log_gamma_kernel(k, y) + np.log(lower_gamma_series(k, y))
+
+
+def _lower_anywhere(k: Numbers, y: Floats) -> Floats:
+    return _log_gamma_tail(special.gammainc, special.gammaincc, _far_below, _far_above, k, y)
+
+
+def _upper_anywhere(k: Numbers, y: Floats) -> Floats:
     return _log_gamma_tail(special.gammaincc, special.gammainc, _far_above, _far_below, k, y)
 
 

@@ -75,7 +75,7 @@ class StandardizedLikelihood(Likelihood):
         whole_rows = binding.is_complete or (
             law.by_event and binding.has_only_events and (self.sample[EXTENT].zeros == 0).all()
         )
-        split = None if whole_rows else self.observations.pooled_parts
+        split = None if whole_rows else self.observations.pooled_ranges
         return self.sample[_StandardSums(self.distribution, law, params, split)]
 
     def score(self, params: Floats) -> Score:

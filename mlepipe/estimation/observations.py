@@ -5,6 +5,7 @@ It could only be seen inside its window, a range of the same kind. Counts, whose
 with both ends included, are shifted to this form.
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -17,8 +18,9 @@ from mlepipe.distributions.support import Support
 from mlepipe.distributions.tails import log_complement, patched
 from mlepipe.sources.base import Binding
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.compiling import as_doubles, read_only
+from mlepipe.statistics.compiling import as_doubles
 from mlepipe.statistics.ends import opened
+from mlepipe.statistics.repeats import without_repeats
 
 _TINY = np.finfo(float).tiny
 _NARROW = 3e-3  # a range with less of its tail's probability is integrated instead
@@ -87,8 +89,13 @@ class Observations:
             yield from self._by_kind(plain.replace(weights=-weights), *self.windows(block), True)
 
     def pooled_parts(self, block: Block) -> Iterator[Block]:
-        """As `parts`, with one row for each group where a whole part has the same ends."""
-        return map(_pooled, self.parts(block))
+        """As `parts`, with weights in place of repeats: limits, classes and rounded values."""
+        return map(without_repeats, self.parts(block))
+
+    def pooled_ranges(self, block: Block) -> Iterator[Block]:
+        """The same, but exact rows stay as they are, for terms that cost less than a look-up."""
+        parts = self.parts(block)
+        return itertools.chain([next(parts)], map(without_repeats, parts))
 
     def _by_kind(
         self, block: Block, lower: Floats, upper: Floats, wanted: Mask | bool
@@ -113,18 +120,6 @@ def given_ends(block: Block) -> Interval:
         x = as_doubles(block.x)
         return x, x
     return block.lower, block.upper
-
-
-def _pooled(part: Block) -> Block:
-    ends = [end for end in (part.lower, part.upper) if end is not None]
-    if not ends or part.exposure is not None or part.x.size <= 2 * part.n_groups:
-        return part
-    if not all(end[0] == end[-1] and end.min() == end.max() for end in ends):
-        return part
-    weights = np.bincount(part.groups, part.weights, part.n_groups).astype(float)
-    groups = np.flatnonzero(weights)
-    pooled = part.select(slice(len(groups))).replace(weights=read_only(weights[groups]))
-    return pooled if part.codes is None else pooled.replace(codes=read_only(groups))
 
 
 def log_probabilities(distribution: Distribution, part: Block, *params: Floats) -> Floats:

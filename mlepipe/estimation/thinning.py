@@ -28,7 +28,7 @@ class Thinned(Statistic):
 
     def reduce(self, block: Block) -> list[Block]:
         block = (block.tabulated() if self.observations.support.whole else block).counted()
-        parts = self.observations.pooled_parts(block.replace(x=as_doubles(block.x)))
+        parts = self.observations.pooled_ranges(block.replace(x=as_doubles(block.x)))
         return [_thinned(_plain(part)) for part in parts if part.x.size]
 
     def merge(self, earlier: list[Block], later: list[Block]) -> list[Block]:

@@ -14,6 +14,8 @@ _GAP_FACTORS = tuple(1 / (2 * j + 2) for j in range(len(_BERNOULLI)))
 _STIRLING_FACTORS = tuple(1 / ((2 * j + 2) * (2 * j + 1)) for j in range(len(_BERNOULLI)))
 _LARGE = 10.0  # from here the asymptotic series (DLMF 5.11.1 and 5.11.2) are exact in doubles
 
+_RUN, _LARGEST_SUMMED = 128, 200.0
+
 
 class Remainders(NamedTuple):
     stirling: Floats  # log Γ(k) − (k − ½) log k + k − log √2π
@@ -24,7 +26,7 @@ class Remainders(NamedTuple):
 def remainders(k: Numbers) -> Remainders:
     values = as_doubles(k).reshape(-1)
     out = np.empty((3, values.size))
-    _remainders(values, out)
+    _remainders(values, np.zeros(min(1 << values.size.bit_length(), 1 << 13), np.int64), out)
     return Remainders(*out.reshape(3, *np.shape(k)))
 
 
@@ -41,8 +43,11 @@ def poisson_shortfall(x: Floats, mean: Numbers) -> Floats:
 
 def log1p_minus(d: Floats) -> Floats:
     """log(1 + d) − d, without cancellation near 0."""
-    series = d * d * (-1 / 2 + d * (1 / 3 + d * (-1 / 4 + d * (1 / 5 - d / 6))))
-    return np.where(np.abs(d) < 1e-3, series, np.log1p(d) - d)
+    value = np.asarray(np.log1p(d) - d)
+    if np.count_nonzero(is_small := np.abs(d) < 1e-3):
+        d = np.asarray(d)[is_small]
+        value[is_small] = d * d * (-1 / 2 + d * (1 / 3 + d * (-1 / 4 + d * (1 / 5 - d / 6))))
+    return value
 
 
 def log_ratio_minus(value: Numbers, reference: Numbers) -> Floats:
@@ -51,10 +56,47 @@ def log_ratio_minus(value: Numbers, reference: Numbers) -> Floats:
     return np.where(d > -0.5, log1p_minus(d), np.log(value / reference) - d)
 
 
+def lower_gamma_series(k: Numbers, y: Floats) -> Floats:
+    """Σ yⁿ / (k (k + 1) ⋯ (k + n)), as in DLMF 8.7.1. NaN where it would take long: for a large k,
+    and in the upper tail."""
+    shape = np.broadcast_shapes(np.shape(k), y.shape)
+    sums = np.empty(shape)
+    _sum_series(
+        *(as_doubles(np.broadcast_to(each, shape).ravel()) for each in (k, y)), sums.ravel()
+    )
+    return sums
+
+
 @kernel
-def _remainders(values: Floats, out: Floats) -> None:
+def _sum_series(k: Floats, y: Floats, sums: Floats) -> None:
+    """A run of values takes each step together, so that the divisions vectorise."""
+    terms = np.empty(_RUN)
+    for start in range(0, sums.size, _RUN):
+        ks, ys, total = k[start : start + _RUN], y[start : start + _RUN], sums[start : start + _RUN]
+        for i in range(total.size):
+            is_quick = (0 < ks[i] <= _LARGEST_SUMMED) & (ys[i] < ks[i] + 2 * np.sqrt(ks[i]))
+            terms[i] = total[i] = 1 / ks[i] if is_quick & (ys[i] >= 0) else np.nan
+        n, unfinished = 0.0, 1
+        while unfinished:
+            n, unfinished = n + 1, 0
+            for i in range(total.size):
+                terms[i] *= ys[i] / (ks[i] + n)
+                total[i] += terms[i]
+                unfinished += terms[i] > 2e-17 * total[i]
+
+
+@kernel
+def _remainders(values: Floats, latest: np.ndarray, out: Floats) -> None:
+    """The rows of a group share their k, so `latest` hashes each k to a place that had it."""
+    bits, odd = values.view(np.uint64), np.uint64(0x9E3779B97F4A7C15)
     for i in range(values.size):
-        out[0, i], out[1, i], out[2, i] = remainders_at(values[i])
+        slot = bits[i] * odd >> np.uint64(40) & np.uint64(latest.size - 1)
+        known = latest[slot]
+        if known < i and bits[known] == bits[i]:
+            out[0, i], out[1, i], out[2, i] = out[0, known], out[1, known], out[2, known]
+        else:
+            out[0, i], out[1, i], out[2, i] = remainders_at(values[i])
+            latest[slot] = i
 
 
 @inner

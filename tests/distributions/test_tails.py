@@ -229,3 +229,17 @@ def test_quantiles_invert_the_tails_at_any_shape(name, log_shape, sign, log_odds
     x = family.ppf(q, *params)
     found = family.logcdf(x, *params) - family.logsf(x, *params)
     assert found == pytest.approx(np.log(q / (1 - q)), abs=1e-8)
+
+
+@given(st.floats(-3, 2.6))
+def test_long_arrays_of_gamma_tails_are_mpmaths(log_shape):
+    """They take another way than short ones."""
+    shape, family = 10.0**log_shape, distribution_named("gamma")
+    x = np.maximum(family.ppf(np.array([1e-30, 0.01, 0.5, 0.94, 0.96, 1 - 1e-9]), shape, 1), 1e-300)
+    long = np.tile([0.0, np.inf, *x], 1000)
+    lower, upper = family.logcdf(long, shape, 1.0), family.logsf(long, shape, 1.0)
+    assert [*lower[:2], *upper[:2]] == [-np.inf, 0, 0, -np.inf]
+    with mp.workdps(40):
+        below = [mp.gammainc(shape, 0, each, regularized=True) for each in x]
+        assert lower[2:8] == pytest.approx([float(mp.log(p)) for p in below], rel=1e-12, abs=0)
+        assert upper[2:8] == pytest.approx([float(mp.log1p(-p)) for p in below], rel=1e-12, abs=0)
