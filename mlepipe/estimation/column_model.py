@@ -63,7 +63,11 @@ class ColumnModel(Model):
         return float(value)
 
     def remarks(self, params: Floats) -> Remarks:
-        return self.distribution.remarks(params)
+        yield from self.distribution.remarks(params)
+        yield (
+            self.support.has_atom and self.sample.binding.zeros_are_exact,
+            "Zeros stand apart from the values below a limit, so those were taken to be above 0.",
+        )
 
     def statistics(self) -> Sequence[Statistic]:
         """It starts with `Moments`, `Extent` or `Levels`, and a value outside the support must

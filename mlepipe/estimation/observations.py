@@ -44,6 +44,8 @@ class Observations:
             lower = opened(lower, block.left_censored, 1.0, -np.inf)
         if block.event is not None:
             upper = opened(upper, block.event, 0.0, np.inf)
+        if self.binding.zeros_are_exact and self.support.has_atom:
+            lower = np.where(np.isneginf(lower) & (upper > 0), 0.0, lower)
         if self.support.whole:
             return np.ceil(lower) - (lower != upper), np.floor(upper)
         return lower, upper

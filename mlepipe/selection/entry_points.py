@@ -102,7 +102,7 @@ def choose_by_group(
         if not finding.kind and not plain:
             raise DataError(f"Column {sample.name!r} is skipped: {finding.why}. Name a family.")
         ranges, strays = sample.binding.ranges, sample.binding.strays
-        sample = split.rebound(ranges=ranges)
+        sample = split.rebound(ranges=ranges, zeros_are_exact=sample.binding.zeros_are_exact)
         if strays and not (sample.can_reread and grouped.in_memory):
             sample = leaving_out(sketched(sample), strays)
         else:

@@ -16,6 +16,7 @@ from mlepipe.estimation.observations import Observations
 from mlepipe.estimation.tally import Tally
 from mlepipe.selection.names import Hints, hints
 from mlepipe.selection.strays import without_strays
+from mlepipe.selection.zeros import with_zeros_told_apart
 from mlepipe.sources.base import Kind, Request
 from mlepipe.sources.columns import flag_of
 from mlepipe.sources.sample import Sample
@@ -97,7 +98,7 @@ def examine(sample: Sample, as_is: bool = False) -> tuple[Sample, Diagnosis]:
     def read(sample: Sample) -> tuple[Sample, Diagnosis]:
         sample = sketched(sample)
         sample.request(first_pass(sample), more=True)
-        sample = sample if as_is else without_strays(sample)
+        sample = with_zeros_told_apart(sample if as_is else without_strays(sample))
         return sample, diagnose(sample, [sample.name])
 
     ranged = sample.rebound(ranges=True)

@@ -67,6 +67,7 @@ class Binding(NamedTuple):
     readings: tuple[tuple[str, "Reading"], ...] = ()  # by role, where cells need one
     nondetects: Nondetects | None = None
     threshold: float | None = None  # rows that are not known to lie above it count as missing
+    zeros_are_exact: bool = False  # a row that is below a limit is then above 0
 
     @property
     def side_columns(self) -> Sequence[tuple[str, Hashable]]:
