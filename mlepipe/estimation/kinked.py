@@ -25,7 +25,7 @@ from mlepipe.statistics.sums import SumsAt
 _PROBES = np.array([0.0, -1, 1, -2, 2, -3, 3, -4, 4])  # of equal ones, the first is taken
 _FINEST, _NEAR, _FARTHEST = 1e-11, 1e-8, 1e4  # local steps
 _CYCLES, _PASSES, _KINKS = 40, 60, 40
-_SLOPE_STEP = 1e-6
+_SLOPE_STEP, _PARABOLA = 1e-6, 1e-3
 
 
 class KinkedLikelihood(Likelihood):
@@ -74,7 +74,32 @@ class KinkedLikelihood(Likelihood):
             points[row, 0] = limit
             params = self.highest(points)[0]
         ascent = self.climb(self, params, self.free(params))
+        for row, _ in self._kinks:
+            ascent = self._over_nearby_kinks(ascent, row)
         return self.unless_flat(ascent._replace(information=self._information(ascent.params)))
+
+    def _over_nearby_kinks(self, ascent: Ascent, row: int) -> Ascent:
+        """The next values may be higher maxima, once the other parameters have followed."""
+        free, last = self.free(ascent.params), np.maximum(self.n[:, None] - 1, 1)
+        working = ascent.converged & free[row]
+        smooth = np.array([not each.kinked for each in self.distribution.parameters])
+        while working.any():
+            rank = self.sample[SumsAt(is_below, ascent.params[[row]])][0]
+            ranks = np.clip(rank[:, None] + np.arange(_KINKS) - _KINKS // 2, 0, last)
+            points = np.repeat(ascent.params[:, None], _KINKS, axis=1)
+            points[row] = observed_quantiles(self.sample, ranks / last, working)
+            for axis in np.eye(len(free))[smooth, :, None, None]:
+                points = self._at_top_of_parabola(points, _PARABOLA * axis * free[:, None])
+            start, height, _ = self.highest(points)
+            working &= height > ascent.loglik + 1e-12 * self.n
+            found = self.climb(self, np.where(working, start, np.nan), free)
+            ascent = ascent.replaced(working := working & found.converged, found)
+        return ascent
+
+    def _at_top_of_parabola(self, points: Floats, step: Floats) -> Floats:
+        back, here, ahead = (self.logliks(self.moved(points, way * step)) for way in (-1, 0, 1))
+        steps = np.nan_to_num((ahead - back) / (4 * here - 2 * ahead - 2 * back))
+        return self.moved(points, steps.clip(-100, 100) * step)
 
     def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
         """Along each axis in turn, and then along the way that they went together."""
@@ -179,6 +204,10 @@ def without_derivatives(model: Likelihood) -> KinkedLikelihood:
     other = KinkedLikelihood(model.distribution, model.sample, model.fixed)
     other.n, other.ok = model.n, model.ok
     return other
+
+
+def is_below(block: Block, value: Floats) -> list[Mask]:
+    return [block.x < value]
 
 
 def _undivided(block: Block) -> list[Block]:

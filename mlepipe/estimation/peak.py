@@ -5,12 +5,11 @@ import numpy as np
 from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.differences import differentiate_finely
 from mlepipe.estimation.estimates import Estimates
-from mlepipe.estimation.kinked import KinkedLikelihood, without_derivatives
+from mlepipe.estimation.kinked import KinkedLikelihood, is_below, without_derivatives
 from mlepipe.estimation.likelihood import LEVEL
 from mlepipe.estimation.limits import WideLikelihood
 from mlepipe.estimation.newton import Ascent, Score, Surface, ascend
 from mlepipe.sources.order import observed_quantiles
-from mlepipe.statistics.block import Block
 from mlepipe.statistics.sums import SumsAt
 
 _A, _MODE, _B = range(3)
@@ -79,7 +78,7 @@ class PeakLikelihood(WideLikelihood, KinkedLikelihood):
             low, high = np.maximum(centre - reach, 0), np.minimum(centre + reach, last)
 
     def _rank_of(self, mode: Floats) -> Floats:
-        return self.sample[SumsAt(_is_below, mode[None])][0]
+        return self.sample[SumsAt(is_below, mode[None])][0]
 
     def _best_of(self, start: Floats, modes: Floats) -> tuple[Floats, np.ndarray]:
         """The highest point with one of these modes, and that mode's place."""
@@ -120,10 +119,6 @@ class PeakLikelihood(WideLikelihood, KinkedLikelihood):
         start, surface = points.reshape(len(points), -1), _HeldModes(self, points.shape[1])
         free = np.broadcast_to(surface.varied[:, None], start.shape)
         return ascend(surface, start, free, level=LEVEL, enough=enough).params.reshape(points.shape)
-
-
-def _is_below(block: Block, mode: Floats) -> list[Mask]:
-    return [block.x < mode]
 
 
 class _HeldModes:

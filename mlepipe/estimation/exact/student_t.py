@@ -14,6 +14,8 @@ from mlepipe.statistics.gamma_functions import log1p_minus, remainders
 from mlepipe.statistics.moments import MOMENTS
 from mlepipe.statistics.sums import PowerSumsAt, SumsAt
 
+_TINY_SAMPLE = 15  # a few close values may then make a maximum of their own
+
 
 class Estimator(Exact):
     def score(self, params: Floats) -> Score:
@@ -55,9 +57,9 @@ class Estimator(Exact):
             start = np.where(searched, self.with_fixed([first_df if df > 1 else df, *rest]), np.nan)
             inner = ascend(surface, start, self.free(start))
             better = inner.converged & ~surface.is_lost(inner.params)
-            better &= ~light | (inner.loglik > best.loglik)
+            better &= ~best.converged | (inner.loglik > best.loglik)
             best = best.replaced(better, inner)
-            if not (searched := searched & ~best.converged).any():
+            if not (searched := searched & (~best.converged | (self.n < _TINY_SAMPLE))).any():
                 break
         return best
 
