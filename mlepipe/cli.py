@@ -12,13 +12,9 @@ from typing import Any
 import click
 
 from mlepipe.errors import MleError
-from mlepipe.jobs.batch import run_tasks, tune_process
-from mlepipe.jobs.changes import Changes
+from mlepipe.jobs.batch import tune_process
+from mlepipe.jobs.job import Job
 from mlepipe.jobs.options import OptionError, Options
-from mlepipe.jobs.planning import Task, plan
-from mlepipe.jobs.pooling import with_pools
-from mlepipe.jobs.summaries import write_summary
-from mlepipe.report.findings import Outcome
 from mlepipe.report.terminal import aligned, one_line, outcome_table, pooled_table
 from mlepipe.tables.role_options import OPTIONS
 
@@ -172,38 +168,33 @@ def fit(
     Exit status: 0 if every file was processed, 1 if any was not, 2 for a wrong call.
     """
     tune_process()
-    untold = Changes()
     try:
         companions = {role: choices.pop(role) for role in OPTIONS}
         options = Options(**choices, companions=companions, on_compile=_explain_wait)
-        tasks = plan(paths, output, summary, options)
-        options = with_pools(tasks, options, jobs)
-        outcomes = _run_and_report(tasks, options, jobs, untold, tables=not as_json)
-        if as_json:
-            records = [f.record(str(o.path)) for o in outcomes for f in o.findings]
-            records += [finding.record("") for finding in options.pooled]
-            click.echo(json.dumps(records, allow_nan=False, indent=1))
-        elif options.pooled:
-            click.echo(pooled_table(options.pooled))
-        if options.pool and not options.pooled:
-            _say("Nothing was pooled: no column that can be fitted has a namesake.")
-        if summary and not options.dry_run:
-            untold.watch(summary)
-            write_summary(summary, outcomes, options.pooled, options.force)
-            _say(f"Wrote {summary}")
-            untold.forget(summary)
+        job = Job(paths, output, summary, options, jobs)
+        try:
+            _run_and_report(job, tables=not as_json)
+            if as_json:
+                records = [f.record(str(o.path)) for o in job.outcomes for f in o.findings]
+                records += [finding.record("") for finding in job.pooled]
+                click.echo(json.dumps(records, allow_nan=False, indent=1))
+            elif job.pooled:
+                click.echo(pooled_table(job.pooled))
+            if options.pool and not job.pooled:
+                _say("Nothing was pooled: no column that can be fitted has a namesake.")
+            job.write_summary()
+        finally:  # the summary, and what Ctrl+C or the end of a pipe's reader has left untold
+            for path in job.changes.found():
+                _say(f"Wrote {path}")
     except OptionError as error:
         raise click.UsageError(one_line(str(error))) from error
     except BrokenPipeError:
         raise  # click ends quietly when the reader of a pipe has gone
     except (MleError, OSError) as error:
         raise click.ClickException(one_line(str(error))) from error
-    finally:
-        for path in untold.found():  # after Ctrl+C, or when the reader of a pipe has gone
-            _say(f"Wrote {path}")
-    failures = sum(bool(outcome.error) for outcome in outcomes)
-    if len(outcomes) > 1:
-        _say(f"Processed {len(outcomes) - failures} of {len(outcomes)} files.")
+    failures = sum(bool(outcome.error) for outcome in job.outcomes)
+    if (total := len(job.outcomes)) > 1:
+        _say(f"Processed {total - failures} of {total} files.")
     sys.exit(1 if failures else 0)
 
 
@@ -217,18 +208,15 @@ def families() -> None:
     click.echo("\n".join(aligned(rows)))
 
 
-def _run_and_report(
-    tasks: Sequence[Task], options: Options, jobs: int | None, untold: Changes, tables: bool
-) -> list[Outcome]:
+def _run_and_report(job: Job, tables: bool) -> None:
     from tqdm import tqdm
 
-    hidden = len(tasks) < 2 or not sys.stderr.isatty()
-    outcomes = []
+    hidden = len(job.tasks) < 2 or not sys.stderr.isatty()
     with (
-        tqdm(total=len(tasks), unit="file", leave=False, disable=hidden) as bar,
-        closing(run_tasks(tasks, options, jobs, untold)) as running,
+        tqdm(total=len(job.tasks), unit="file", leave=False, disable=hidden) as bar,
+        closing(job.run()) as running,
     ):
-        for task, outcome in zip(tasks, running, strict=True):
+        for task, outcome in zip(job.tasks, running, strict=True):
             bar.clear()
             if outcome.error:
                 _say(f"Error: {outcome.path}: {outcome.error}")
@@ -238,11 +226,9 @@ def _run_and_report(
                 _say(f"{outcome.path}: {note}")
             if outcome.output:
                 _say(f"Wrote {outcome.output}")
-            untold.forget(*task.possible_outputs)
+            job.changes.forget(*task.possible_outputs)
             bar.update()
             bar.refresh()
-            outcomes.append(outcome)
-    return outcomes
 
 
 @cache  # once is enough

@@ -6,10 +6,7 @@ It stands apart, so that a process which only prints these need not load the eng
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from math import inf, nan
-from typing import TYPE_CHECKING, Literal, NamedTuple
-
-if TYPE_CHECKING:
-    import pandas as pd
+from typing import Literal, NamedTuple
 
 Status = Literal["fitted", "skipped", "failed"]
 FLAG_ROLES = ("event", "left_censored")  # the roles of columns that mark censoring
@@ -177,6 +174,5 @@ class ColumnReport:
     pictures: Callable[[], Sequence[Picture]] | None = None
     whole: "ColumnReport | None" = None  # of a group: all the rows of its column
     comparison: Comparison | None = None  # of such a whole, or of a pool
-    rows: "pd.DataFrame | None" = None  # what it was fitted to, if that is to be pooled
     # Purpose ("Random draw", "P(X ≤ A1)") to an Excel formula, "=" included.
     formulas: dict[str, str] = field(default_factory=dict)

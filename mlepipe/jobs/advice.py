@@ -2,7 +2,8 @@
 
 from mlepipe.records import ColumnReport
 
-_WORDS = {
+# A test fails if one of these phrases is no longer in the source.
+WORDS = {
     "; dist describes one trial": "; the fitted distribution is that of one trial",
     "The fit, dist and mean are": "The fitted distribution and its mean are",
     "`dist` describes": "The fit describes",
@@ -22,16 +23,16 @@ _WORDS = {
 }
 
 
-def for_command(text: str) -> str:
-    for keyword, option in _WORDS.items():
+def _for_command(text: str) -> str:
+    for keyword, option in WORDS.items():
         text = text.replace(keyword, option)
     return text
 
 
 def reword(report: ColumnReport) -> None:
-    report.reason = for_command(report.reason)
-    report.notes = list(map(for_command, report.notes))
+    report.reason = _for_command(report.reason)
+    report.notes = list(map(_for_command, report.notes))
     report.candidates = [
-        each._replace(reason=for_command(each.reason)) if each.reason else each
+        each._replace(reason=_for_command(each.reason)) if each.reason else each
         for each in report.candidates
     ]

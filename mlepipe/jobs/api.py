@@ -10,13 +10,9 @@ from typing import Any
 import pandas as pd
 
 from mlepipe.errors import WorkbookError
-from mlepipe.jobs.batch import run_tasks
-from mlepipe.jobs.changes import Changes
+from mlepipe.jobs.job import Job
 from mlepipe.jobs.options import Options
-from mlepipe.jobs.planning import plan
-from mlepipe.jobs.pooling import with_pools
 from mlepipe.jobs.questions import Given
-from mlepipe.jobs.summaries import write_summary
 from mlepipe.report.summary import results_frame
 
 PathName = str | os.PathLike[str]
@@ -69,12 +65,16 @@ def fit_workbook(
     list, it gives a warning and a "failed" row instead, and the other files go on.
     """
     companions: dict[str, Mapping[str, object] | None] = {
-        **{"event": events, "left_censored": left_censored, "upper": upper, "weights": weights},
-        **{"truncated_below": truncated_below, "truncated_above": truncated_above},
+        "event": events,
+        "left_censored": left_censored,
+        "upper": upper,
+        "truncated_below": truncated_below,
+        "truncated_above": truncated_above,
+        "weights": weights,
         "exposure": exposure,
     }
     options = Options(
-        sheets=[sheets] if isinstance(sheets, str) else list(sheets),
+        sheets=_listed(sheets),
         cell_range=cell_range,
         encoding=encoding,
         decimal=decimal,
@@ -83,7 +83,7 @@ def fit_workbook(
             role: {value: str(companion) for value, companion in (pairs or {}).items()}
             for role, pairs in companions.items()
         },
-        as_is=[as_is] if isinstance(as_is, str) else list(as_is),
+        as_is=_listed(as_is),
         rows=rows,
         quantiles=_listed(quantiles),
         above={name: _listed(values) for name, values in (above or {}).items()},
@@ -92,21 +92,20 @@ def fit_workbook(
         pool=pool,
         by=by,
         linear=list(linear),
-        regress=[regress] if isinstance(regress, str) else list(regress),
+        regress=_listed(regress),
         in_place=in_place,
         force=force,
         dry_run=dry_run,
     )
     paths = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(one) for one in path]
     summary_path = None if summary is None else Path(summary)
-    tasks = plan(paths, None if output is None else os.fspath(output), summary_path, options)
-    single = isinstance(path, str | os.PathLike) and [task.path for task in tasks] == paths
-    changes, options = Changes(), with_pools(tasks, options, jobs)
+    job = Job(paths, None if output is None else os.fspath(output), summary_path, options, jobs)
+    single = isinstance(path, str | os.PathLike) and [task.path for task in job.tasks] == paths
     try:
-        with closing(run_tasks(tasks, options, jobs, changes)) as running:
+        with closing(job.run()) as running:
             outcomes = list(running)
     except KeyboardInterrupt as interrupt:
-        for changed in changes.found():
+        for changed in job.changes.found():
             interrupt.add_note(f"Wrote {changed}")
         raise
     for outcome in outcomes:
@@ -114,9 +113,8 @@ def fit_workbook(
             raise WorkbookError(f"{outcome.path}: {outcome.error}")
         if outcome.error:
             warnings.warn(f"{outcome.path}: {outcome.error}", stacklevel=2)
-    if summary_path and not dry_run:
-        write_summary(summary_path, outcomes, options.pooled, force)
-    frame = results_frame(outcomes, options.pooled)
+    job.write_summary()
+    frame = results_frame(outcomes, job.pooled)
     frame.attrs["outputs"] = [str(outcome.output) for outcome in outcomes if outcome.output]
     frame.attrs["notes"] = [f"{o.path}: {note}" for o in outcomes for note in o.notes]
     return frame

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import math
 import multiprocessing
 import os
 import signal
@@ -16,15 +17,20 @@ from functools import partial
 from mlepipe.jobs.changes import Changes
 from mlepipe.jobs.options import Options
 from mlepipe.jobs.planning import Task
-from mlepipe.jobs.running import run_task
+from mlepipe.jobs.running import run_together
 from mlepipe.jobs.saving.atomic import folder_of
 from mlepipe.jobs.saving.temporary import clear_leftovers
-from mlepipe.report.findings import Outcome
+from mlepipe.report.findings import Finding, Outcome
 
 # A process takes about a second to start, and is worth it for about two seconds of work.
 _FILES_PER_PROCESS = 40
 _BYTES_PER_PROCESS = 20 << 20
 _MOST_PROCESSES = 8
+# The short columns of several small files are fitted together, in a third of the time.
+_MOST_TOGETHER, _FEWEST_BUNDLES = 8, 16
+_SMALL_BYTES = 100_000
+
+_Run = Callable[[Sequence[Task]], list[Outcome]]
 
 
 def tune_process() -> None:
@@ -38,7 +44,11 @@ def tune_process() -> None:
 
 
 def run_tasks(
-    tasks: Sequence[Task], options: Options, jobs: int | None, changes: Changes
+    tasks: Sequence[Task],
+    options: Options,
+    jobs: int | None,
+    changes: Changes,
+    pooled: Sequence[Finding] = (),
 ) -> Generator[Outcome, None, None]:
     """The outcomes in the order of the tasks. Without `jobs`, the amount of work decides.
 
@@ -47,44 +57,54 @@ def run_tasks(
     if not options.dry_run:
         for folder in {folder_of(task.output) for task in tasks if not task.error}:
             clear_leftovers(folder)
-    run = partial(run_task, options=options)
-    processes = min(jobs or _worthwhile_processes(tasks), len(tasks))
+    run = partial(run_together, options=options, pooled=pooled)
+    sizes = [task.path.stat().st_size if os.path.isfile(task.path) else 0 for task in tasks]
+    bundles = _bundles(tasks, sizes)
+    processes = min(jobs or _worthwhile_processes(sizes), len(bundles))
     if processes <= 1:
-        for task in tasks:
-            changes.watch(*task.possible_outputs)
-            yield run(task)
+        for bundle in bundles:
+            changes.watch(*(path for task in bundle for path in task.possible_outputs))
+            yield from run(bundle)
         return
-    done = 0
-    while done < len(tasks):
-        done += yield from _until_a_crash(run, tasks[done:], processes, changes)
-        if done < len(tasks):
-            # Any of the files at hand may have ended its process, so try the next one alone.
-            if not (yield from _until_a_crash(run, [tasks[done]], 1, changes)):
+    while bundles := bundles[(yield from _until_a_crash(run, bundles, processes, changes)) :]:
+        # Any of the files at hand may have ended its process, so try the next ones alone.
+        for task in bundles.pop(0):
+            if not (yield from _until_a_crash(run, [[task]], 1, changes)):
                 error = "its process was ended, most likely for lack of memory"
-                yield Outcome(tasks[done].path, error=error)
-            done += 1
+                yield Outcome(task.path, error=error)
+
+
+def _bundles(tasks: Sequence[Task], sizes: Sequence[int]) -> list[list[Task]]:
+    """They depend on the files alone, so that any number of processes gives the same bits."""
+    most = min(len(tasks) // _FEWEST_BUNDLES, _MOST_TOGETHER)
+    bundles: list[list[Task]] = []
+    for task, size, size_before in zip(tasks, sizes, [math.inf, *sizes], strict=False):
+        if max(size, size_before) > _SMALL_BYTES or len(bundles[-1]) >= most:
+            bundles.append([])
+        bundles[-1].append(task)
+    return bundles
 
 
 def _until_a_crash(
-    run: Callable[[Task], Outcome], tasks: Sequence[Task], processes: int, changes: Changes
+    run: _Run, bundles: Sequence[Sequence[Task]], processes: int, changes: Changes
 ) -> Generator[Outcome, None, int]:
-    """Returns the number of outcomes that it gave."""
+    """Returns the number of bundles whose outcomes it gave."""
     # Spawning works on every system, and is safe beside threads.
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_worker)
-    futures: list[Future[Outcome]] = []
-    unfinished: set[Future[Outcome]] = set()
+    futures: list[Future[list[Outcome]]] = []
+    unfinished: set[Future[list[Outcome]]] = set()
     given = 0
     try:
-        while given < len(tasks):
+        while given < len(bundles):
             # Few are handed out ahead, so Ctrl+C has none to cancel and few to wait for.
-            for task in tasks[len(futures) : len(futures) + 2 * processes - len(unfinished)]:
-                changes.watch(*task.possible_outputs)
+            for bundle in bundles[len(futures) : len(futures) + 2 * processes - len(unfinished)]:
+                changes.watch(*(path for task in bundle for path in task.possible_outputs))
                 with _children_deaf_to_ctrl_c():
-                    futures.append(pool.submit(run, task))
+                    futures.append(pool.submit(run, bundle))
                 unfinished.add(futures[-1])
             unfinished = wait(unfinished, return_when=FIRST_COMPLETED).not_done
             while given < len(futures) and futures[given].done():
-                yield futures[given].result()
+                yield from futures[given].result()
                 given += 1
     except BrokenProcessPool:
         pass
@@ -93,7 +113,7 @@ def _until_a_crash(
     return given
 
 
-def _wind_up(pool: ProcessPoolExecutor, unfinished: set[Future[Outcome]]) -> None:
+def _wind_up(pool: ProcessPoolExecutor, unfinished: set[Future[list[Outcome]]]) -> None:
     """Wait for the files at hand, even through another Ctrl+C."""
     while True:
         with suppress(KeyboardInterrupt):
@@ -129,7 +149,6 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _worthwhile_processes(tasks: Sequence[Task]) -> int:
-    size = sum(task.path.stat().st_size for task in tasks if os.path.isfile(task.path))
-    wanted = int(len(tasks) / _FILES_PER_PROCESS + size / _BYTES_PER_PROCESS)
+def _worthwhile_processes(sizes: Sequence[int]) -> int:
+    wanted = int(len(sizes) / _FILES_PER_PROCESS + sum(sizes) / _BYTES_PER_PROCESS)
     return min(wanted, os.cpu_count() or 1, _MOST_PROCESSES)

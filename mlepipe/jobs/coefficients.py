@@ -9,7 +9,8 @@ import numpy as np
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.records import ColumnReport, Path
-from mlepipe.report.findings import Line, brief
+from mlepipe.report.digits import PLAIN, Estimate
+from mlepipe.report.findings import Line
 from mlepipe.report.sheet.pictures import MAX_DRAWN
 from mlepipe.results.parts import ModelPart
 from mlepipe.results.regression.curves import curve_of, fitted_at
@@ -20,14 +21,15 @@ from mlepipe.selection.roles.tallies import rows_by_kind
 from mlepipe.sources.base import Kind
 from mlepipe.statistics.design import Term
 from mlepipe.statistics.expressions import Variable
+from mlepipe.tables.durations import DAY
 
 MAX_POINTS = 500
 _CURVE_POINTS = 60
 _MOST_IN_WORDS = 4
-_DAY, _DAY_ZERO = 86_400, 25_569  # a spreadsheet's number for 1970-01-01
+_DAY_ZERO = 25_569  # a spreadsheet's number for 1970-01-01
 
 
-def add_coefficients(
+def _add_coefficients(
     estimates: Estimates[Regression], reports: Mapping[int, ColumnReport], lines: Mapping[int, Line]
 ) -> None:
     """For the groups that have a fit, by position."""
@@ -66,7 +68,7 @@ def describe(parts: Sequence[ModelPart], blank: Line) -> dict[int, tuple[ColumnR
                 report.status, report.reason = "failed", str(estimates.errors[group])
         with np.errstate(all="ignore"):
             if reports:
-                add_coefficients(estimates, reports, lines)
+                _add_coefficients(estimates, reports, lines)
             for group, row in zip(groups.tolist(), rows.tolist(), strict=True):
                 if group in reports:
                     _put_in_words(model, *found[row])
@@ -91,7 +93,7 @@ def _add_picture(model: Regression, line: Line) -> None:
         line.x_name, line.curve_name = str(model.terms.columns[0]), f"Fitted {curve.what}"
         line.y_name += "" if exposure is None else f" per {exposure}"
         if model.terms.kinds[0] is Kind.DATES:
-            x, along, line.has_dates = x / _DAY + _DAY_ZERO, along / _DAY + _DAY_ZERO, True
+            x, along, line.has_dates = x / DAY + _DAY_ZERO, along / DAY + _DAY_ZERO, True
     else:
         x, y = fitted_at(model, points), points[Y]
         along = fitted = np.array([x.min(), x.max()])
@@ -137,13 +139,10 @@ def _effect(model: Regression, report: ColumnReport, term: Term, name: str) -> s
     )
     cause = name if factor.levels or kind is Kind.FLAGS else f"one more in {name}"
     if kind in (Kind.DATES, Kind.DURATIONS):
-        cause, figures = f"each further day in {name}", figures * _DAY
-    if not model.link.ratio:
-        value, lower, upper = map(brief, figures)
-        return f"{cause} adds {value} ({lower} to {upper}) to {report.column}"
-    value, lower, upper = (
-        f"{'+' * (x > 0)}{brief(x)}%" for x in (100 * np.expm1(figures)).tolist()
-    )
+        cause, figures = f"each further day in {name}", figures * DAY
+    unit = "%" * bool(model.link.ratio)
+    change = Estimate(*(100 * np.expm1(figures) if unit else figures).tolist())
+    value, lower, upper = (f"{'+' * (x > 0)}{PLAIN.text(x, change)}{unit}" for x in change)
     what = f"the odds of {report.column}" if model.link.ratio == "odds ratio" else report.column
     return f"{cause} changes {what} by {value} ({lower} to {upper})"
 

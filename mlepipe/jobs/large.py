@@ -1,14 +1,17 @@
 """Files that no sheet could hold, fitted in batches as `mlepipe.scan` does."""
 
+from collections.abc import Hashable
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from mlepipe.errors import WorkbookError
-from mlepipe.jobs.analysis import TableOptions
+from mlepipe.jobs.analysis import Analysis
 from mlepipe.jobs.options import Options
+from mlepipe.jobs.table_options import TableOptions
 from mlepipe.records import Specification
-from mlepipe.report.findings import Finding, Outcome
+from mlepipe.report.findings import Outcome
 from mlepipe.report.sheet.details import MAX_LISTED_CELLS
 from mlepipe.sources.base import Kind
 from mlepipe.sources.batched import BatchSource
@@ -18,37 +21,28 @@ from mlepipe.tables.csv.file import CsvFile
 from mlepipe.tables.csv.sheet import read_rows
 from mlepipe.tables.durations import LONG
 from mlepipe.tables.specification import specifications
+from mlepipe.tables.workbook.records import TypedColumn
 from mlepipe.tables.workbook.tables import whole_row
 
 
-def analyse_large(path: Path, options: Options, outcome: Outcome) -> None:
-    """Add the file's findings to the outcome."""
+def large_analysis(path: Path, options: Options, outcome: Outcome) -> Analysis:
+    """The outcome gets what there is to say of the whole file."""
     files = Files([path], options.settings)
     source, part = BatchSource(files), next(files.parts())
     if options.sheets and not isinstance(part, TextFile):
         raise WorkbookError("it is a Parquet file, so --sheet does not apply to it")
-    names = {column: str(column) for column in source.columns}
-    options.check_columns([list(names.values())])
+    names = list(map(str, source.columns))
+    options.check_columns([names])
     ranges, specs = _survey(part.file, outcome) if isinstance(part, TextFile) else ({}, {})
     if options.rows:
         raise WorkbookError("--rows applies only to files that a sheet could hold")
-    asked = TableOptions.of(names, options, "it")
-    clocks = {
-        column: part.file.type_of(column).number_format if isinstance(part, TextFile) else LONG
-        for column in names
-        if source.kind(column) is Kind.DURATIONS
-    }
-    by_label = {column: specs.get(name) for column, name in names.items()}
-    found = [(each.column, each, None) for each in asked.reports(source, by_label, clocks)]
-    censored = {column for column, report, _ in found if report.n_censored}
-    lines = [
-        (y, *each) for x, y in asked.lines for each in asked.line_reports(source, x, y, censored)
-    ]
-    for text, (y, *_) in asked.formulas.items():
-        lines += [(y, *each) for each in asked.regression_reports(source, text)]
-    for column, report, line in (*found, *lines):
-        where = path.stem, names[column], ranges.get(names[column], "")
-        outcome.findings.append(Finding(*where, report, asked.by_name, line=line))
+    columns: dict[Hashable, TypedColumn] = {}
+    for name in names:  # their values stay in the file
+        columns[name] = TypedColumn(name, ranges.get(name, ""), pd.Series(), spec=specs.get(name))
+        if source.kind(name) is Kind.DURATIONS:
+            clock = part.file.type_of(name).number_format if isinstance(part, TextFile) else LONG
+            columns[name].number_format = clock
+    return Analysis(path.stem, columns, source, TableOptions.of(names, options, "it"), options)
 
 
 def _survey(file: CsvFile, outcome: Outcome) -> tuple[dict[str, str], dict[str, Specification]]:

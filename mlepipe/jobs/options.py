@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from mlepipe.errors import MleError, WorkbookError, nearest
 from mlepipe.jobs.questions import Given, read_limits, read_share, read_value
 from mlepipe.records import Questions, Specification
-from mlepipe.report.findings import Finding
 from mlepipe.tables.durations import MINUTES
 from mlepipe.tables.role_options import OPTIONS, family_and_options, read_companion
 from mlepipe.tables.settings import Settings
@@ -16,6 +16,17 @@ _ROLES = {option: role for role, option in OPTIONS.items()}
 
 class OptionError(MleError):
     """The call is wrong whatever the files hold."""
+
+
+class Model(NamedTuple):
+    """A regression, or without a `formula` a straight line."""
+
+    formula: str
+    columns: list[str]  # those that it names, the response first
+
+    @property
+    def option(self) -> str:
+        return "--regress" if self.formula else "--linear"
 
 
 @dataclass(frozen=True)
@@ -38,7 +49,6 @@ class Options:
     spec: Mapping[str, str | tuple[Given | None, Given | None]] = field(default_factory=dict)
     pool: bool = False
     only_gathers: bool = False  # the rows for the pools, without a fit
-    pooled: Sequence[Finding] = ()  # once they are fitted
     in_place: bool = False
     force: bool = False
     dry_run: bool = False
@@ -47,7 +57,7 @@ class Options:
 
     def __post_init__(self) -> None:
         try:
-            self.settings, self.formulas  # noqa: B018
+            self.settings, self.models  # noqa: B018
             for name in ("", *self.above, *self.below, *self.spec):
                 self.questions_for(name, None, MINUTES)
         except MleError as error:
@@ -70,13 +80,13 @@ class Options:
         return Settings(self.cell_range, self.encoding, self.decimal)
 
     @property
-    def formulas(self) -> dict[str, list[str]]:
-        """Each with the columns that it names, the response first."""
-        if not self.regress:
-            return {}
-        from mlepipe.estimation.regression.formulas import named_columns
+    def models(self) -> list[Model]:
+        models = [Model("", [y, x]) for x, y in self.linear]
+        for text in dict.fromkeys(self.regress):
+            from mlepipe.estimation.regression.formulas import named_columns
 
-        return {text: [n for side in named_columns(text) for n in side] for text in self.regress}
+            models.append(Model(text, [name for side in named_columns(text) for name in side]))
+        return models
 
     def questions_for(self, name: str, spec: Specification | None, clock: str) -> Questions:
         """`spec` is what the sheet gives, and `clock` the column's format if it holds durations."""
@@ -100,7 +110,7 @@ class Options:
             role = _ROLES.get(option, "")
             if not any(first in names and read_companion(role, second, names) for names in tables):
                 raise WorkbookError(f"{option}: {first!r} and {second!r} are not in the same table")
-        for text, needed in self.formulas.items():
+        for text, needed in self.models:
             if not any(set(needed) <= set(names) for names in tables):
                 raise WorkbookError(f"--regress: the columns of {text!r} are not in one table")
 
@@ -121,7 +131,7 @@ class Options:
         for option in ("as_is", "above", "below", "spec"):
             named += [("--" + option.replace("_", "-"), name) for name in getattr(self, option)]
         named += [(option, name) for option, pair in self._pairs() for name in pair]
-        named += [("--regress", name) for names in self.formulas.values() for name in names]
+        named += [(model.option, name) for model in self.models for name in model.columns]
         return named + ([] if self.by is None else [("--by", self.by)])
 
 

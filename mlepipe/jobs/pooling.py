@@ -20,10 +20,8 @@ from mlepipe.report.findings import Finding, pool_name
 _Members = list[tuple[Path, Finding]]
 
 
-def with_pools(tasks: Sequence[Task], options: Options, jobs: int | None) -> Options:
+def fit_pools(tasks: Sequence[Task], options: Options, jobs: int | None) -> list[Finding]:
     """Every file is read once ahead, since each of their sheets shows the pools."""
-    if not options.pool:
-        return options
     ahead = replace(options, dry_run=True, only_gathers=True, by=None, linear=(), regress=())
     pools: defaultdict[str, _Members] = defaultdict(list)
     unread = []
@@ -32,25 +30,22 @@ def with_pools(tasks: Sequence[Task], options: Options, jobs: int | None) -> Opt
             unread += [f"{outcome.path.name} ({outcome.error})"] * bool(outcome.error)
             for finding in outcome.findings:
                 pools[pool_name(finding.column)].append((outcome.path, finding))
-    pooled = [
+    return [
         _pooled(members, options, unread)
         for members in pools.values()
         if len(members) > 1
         and any(finding.report.status == "fitted" for _, finding in members)
         and members[0][1].column != options.by
     ]
-    return replace(options, pooled=pooled)
 
 
 def _pooled(members: _Members, options: Options, unread: list[str]) -> Finding:
     from mlepipe.report.formulas import add_formulas
-    from mlepipe.selection.pooling import pooled_report
+    from mlepipe.selection.pooling import PoolPart, pooled_report
 
     first, (what, names) = members[0][1], _names(members)
     reports = dict(zip(names, (finding.report for _, finding in members), strict=True))
-    usable = {
-        name: report for name, report in reports.items() if report.rows is not None and report.n
-    }
+    usable = {name: each for name, each in reports.items() if isinstance(each, PoolPart)}
     model = next(iter(usable.values()), first.report)
     is_agreed = len({report.spec and report.spec.limits for report in usable.values()}) == 1
     questions = Questions()

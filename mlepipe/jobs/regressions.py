@@ -1,4 +1,4 @@
-"""`--regress`: the response is read as it is for its own fit, and its family named or chosen."""
+"""`--regress` and `--linear`: the response is read as it is for its own fit."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,8 +12,10 @@ from mlepipe.distributions.families import NAMES, family_named
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.regression.calls import RegressionCall
-from mlepipe.estimation.regression.formulas import Formula, named_columns, parse
+from mlepipe.estimation.regression.formulas import Formula, parse
+from mlepipe.estimation.regression.terms import additive
 from mlepipe.jobs.coefficients import describe
+from mlepipe.jobs.options import Model
 from mlepipe.records import Candidate, ColumnReport
 from mlepipe.report.findings import Line
 from mlepipe.results.parts import ModelPart
@@ -21,15 +23,17 @@ from mlepipe.selection import kinds
 from mlepipe.selection.candidates import Contender, contenders_for
 from mlepipe.selection.choice import LEAST_ROUNDED_MEAN, ROUNDED_HANDICAP, TIE
 from mlepipe.selection.roles import tallies, wording
-from mlepipe.selection.roles.evidence import TRIALS
-from mlepipe.selection.roles.excerpt import Excerpt
-from mlepipe.selection.roles.resolving import ColumnRole, Instructions, assign_roles
-from mlepipe.selection.strays import without_strays
+from mlepipe.selection.roles.evidence import CENSORING, TRIALS
+from mlepipe.selection.roles.resolving import ColumnRole
+from mlepipe.selection.strays import codes_in, without_strays
+from mlepipe.selection.survey import Survey
 from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.moments import MOMENTS
 from mlepipe.tables.role_options import family_and_options
+
+_LINE = "linear"  # the normal family, under the name of its method
 
 
 class _Tried(NamedTuple):
@@ -47,92 +51,92 @@ class _Tried(NamedTuple):
         """The log-likelihood, AIC, AICc and BIC, summed over the groups that have a fit."""
         total = np.zeros(4)
         for estimates, groups, *_ in map(ModelPart.fitted, self.parts):
-            loglik, aic, bic = (each[groups] for each in estimates.criteria().values())
-            k = estimates.model.n_free
-            spare = np.maximum(estimates.n[groups] - k - 1, 1)
-            total += np.sum([loglik, aic, aic + 2 * k * (k + 1) / spare, bic], axis=1)
+            loglik, aic, bic = estimates.criteria().values()
+            aicc = np.fmax(estimates.aicc, aic)  # one small group must not void the sum
+            total += np.array([loglik, aic, aicc, bic])[:, groups].sum(axis=1)
         return tuple(total.tolist())
 
 
-def fit_regressions(
-    source: Source, text: str, said: Instructions, by: Hashable
-) -> Iterator[tuple[ColumnReport, Line]]:
-    """One, or one for each group. The columns that the formula names have those labels."""
-    (response, *_), named = named_columns(text)
+def fit_regressions(survey: Survey, model: Model) -> list[tuple[ColumnReport, Line]]:
+    """One, or one for each group."""
+    response, is_line = model.columns[0], not model.formula
+    blank = Line(model.columns[1] if is_line else "", model.formula)
     try:
-        role = _role_of(response, source, named, said, by)
-        binding, diagnosis, notes = _reading(source, role)
-        formula = parse(text, source, [*binding.columns, by, *_unnamed(source)])
-        source, more = _checked_predictors(source, formula, said)
-        rows = source if by is None else source.grouped([by])
-        forced = said.families.get(response, "auto")
-        contenders = _contenders(forced, role, Sample(source, binding), diagnosis, formula)
-        tried = [_try(each, rows, formula, binding) for each in contenders]
-        best = _best(tried)
-        if best.error is not None:
-            raise best.error
+        with np.errstate(all="ignore"):
+            found = list(_fitted(survey, model, blank))
     except (MleError, KeyError) as error:
-        report = ColumnReport(response, "failed", str(error.args[0]), treated_as="a regression")
-        yield report, Line("", formula=text)
-        return
-    found = describe(best.parts, Line("", formula=text))
-    for row, (report, line) in sorted(found.items()):
-        report.group, report.treated_as = best.keys[row], "a regression"
-        report.why = "asked for" + ", with its family" * (forced != "auto")
-        report.notes[:0] = [*filter(None, [_understood(role)]), *notes, *more]
+        failure = ColumnReport(response, "failed", str(error.args[0]))
+        failure.family = _LINE if is_line else None
+        found = [(failure, blank)]
+    for report, _ in found:
+        report.treated_as = "a straight line" if is_line else "a regression"
+        report.why = "asked for" + (
+            f", against {blank.x_name}"
+            if is_line
+            else ", with its family" * (response in survey.said.families)
+        )
+    return found
+
+
+def _fitted(survey: Survey, model: Model, blank: Line) -> Iterator[tuple[ColumnReport, Line]]:
+    source, role = survey.source, _response_role(survey, model)
+    sample, notes = Sample(source, role.binding()), list[str]()
+    if not role.is_as_is:
+        sample, notes = tallies.with_least_detected(sample)
+    if model.formula:
+        sample, diagnosis = kinds.examine(sample, role.is_as_is)
+        unnamed = [label for label in source.columns if not isinstance(label, str)]
+        formula = parse(model.formula, source, [*sample.binding.columns, survey.by, *unnamed])
+        forced = survey.said.families.get(role.column.label, "auto")
+        contenders = _contenders(forced, role, sample.rows, diagnosis.of(0), formula)
+    else:
+        sample = sample if role.is_as_is else without_strays(sample, [codes_in])
+        formula, contenders = additive(source, blank.x_name, sample.name), [Contender(_LINE)]
+    source, more = _checked_predictors(survey, formula)
+    for each in () if model.formula else (Sample(source, Binding(blank.x_name)), sample):
+        if not _is_number(each):
+            raise DataError(f"a line needs numbers, and {each.name!r} holds text or dates")
+    rows = source if survey.by is None else source.grouped([survey.by])
+    tried = [_try(each, rows, formula, sample.binding) for each in contenders]
+    if (best := _best(tried)).error is not None:
+        raise best.error
+    for row, (report, line) in sorted(describe(best.parts, blank).items()):
+        report.group = best.keys[row]
+        report.notes[:0] = [*_understood(role), *notes, *more]
         if len(tried) > 1 and not row:
             report.candidates = _candidates(tried, best)
         yield report, line
 
 
-def _unnamed(source: Source) -> list[Hashable]:
-    return [label for label in source.columns if not isinstance(label, str)]
-
-
-def _role_of(
-    response: str, source: Source, predictors: Sequence[str], said: Instructions, by: Hashable
-) -> ColumnRole:
+def _response_role(survey: Survey, model: Model) -> ColumnRole:
     """A predictor is not taken for a flag, a weight or an exposure, unless an option says so."""
-    own = {key: each for key, each in said.companions.items() if key[0] == response}
-    left_out = {by, *predictors} - {response, *(each.column for each in own.values())}
-    table = Excerpt(source, [label for label in source.columns if label not in left_out], {})
-    role = assign_roles(table, replace(said, companions=own))[response]
-    if role.doubt:
+    response, *predictors = model.columns
+    role = replace(survey.roles[response], serves=None, no_sample="")  # the model has named it
+    if role.doubt and role.doubt.about.label not in predictors:
         raise DataError(wording.why_not_fitted(role, in_python=False))
-    return replace(role, serves=None, no_sample="")  # the formula has named it
+    links = {
+        name: link
+        for name, link in role.links.items()
+        if link.companion.label not in predictors or (response, name) in survey.said.companions
+        if model.formula or name not in ("exposure", TRIALS)  # a line is of the counts themselves
+    }
+    return replace(role, links=links, doubt=None)
 
 
-def _reading(source: Source, role: ColumnRole) -> tuple[Binding, kinds.ColumnKind, list[str]]:
-    sample, notes = Sample(source, role.binding()), list[str]()
-    if not role.is_as_is:
-        sample, notes = tallies.with_least_detected(sample)
-    sample, diagnosis = kinds.examine(sample, role.is_as_is)
-    return sample.binding, diagnosis.of(0), notes
+def _understood(role: ColumnRole) -> list[str]:
+    used = [f"{link.companion.title!r} ({r.replace('_', ' ')})" for r, link in role.links.items()]
+    text = f"As in the fit of {role.column.title!r} alone, it uses {' and '.join(used)}."
+    return [text] if used else []
 
 
-def _understood(role: ColumnRole) -> str:
-    links = [
-        f"{link.companion.title!r} ({name.replace('_', ' ')})" for name, link in role.links.items()
-    ]
-    return f"As in the fit of {role.column.title!r} alone, it uses {' and '.join(links)}." * bool(
-        links
-    )
-
-
-def _checked_predictors(
-    source: Source, formula: Formula, said: Instructions
-) -> tuple[Source, list[str]]:
+def _checked_predictors(survey: Survey, formula: Formula) -> tuple[Source, list[str]]:
     """Without their missing-value codes."""
-    notes, cleaned = [], {}
-    for column in Excerpt(source, formula.columns, {}).columns:
-        name = column.label
-        if name in said.as_is:
+    source, notes, cleaned = survey.source, [], {}
+    for name in formula.columns:
+        if (role := survey.roles[name]).is_as_is:
             continue
-        if column.has_ranges and not column.is_classes:
-            raise DataError(f"the predictor {name!r} has cells such as <0.5, which are no values")
-        if source.kind(name) is not Kind.NUMBERS:
-            continue
-        if strays := without_strays(Sample(source, Binding(name))).binding.strays:
+        _require_exact(source, role, {formula.response, *formula.columns})
+        if strays := without_strays(Sample(source, Binding(name)), [codes_in]).binding.strays:
             if not isinstance(source, FrameSource):
                 raise DataError(f"{name!r} has the code {strays[0].value:g}; empty those cells")
             values = source.data[name]
@@ -141,6 +145,27 @@ def _checked_predictors(
     if cleaned and isinstance(source, FrameSource):
         source = FrameSource(pd.DataFrame({**source.data, **cleaned}, copy=False))
     return source, notes
+
+
+def _require_exact(source: Source, role: ColumnRole, in_model: set[Hashable]) -> None:
+    """Of a predictor. A flag that is in the model itself is an ordinary column."""
+    column, doubt = role.column, role.doubt
+    if column.has_ranges and not column.is_classes:
+        raise DataError(
+            f"the predictor {column.title!r} has cells such as <0.5, which are no values"
+        )
+    if doubt and doubt.is_on_censoring and doubt.about.label not in in_model:
+        why = doubt.why
+    else:
+        flags = [role.links[name].companion for name in role.links if name in CENSORING]
+        flags = [flag for flag in flags if flag.label not in in_model]
+        if not (flags and tallies.rows_by_kind(Sample(source, role.binding()), 1)[0].any()):
+            return
+        why = f"{flags[0].title!r} says that some of its values are not"
+    raise DataError(
+        f"the predictor {column.title!r} must be exact, but {why}; to take its cells at face "
+        f"value, use {wording.as_is_option(column.title, in_python=False)}"
+    )
 
 
 def _contenders(

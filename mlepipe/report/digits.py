@@ -4,11 +4,10 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
-from mlepipe.tables.durations import MINUTES, clock_text
+from mlepipe.tables.durations import DAY, MINUTES, clock_text
 from mlepipe.xlsx.draft import Cell, storable
 from mlepipe.xlsx.looks import Look, look_of_share, look_with_places
 
-DAY = 86_400  # seconds; a spreadsheet's unit of time
 _LONGEST = 1e4 * DAY  # a spreadsheet shows no time beyond its last date, nor below 0
 
 

@@ -180,12 +180,5 @@ class Outcome:
     error: str = ""
 
 
-def brief(value: float) -> str:
-    """A number for a sentence: four significant digits, or all of a large one's whole part."""
-    if math.isnan(value):
-        return "–"
-    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
-
-
 def _finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None

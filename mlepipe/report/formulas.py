@@ -12,8 +12,8 @@ from mlepipe.distributions.mixture import Mixture
 from mlepipe.distributions.shifted import Shifted
 from mlepipe.distributions.zero_adjusted import ZeroAdjusted
 from mlepipe.records import ColumnReport
-from mlepipe.report.digits import DAY
 from mlepipe.report.templates import Templates, number, templates_for
+from mlepipe.tables.durations import DAY
 
 DRAW, CDF = "Random draw", "P(X ≤ A1)"
 LONGEST = 1_200  # characters; nobody can check or paste more

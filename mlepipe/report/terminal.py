@@ -2,10 +2,11 @@
 
 import unicodedata
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, islice
 
 from mlepipe.report import wording
-from mlepipe.report.findings import Finding, Outcome, brief, with_wholes
+from mlepipe.report.digits import PLAIN, Estimate
+from mlepipe.report.findings import Finding, Outcome, with_wholes
 from mlepipe.xlsx.draft import printable
 
 MAX_PARAMETERS = 4
@@ -61,8 +62,11 @@ def _row(finding: Finding) -> list[str]:
     if len(label) > MAX_NAME:  # the end holds the group, or the lowest row of the header
         label = f"{label[: MAX_NAME // 2 - 3]}...{label[-MAX_NAME // 2 :]}"
     if report.status == "fitted":
-        shown = [f"{name} = {brief(value)}" for name, value in report.params.items()]
-        result = ", ".join(shown[:MAX_PARAMETERS] + ["..."] * (len(shown) > MAX_PARAMETERS))
+        shown = [
+            f"{name} = {PLAIN.text(value, Estimate(value, *report.intervals.get(name, ())))}"
+            for name, value in islice(report.params.items(), MAX_PARAMETERS)
+        ]
+        result = ", ".join(shown + ["..."] * (len(report.params) > MAX_PARAMETERS))
         result += f"  ({report.verdict})" if report.verdict else ""
     else:
         result = f"{report.status}: {report.reason}"

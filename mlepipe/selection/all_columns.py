@@ -1,13 +1,11 @@
-"""Every column of a table, as `fit_all` and the command ask for it."""
+"""Every column of a table, as `fit_all` asks for it."""
 
 from collections.abc import Collection, Hashable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from mlepipe.errors import MleError, unknown_column
-from mlepipe.records import ColumnReport
 from mlepipe.selection.candidates import contenders_from
 from mlepipe.selection.names import hints
 from mlepipe.selection.roles import frames
@@ -47,11 +45,9 @@ def column_table(
     if isinstance(source, FrameSource):
         turned = "" if companions or plain else frames.why_turned(source)
         source, notes = frames.tidied(source)
-    said, own_list = Instructions(companions, plain), contenders_from(families)
-    survey = Survey(
-        source, said=said, detailed=False, in_python=True, own_list=own_list, withheld=turned
-    )
-    found = {report.column: report for report in survey.reports(list(known))}
+    own_list, said = contenders_from(families), Instructions(companions, plain, withheld=turned)
+    survey = Survey(source, {column: column for column in known}, said)
+    found = {report.column: report for report in survey.reports(own_list)}
     for report in found.values():
         report.notes += notes
     return pd.DataFrame(
@@ -89,22 +85,3 @@ def _companions(
     if "weights" in shared:
         found |= {(column, "weights"): shared["weights"] for column in values}
     return found
-
-
-def report_columns(
-    data: pd.DataFrame | Source,
-    *,
-    names: Mapping[Hashable, Hashable] | None = None,
-    families: Mapping[Hashable, str] | None = None,
-    said: Instructions | None = None,
-    by: Hashable = None,
-) -> list[ColumnReport]:
-    """All that the results sheet says of each column, or of each group of it.
-
-    `names` gives the columns' headers, and `families` the user's own choices. A column that cannot
-    be fitted gets a report that says why.
-    """
-    source = FrameSource(data) if isinstance(data, pd.DataFrame) else data
-    said = said or Instructions()
-    survey = Survey(source, names or {}, replace(said, families=families or said.families), by)
-    return survey.reports([column for column in source.columns if by is None or column != by])

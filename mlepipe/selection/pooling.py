@@ -1,6 +1,6 @@
 """The rows of columns in one form, whatever their sheets said beside them, and their common fit."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +12,12 @@ from mlepipe.estimation.observations import Observations
 from mlepipe.records import ColumnReport, Questions
 from mlepipe.results import tables
 from mlepipe.selection import kinds
+from mlepipe.selection.candidates import Contender
 from mlepipe.selection.descriptions.comparisons import compare
+from mlepipe.selection.examined import Examined, diagnosis_of
 from mlepipe.selection.reports import column_reports
 from mlepipe.selection.roles import tallies
+from mlepipe.selection.survey import Survey
 from mlepipe.sources.base import Binding, Kind
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.sample import Sample
@@ -28,7 +31,39 @@ VALUE, MEMBER = "value", "member"
 _NEUTRAL = {"weights": 1.0, "truncated_below": -np.inf, "truncated_above": np.inf}
 
 
-def rows_of(sample: Sample, n: float) -> pd.DataFrame | None:
+@dataclass(kw_only=True)
+class PoolPart(ColumnReport):
+    """A column that was read for a pool, and not fitted."""
+
+    rows: pd.DataFrame
+    asked_family: str
+    own_list: Sequence[Contender]
+
+
+def pool_parts(survey: Survey) -> list[ColumnReport]:
+    """In place of its reports. A column without rows for a pool has a plain one that says why."""
+    with np.errstate(all="ignore"):
+        for column, each in survey.examined():
+            try:
+                survey.found[column] = [_part(each)]
+            except MleError as error:
+                survey.found[column] = [each.unfitted("failed", str(error))]
+    return survey.finished()
+
+
+def _part(column: Examined) -> ColumnReport:
+    report = column.unfitted(
+        "fitted" if column.is_wanted else "skipped", column.diagnosis.of(0).why
+    )
+    column.account({0: report})
+    if not report.n or (rows := _rows_of(column.sample, report.n)) is None:
+        return report
+    return PoolPart(
+        **vars(report), rows=rows, asked_family=column.family, own_list=column.sized_list
+    )
+
+
+def _rows_of(sample: Sample, n: float) -> pd.DataFrame | None:
     """Labels with their counts; or the ends of each row, and any other roles. None for dates."""
     if sample.kind in (Kind.LABELS, Kind.FLAGS):
         counts = sample.rows[LEVELS].counts
@@ -91,17 +126,16 @@ def _joined(members: Mapping[str, pd.DataFrame]) -> tuple[FrameSource, Binding]:
     return FrameSource(frame), binding
 
 
-def pooled_report(
-    name: str, members: Mapping[str, ColumnReport], questions: Questions
-) -> ColumnReport:
-    """`members` have their rows, and the family that is to be fitted, or "auto"."""
-    source, binding = _joined({key: r.rows for key, r in members.items() if r.rows is not None})
+def pooled_report(name: str, members: Mapping[str, PoolPart], questions: Questions) -> ColumnReport:
+    source, binding = _joined({key: member.rows for key, member in members.items()})
     first = next(iter(members.values()))
-    family = first.family or "auto"
+    family = first.asked_family
     titles: dict[Hashable, Hashable] = {VALUE: name}
     with np.errstate(all="ignore"):
         sample, diagnosis = kinds.examine(Sample(source, binding, titles=titles), as_is=True)
-        report = column_reports(sample, diagnosis, family, questions)[0]
+        report = column_reports(
+            sample, diagnosis_of(sample, diagnosis), family, questions, first.own_list
+        )[0]
         apart = Sample(source.grouped([MEMBER]), binding, titles=titles)
         keys = tables.keys_of(apart, np.arange(apart.source.shape()[1]) < len(members))
         compare(report, apart, keys, questions, is_forced=family != "auto")

@@ -13,7 +13,7 @@ from mlepipe.estimation.calls import likelihood_on
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.soundness import estimate_soundly
-from mlepipe.records import ColumnReport, Questions
+from mlepipe.records import Candidate, ColumnReport, Questions
 from mlepipe.results import tables
 from mlepipe.results.fit import DEFAULT_LEVEL
 from mlepipe.results.verdict import Verdicts, judge
@@ -62,7 +62,7 @@ def chosen_reports(
         report.status, report.reason = choice.status(group)
         if (finding := choice.diagnosis.of(group)).kind:
             report.treated_as, report.why = choice.treated_as(group), finding.why
-            report.candidates = choice.candidates(group) if questions else []
+            report.candidates = list(_candidates(choice, group)) if questions else []
         if report.status == "fitted":
             report.notes = notes[group]
         else:
@@ -74,6 +74,13 @@ def chosen_reports(
     if questions and any(map(any, questions.values())):
         add_rivals([fit for fit, _ in won], choice, reports, questions, is_forced=False)
     return list(reports.values())
+
+
+def _candidates(choice: Choice, group: int) -> Iterator[Candidate]:
+    """Their reasons do without the sample's name, which in a stack is not the column's."""
+    subject = f"Column {choice.sample.name!r} "
+    for each in choice.candidates(group):
+        yield each._replace(reason=each.reason.removeprefix(subject)) if each.reason else each
 
 
 def _forced_reports(

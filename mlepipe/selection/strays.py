@@ -39,9 +39,9 @@ CODES = np.unique(np.append(_WRITTEN, _SINGLE))
 LEAST_AROUND = 20  # the other values that it takes to call one impossible, or 98 a code
 
 
-def without_strays(sample: Sample) -> Sample:
-    """Of a whole column."""
-    for find in FINDERS if sample.kind is Kind.NUMBERS and not sample.unit else ():
+def without_strays(sample: Sample, finders: Sequence[Finder] = ()) -> Sample:
+    """Of a whole column. Without `finders`, by all of them."""
+    for find in finders or FINDERS if sample.kind is Kind.NUMBERS and not sample.unit else ():
         if found := find(sample, [sample.name]):
             sample = leaving_out(sample, found[0])
     return sample

@@ -10,7 +10,7 @@ from mlepipe.tables.names import read_name
 
 MINUTES, HOURS, LONG = "mm:ss", "[h]:mm", "[h]:mm:ss"
 _TYPED = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
-_HOUR, _DAY = 3600, 86400
+_HOUR, DAY = 3600, 86400
 _STRAY_SHARE = 0.25  # of the cells, that may be something else
 
 
@@ -31,7 +31,7 @@ def _seconds(cell: object, form: str) -> float:
         float((p or "0").replace(",", ".")) for p in match.groups()
     )
     if match[4] or form == HOURS:
-        return days * _DAY + first * _HOUR + second * 60 + third + fraction
+        return days * DAY + first * _HOUR + second * 60 + third + fraction
     return first * 60 + second + fraction
 
 
@@ -47,7 +47,7 @@ def duration_format(cells: np.ndarray, title: str, is_named: bool = False) -> st
     is_elapsed = any(isinstance(cell, datetime.timedelta) for cell in cells)
     is_called_so = name.has("duration", "life") or "duration" in name.remark
     # Few things happen only in the hour after midnight.
-    is_no_clock = as_clock.max() > _DAY or np.median(as_clock) < _HOUR
+    is_no_clock = as_clock.max() > DAY or np.median(as_clock) < _HOUR
     if not (is_named or ((is_elapsed or is_called_so or is_no_clock) and not is_moment)):
         return ""
     is_short = (seconds_of(cells, MINUTES) < seconds_of(cells, HOURS)).any()

@@ -5,11 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
 import mlepipe
+from mlepipe.jobs import batch
 from mlepipe.jobs.batch import run_tasks
 from mlepipe.jobs.changes import Changes
 from mlepipe.jobs.options import Options
@@ -155,3 +157,16 @@ def test_python_raises_for_one_file_and_warns_for_several(book):
     with pytest.warns(UserWarning, match=r"bad\.xlsx"):
         frame = mlepipe.fit_workbook(".")
     assert list(frame["status"]) == ["failed", "fitted", "fitted"]
+
+
+def test_files_that_are_fitted_together_give_what_each_gives_alone(monkeypatch):
+    random = np.random.default_rng(0)
+    for name, rows in (("a", 30), ("b", 75), ("d", 52)):
+        columns = {"x": random.gamma(3, 2, rows), "y": random.poisson(14, rows), "z": [0.5] * rows}
+        pd.DataFrame(columns).mask(random.random((rows, 3)) < 0.1, -999).to_csv(
+            f"{name}.csv", index=False
+        )
+    Path("c.xlsx").write_text("no workbook")
+    alone = records(".", "--dry-run", status=1)
+    monkeypatch.setattr(batch, "_FEWEST_BUNDLES", 1)
+    assert records(".", "--dry-run", status=1) == alone

@@ -6,7 +6,11 @@ import pytest
 
 from mlepipe import scan
 from mlepipe.jobs import sizes
-from mlepipe.jobs.lines import MAX_POINTS, fit_lines
+from mlepipe.jobs.coefficients import MAX_POINTS
+from mlepipe.jobs.options import Model
+from mlepipe.jobs.regressions import fit_regressions
+from mlepipe.selection.roles.resolving import Instructions
+from mlepipe.selection.survey import Survey
 from tests.jobs.conftest import records, refused
 from tests.xlsx.inspection import text_of
 
@@ -52,8 +56,10 @@ def test_the_chart_of_a_scanned_line_samples_each_group():
     is_rare = x % 1000 == 0
     rows = pd.DataFrame({"x": x, "y": np.where(is_rare, -x, x + x % 7), "rare": is_rare})
     rows.loc[1, "x"] = np.nan
-    batches = (rows[start : start + 3000] for start in range(0, len(rows), 3000))
-    (report, common), (_, rare) = fit_lines(scan(batches).source, "x", "y", "rare")
+    batches = [rows[start : start + 3000] for start in range(0, len(rows), 3000)]
+    said = Instructions(as_is=["x", "y"])
+    survey = Survey(scan(batches).source, {name: name for name in rows}, said, by="rare")
+    (report, common), (_, rare) = fit_regressions(survey, Model("", ["y", "x"]))
     assert (report.n, report.n_missing) == (39_959, 1)
     assert report.mean == pytest.approx(rows.dropna().query("not rare").y.mean())
     assert rare.points == [(value, -value) for value in x[is_rare]]

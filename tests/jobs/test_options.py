@@ -8,6 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from scipy import optimize, stats
 
 import mlepipe
 from mlepipe.cli import main
@@ -128,14 +129,35 @@ def test_linear_follows_by_and_keeps_a_failed_line():
     assert lines == [("a", "fitted"), ("b", "failed")]
 
 
-def test_a_line_says_what_biases_it():
-    table = [[x, 3 * x + x % 4, "yes" if x % 3 else "no"] for x in range(1, 13)]
-    table[4][0] = "broken"
-    book = write(["load", "hours", "failed"], *table)
-    line = records(book, "--linear", "load", "hours", "--event", "hours=failed")[-1]
-    assert (line["n"], line["n_missing"]) == (11, 1)
+def test_a_line_takes_censoring_weights_and_codes():
+    table = [[x + x % 2 / 3, 3 * x + x % 4, "F" if x % 3 else "S", 1 + x % 2] for x in range(1, 15)]
+    table[4][0], table[6][0] = "broken", -999
+    book = write(["load", "hours", "F/S", "Qty"], *table)
+    line = records(book, "--linear", "load", "hours", "--dry-run")[-1]
+    assert (line["family"], line["n"], line["n_censored"]) == ("linear", 17, 6)
     assert "Left out: A6 (broken)." in line["notes"]
-    assert "censored values of 'hours'" in line["notes"][-1]
+    x, y, state, count = map(np.array, zip(*table[:4], table[5], *table[7:], strict=True))
+
+    def loss(params):
+        normal = stats.norm(params[0] + params[1] * x, params[2])
+        return -count @ np.where(state == "F", normal.logpdf(y), normal.logsf(y))
+
+    best = optimize.minimize(loss, [1, 3, 1], method="Nelder-Mead", tol=1e-9).x
+    assert list(line["params"].values()) == pytest.approx(best, rel=1e-5)
+
+
+@pytest.mark.parametrize("model", [["--linear", "hours", "wear"], ["--regress", "wear ~ hours"]])
+def test_a_censored_predictor_is_refused(model):
+    table = [[3 * x + x % 4, "F" if x % 3 else "S", x + x % 5 / 3] for x in range(1, 15)]
+    book = write(["hours", "F/S", "wear"], *table)
+    assert "'F/S' says that some" in records(book, *model, "--dry-run")[-1]["reason"]
+    assert records(book, *model, "--as-is", "hours", "--dry-run")[-1]["n"] == 14
+
+
+def test_a_flag_as_the_response_keeps_the_weights_of_its_rows():
+    table = [[3 * x + x % 4, int(x % 3 > 0), 1 + x % 2, x % 5 + x / 9] for x in range(1, 15)]
+    book = write(["hours", "failed", "Qty", "load"], *table)
+    assert records(book, "--regress", "failed ~ load", "--dry-run")[-1]["n"] == 21
 
 
 def test_linear_on_text_says_so(examples):

@@ -206,9 +206,9 @@ def test_a_full_disk_leaves_the_old_file_whole(book, monkeypatch):
 
 
 def test_a_save_during_the_run_is_not_overwritten(book, monkeypatch):
-    analyse, saved = analysis.analyse, user_book(rows=99)
+    read, saved = analysis.analyses, user_book(rows=99)
     monkeypatch.setattr(
-        analysis, "analyse", lambda *given: (book.write_bytes(saved), analyse(*given))
+        analysis, "analyses", lambda *given: book.write_bytes(saved) and read(*given)
     )
     assert "changed while" in fit(book, "--in-place", status=1).stderr
     assert snapshot() == {"book.xlsx": saved}

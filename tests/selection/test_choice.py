@@ -6,8 +6,8 @@ import pytest
 from pytest import approx
 
 import mlepipe
-from mlepipe.selection import report_columns
 from tests.examples import draw
+from tests.selection.surveying import report_columns
 from tests.simulations import CHOSEN, choices
 
 RANDOM = np.random.default_rng(0)

@@ -7,10 +7,10 @@ from scipy import stats
 
 import mlepipe
 from mlepipe.records import Cumulative, Histogram
-from mlepipe.selection import report_columns
 from mlepipe.selection.descriptions import pictures
 from mlepipe.sources.batched import BatchSource
 from tests.examples import draw
+from tests.selection.surveying import report_columns
 
 
 def report_of(cells, family):

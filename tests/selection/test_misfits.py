@@ -8,9 +8,9 @@ from scipy import stats
 
 import mlepipe
 from mlepipe.results.verdict import GOOD, POOR, TOO_FEW
-from mlepipe.selection import report_columns
 from mlepipe.sources.frame import FrameSource
 from tests.examples import draw
+from tests.selection.surveying import report_columns
 from tests.simulations import MISFITS, choices, passes_as_one_hump
 
 

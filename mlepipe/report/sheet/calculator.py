@@ -14,11 +14,12 @@ import numpy as np
 from mlepipe.distributions.base import Distribution
 from mlepipe.records import Answer
 from mlepipe.report import formulas
-from mlepipe.report.digits import DAY, Estimate
+from mlepipe.report.digits import Estimate
 from mlepipe.report.findings import Finding
 from mlepipe.report.sheet.layout import ACROSS, add_alert, add_heading, lead, left, right
 from mlepipe.report.sheet.stamp import SHARE_PROMPT, VALUE_PROMPT, Typed, TypedKey
 from mlepipe.report.templates import number
+from mlepipe.tables.durations import DAY
 from mlepipe.xlsx.draft import Cell, Draft, storable
 from mlepipe.xlsx.letters import column_letters
 from mlepipe.xlsx.looks import Look, look_with_places

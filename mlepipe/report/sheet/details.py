@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from mlepipe.records import ColumnReport
 from mlepipe.report.digits import PLAIN, Estimate
-from mlepipe.report.findings import Finding, Outcome, brief
+from mlepipe.report.findings import Finding, Outcome
 from mlepipe.report.sheet.layout import ACROSS, add_section, lead, left, place, right
 from mlepipe.tables.workbook.records import LeftOut
 from mlepipe.xlsx.draft import Cell, Draft, number
@@ -14,7 +14,7 @@ from mlepipe.xlsx.looks import Look
 MAX_PARAMETERS = 100  # of one column
 MAX_LISTED_CELLS = 100  # of one column, and of the rows that a file's tables leave out
 
-_ON_LINES = "The same coefficients and standard errors as Excel's LINEST."
+_ON_LINES = "For exact values without weights, the same figures as Excel's LINEST."
 _ON_REGRESSIONS = (
     "The terms add up to the location; for positive values and counts to the log of the scale or "
     "mean; for outcomes and shares to the log-odds."
@@ -113,7 +113,7 @@ def _coefficients(findings: Sequence[Finding]) -> Rows:
                 yield *start, *_estimate(report, name), number(t), number(p_value)
             for name in list(report.params)[len(line.p_values) :]:
                 yield *start, *_estimate(report, name)
-            if not line.formula or math.isfinite(line.resid_sd):
+            if math.isfinite(line.resid_sd):
                 yield *start, Cell("R²"), number(line.r2)
                 yield *start, Cell("residual standard deviation"), number(line.resid_sd)
 
@@ -169,5 +169,5 @@ def _left_out(findings: Sequence[Finding], outcome: Outcome, linked: bool) -> Ro
             where = place(sheet, cell.address, linked)
             yield Cell(name), where, Cell(cell.content), Cell(cell.reason, span=ACROSS - 3)
         if len(cells) > MAX_LISTED_CELLS:
-            text = f"Only the first {MAX_LISTED_CELLS} of {brief(len(cells))} are listed."
+            text = f"Only the first {MAX_LISTED_CELLS} of {len(cells):,} are listed."
             yield Cell(name), Cell(text, Look.ALERT, ACROSS - 1)

@@ -17,6 +17,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from mlepipe.tables.durations import DAY
 from mlepipe.xlsx.draft import Figure, Value
 
 FORMAT_VERSION = 2
@@ -26,7 +27,7 @@ _PROMPTS = {(2, VALUE_PROMPT), (6, SHARE_PROMPT)}  # each with its column
 _STAMP = re.compile(r"Written by mlepipe\. Sheet format (\d+)(?:, charts (\d+), check (\w+)\.)?")
 _ESCAPED_UNDERSCORES = re.compile("_(?:x005F_)+", re.IGNORECASE)
 _OPERAND = re.compile(r"\b([A-Z]+\d+)\b(?!\()|\b(\d+\.?\d*(?:E[-+]?\d+)?)", re.IGNORECASE)
-_DAY, _EPOCH = datetime.timedelta(days=1), datetime.datetime(1899, 12, 30)
+_EPOCH = datetime.datetime(1899, 12, 30)
 
 Values = Iterable[tuple[int, int, object]]
 Formulas = Mapping[tuple[int, int], str]
@@ -115,7 +116,7 @@ def _as_value(value: object) -> float | str:
     if isinstance(value, datetime.date):
         value = datetime.datetime.fromisoformat(value.isoformat()) - _EPOCH
     if isinstance(value, datetime.timedelta):
-        return round(value.total_seconds(), 3) / _DAY.total_seconds()
+        return round(value.total_seconds(), 3) / DAY
     return value if isinstance(value, float | int) else str(value)
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from mlepipe.arrays import Floats, Mask
+from mlepipe.arrays import Mask
 from mlepipe.distributions.support import LABELS
 from mlepipe.errors import MleError
 from mlepipe.estimation.calls import likelihood_on
@@ -39,11 +39,11 @@ def add_rivals(
     names, is_whole = np.full(len(asked), "", object), np.zeros(len(asked), bool)
     for fit in (fit for fit in fits if fit.model.support is not LABELS):
         own, support = fit.ok & asked, fit.model.support
-        level[own], names[own], is_whole[own] = _aicc(fit)[own], fit.model.name, support.whole
+        level[own], names[own], is_whole[own] = fit.aicc[own], fit.model.name, support.whole
         if not (support.whole or support.has_atom) and own.any():
             far[own] = [_reaches_far(reports[group]) for group in np.flatnonzero(own).tolist()]
     for rival, tie in _others(choice, far, is_forced):
-        delta, name = _aicc(rival) - level, rival.model.name
+        delta, name = rival.aicc - level, rival.model.name
         tied = (delta <= tie) & (names != name) & (is_whole == rival.model.support.whole)
         own_questions = {group: questions[group] for group in np.flatnonzero(tied).tolist()}
         found = answers_by_group(rival.restricted(tied), own_questions, None, None, usual=None)
@@ -86,8 +86,3 @@ def _reaches_far(report: ColumnReport) -> bool:
         return False
     low, middle, high = (points[q].estimate for q in (0.1, 0.5, 0.9))
     return high - middle > _SKEWED * (middle - low)
-
-
-def _aicc(fit: Estimates[Likelihood]) -> Floats:
-    k, n = fit.model.n_free, fit.n
-    return fit.criteria()["aic"] + np.where(n > k + 1, 2 * k * (k + 1) / (n - k - 1), np.nan)

@@ -58,19 +58,8 @@ def quantities(
             )
 
 
-def shared_weights(links: Collection[Link], rest: Collection[ColumnExcerpt]) -> Iterator[Evidence]:
-    """A row that stands for several does so in the `rest` of its columns too."""
-    counts = list(dict.fromkeys(link.companion for link in links))
-    for value in rest:
-        if len(counts) == 1:
-            yield Link(value, "weights", counts[0])
-        elif counts:
-            choices = [Choice(f"for {c.title!r}", "weights", Companion(c.title)) for c in counts]
-            yield Doubt(value, counts[0], "several columns may count its rows", choices)
-
-
 def is_named_as_weights(column: ColumnExcerpt) -> bool:
-    return _weight_rank(column) > 1
+    return _weight_rank(column) > 0
 
 
 def life_tables(table: Excerpt) -> Iterator[Evidence]:

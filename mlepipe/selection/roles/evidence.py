@@ -2,12 +2,13 @@
 
 from typing import NamedTuple, TypeAlias
 
-from mlepipe.records import Specification
+from mlepipe.records import FLAG_ROLES, Specification
 from mlepipe.selection.roles.excerpt import ColumnExcerpt
 from mlepipe.sources.readings import Reading
 from mlepipe.tables.role_options import Companion
 
 DETECTION_LIMIT, TRIALS, LIMIT = "detection_limit", "trials", "limit"  # roles without an option
+CENSORING = {*FLAG_ROLES, LIMIT, "upper"}
 
 
 class Link(NamedTuple):
@@ -37,6 +38,10 @@ class Doubt(NamedTuple):
     choices: list[Choice]
     # `about` serves one column at most, so that giving it to another settles this doubt too.
     is_exclusive: bool = False
+
+    @property
+    def is_on_censoring(self) -> bool:
+        return all(choice.role in CENSORING for choice in self.choices)
 
 
 class NoSample(NamedTuple):

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from mlepipe.errors import DataError
-from mlepipe.records import FLAG_ROLES, Specification
+from mlepipe.records import Specification
 from mlepipe.selection.kinds import are_nearly_all_different
 from mlepipe.selection.roles import axes, bounds, counts
 from mlepipe.selection.roles.evidence import (
+    CENSORING,
     DETECTION_LIMIT,
     LIMIT,
     TRIALS,
+    Choice,
     Doubt,
     Evidence,
     Link,
@@ -27,7 +29,6 @@ from mlepipe.sources.readings import Among, Negated, Reading, label_key
 from mlepipe.tables.role_options import Companion
 
 _BOUND_AS = {LIMIT: "event", TRIALS: "exposure"}
-_CENSORING = {*FLAG_ROLES, LIMIT, "upper"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Instructions:
     companions: Mapping[tuple[Hashable, str], Companion] = field(default_factory=dict)
     as_is: Collection[Hashable] = ()
     families: Mapping[Hashable, str] = field(default_factory=dict)
+    withheld: str = ""  # why none of them is to be fitted
 
 
 @dataclass
@@ -101,8 +103,7 @@ def assign_roles(table: Excerpt, said: Instructions) -> dict[Hashable, ColumnRol
             resolver.weigh(counts.frequencies(table, resolver.having("upper"), resolver.taken()))
         resolver.weigh(axes.axes(table, has_lives=bool(resolver.having("event"))))
         resolver.weigh(axes.specification_in_columns(table))
-        if links := resolver.row_weights():
-            resolver.weigh(counts.shared_weights(links, resolver.unweighted()))
+        resolver.share_weights()
     return resolver.roles
 
 
@@ -111,8 +112,12 @@ class _Resolver:
 
     def __init__(self, table: Excerpt, said: Instructions) -> None:
         self._said = said
-        self.roles = {c.label: ColumnRole(c, c.label in said.as_is) for c in table.columns}
+        self.roles = {
+            c.label: ColumnRole(c, c.label in said.as_is, withheld=said.withheld)
+            for c in table.columns
+        }
         self._given: dict[ColumnExcerpt, set[ColumnExcerpt]] = {}  # the companions of each value
+        self._doubted_weights: dict[ColumnExcerpt, None] = {}
         for (label, role), companion in said.companions.items():
             value = table.by_label[label]
             if companion.number is not None:
@@ -143,30 +148,29 @@ class _Resolver:
         doubted = {each.doubt.about for each in self.roles.values() if each.doubt}
         return doubted | {c.column for c in self.roles.values() if c.serves or c.no_sample}
 
-    def row_weights(self) -> list[Link]:
-        """Those that the user gave to one column stay with it, unless they are named as counts."""
-        links = (each.links["weights"] for each in self.roles.values() if "weights" in each.links)
-        return [
-            link
+    def share_weights(self) -> None:
+        """A row that stands for several, or may, does so in all its columns. Weights that the user
+        gave to one column stay with it, unless they are named as counts."""
+        links = [each.links["weights"] for each in self.roles.values() if "weights" in each.links]
+        shared = dict.fromkeys(
+            link.companion
             for link in links
             if (link.value.label, "weights") not in self._said.companions
             or counts.is_named_as_weights(link.companion)
-        ]
-
-    def unweighted(self) -> list[ColumnExcerpt]:
-        """Keys are left to be skipped: with weights they would seem to repeat."""
-        weights = {
-            e.links["weights"].companion for e in self.roles.values() if "weights" in e.links
-        }
-        return [
-            each.column
-            for each in self.roles.values()
-            if each.is_fitted
-            and "weights" not in each.links
-            and each.column not in weights
-            and each.column.sample is not None
-            and not _is_key(each.column)
-        ]
+        )
+        if not (maybe := list(shared or self._doubted_weights)):
+            return
+        weights = {*maybe, *(link.companion for link in links)}
+        why = f"{maybe[0].title!r} may say how often each row counts"
+        choices = [Choice(f"for {c.title!r}", "weights", Companion(c.title)) for c in maybe]
+        for role in self.roles.values():
+            column = role.column
+            if role.is_as_is or "weights" in role.links or column in weights or _is_key(column):
+                continue
+            if len(shared) == 1:
+                role.links["weights"] = Link(column, "weights", maybe[0])
+            else:
+                role.doubt = role.doubt or Doubt(column, maybe[0], why, choices)
 
     def weigh(self, evidence: Iterable[Evidence]) -> None:
         for each in list(evidence):
@@ -215,13 +219,14 @@ class _Resolver:
 
     def _doubt(self, doubt: Doubt) -> None:
         value, about = self.roles[doubt.value.label], self.roles[doubt.about.label]
-        asked = {choice.role for choice in doubt.choices} or {"event"}
-        asked |= _CENSORING if asked & _CENSORING else set()
+        asked = CENSORING if doubt.is_on_censoring else {choice.role for choice in doubt.choices}
         is_settled = (doubt.value in self._given and not asked.isdisjoint(value.links)) or (
             doubt.is_exclusive and doubt.about in self._explained
         )
         if not (value.is_as_is or about.is_as_is or value.serves or value.no_sample or is_settled):
             value.doubt = value.doubt or doubt
+            if any(c.role == "weights" and c.value in (None, doubt.value) for c in doubt.choices):
+                self._doubted_weights[doubt.about] = None
 
     def _set_aside(self, found: NoSample) -> None:
         role = self.roles[found.column.label]
@@ -231,9 +236,10 @@ class _Resolver:
 
 
 def _is_key(column: ColumnExcerpt) -> bool:
+    """These are left to be skipped: with weights they would seem to repeat."""
     if column.kind is Kind.LABELS:
         return are_nearly_all_different(len(column.some_keys), len(column.x))
-    return column.is_key
+    return column.is_key or column.sample is None
 
 
 def _drop_needless_flag(lower: ColumnRole, upper: ColumnExcerpt) -> None:

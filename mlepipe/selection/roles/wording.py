@@ -37,7 +37,7 @@ def why_not_fitted(role: ColumnRole, in_python: bool) -> str:
     if role.serves:
         return _SERVICES[role.serves.role].format(role.serves.value.title)
     as_is = as_is_option(role.column.title, in_python)
-    if role.doubt is None:
+    if role.no_sample or role.doubt is None:
         return f"{role.no_sample}; to fit it all the same, use {as_is}"
     doubt = role.doubt
     choices = [

@@ -309,3 +309,12 @@ def test_no_note_contradicts_a_code_that_is_left_out(fitted):
     notes = " ".join(fitted(table(depth=[4.1, 5.3, -999, 2.2, 7.9]), way="xlsx")["depth"]["notes"])
     assert "Left out as a missing-value code: -999" in notes
     assert "read as" not in notes
+
+
+def test_a_quantity_in_doubt_withholds_the_other_columns_too(fitted):
+    text = table(**{name.replace("Qty", "Number of pumps"): each for name, each in LIVES.items()})
+    found = fitted(text)
+    assert [found[name]["status"] for name in ("Hours", "Design")] == ["skipped"] * 2
+    for name in ("Hours", "Design"):
+        assert fitted(text, *advice(found[name]["reason"])[0])["Design"]["n"] == 21
+    assert fitted(text, "--as-is", "Number of pumps")["Design"]["n"] == 8

@@ -83,7 +83,10 @@ SPECIFIED = {
 
 def reports(path, **options):
     (task,) = plan([path], None, None, options := Options(dry_run=True, **options))
-    return {finding.column: finding.report for finding in running.run_task(task, options).findings}
+    return {
+        finding.column: finding.report
+        for finding in running.run_together([task], options, ())[0].findings
+    }
 
 
 @pytest.mark.parametrize("layout", SPECIFIED)
