@@ -24,6 +24,19 @@ class Score(NamedTuple):
     gradient: Floats
     hessian: Floats
 
+    def then(self, rest: "Score") -> "Score":
+        """Of the sum of two log-likelihoods that share no parameter. This one has a single one."""
+        gradient = np.concatenate([self.gradient, rest.gradient])
+        return Score(
+            self.loglik + rest.loglik, gradient, block_diagonal(self.hessian, rest.hessian)
+        )
+
+
+def block_diagonal(first: Floats, rest: Floats) -> Floats:
+    matrix = np.pad(rest, [(1, 0), (1, 0), (0, 0)])
+    matrix[:1, :1] = first
+    return matrix
+
 
 class Surface(Protocol):
     """A log-likelihood over parameters that are indexed by parameter, then group."""

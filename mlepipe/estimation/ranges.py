@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlepipe.statistics.windows import sort_keys
+
 
 class Ranges(NamedTuple):
     """Ranges `(lower, upper]`, none of them empty, in the order of their groups.
@@ -54,6 +56,4 @@ def running_sums(group: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def in_order(group: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The positions by group, then by value. Ties keep their order."""
-    keys = np.empty(len(values), complex)  # these sort by their real parts first
-    keys.real, keys.imag = group, values
-    return keys.argsort(kind="stable")
+    return sort_keys(group, values).argsort(kind="stable")

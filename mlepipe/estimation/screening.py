@@ -75,19 +75,19 @@ def breaches(sample: Sample, rule: Rule) -> dict[int, DataError]:
     return errors
 
 
-def reject(model: Model, rule: Rule) -> None:
-    for group, error in breaches(model.sample, rule).items():
+def reject(model: Model, rule: Rule, sample: Sample | None = None) -> None:
+    for group, error in breaches(sample or model.sample, rule).items():
         model.fail_one(group, error)
 
 
-def require_rows(model: Model, needed: int) -> None:
+def require_rows(model: Model, needed: int, where: str = "") -> None:
     if np.count_nonzero(few := model.n < needed):
         for n in np.unique(model.n[few]):
             model.fail(
                 model.n == n,
                 DataError(
-                    f"Column {model.sample.name!r} has too few values: {n:.0f} usable, and "
-                    f"{model.name} needs at least {needed}."
+                    f"Column {model.sample.name!r} has too few values{where}: {n:.0f} usable, "
+                    f"and {model.name} needs at least {needed}."
                 ),
             )
 

@@ -10,14 +10,13 @@ from mlepipe.arrays import Floats, Mask
 from mlepipe.distributions.base import Distribution, Remarks
 from mlepipe.distributions.exceedances import Exceedances
 from mlepipe.distributions.support import REALS
-from mlepipe.errors import DataError, MleError
+from mlepipe.errors import MleError
 from mlepipe.estimation import screening
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.exact.base import proportion_score
-from mlepipe.estimation.exact.zero_adjusted import block_diagonal
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.limits import WideLikelihood
-from mlepipe.estimation.newton import Score
+from mlepipe.estimation.newton import Score, block_diagonal
 from mlepipe.estimation.observations import Observations
 from mlepipe.estimation.questions import Mean, Probability, Quantile, Question, TailMean
 from mlepipe.estimation.rules import Rule
@@ -87,14 +86,8 @@ class ThresholdLikelihood(WideLikelihood):
             np.where(across[0][0] > 0, np.nan, extent.n) if across else extent.n
         )
         for rule in self.column_rules():
-            for group, error in screening.breaches(column, rule).items():
-                self.fail_one(group, error)
-        for n in np.unique(self.n[self.n < self.least_rows()]):
-            message = (
-                f"Column {self.sample.name!r} has too few values above the threshold, "
-                f"{self.threshold:g}: {n:.0f}, and {self.name} needs at least {self.least_rows()}."
-            )
-            self.fail(self.n == n, DataError(message))
+            screening.reject(self, rule, column)
+        screening.require_rows(self, self.least_rows(), f" above the threshold, {self.threshold:g}")
         super().screen()
 
     def remarks(self, params: Floats) -> Remarks:
@@ -116,11 +109,7 @@ class WholeColumn(Likelihood):
         self._tail, self._counts, self.n, self.ok = tail, (above, rows), above, above > 0
 
     def score(self, params: Floats) -> Score:
-        share, rest = proportion_score(*self._counts, params[0]), self._tail.score(params[1:])
-        gradient = np.concatenate([share.gradient, rest.gradient])
-        return Score(
-            share.loglik + rest.loglik, gradient, block_diagonal(share.hessian, rest.hessian)
-        )
+        return proportion_score(*self._counts, params[0]).then(self._tail.score(params[1:]))
 
     def logliks(self, points: Floats) -> Floats:
         return proportion_score(*self._counts, points[0]).loglik + self._tail.logliks(points[1:])

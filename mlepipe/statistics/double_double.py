@@ -1,7 +1,7 @@
 """Numbers of about 32 digits, as pairs (high, low) of doubles, for use inside kernels.
 
 The sums and products are those of Dekker (1971) and Knuth. An error is small beside the operands,
-not beside a result that has cancelled. After a change here, clear numba's cache.
+not beside a result that has cancelled.
 """
 
 import math

@@ -1,7 +1,7 @@
 """Short runs of many columns, gathered into the cache and multiplied there.
 
 Kernels get the columns as a table of addresses: a tuple of arrays would be compiled anew for each
-length, and a matrix would be a copy. After a change here, clear numba's cache.
+length, and a matrix would be a copy.
 """
 
 import itertools

@@ -45,19 +45,19 @@ class Sorted:
         order = values.argsort()
         if np.count_nonzero(groups):  # five times as fast as `np.lexsort`
             order = order[np.sort(groups[order] << 32 | np.arange(len(order))) & 0xFFFFFFFF]
-        self._keys, self._reached = _keys(groups[order], values[order]), weights[order].cumsum()
+        self._keys, self._reached = sort_keys(groups[order], values[order]), weights[order].cumsum()
 
     def at(self, start: np.ndarray, ranks: np.ndarray) -> np.ndarray:
         """By group and rank: the value with that much weight between `start` and itself."""
-        first = self._keys.searchsorted(_keys(np.arange(len(start))[:, None], start))
+        first = self._keys.searchsorted(sort_keys(np.arange(len(start))[:, None], start))
         before = self._reached.take(first - 1) * (first > 0)
         return self._keys.imag.take(
             self._reached.searchsorted(before + ranks, "right"), mode="clip"
         )
 
 
-def _keys(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """NumPy orders complex numbers by their real parts first."""
+def sort_keys(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """By group, then by value: NumPy orders complex numbers by their real parts first."""
     keys = np.empty(values.shape, complex)
     keys.real, keys.imag = groups, values
     return keys

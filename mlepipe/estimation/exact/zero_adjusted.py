@@ -13,7 +13,7 @@ from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.exact.base import CountsEvents, proportion_score
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.model import Maximum
-from mlepipe.estimation.newton import Score
+from mlepipe.estimation.newton import Score, block_diagonal
 from mlepipe.sources.base import Request
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.base import Statistic
@@ -102,11 +102,7 @@ class SeparateZeros(CountsEvents):
         return proportion_score(self.zeros, self.n, params[0])
 
     def score(self, params: Floats) -> Score:
-        zero, rest = self._zero_score(params), self.positive.score(params[1:])
-        gradient = np.concatenate([zero.gradient, rest.gradient])
-        return Score(
-            zero.loglik + rest.loglik, gradient, block_diagonal(zero.hessian, rest.hessian)
-        )
+        return self._zero_score(params).then(self.positive.score(params[1:]))
 
     def logliks(self, points: Floats) -> Floats:
         return self._zero_score(points).loglik + self.positive.logliks(points[1:])
@@ -124,9 +120,3 @@ class SeparateZeros(CountsEvents):
 
     def remarks(self, params: Floats) -> Remarks:
         return self.positive.remarks(params[1:])
-
-
-def block_diagonal(first: Floats, rest: Floats) -> Floats:
-    matrix = np.pad(rest, [(1, 0), (1, 0), (0, 0)])
-    matrix[:1, :1] = first
-    return matrix
