@@ -41,13 +41,14 @@ def _sample(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> Sa
 
 def _examine(
     source: Source, column: Hashable, keywords: Mapping[str, Any], split: Sample | None = None
-) -> tuple[Sample, kinds.Diagnosis, list[str]]:
-    """What the column is, and any advice on its neighbours. A censored one is refused.
+) -> tuple[Sample, kinds.Diagnosis]:
+    """What the column is. One that a neighbour censors, or may, is refused.
 
     `split` is the same column by group. A stream is then read once, for the sketch of that.
     """
     sample, as_is = _sample(source, column, keywords), keywords.get("as_is", False)
-    advice = [] if as_is else check_alone(sample)
+    if not as_is:
+        check_alone(sample)
     if split is not None and split.can_reread and not source.in_memory:
         with suppress(RangesFound):
             if (sketch := sketched(split)).is_sketched:
@@ -56,13 +57,13 @@ def _examine(
     if keywords.get("families") is not None:
         require_numbers(sample, "a list of families")
         diagnosis = kinds.diagnose_groups(sample, kinds.POSITIVE)  # as amounts, whatever they seem
-    return sample, diagnosis, advice
+    return sample, diagnosis
 
 
 def choose_fit(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> DistributionFit:
     own_list = contenders_from(keywords.get("families"))
     with np.errstate(all="ignore"):
-        sample, diagnosis, advice = _examine(source, column, keywords)
+        sample, diagnosis = _examine(source, column, keywords)
         choice = choose_among(sample, diagnosis, own_list=own_list)
         estimates = choice.require_fit()
         notes = [f"Treated as {choice.treated_as(0)}: {diagnosis.of(0).why}."]
@@ -70,7 +71,7 @@ def choose_fit(source: Source, column: Hashable, keywords: Mapping[str, Any]) ->
         verdict = WORDS[choice.verdicts()[0]]
         if wants_explaining(estimates.model.name, verdict):
             notes += Subgroups(source).notes(sample.binding, {}, in_python=True)
-    return DistributionFit(estimates, notes + advice, verdict, rival_estimates(choice))
+    return DistributionFit(estimates, notes, verdict, rival_estimates(choice))
 
 
 def comparison(source: Source, column: Hashable, keywords: Mapping[str, Any]) -> pd.DataFrame:
@@ -81,7 +82,7 @@ def comparison(source: Source, column: Hashable, keywords: Mapping[str, Any]) ->
         )
     own_list = contenders_from(keywords.get("families"))
     with np.errstate(all="ignore"):
-        sample, diagnosis, _ = _examine(source, column, keywords)
+        sample, diagnosis = _examine(source, column, keywords)
         choice = choose_among(sample, diagnosis, every_candidate=True, own_list=own_list)
         chosen = choice.require_fit().model.name
         table = pd.DataFrame(choice.candidates(0)).set_index("family")
@@ -96,7 +97,7 @@ def choose_by_group(
     own_list = contenders_from(keywords.get("families"))
     with np.errstate(all="ignore"):
         split = _sample(grouped, column, keywords)
-        sample, overall, advice = _examine(whole, column, keywords, split)
+        sample, overall = _examine(whole, column, keywords, split)
         finding = overall.of(0)
         plain = finding in (kinds.EMPTY, kinds.FEW, kinds.CONSTANT) and sample.kind is Kind.NUMBERS
         if not finding.kind and not plain:
@@ -143,10 +144,10 @@ def choose_by_group(
     groups, index = tables.groups_of(sample, diagnosis.n + diagnosis.missing)
     result = tables.as_frame(columns, groups, index)
     labelled = winners if finding.kind in kinds.LABEL_KINDS else []
-    result.attrs["notes"] = [*sample.notes, *advice, *tables.shared_notes(labelled)]
+    result.attrs["notes"] = [*sample.notes, *tables.shared_notes(labelled)]
 
     def remarks(group: int) -> list[str]:
-        return [*notes.get(group, ()), *advice]
+        return notes.get(group, [])
 
     def known(group: int) -> dict[str, Any]:
         own = [each.of_group(group) for each in tied if each.ok[group]]

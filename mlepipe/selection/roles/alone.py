@@ -14,16 +14,16 @@ from mlepipe.tables.names import read_name
 _CENSORING_WORDS = ("censored", "censoring", "nondetect", "detect", "qualifier", "running")
 
 
-def check_alone(sample: Sample) -> list[str]:
-    """Raises if a flag plainly censors the column, and else gives advice on one that may."""
+def check_alone(sample: Sample) -> None:
+    """Raises if a flag censors the column, or may."""
     source, column = sample.source, sample.binding.x
     if sample.binding.is_censored:
-        return []
+        return
     words = FLAG_WORDS if hints(column).duration else _CENSORING_WORDS
     labels = list(dict.fromkeys(source.columns))
     named = [read_name(label).has(*words) or is_detect_flag(label) for label in labels]
     if not any(is_flag and label != column for label, is_flag in zip(labels, named, strict=True)):
-        return []
+        return
     wanted = [
         label
         for place, label in enumerate(labels)
@@ -37,8 +37,10 @@ def check_alone(sample: Sample) -> list[str]:
                 f"with {found.role}={_flags_of(found)}, or name a family."
             )
         if isinstance(found, Doubt):
-            return [f"The values were taken as exact, though {found.why}; see fit_all()."]
-    return []
+            raise DataError(
+                f"Column {column!r} is skipped: {found.why}. Name a family, and pass any flags as "
+                "event= or left_censored=; as_is=True takes the values as exact."
+            )
 
 
 def _flags_of(link: Link) -> str:

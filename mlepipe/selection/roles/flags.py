@@ -39,19 +39,28 @@ class FlagDetector:
                     )
         for value, every in found.items():
             yield from self._best(value, every)
-        if not self._flags:
-            yield from self._of_unnamed_flags()
+        for value in self._pairing.table.named("time", "time_unit", "life")[: 4 * REACH]:
+            if value not in found and is_value(value):
+                yield from islice(self._of_unnamed_flags(value), 1)
 
-    def _of_unnamed_flags(self) -> Iterator[Doubt]:
-        """0 and 1 after a duration, of which one has the end of the study to itself."""
-        table = self._pairing.table
-        for value in filter(is_bare_duration, table.named("time", "time_unit", "life")[:REACH]):
-            for column in table.columns[value.place + 1 : value.place + 2]:
-                if is_value(value) and column.some_keys == {"0", "1"}:
-                    flag = Flag(column, FlagMeaning(Side.ABOVE, frozenset(), False, False))
-                    if any(flag.shape(value, frozenset(key)).outlast for key in "01"):
-                        why = f"{column.title!r} may say which of these durations are complete"
-                        yield flag.doubt(value, why, Side.ABOVE)
+    def _of_unnamed_flags(self, value: ColumnExcerpt) -> Iterator[Doubt]:
+        """Columns of 0 and 1 that may be named after the event that ends this duration."""
+        subject = subject_of(value)
+        for column in self._pairing.table.around(value):
+            is_next = column.place == value.place + 1
+            is_namesake = (
+                bool(subject)
+                and (  # time to rejection and rejection; time1 and infect1
+                    column.name.words == subject or (is_next and column.name.words[1:] == subject)
+                )
+            )
+            is_first = is_next and is_bare_duration(value) and not self._flags
+            if (is_namesake or is_first) and column.some_keys == {"0", "1"}:
+                flag = Flag(column, FlagMeaning(Side.ABOVE, frozenset(), False, False))
+                is_usual = value.name.has("life", "time_itself") and not column.name.has("group")
+                is_piled = any(flag.shape(value, frozenset(key)).outlast for key in "01")
+                if column not in self._owners and (is_namesake or is_usual or is_piled):
+                    yield flag.doubt(value, _may_end(column), Side.ABOVE)
 
     def _best(
         self, value: ColumnExcerpt, every: list[tuple[Flag, Link | Doubt]]
@@ -144,9 +153,8 @@ class FlagDetector:
             if flag.meaning.is_plain or (
                 flag.meaning.side is Side.ABOVE and not column.name.has("status")
             ):
-                why = f"{column.title!r} may say which of these durations are complete"
                 lives = filter(is_bare_duration, durations)
-                yield from (flag.doubt(value, why, Side.ABOVE) for value in lives)
+                yield from (flag.doubt(value, _may_end(column), Side.ABOVE) for value in lives)
             return
         nearest = min(durations, key=lambda value: abs(value.place - column.place + 0.25))
         if flag.meaning.is_sure and all(flag.shape(value).are_blank for value in durations):
@@ -161,8 +169,7 @@ class FlagDetector:
             if value is nearest or (is_bare_duration(value) and len(self._flags) == 1):
                 yield self._of_duration(flag, value)
             elif len(self._flags) == 1 or is_bare_duration(value):
-                why = f"{column.title!r} may say which of these durations are complete"
-                yield flag.doubt(value, why, Side.ABOVE)
+                yield flag.doubt(value, _may_end(column), Side.ABOVE)
 
     def _of_duration(self, flag: Flag, value: ColumnExcerpt) -> Link | Doubt:
         meaning, title = flag.meaning, flag.column.title
@@ -319,3 +326,7 @@ def _is_floor(flag: Flag, value: ColumnExcerpt) -> bool:
 
 def _which_side(flag: Flag) -> str:
     return f"{flag.column.title!r} may mark censoring, but does not say on which side"
+
+
+def _may_end(flag: ColumnExcerpt) -> str:
+    return f"{flag.title!r} may say which of these durations are complete"

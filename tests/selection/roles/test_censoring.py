@@ -292,3 +292,28 @@ def test_a_life_that_only_the_failures_have_is_withheld(fitted):
 def test_a_flag_of_a_missing_column_is_not_given_to_another(fitted):
     lead = fitted(table(lead=LEAD, Pb_cens=IS_BELOW))["lead"]
     assert "--left-censored lead=Pb_cens" in lead["reason"]
+
+
+@pytest.mark.parametrize(
+    ("names", "status"),
+    [
+        (["time", "rejection"], "skipped"),
+        (["days to rejection", "rejection"], "skipped"),
+        (["time1", "infection1"], "skipped"),
+        (["time", "treatment"], "fitted"),
+        (["mileage", "diesel"], "fitted"),
+    ],
+)
+def test_a_flag_that_is_named_after_its_event(fitted, names, status):
+    text = csv_of(names, [37, 19, 57, 93, 16, 22, 20, 18, 63, 29], [1, 1, 0, 1, 1, 0, 1, 1, 0, 1])
+    record = fitted(text)[names[0]]
+    assert record["status"] == status
+    for option in advice(record["reason"])[1:2]:
+        assert fitted(text, *option)[names[0]]["n_censored"] in (3, 7)
+
+
+def test_one_column_is_not_fitted_as_exact_beside_an_unclear_flag():
+    frame = pd.DataFrame({"time": [37, 19, 57, 93, 16, 22, 20, 18], "status": [2, 2, 1, 2] * 2})
+    with pytest.raises(mlepipe.DataError, match="'status' may mark censoring"):
+        frame.mle.fit("time")
+    assert frame.mle.fit("time", as_is=True).n == 8
