@@ -13,6 +13,8 @@ from mlepipe.estimation.differences import MOST_CURVATURE, along_axes, stencil_s
 from mlepipe.estimation.kinked import KinkedLikelihood
 from mlepipe.estimation.likelihood import LEVEL
 from mlepipe.estimation.mixture_starts import runs_of_ranks
+from mlepipe.estimation import row_scores
+from mlepipe.estimation.mixture_score import MixtureSums
 from mlepipe.estimation.model import Maximum
 from mlepipe.estimation.multistart import (
     ROUGH,
@@ -29,7 +31,6 @@ _RIVAL = 3.0, 0.003  # a trial this far below the best, in all and for each row,
 _REFIT_PASSES, _VAGUE = 15, 0.5  # the latter is a standard error, in local units
 _PILE = 0.04  # of the rows
 _CLUMP_ROWS, _CLUMP_WIDTH = 10, 0.05
-_upper_triangle = cache(np.triu_indices)
 _STIFF = 1e8  # curvature of the shares' idle direction, so that it adds nothing to their variance
 
 
@@ -49,41 +50,16 @@ class MixtureLikelihood(MultistartLikelihood):
     # The surface.
 
     def score_over(self, summing: Summing, params: Floats, informative: Floats) -> Score:
-        """Differences of each component's own log-probability, joined by the chain rule."""
-        mixture = self.distribution
-        count, values = mixture.components, mixture.apart(params)
-        shares, size = values[0], len(values) - 1
-        points = mixture.component.moved(values[1:, :, None], stencil_steps(size)[:, None, :, None])
-        spread_shares = np.broadcast_to(shares[:, None], points.shape[1:])
-        sums = summing(partial(_terms, mixture), mixture.together(spread_shares, points))
-        total, groups = params.shape
-        (first, second), (i, j) = _upper_triangle(total), _upper_triangle(size)
-        loglik, gradient, products, bends = np.split(sums, np.cumsum([1, total, len(first)]))
-        hessian = np.empty((total, total, groups))
-        hessian[first, second] = hessian[second, first] = -products
-        own = np.empty((count, size + 1, size + 1, groups))
-        own[:, 0] = own[:, :, 0] = gradient.reshape(count, size + 1, groups)
-        own[:, i + 1, j + 1] = own[:, j + 1, i + 1] = bends.reshape(count, -1, groups)
-        each = np.arange(count)
-        hessian.reshape(count, size + 1, count, size + 1, groups)[each, :, each] += own
-
-        # So far in the logs of shares that need not sum to 1.
-        rows, eye = slice(None, None, size + 1), np.eye(count)[..., None]
-        weight, idle = gradient[rows].sum(axis=0), mixture.idle_direction(shares)
-        gradient[rows] -= weight * shares
-        hessian[rows, rows] -= weight * shares * (eye - shares[:, None])
-        across = idle * idle[:, None]
-        slopes = (1 - shares[:, None]) * (eye - across)
-        gradient[rows] = np.einsum("kg,klg->lg", gradient[rows], slopes)
-        hessian[rows] = np.einsum("kjg,klg->ljg", hessian[rows], slopes)
-        hessian[:, rows] = np.einsum("jkg,klg->jlg", hessian[:, rows], slopes)
-        hessian[rows, rows] -= informative * across
-        return Score(loglik[0], gradient, hessian)
+        is_derived = row_scores.is_derived(self.distribution.component, self.sample.binding)
+        sums = MixtureSums(self.distribution, params, self.observations.pooled_parts, is_derived)
+        return sums.score(summing(sums), informative)
 
     def score(self, params: Floats) -> Score:
         """Where a step is too long for a narrow component's tail, or leaves a component's support,
         the whole sum is measured with shorter ones."""
         score, mixture = super().score(params), self.distribution
+        if row_scores.is_derived(mixture.component, self.sample.binding):
+            return score
         is_rough = ~np.isfinite(score.hessian).all(axis=(0, 1)) & mixture.component.has_moving_end
         if not self.sample.binding.is_complete:
             bends = mixture.apart(abs(np.diagonal(score.hessian).T))[1:]
@@ -264,30 +240,3 @@ class KinkedMixtureLikelihood(MixtureLikelihood, KinkedLikelihood):
     def at_ends(self, params: Floats) -> Mask:
         own = [False, *(p.end is not None for p in self.distribution.component.parameters)]
         return np.tile(own, self.distribution.components)[:, None] & ~self.held & (params == params)
-
-
-def _terms(mixture: Mixture, part: Block, *points: Floats) -> list[Floats]:
-    """Of each row: its log-probability, the slopes of that, their products, and each component's
-    second derivatives of its part of the probability."""
-    count, size = mixture.components, len(points) // mixture.components - 1
-    own = [np.array(points[row :: size + 1]) for row in range(size + 1)]
-    values = log_probabilities(mixture.component, part, *own[1:]).swapaxes(0, 1)
-    parts = np.log(own[0][:, 0]) + values[0]
-    largest = parts.max(axis=0)
-    posterior = np.exp(parts - largest)
-    total = posterior.sum(axis=0)
-    posterior /= total
-    changes = values[1:] - values[0]
-    if (is_remote := posterior < 1e-30).any():  # where its own figures may have overflowed
-        changes[:, is_remote] = 0
-    slopes, bends = along_axes(changes, size)
-    i, j = _upper_triangle(size)
-    bends = posterior * (bends[i, j] + slopes[i] * slopes[j])
-    gradient = mixture.together(posterior, posterior * slopes)
-    products = (a * b for a, b in itertools.combinations_with_replacement(gradient, 2))
-    bends = bends.swapaxes(0, 1).reshape(count * len(i), len(total))
-    return [largest + np.log(total), *gradient, *products, *bends]
-
-
-def _reversed(values: Floats) -> tuple[Floats, Floats]:
-    return values[0, ::-1], values[1:, ::-1]

@@ -14,7 +14,7 @@ from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import read_only
 from mlepipe.statistics.sums import RowTerms, SumsAt
 
-Summing = Callable[[RowTerms, Floats], Floats]
+Summing = Callable[[SumsAt], Floats]
 _TRIAL_PASSES, ROUGH = 30, 1e-7
 _LAG, _FAR_BEHIND = 3, (10.0, 0.01)  # in passes; in log-likelihood, in all and for each row
 _PASSES = 60  # from a trial's maximum
@@ -29,7 +29,7 @@ class MultistartLikelihood(Likelihood):
         raise NotImplementedError
 
     def score(self, params: Floats) -> Score:
-        return self.score_over(self.sums_at, params, self.informative)
+        return self.score_over(self.sample.__getitem__, params, self.informative)
 
     def thinned(self) -> list[Block]:
         return self.sample[Thinned(self.observations)]
@@ -75,10 +75,10 @@ class _Trials:
         model, working = self._model, np.flatnonzero(~np.isnan(params).any(axis=0))
         parts = [_rows_of(part, working % len(model.n)) for part in self._parts]
 
-        def summing(terms: RowTerms, points: Floats) -> Floats:
-            statistic, state = SumsAt(terms, points), None
+        def summing(statistic: SumsAt) -> Floats:
+            state = None
             for part in parts:
-                for piece in part.pieces(statistic.piece_length // 4):
+                for piece in part.pieces(statistic.piece_length):
                     state = statistic.add(piece, state)
             assert state is not None
             return state[..., 0]

@@ -26,6 +26,7 @@ from mlepipe.estimation.observations import log_probabilities
 from mlepipe.estimation.thinning import ALL_KEPT
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.extent import EXTENT
+from mlepipe.statistics.sums import SumsAt
 
 _SHIFTS, _PLAIN_PEAK = 36, 10_000  # from so many rows on, half as many shifts show the peak
 _NEAREST, _FARTHEST = 1e-3, 300.0  # from the least value: in gaps to the next, and in deviations
@@ -73,7 +74,7 @@ class ShiftedLikelihood(MultistartLikelihood):
         steps[:size, :, 0] = stencil_steps(size)
         own = self.distribution.positive.moved(params[:-1, None], steps[:-1])
         rest = np.broadcast_arrays(params[-1], self.distribution.spread(params), steps[-1])
-        sums = summing(partial(_terms, self.distribution, size), np.concatenate([own, rest]))
+        sums = summing(SumsAt(partial(_terms, self.distribution, size), np.concatenate([own, rest]), split=self.observations.pooled_parts))
         gradient, hessian = np.zeros(params.shape), np.zeros((len(params), *params.shape))
         gradient[:size], hessian[:size, :size] = (
             sums[1 : size + 1],

@@ -32,7 +32,7 @@ def _mirrored(function: Callable[[Floats], Derivatives], z: Floats) -> Derivativ
 
 
 def _normal_density(z: Floats) -> Derivatives:
-    return -0.5 * z * z - LOG_ROOT_2PI, -z, np.full(z.size, -1.0)
+    return -0.5 * z * z - LOG_ROOT_2PI, -z, np.full(z.shape, -1.0)
 
 
 def _normal_tail(z: Floats) -> Derivatives:

@@ -19,7 +19,7 @@ class Estimator(Counts):
         return ascend(self, params, self.free(params))
 
     def score(self, params: Floats) -> Score:
-        sums = self.sample[SumsAt(_terms, params, counts=True)]
+        sums = self.sample[SumsAt(terms, params, counts=True)]
         loglik, by_mu, by_size, mu_curve, cross, size_curve = sums
         hessian = np.array([[mu_curve, cross], [cross, size_curve]])
         return Score(loglik, np.array([by_mu, by_size]), hessian)
@@ -35,7 +35,7 @@ def _dispersion(block: Block, mu: Floats) -> list[Floats]:
     return [(block.x - mean) ** 2 - block.x, mean * mean]
 
 
-def _terms(block: Block, mu: Floats, size: Floats) -> list[Floats]:
+def terms(block: Block, mu: Floats, size: Floats) -> list[Floats]:
     x, mean, size = block.x, expected_count(block, mu), np.minimum(size, POISSON_SIZE)
     at, above = remainders(size), remainders(x + size)
     d, bend = departure(x, mean, size)
