@@ -55,7 +55,7 @@ class Distribution:
     has_quick_ppf = False  # whether it costs no more than the CDF
 
     def __init_subclass__(cls) -> None:
-        cls.name = cls.__module__.rpartition(".")[2]
+        cls.name = vars(cls).get("name", cls.__module__.rpartition(".")[2])
 
     def logpdf(self, x: Floats, *params: Any) -> Floats:
         """The log of the density; for counts, of the probability."""

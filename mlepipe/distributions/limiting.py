@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import special
 
-from mlepipe.arrays import Floats, Numbers
+from mlepipe.arrays import Floats, Mask, Numbers
 from mlepipe.distributions.base import Distribution, Start, Summary
+from mlepipe.distributions.limits import WideDistribution
 from mlepipe.distributions.parameters import Parameter, Positive
 from mlepipe.distributions.support import POSITIVE
 from mlepipe.distributions.tails import log_complement
@@ -106,13 +107,20 @@ class Ramp(_Sided):
         return [params[1] - params[0]] * 2
 
 
-class SkewedLognormal(Distribution):
+class SkewedLognormal(WideDistribution):
     """A shifted lognormal with its long tail on either side; at shape 0, the normal.
 
     log(1 + shape (x − median) / scale) / shape is a standard normal.
     """
 
     parameters = (Parameter("median", "scale"), Positive("scale"), Parameter("shape"))
+    name = "skewed_lognormal"
+
+    def is_unbounded(self, params: Floats, low: Floats, high: Floats) -> Mask:
+        """At any maximum, the nearest value's normal score is greater than the shape."""
+        shape = params[2]
+        score = abs(self._as_normal(np.where(shape > 0, low, high), *params))
+        return (score < 0.7 * abs(shape)) & (score * abs(shape) > 3)
 
     def _as_normal(self, x: Floats, median: Floats, scale: Floats, shape: Floats) -> Floats:
         shape = np.where(shape == 0, 1e-100, shape)

@@ -1,6 +1,6 @@
 """The likelihood of a wide family: the highest of its maxima inside the range and on its limits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from mlepipe.arrays import Floats, Mask
 from mlepipe.distributions.base import Start
 from mlepipe.distributions.limits import Limit, WideDistribution
+from mlepipe.estimation import wide_scores
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.kinked import KinkedLikelihood, without_derivatives
@@ -48,6 +49,12 @@ class WideLikelihood(Likelihood):
                     found.append((limit, own))
         return found
 
+    def score(self, params: Floats) -> Score:
+        is_derived = self.name in wide_scores.TERMS and self.sample.binding.is_complete
+        if is_derived and not any(limit.is_reached(params).any() for limit, _ in self.limits):
+            return wide_scores.score_of(self.distribution, self.sample, params, self.n)
+        return super().score(params)
+
     def _reached(self, params: Floats) -> Iterator[tuple[Limit, Mask]]:
         taken = np.zeros(params.shape[1:], bool)
         for limit, _ in self.limits:
@@ -58,7 +65,8 @@ class WideLikelihood(Likelihood):
     def on_limits(self, params: Floats) -> Mask:
         found = np.zeros(params.shape, bool)
         for limit, groups in self._reached(params):
-            found |= np.isin(self.names, limit.held)[:, None] & groups
+            if groups.any():
+                found[[self.names.index(name) for name in limit.held]] |= groups
         return found
 
     def off_limits(self, params: Floats, least: Floats) -> Floats:
@@ -83,6 +91,10 @@ class WideLikelihood(Likelihood):
             found = found | (limit.gap(*params) < _NEAR)
         return found
 
+    def _is_lost(self, params: Floats) -> Mask:
+        """For a search that is to end short of all limits."""
+        return self.is_spike(params) | self.on_limits(params).any(axis=0)
+
     def maximize(self) -> Maximum:
         self.require_spread()
         if self.warm_start is not None:
@@ -104,7 +116,7 @@ class WideLikelihood(Likelihood):
         best, wanted = None, self.ok
         for start in self.distribution.starts(self.summary()):
             params = np.where(wanted, self.with_fixed(start), np.nan)
-            ascent = self._inland(params)
+            ascent = self._ascent_until(self.is_astray, params)
             best = ascent if best is None else best.replaced(is_better(ascent, best), ascent)
             is_open = ~best.converged & ~(self.is_astray(best.params) & (best.loglik > -np.inf))
             is_open |= self.distribution.is_stationary(best.params)
@@ -117,12 +129,12 @@ class WideLikelihood(Likelihood):
         """A section that a profile climbs ends near a limit too, for the limit's own to go on."""
         if surface is self:
             return super().climb(surface, start, free)
-        ascent = super().climb(_Inland(surface, self), start, free)
+        ascent = super().climb(_Stopping(surface, self.is_astray), start, free)
         return ascent._replace(converged=ascent.converged & ~self.is_astray(ascent.params))
 
-    def _inland(self, params: Floats) -> Ascent:
-        ascent = ascend(_Inland(self, self), params, self.free(params), level=LEVEL)
-        ascent = ascent._replace(converged=ascent.converged & ~self.is_astray(ascent.params))
+    def _ascent_until(self, stops: Callable[[Floats], Mask], params: Floats) -> Ascent:
+        ascent = ascend(_Stopping(self, stops), params, self.free(params), level=LEVEL)
+        ascent = ascent._replace(converged=ascent.converged & ~stops(ascent.params))
         return ascent if self.sample.binding.is_complete else self.unless_flat(ascent)
 
     def limit_fits(self, least: Floats) -> list[tuple[Limit, Estimates[Likelihood]]]:
@@ -159,7 +171,8 @@ class WideLikelihood(Likelihood):
         # The maximum may lie close to a limit, and yet not on it.
         is_close = self.ok & ~best.converged & self.is_astray(best.params)
         if (is_close := is_close & ~self.is_spike(best.params)).any():
-            best = best.replaced(is_close, self.ascent_from(list(best.params), is_close))
+            closer = self._ascent_until(self._is_lost, np.where(is_close, best.params, np.nan))
+            best = best.replaced(is_close, closer)
         return best
 
     def _from_warm_start(self, params: Floats) -> Ascent:
@@ -189,7 +202,8 @@ class WideLikelihood(Likelihood):
             slopes = np.where(regular[:, None], self._slopes(limit, params, found.params), 0.0)
             information = np.einsum("aig,abg,bjg->ijg", slopes, own, slopes)
         loglik = self.loglik_at(params)
-        is_found = found.ok & np.isfinite(loglik)
+        # Where two limits meet, the parameters that stand for one may have lost all their digits.
+        is_found = found.ok & np.isfinite(loglik) & (loglik < found.loglik + 1e-6 * self.n)
         return Ascent(params, loglik, information, is_found, is_found)
 
     def _slopes(self, limit: Limit, params: Floats, own: Floats) -> Floats:
@@ -243,17 +257,18 @@ class _Abrupt(KinkedLikelihood):
         return found.replaced(is_same, pinned)
 
 
-class _Inland:
-    """Ends a search that has come close to a limit, or is heading into a spike."""
+class _Stopping:
+    """Ends a search where it `stops`: close to a limit, or on its way into a spike."""
 
-    def __init__(self, surface: Surface, model: WideLikelihood) -> None:
-        self._score, self._is_astray = surface.score, model.is_astray
+    def __init__(self, surface: Surface, stops: Callable[[Floats], Mask]) -> None:
+        self._score, self._stops = surface.score, stops
         self.informative, self.moved = surface.informative, surface.moved
 
     def score(self, params: Floats) -> Score:
-        score, is_astray = self._score(params), self._is_astray(params)
-        score.gradient[:, is_astray] = 0
-        score.hessian[..., is_astray] = -np.eye(len(params))[..., None]
+        score, stops = self._score(params), self._stops(params)
+        if stops.any():
+            score.gradient[:, stops] = 0
+            score.hessian[..., stops] = -np.eye(len(params))[..., None]
         return score
 
 

@@ -26,9 +26,9 @@ _LEAST_WIDTH = 1e-5  # in z; the density is level across a range so narrow
 def score_from(
     sums: Sequence[Sequence[Floats]], loglik: Floats, exact: Floats, order: Sequence[int]
 ) -> Score:
-    """`sums` has those of l, l′ and l″ in z, each times the powers of z. With a shape s in local
-    coordinates, ∂l/∂s, ∂l′/∂s and ∂²l/∂s² follow. `order` has the row of the location, the scale
-    and the shape, and `exact` counts the rows that have a density.
+    """`sums` has those of l, l′ and l″ in z, each times the powers of z. For each shape s in
+    local coordinates, ∂l/∂s, ∂l′/∂s and ∂²l/∂s∂t follow, for every shape t up to s. `order` has the
+    row of the location, the scale and the shapes, and `exact` counts the rows that have a density.
     """
     slope, curve, size = sums[1], sums[2], len(order)
     gradient, hessian = np.empty((size, len(exact))), np.empty((size, size, len(exact)))
@@ -37,11 +37,13 @@ def score_from(
     gradient[a], gradient[b] = -by_z, -(by_log_z + exact)
     hessian[a, a], hessian[b, b] = curve[0], curve[2] + by_log_z
     hessian[a, b] = hessian[b, a] = curve[1] + by_z
-    if size == 3:
-        c, (first, mixed, second) = order[2], sums[3:]
-        gradient[c], hessian[c, c] = first[0], second[0]
+    by_shapes = iter(sums[3:])
+    for place, c in enumerate(order[2:], start=2):
+        gradient[c], mixed = next(by_shapes)[0], next(by_shapes)
         hessian[a, c] = hessian[c, a] = -mixed[0]
         hessian[b, c] = hessian[c, b] = -mixed[1]
+        for d in order[2 : place + 1]:
+            hessian[c, d] = hessian[d, c] = next(by_shapes)[0]
     return Score(loglik + sums[0][0], gradient, hessian)
 
 

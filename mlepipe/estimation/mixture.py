@@ -1,20 +1,17 @@
 """The likelihood of a mixture, and the search for its highest maximum that is no spike."""
 
-import itertools
-from functools import cache, partial
-
 import numpy as np
 
 from mlepipe.arrays import Floats, Mask
 from mlepipe.distributions.base import Remarks
 from mlepipe.distributions.mixture import Mixture
 from mlepipe.errors import MleError
-from mlepipe.estimation.differences import MOST_CURVATURE, along_axes, stencil_steps
+from mlepipe.estimation import row_scores
+from mlepipe.estimation.differences import MOST_CURVATURE
 from mlepipe.estimation.kinked import KinkedLikelihood
 from mlepipe.estimation.likelihood import LEVEL
-from mlepipe.estimation.mixture_starts import runs_of_ranks
-from mlepipe.estimation import row_scores
 from mlepipe.estimation.mixture_score import MixtureSums
+from mlepipe.estimation.mixture_starts import runs_of_ranks
 from mlepipe.estimation.model import Maximum
 from mlepipe.estimation.multistart import (
     ROUGH,
@@ -24,8 +21,6 @@ from mlepipe.estimation.multistart import (
     ranked_values,
 )
 from mlepipe.estimation.newton import Ascent, Score, Surface, ascend
-from mlepipe.estimation.observations import log_probabilities
-from mlepipe.statistics.block import Block
 
 _RIVAL = 3.0, 0.003  # a trial this far below the best, in all and for each row, may yet be higher
 _REFIT_PASSES, _VAGUE = 15, 0.5  # the latter is a standard error, in local units
@@ -125,7 +120,8 @@ class MixtureLikelihood(MultistartLikelihood):
         own = np.broadcast_arrays(*next(mixture.component.starts(data)), shares)[:-1]
         starts = mixture.together(shares / shares.sum(axis=0), np.array(own))
         if not self._is_symmetric:
-            starts = np.hstack([starts, mixture.together(*_reversed(mixture.apart(starts)))])
+            backwards = mixture.apart(starts)[:, ::-1]
+            starts = np.hstack([starts, mixture.together(backwards[0], backwards[1:])])
         return self.with_fixed(list(starts))
 
     @property

@@ -1,4 +1,4 @@
-"""A mixture's score: the derivatives of each component's own log-probability, and the chain rule."""
+"""A mixture's score, from the derivatives of each component and the chain rule."""
 
 from collections.abc import Callable, Iterable
 

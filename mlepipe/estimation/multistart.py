@@ -12,7 +12,7 @@ from mlepipe.estimation.ranges import in_order
 from mlepipe.estimation.thinning import Thinned, is_window, joined, weights_of
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import read_only
-from mlepipe.statistics.sums import RowTerms, SumsAt
+from mlepipe.statistics.sums import SumsAt
 
 Summing = Callable[[SumsAt], Floats]
 _TRIAL_PASSES, ROUGH = 30, 1e-7

@@ -52,9 +52,3 @@ def by_differences(family: Distribution, part: Block, stencil: Floats) -> Floats
     values = log_probabilities(family, part, *stencil)
     slopes, bends = along_axes(values[1:] - values[0], len(stencil))
     return np.concatenate([values[:1], slopes, bends[upper_triangle(len(stencil))]])
-
-
-def symmetric(triangle: Floats, size: int) -> Floats:
-    matrix, (i, j) = np.empty((size, size, *triangle.shape[1:])), upper_triangle(size)
-    matrix[i, j] = matrix[j, i] = triangle
-    return matrix

@@ -4,6 +4,7 @@ The estimate is its highest interior maximum, found from a profile over the shif
 """
 
 import copy
+from collections.abc import Sequence
 from functools import partial
 from typing import Self
 
@@ -11,7 +12,9 @@ import numpy as np
 
 from mlepipe.arrays import Floats, Interval, Mask
 from mlepipe.distributions.base import Distribution
+from mlepipe.distributions.location_scale import LocationScale, ShapeScale
 from mlepipe.distributions.shifted import Shifted
+from mlepipe.estimation import row_scores
 from mlepipe.estimation.differences import along_axes, stencil_steps
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.model import Maximum
@@ -68,24 +71,25 @@ class ShiftedLikelihood(MultistartLikelihood):
         return np.full(self.least.shape, self.fixed.get("shift", self.least))
 
     def score_over(self, summing: Summing, params: Floats, informative: Floats) -> Score:
-        """The shift is measured in the distribution's spread."""
-        size = len(params) - self._holds_shift
-        steps = np.zeros((len(params), stencil_steps(size).shape[1], 1))
-        steps[:size, :, 0] = stencil_steps(size)
-        own = self.distribution.positive.moved(params[:-1, None], steps[:-1])
-        rest = np.broadcast_arrays(params[-1], self.distribution.spread(params), steps[-1])
-        sums = summing(SumsAt(partial(_terms, self.distribution, size), np.concatenate([own, rest]), split=self.observations.pooled_parts))
+        """The shift is measured in its unit, along a straight line."""
+        family, size = self.distribution, len(params) - self._holds_shift
+        unit = family.units(params)[-1]
+        if row_scores.is_derived(family.positive, self.sample.binding):
+            terms, points = partial(_by_hand, family.positive, size), np.vstack([params, unit])
+        else:
+            steps = np.zeros((len(params), stencil_steps(size).shape[1], 1))
+            steps[:size, :, 0] = stencil_steps(size)
+            own = family.positive.moved(params[:-1, None], steps[:-1])
+            rest = np.broadcast_arrays(params[-1], unit, family.spread(params), steps[-1])
+            terms, points = partial(_by_differences, family, size), np.concatenate([own, rest])
+        sums = summing(SumsAt(terms, points, split=self.observations.pooled_ranges))
         gradient, hessian = np.zeros(params.shape), np.zeros((len(params), *params.shape))
-        gradient[:size], hessian[:size, :size] = (
-            sums[1 : size + 1],
-            sums[size + 1 :].reshape(size, size, -1),
-        )
+        gradient[:size], (i, j) = sums[1 : size + 1], row_scores.upper_triangle(size)
+        hessian[i, j] = hessian[j, i] = sums[size + 1 :]
         return Score(sums[0], gradient, hessian)
 
     def score(self, params: Floats) -> Score:
         (loglik, gradient, hessian), gap = super().score(params), self.least - params[-1]
-        for by_shift in (gradient[-1], hessian[-1], hessian[:, -1]):
-            by_shift *= gap / self.distribution.spread(params)
         hessian[-1, -1] -= gradient[-1]
         depth = np.fmax(np.log(self._valley / gap), 0)
         gradient[-1] -= 2 * _WALL * depth
@@ -176,14 +180,35 @@ class ShiftedLikelihood(MultistartLikelihood):
         return np.where(drift < 0, ends[:, :1], lower), np.where(drift > 0, ends[:, 1:], upper)
 
 
-def _terms(distribution: Shifted, size: int, part: Block, *points: Floats) -> list[Floats]:
-    """Each row's log-probability and its derivatives. A row near the shift gets a shorter step."""
-    *own, shift, unit, steps = points
+def _by_hand(family: Distribution, size: int, part: Block, *params: Floats) -> Sequence[Floats]:
+    """As `row_scores` has the terms. A step of log(x − shift) is one of the location, reversed."""
+    assert isinstance(family, LocationScale)
+    *own, shift, unit = params
+    y, is_exact = part.x - shift, part.lower is None
+    terms = row_scores.by_hand(family, part.replace(x=y), np.array(own))
+    value, first, second, first_bend, cross, second_bend = terms
+    if size > len(own):
+        pace, width = unit / y, family.spread(*own)
+        is_second = isinstance(family, ShapeScale)
+        slope, *bends = (second, cross, second_bend) if is_second else (first, first_bend, cross)
+        slope, (by_first, by_second) = slope / width + is_exact, (b * (pace / width) for b in bends)
+        bend = pace * ((by_second if is_second else by_first) / width + pace * slope)
+        slopes = first, second, pace * slope
+        terms = np.array(
+            [value, *slopes, first_bend, cross, by_first, second_bend, by_second, bend]
+        )
+    terms[:, y <= 0] = -np.inf if is_exact else 0.0
+    return list(terms)
+
+
+def _by_differences(family: Shifted, size: int, part: Block, *points: Floats) -> Sequence[Floats]:
+    """A row near the shift gets a shorter step."""
+    *own, shift, unit, spread, steps = points
     ends = {name: getattr(part, name) for name in ("x", "lower", "upper")}
     ends = {name: end - shift[0] for name, end in ends.items() if end is not None}
-    reach = np.clip(np.min([abs(end) for end in ends.values()], axis=0), 1e-100 * unit[0], unit[0])
-    values = log_probabilities(distribution, part.replace(**ends), *own, steps * reach)
+    reach = np.min([abs(end) for end in ends.values()], axis=0).clip(1e-100 * spread[0], spread[0])
+    values = log_probabilities(family, part.replace(**ends), *own, steps * reach)
     slopes, bends = along_axes(values[1:] - values[0], size)
     for by_shift in (slopes[-1], bends[-1], bends[:, -1]) if size > len(own) else ():
         by_shift *= unit[0] / reach
-    return [values[0], *slopes, *bends.reshape(len(slopes) ** 2, part.x.size)]
+    return [values[0], *slopes, *bends[row_scores.upper_triangle(size)]]

@@ -5,14 +5,14 @@ spread and its shapes, and gives z and the terms that `score_from` takes.
 """
 
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from mlepipe.arrays import Floats, Numbers
+from mlepipe.arrays import Floats
 from mlepipe.distributions.base import Distribution
+from mlepipe.distributions.log_gamma import nonzero
 from mlepipe.estimation.location_scale import score_from
 from mlepipe.estimation.newton import Score
 from mlepipe.estimation.standard_terms import NORMAL, Derivatives
@@ -20,7 +20,7 @@ from mlepipe.sources.sample import Sample
 from mlepipe.statistics import elementary
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI, remainders
-from mlepipe.statistics.sums import PowerSumsAt
+from mlepipe.statistics.sums import PowerSumsAt, RowTerms
 
 _LOG_SERIES = Polynomial([-((-1) ** k) / (k + 2) for k in range(11)])  # (log(1 + u) − u) / u²
 _EXP_SERIES = Polynomial([1 / math.factorial(k + 2) for k in range(11)])  # (eᵘ − 1 − u) / u²
@@ -40,13 +40,26 @@ def _with_series(table: Floats, u: Floats, *direct: Floats) -> Floats:
 _LOG_TABLE, _EXP_TABLE = _table(_LOG_SERIES), _table(_EXP_SERIES)
 
 
-def _log_gamma_constant(q: Floats) -> Derivatives:
-    """What `log_gamma.logpdf` subtracts, and its derivatives in q."""
-    k, (stirling, gap, slope) = q**-2, remainders(q**-2)
-    first, is_small = k * (2 * k * gap - 1), abs(q) < _SMALL  # of q times the derivative, over q²
-    second = k * (5 - 4 * k * k * slope - 6 * k * gap - 4)
-    first = np.where(is_small, 1 / 6 - q**4 / 60, first)
-    return LOG_ROOT_2PI + stirling, q * first, np.where(is_small, 1 / 6 - q**4 / 12, second)
+def _log_remainder(u: Floats, log: Floats, inverse: Floats) -> Floats:
+    """(log(1 + u) − u) / u² and two derivatives, from the logarithm and the inverse of 1 + u."""
+    value = (log - u) / (u * u)
+    slope = -(inverse + 2 * value) / u
+    return _with_series(_LOG_TABLE, u, value, slope, (inverse * inverse - 3 * slope) / u)
+
+
+def _less_constant(q: Floats, value: Floats, slope: Floats, bend: Floats) -> Derivatives:
+    """Subtracts the constant of `log_gamma.logpdf` from a value and its two derivatives in q."""
+    k, is_small = q**-2, abs(q) < _SMALL
+    stirling, gap, fall = remainders(k)
+    first = q * np.where(is_small, 1 / 6 - q**4 / 60, k * (2 * k * gap - 1))
+    second = np.where(is_small, 1 / 6 - q**4 / 12, k * (1 - 4 * k * k * fall - 6 * k * gap))
+    return value - (LOG_ROOT_2PI + stirling), slope - first, bend - second
+
+
+def _signed(shape: Floats, slope: Floats, mixed: Floats, bend: Floats) -> Derivatives:
+    """From derivatives in a `Signed` shape to those in its local coordinate."""
+    unit = np.hypot(1, shape)
+    return unit * slope, unit * mixed, unit * unit * bend + shape * slope
 
 
 def _burr(block: Block, shape1: Floats, shape2: Floats, scale: Floats) -> Sequence[Floats]:
@@ -62,27 +75,44 @@ def _burr(block: Block, shape1: Floats, shape2: Floats, scale: Floats) -> Sequen
 def _generalized_gamma(block: Block, mu: Floats, sigma: Floats, q: Floats) -> Sequence[Floats]:
     log_x = elementary.log(block.x)
     w = (log_x - mu) / sigma
-    u, square = q * w, w * w
+    q, square = nonzero(q), w * w
+    u = q * w
     e = (np.expm1(u) - u) / (u * u)
     e1 = e + (1 - 2 * e) / u
     e, e1, e2 = _with_series(_EXP_TABLE, u, e, e1, e1 + (e - 3 * e1) / u)
-    slope = -w * (1 + u * e)
-    by_q, by_both = -square * w * e1, -square * (e + u * e1)
-    value = -square * e - log_x - np.log(sigma)
-    return w, value, slope, q * slope - 1, by_q, by_both, -square * square * e2
+    value, by_q, bend = _less_constant(q, -square * e, -square * w * e1, -square * square * e2)
+    slope, by_shape = -w * (1 + u * e), _signed(q, by_q, -square * (e + u * e1), bend)
+    return w, value - log_x - np.log(sigma), slope, q * slope - 1, *by_shape
 
 
 def _pearson3(block: Block, mu: Floats, sigma: Floats, skew: Floats) -> Sequence[Floats]:
-    """In q, which is half the skew."""
-    z, q = (block.x - mu) / sigma, skew / 2
+    z, q = (block.x - mu) / sigma, nonzero(skew / 2)
     u, square = q * z, z * z
     log, inverse = elementary.log1p(u), 1 / (1 + u)
-    m, steep = (log - u) / (u * u), inverse * inverse
-    m1 = -(inverse + 2 * m) / u
-    m, m1, m2 = _with_series(_LOG_TABLE, u, m, m1, (steep - 3 * m1) / u)
+    (m, m1, m2), steep = _log_remainder(u, log, inverse), inverse * inverse
     value = np.where(u > -1, square * m - log - np.log(sigma), -np.inf)
-    by_q = z * (square * m1 - inverse), (square - 1) * steep, square * (square * m2 + steep)
-    return z, value, -(z + q) * inverse, (q * q - 1) * steep, *by_q
+    by_q, bend = z * (square * m1 - inverse), square * (square * m2 + steep)
+    value, by_q, bend = _less_constant(q, value, by_q, bend)
+    by_skew = by_q / 2, (square - 1) * steep / 2, bend / 4
+    return z, value, -(z + q) * inverse, (q * q - 1) * steep, *by_skew
+
+
+def _log_pearson3(block: Block, *params: Floats) -> Sequence[Floats]:
+    log_x = elementary.log(block.x)
+    z, value, *rest = _pearson3(Block(log_x / np.log(10)), *params)
+    return z, value - log_x - np.log(np.log(10)), *rest
+
+
+def _skewed_lognormal(block: Block, median: Floats, scale: Floats, s: Floats) -> Sequence[Floats]:
+    z = (block.x - median) / scale
+    u = s * z
+    log, inverse = elementary.log1p(u), 1 / (1 + u)
+    m, m1, m2 = _log_remainder(u, log, inverse)
+    w, w1, w2 = z + z * u * m, z * z * (m + u * m1), z * z * z * (2 * m1 + u * m2)  # and by s
+    value = np.where(u > -1, -w * w / 2 - log - np.log(scale) - LOG_ROOT_2PI, -np.inf)
+    slope, ratio = -(w + s) * inverse, z * inverse
+    by_shape = -w * w1 - ratio, -(w1 + 1) * inverse - slope * ratio, ratio**2 - w1 * w1 - w * w2
+    return z, value, slope, -(inverse + s * slope) * inverse, *by_shape
 
 
 def _skew_normal(block: Block, loc: Floats, scale: Floats, shape: Floats) -> Sequence[Floats]:
@@ -90,7 +120,7 @@ def _skew_normal(block: Block, loc: Floats, scale: Floats, shape: Floats) -> Seq
     slant = shape * z
     log, slope, curve = NORMAL.lower_tail(slant)
     value, square = log + np.log(2 / scale) - LOG_ROOT_2PI, z * z
-    by_shape = z * slope, slope + slant * curve, square * curve
+    by_shape = _signed(shape, z * slope, slope + slant * curve, square * curve)
     return z, value - square / 2, shape * slope - z, shape * shape * curve - 1, *by_shape
 
 
@@ -106,3 +136,25 @@ def _johnson_su(
     curve = (w * delta * sine + 2 * sine * sine - 1) / (root * root) - pace * pace
     by_gamma, by_delta = (-w, -pace, 0 * z - 1), (1 - w * angle, -pace * both, -angle)
     return z, value, -w * pace - sine / root, curve, *by_gamma, *by_delta, -angle * both
+
+
+TERMS: dict[str, RowTerms] = {
+    "burr": _burr,
+    "generalized_gamma": _generalized_gamma,
+    "johnson_su": _johnson_su,
+    "log_pearson3": _log_pearson3,
+    "pearson3": _pearson3,
+    "skew_normal": _skew_normal,
+    "skewed_lognormal": _skewed_lognormal,
+}
+
+
+def score_of(family: Distribution, sample: Sample, params: Floats, n: Floats) -> Score:
+    sums = sample[PowerSumsAt(TERMS[family.name], params)]
+    is_burr = family.name == "burr"
+    score = score_from(sums, 0 * n, n, (2, 0, 1) if is_burr else range(len(params)))
+    # A Burr's first shape is the reciprocal of a spread, and a location may have its own unit.
+    unit = -1.0 if is_burr else family.partners(params)[0] / params[1]
+    for by_first in (score.gradient[0], score.hessian[0], score.hessian[:, 0]):
+        by_first *= unit
+    return score

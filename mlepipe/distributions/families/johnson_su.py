@@ -4,7 +4,7 @@ from types import ModuleType
 import numpy as np
 from scipy import special
 
-from mlepipe.arrays import Floats, Numbers
+from mlepipe.arrays import Floats, Mask, Numbers
 from mlepipe.distributions.base import Frozen, Start, Summary
 from mlepipe.distributions.families.normal import Normal
 from mlepipe.distributions.limiting import SkewedLognormal
@@ -12,6 +12,8 @@ from mlepipe.distributions.limits import Limit, WideDistribution, short_of
 from mlepipe.distributions.parameters import Parameter, Positive
 from mlepipe.statistics import elementary
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI
+
+_LOGNORMAL = SkewedLognormal()
 
 
 def _about(median: Numbers, slope: Numbers, tilt: Numbers, delta: Numbers) -> Start:
@@ -50,7 +52,7 @@ class JohnsonSu(WideDistribution):
             "scale stand in for infinity. Fit normal instead.",
         ),
         Limit(
-            SkewedLognormal(),
+            _LOGNORMAL,
             lambda loc, scale, gamma, delta: np.exp(-2 * abs(gamma / delta)),
             _near_lognormal,
             _as_lognormal,
@@ -60,6 +62,14 @@ class JohnsonSu(WideDistribution):
             "ends at loc: scale and gamma stand in for 0 and infinity.",
         ),
     )
+    unbounded = (
+        "the values pile up at one end, and the likelihood grows without bound as the "
+        "distribution's end nears them. Try a family that starts at 0"
+    )
+
+    def is_unbounded(self, params: Floats, low: Floats, high: Floats) -> Mask:
+        is_near = self.limits[1].gap(*params) < 0.01
+        return is_near & _LOGNORMAL.is_unbounded(np.array(_as_lognormal(*params)), low, high)
 
     def logpdf(self, x: Floats, loc: Floats, scale: Floats, gamma: Floats, delta: Floats) -> Floats:
         angle = np.arcsinh((x - loc) / scale)
