@@ -16,7 +16,7 @@ from mlepipe.arrays import Floats, Interval, Mask
 from mlepipe.distributions.support import LABELS
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
-from mlepipe.estimation.pivots import wilson
+from mlepipe.estimation.pivots import normal_quantile, wilson
 from mlepipe.estimation.quantile_profile import QuantileProfile, quantity_of
 from mlepipe.estimation.questions import Margin, Probability, Quantile, Question
 from mlepipe.estimation.threshold import WholeColumn, of_whole_column, reaches_below
@@ -86,7 +86,19 @@ class Answers:
             return IntervalEstimate(*np.full((3, len(self._estimates.n)), np.nan))
         limits = ((lower, -1), (upper, 1))
         margins = [self.to(Margin(limit, side)) for limit, side in limits if np.isfinite(limit)]
-        return IntervalEstimate(*np.min(margins, axis=0))
+        estimates, lowers, uppers = np.stack(margins, axis=1)
+        if len(margins) == 2 and self._side == "upper":
+            uppers = self._with_half_the_risk(estimates, uppers)
+        return IntervalEstimate(*np.min([estimates, lowers, uppers], axis=1))
+
+    @np.errstate(invalid="ignore")
+    def _with_half_the_risk(self, estimates: Floats, uppers: Floats) -> Floats:
+        """Where either of two may be the lesser, both upper bounds must hold (Bonferroni). In a
+        two-sided interval the lower end, which is then too safe, makes up for it."""
+        reach = uppers - estimates
+        are_close = abs(estimates[0] - estimates[1]) < reach.sum(axis=0)
+        stretch = normal_quantile(self._asked_level) / normal_quantile(self._level)
+        return np.where(are_close, estimates + stretch * reach, uppers)
 
     def out_of_spec(self, lower: float = -np.inf, upper: float = np.inf) -> IntervalEstimate:
         """A value on a limit is within it."""

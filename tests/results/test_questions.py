@@ -61,6 +61,13 @@ def test_a_normal_tolerance_limit_has_the_tabulated_factor():
     assert row["upper"] == np.inf
 
 
+@pytest.mark.parametrize("side", ["both", "upper"])
+def test_the_bounds_of_a_centred_ppk_hold_as_often_as_they_say(side):
+    x = pd.Series(np.random.default_rng(0).normal(size=2000 * 30))
+    table = x.mle.normal(by=x.index // 30).capability(-3, 3, side=side).xs("ppk", level=-1)
+    assert ((table["lower"] <= 1) & (table["upper"] >= 1)).mean() == approx(0.95, abs=0.015)
+
+
 def test_normal_probabilities_and_ppk_come_from_the_noncentral_t():
     x, n = draw("normal", 25), 25
     result, t = fit("normal", x), (6 - x.mean()) / stats.sem(x)
