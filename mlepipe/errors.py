@@ -23,6 +23,10 @@ class RangesFound(DataError):
         self.column = column
 
 
+class NoRows(DataError):
+    """A file holds at most a header."""
+
+
 class FitError(MleError):
     """The likelihood has no finite maximum, or the solver did not reach it."""
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import polars as pl
 
-from mlepipe.errors import DataError, MleError
+from mlepipe.errors import DataError, MleError, NoRows
 from mlepipe.sources.folders import Partition, files_in, partition_table, partition_texts
 from mlepipe.sources.parts import ParquetFile, Part, PolarsFrame, Query
 from mlepipe.tables.settings import Settings
@@ -69,14 +69,25 @@ class Files(Dataset):
 
     def parts(self) -> Iterator[Part]:
         rows = {path: row for row, path in enumerate(self._texts)} if self._partitions else {}
+        empty: list[NoRows] = []
         for path in self._paths:
-            stamp = _stamp(path)
-            opened_at, part = self._opened.get(path, (None, None))
-            if part is None or opened_at != stamp:
-                part = self._open(path)
-                if path in self._opened or len(self._opened) < _OPEN_FILES:
-                    self._opened[path] = stamp, part
-            yield Partition(part, self._partitions, rows[path]) if rows else part
+            try:
+                part = self._part(path)
+            except NoRows as error:  # as an export of a day without events is
+                empty.append(error)
+            else:
+                yield Partition(part, self._partitions, rows[path]) if rows else part
+        if len(empty) == len(self._paths):
+            raise empty[0]
+
+    def _part(self, path: Path) -> Part:
+        stamp = _stamp(path)
+        opened_at, part = self._opened.get(path, (None, None))
+        if part is None or opened_at != stamp:
+            part = self._open(path)
+            if path in self._opened or len(self._opened) < _OPEN_FILES:
+                self._opened[path] = stamp, part
+        return part
 
     @cached_property
     def _partitions(self) -> dict[str, pd.Series]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mlepipe.errors import DataError
 from mlepipe.sources.columns import shown
-from mlepipe.tables.dates import read_in_order, read_iso
+from mlepipe.tables.dates import date_order, read_in_order, read_iso
 
 
 class TypedDates:
@@ -35,23 +35,12 @@ class TypedDates:
 
     @cached_property
     def _is_day_first(self) -> bool:
-        doubtful = ""
-        for texts in (_labels(values)[1] for values in self._batches()):
-            if texts is None:
-                continue
-            by_month, by_day = (read_in_order(texts, first) for first in (False, True))
-            if lead := int(np.isnat(by_month).sum() - np.isnat(by_day).sum()):
-                return lead > 0
-            doubtful = doubtful or next(
-                iter(texts[by_month.view(np.int64) != by_day.view(np.int64)]), ""
-            )
-        if not doubtful or doubtful.count(".") > 1:  # with points, the day always comes first
-            return True
-        raise DataError(
-            f"Column {self._name!r} has dates such as {doubtful!r}, and none shows whether the day "
-            "or the month comes first. Scan pd.read_csv(path, parse_dates=[...], date_format=..., "
-            "chunksize=100_000) instead."
-        )
+        labels = (_labels(values)[1] for values in self._batches())
+        batches = (texts for texts in labels if texts is not None)
+        day_first, doubt = date_order(batches)
+        if doubt:
+            raise DataError(f"Column {self._name!r} cannot be used: {doubt}.")
+        return day_first
 
 
 def _labels(values: pd.Series) -> tuple[np.ndarray, pd.Index | None]:

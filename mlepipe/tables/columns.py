@@ -40,7 +40,6 @@ _REASONS = {
     ERROR: "an error value",
     UNCALCULATED: "a formula that was never calculated",
 }
-_MISSING_CODES = (-99, -999, -9999, -99.9, -99.99, -999.9, -99999)
 
 
 class Holds(StrEnum):
@@ -152,32 +151,15 @@ def _by_majority(seen: _Seen, count: np.ndarray, nearby_mark: str) -> ColumnType
 
 
 def _numbers(seen: _Seen, nearby_mark: str) -> ColumnType:
-    cells, kinds, numbers, flags, times = seen
+    cells, kinds, numbers, flags, _ = seen
     used, mark, notes, problem = kinds == NUMBER, ".", list[str](), Problem()
     if flags.any():
         spelled = cells[used], numbers[used], flags[used]
         mark, notes, problem = choose_mark(*spelled, nearby_mark)
         problem = problem if problem.why else mixed_scales(*spelled)
-    if len(odd := cells[kinds == QUANTITY]):
-        notes.append(
-            f"{times[kinds == QUANTITY].sum():.0f} of the values, such as '{cell_text(odd[0])}', "
-            "are not plain numbers and were left out, which can bias the fit."
-        )
-    if not (numbers >= 0).any() and all(str(cell).lstrip().startswith("(") for cell in cells[used]):
-        notes.append(
-            "Every value is in brackets and was read as negative, which standard errors are not."
-        )
-    notes += _on_missing_code(numbers)
     return ColumnType(
         Holds.NUMBERS, mark, scale=scale_of(cells, flags), notes=notes, problem=problem
     )
-
-
-def _on_missing_code(numbers: np.ndarray) -> list[str]:
-    lowest = np.fmin.reduce(numbers)
-    if lowest in _MISSING_CODES and not (numbers[numbers > lowest] < lowest / 2).any():
-        return [f"{lowest:g} is a common code for a missing value."]
-    return []
 
 
 def type_of_ranges(typed: TypedRanges, nearby_mark: str) -> ColumnType:
@@ -186,7 +168,6 @@ def type_of_ranges(typed: TypedRanges, nearby_mark: str) -> ColumnType:
     if not len(cells):
         return ColumnType(Holds.RANGES)
     mark, notes, problem = choose_one_mark(cells, numbers, flags, nearby_mark)
-    notes += _on_missing_code(numbers)
     return ColumnType(
         Holds.RANGES, mark, scale=scale_of(cells, flags), notes=notes, problem=problem
     )

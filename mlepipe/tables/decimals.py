@@ -1,5 +1,6 @@
 """The numbers of one column: its decimal mark, and the ways it can be ambiguous."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from mlepipe.tables.thresholds import PERCENT_RATIO, SLIP_RATIO
 
 _LONE = LONE_POINT | LONE_COMMA
 UNSETTLED = "?"
+_TIME_OR_DAY = re.compile(r"[0-3]?[0-9]\.[0-5][0-9]")
 # Commas separate fields only where they are no decimal marks. Semicolons are used with either.
 _MARK_OF_SEPARATOR = {",": ".", ";": UNSETTLED}
 
@@ -37,7 +39,12 @@ def _proven_mark(flags: np.ndarray) -> str:
 
 def nearby_mark(head: Grid) -> str:
     """What a table's first rows, or else its separator, say of the decimal mark."""
-    return _proven_mark(head.flags) or _MARK_OF_SEPARATOR.get(head.separator, "")
+    flags = np.bitwise_or.reduce(head.flags, axis=0)
+    for column in np.flatnonzero(flags & POINT).tolist():
+        # Where the decimal mark is a comma, 9.30 is a time and 24.12 a day.
+        proofs = head.cells[head.flags[:, column] & POINT > 0, column]
+        flags[column] *= not all(_TIME_OR_DAY.fullmatch(cell_text(cell)) for cell in proofs)
+    return _proven_mark(flags) or _MARK_OF_SEPARATOR.get(head.separator, "")
 
 
 def with_mark(numbers: np.ndarray, flags: np.ndarray, mark: str) -> np.ndarray:

@@ -153,7 +153,8 @@ class LabelledRows:
             # Page is a surname too, so the row must differ from an observation in some other way.
             pages = self._marks.values[:, kind].max(axis=0) == np.arange(count) + 1
             is_apart = self._marks.traits[kind] & (OPENS | LACKS) > 0
-            return SURE * (is_apart | (pages.all() and self._closes[kind][-1]))
+            signs = count + self._marks.is_extreme[kind] + SURE * self._closes[kind][-1]
+            return np.asarray(np.where(is_apart, SURE, pages.all() * SIGN * signs))
         if is_list_of_countries(self._countries):
             groups = np.isin(self.labels, (Label.REGION, Label.WORLD))
             if np.median(self._times[groups]) > 2 * np.median(list(self._countries.values())):

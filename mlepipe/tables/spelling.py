@@ -74,8 +74,8 @@ def read_text(text: str) -> tuple[int, float, int]:
         return EMPTY, math.nan, 0
     if text.isalpha() and len(text) > len("missing"):
         return TEXT, math.nan, 0
-    # An apostrophe is how Excel users force a number to be text; exports keep it.
-    if number := _read_number(text.removeprefix("'")):
+    # An apostrophe is how Excel users force a number to be text; exports keep it. ~5 is about 5.
+    if number := _read_number(text[1:].lstrip() if text[0] in "~≈" else text.removeprefix("'")):
         return NUMBER, *number
     if text.lower() in ("true", "false"):
         return BOOLEAN, math.nan, 0

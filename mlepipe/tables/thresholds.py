@@ -46,6 +46,7 @@ FEW_DISTINCT = 5  # numbers among words, which are then codes like the words
 MOST_CATEGORIES = 50  # labels whose spellings are merged
 SLIP_RATIO = 100  # by which a 1,234 exceeds all other values, if its comma is a slip
 PERCENT_RATIO = 10  # by which a bare number exceeds the percentages, if it lacks its sign
+LEFT_OUT_BIAS = 0.1  # times √n: the cells like "12 kg" whose loss hardly moves an estimate
 
 # These only cap the work.
 SAMPLE_ROWS = 200  # that show what a table's rows are like

@@ -57,7 +57,7 @@ def test_other_columns_settle_the_decimal_mark():
 
 
 @pytest.mark.parametrize(
-    "odd", ["-", "..", "n/a", "NA", "~5", "12 kg", "oops", "#DIV/0!", "inf", "1e999", "12²", True]
+    "odd", ["-", "..", "n/a", "NA", "12 kg", "oops", "#DIV/0!", "inf", "1e999", "12²", True]
 )
 def test_what_is_not_a_number_is_listed_by_address(odd):
     column = column_of(4.1, odd, 5.3, 2.2)
@@ -65,8 +65,28 @@ def test_what_is_not_a_number_is_listed_by_address(odd):
     assert [(c.address, c.content.lower()) for c in column.left_out] == [("B3", str(odd).lower())]
 
 
-def test_a_number_with_text_attached_warns_of_bias():
-    assert "'~5'" in column_of(4.1, "~5", 5.3, 2.2).notes[0]
+def test_an_approximate_number_counts():
+    assert column_of(4.1, "~5", "≈ 5.3", 2.2).values.tolist() == [4.1, 5, 5.3, 2.2]
+
+
+@pytest.mark.parametrize("others", [(), ("<0.5",)])
+def test_a_number_with_text_attached_withholds_its_column(others):
+    column = column_of(4.1, "12*", 5.3, 2.2, *others)
+    assert "B3 (12*) is a number with text attached" in column.problem
+    assert not column.as_named().problem
+
+
+def test_a_column_in_brackets_is_negative_only_if_it_is_money_or_named():
+    column = column_of("(0.12)", "(0.31)", "(0.08)")
+    assert "standard errors" in column.problem
+    assert column.as_named().values.tolist() == [-0.12, -0.31, -0.08]
+    assert not column_of("($1.20)", "($3.10)", "($0.80)").problem
+
+
+def test_times_with_a_point_say_nothing_of_the_decimal_mark():
+    rows = [["Zeit", "Menge", "Preis"], ["9.30", "1.234", "2,5"], ["10.15", "2.500", "3,75"]]
+    (table,) = tables_of([*rows, ["11.00", "7.125", "1,2"]])
+    assert table.columns[1].values.tolist() == [1234, 2500, 7125]
 
 
 @pytest.mark.parametrize(
@@ -126,6 +146,22 @@ def test_genotypes_are_not_merged():
     assert column_of(*genotypes).values.tolist() == genotypes
 
 
-def test_dates_that_lost_their_format_are_not_fitted():
-    (table,) = tables_of("Hire date|Sales to date // 45310|45310 // 45002|45002 // 44870|44870")
-    assert [bool(column.problem) for column in table.columns] == [True, False]
+@pytest.mark.parametrize(
+    ("cells", "months"),
+    [
+        (("1/2/2024", "1/3/2024", "13/4/2024"), [2, 3, 4]),
+        (("1/2/2024", "1/3/2024", "4/13/2024"), [1, 1, 4]),
+        (("1.2.2024", "1.3.2024", "1.4.2024"), [2, 3, 4]),
+        (("1/11/2023", "1/12/2023", "1/1/2024"), [11, 12, 1]),
+        (("11/1/2023", "12/1/2023", "1/1/2024"), [11, 12, 1]),
+    ],
+)
+def test_the_column_shows_whether_the_day_comes_first(cells, months):
+    column = column_of(*cells)
+    assert (column.problem, column.values.dt.month.tolist()) == ("", months)
+
+
+def test_dates_whose_order_is_in_doubt_cannot_be_used():
+    assert "'1/2/2024', and none shows" in column_of("1/2/2024", "1/3/2024", "2/3/2024").problem
+    half_converted = datetime.date(2024, 11, 3), datetime.date(2024, 12, 3), "13/03/2024"
+    assert "swapped" in column_of(*half_converted).problem

@@ -7,6 +7,8 @@ import zipfile
 
 import openpyxl
 import pytest
+
+import mlepipe
 import xlsxwriter
 
 from mlepipe import MleError, WorkbookError
@@ -322,6 +324,8 @@ def test_a_sheet_within_the_limits_but_beyond_the_memory_gets_a_reason(tmp_path)
 @pytest.mark.parametrize(
     ("name", "start", "dates"),
     [
+        ("Hire date", 20_000, True),
+        ("Sales to date", 45_300, False),
         ("Received", 45_300, True),
         ("created_at", 45_300, True),
         ("Received", 20_000, False),
@@ -330,5 +334,6 @@ def test_a_sheet_within_the_limits_but_beyond_the_memory_gets_a_reason(tmp_path)
 )
 def test_recent_day_numbers_under_the_name_of_a_moment(tmp_path, name, start, dates):
     path = tmp_path / "days.csv"
-    path.write_text("\n".join([f"{name},size", *(f"{start + 3 * i},{i % 4}.5" for i in range(9))]))
-    assert ("day numbers" in read_tables(path).tables[0].columns[0].problem) == dates
+    path.write_text("\n".join([f"{name},size", *(f"{start + 3 * i * i},{i % 4}.5" for i in range(9))]))
+    for results in (mlepipe.fit_workbook(path, dry_run=True), mlepipe.scan(path).fit_all()):
+        assert ("day numbers" in results["reason"].iloc[0]) == dates

@@ -467,3 +467,18 @@ def test_a_tie_at_the_end_of_a_ranking_is_no_mean(tmp_path):
     x = [*np.geomspace(4000, 6, 292).round(), *[5] * 8]
     rows = [f"{'' if row % 9 == 0 else 'ok'},{value}" for row, value in enumerate(x)]
     assert_gives(save(tmp_path, ["note,x", *rows]), "x", x)
+
+
+def test_page_footers_amid_the_rows(tmp_path):
+    rows = items(AMOUNTS[:90])
+    lines = ["item,amount", *rows[:30], "Page,1", *rows[30:60], "Page,2", *rows[60:]]
+    assert_gives(save(tmp_path, lines), "amount", AMOUNTS[:90])
+    assert_withheld(save(tmp_path, lines[:60]), "amount", "page footer", 32)
+
+
+def test_a_file_with_only_a_header_adds_no_rows(tmp_path):
+    (tmp_path / "a.csv").write_text("item,amount\n")
+    with pytest.raises(DataError, match="holds no table"):
+        mlepipe.scan(tmp_path).normal("amount")
+    save(tmp_path, ["item,amount", *items()])
+    assert mlepipe.scan(tmp_path).normal("amount").n == len(AMOUNTS)

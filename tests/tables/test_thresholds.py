@@ -222,3 +222,8 @@ def test_slip_ratio(other, is_withheld):
 @pytest.mark.parametrize(("bare", "is_withheld"), [(0.35, False), (0.75, True)])
 def test_percent_ratio(bare, is_withheld):
     assert bool(column_of("5%", "2.5%", bare).problem) == is_withheld
+
+
+@pytest.mark.parametrize(("count", "is_withheld"), [(70, True), (140, False)])
+def test_left_out_bias(count, is_withheld):
+    assert bool(column_of("12 kg", *amounts(count)).problem) == is_withheld

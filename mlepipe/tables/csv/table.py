@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from mlepipe.errors import DataError, Reread
+from mlepipe.errors import DataError, NoRows, Reread
 from mlepipe.tables.account import why_withheld
 from mlepipe.tables.addresses import UNBOUNDED, Box, Selection
 from mlepipe.tables.asides import OVERLONG
@@ -96,7 +96,8 @@ class StreamedTable:
                     layout = lay_out(grid.part(*rows, 0, region.left + region.width))
                 return layout, others, is_whole
             if is_whole:
-                raise DataError(f"{self._reader.path.name} holds no table with data")
+                error = DataError if selection or np.count_nonzero(grid.filled) > 1 else NoRows
+                raise error(f"{self._reader.path.name} holds no table with data")
             size *= 4
 
     @property

@@ -15,18 +15,20 @@ from mlepipe.tables.columns import (
     read_values,
     type_of_durations,
 )
-from mlepipe.tables.dates import DAY_NUMBERS, are_day_numbers, read_dates
+from mlepipe.tables.dates import read_dates
 from mlepipe.tables.evidence import Role
 from mlepipe.tables.grid import Grid, cell_text
 from mlepipe.tables.header import name_or_letter
 from mlepipe.tables.layout import Layout
 from mlepipe.tables.odds import ClosingSum
 from mlepipe.tables.role_options import quoted
-from mlepipe.tables.spelling import DATE, EMPTY, NUMBER
+from mlepipe.tables.spelling import BRACKETS, DATE, EMPTY, MONEY, NUMBER, QUANTITY
+from mlepipe.tables.thresholds import LEFT_OUT_BIAS
 from mlepipe.tables.workbook.inexact import hides_large_values, read_inexact
 from mlepipe.tables.workbook.records import LeftOut, TypedColumn
 
 _LONGEST_CONTENT = 200
+_UNREAD = ColumnType(Holds.NUMBERS).reason(QUANTITY)
 
 
 def read_column(layout: Layout, place: int, index: pd.Index, decimal: str | None) -> TypedColumn:
@@ -34,29 +36,54 @@ def read_column(layout: Layout, place: int, index: pd.Index, decimal: str | None
     assert layout.profile is not None
     mark = layout.profile.mark
     typed = decide_type(grid, place, rows, mark, title=name)
+    if typed.holds == Holds.DATES:
+        return _dates(layout, place, index, typed)
     typed, values = read_inexact(grid, place, rows, name, typed, mark, decimal) or (
         typed,
         _values(grid, place, rows, typed),
     )
     column = _column(layout, place, index, typed, values)
-    if typed.holds == Holds.DATES:
-        cells = grid.cells[:, place][rows[grid.kinds[:, place][rows] == DATE]]
-        if lasting := type_of_durations(cells, name, is_named=True):
-            column.named = _column(
-                layout, place, index, lasting, _values(grid, place, rows, lasting)
-            )
-            column.problem = column.problem or (
-                f"dates or times; if they are durations, use --as-is {quoted(column.name)}"
-            )
-    elif typed.holds == Holds.NUMBERS and are_day_numbers(name, np.asarray(values)):
-        return replace(column, problem=DAY_NUMBERS, named=column)
-    elif typed.holds in (Holds.NUMBERS, Holds.RANGES) and not column.problem:
-        for cell in filter(lambda cell: hides_large_values(cell.content), column.left_out):
-            why = (
-                f"{cell.address} ({cell.content[:30]}) stands for a large value: write its limit, "
-                f"as in >300, or leave such cells out with --as-is {quoted(column.name)}"
-            )
-            return replace(column, problem=why, named=column, hides_values=True)
+    if typed.holds not in (Holds.NUMBERS, Holds.RANGES) or column.problem:
+        return column
+    as_is = f"--as-is {quoted(column.name)}"
+    if why := _why_biased(column):
+        why += f", or leave such cells out with {as_is}"
+        return replace(column, problem=why, named=column, hides_values=True)
+    kinds, _, flags = grid.read(place, rows)
+    are_bracketed = flags[kinds == NUMBER] & (BRACKETS | MONEY) == BRACKETS
+    if len(are_bracketed) and are_bracketed.all():
+        why = f"all its values are in brackets, as standard errors are; for losses, use {as_is}"
+        return replace(column, problem=why, named=column)
+    return column
+
+
+def _why_biased(column: TypedColumn) -> str:
+    """Stray text is no value, but TNTC and "12 kg" are, and may well differ from the others."""
+    for cell in filter(lambda cell: hides_large_values(cell.content), column.left_out):
+        return (
+            f"{cell.address} ({cell.content[:30]}) stands for a large value: write its limit, "
+            "as in >300"
+        )
+    unread = [cell for cell in column.left_out if cell.reason == _UNREAD]
+    if unread and len(unread) > LEFT_OUT_BIAS * np.sqrt(column.values.count()):
+        return (
+            f"{unread[0].address} ({unread[0].content[:30]}) is a number with text attached: "
+            "write it as the others are"
+        )
+    return ""
+
+
+def _dates(layout: Layout, place: int, index: pd.Index, typed: ColumnType) -> TypedColumn:
+    grid, rows = layout.grid, layout.rows
+    cells, is_date = grid.cells[:, place][rows], grid.kinds[:, place][rows] == DATE
+    moments, doubt = read_dates(cells, is_date)
+    column = _column(layout, place, index, typed, moments)
+    column.problem = column.problem or doubt
+    if lasting := type_of_durations(cells[is_date], layout.names[place], is_named=True):
+        column.named = _column(layout, place, index, lasting, _values(grid, place, rows, lasting))
+        column.problem = column.problem or (
+            f"dates or times; if they are durations, use --as-is {quoted(column.name)}"
+        )
     return column
 
 
@@ -93,8 +120,6 @@ def _column(
 
 
 def _values(grid: Grid, place: int, rows: np.ndarray, typed: ColumnType) -> Values:
-    if typed.holds == Holds.DATES:
-        return read_dates(grid.cells[:, place][rows], grid.kinds[:, place][rows] == DATE)
     values = read_values(grid, place, rows, typed)
     if isinstance(values, pd.Categorical):
         return np.array([*values.categories, None], object)[values.codes]
