@@ -119,6 +119,16 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
+@intrinsic
+def trailing_zeros(_: Any, word: Any) -> Any:
+    """Of an unsigned word: the place of its lowest bit that is set, or else 64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), generate
+
+
 def read_only(values: np.ndarray) -> np.ndarray:
     """The flag is part of a kernel's signature: one setting saves a second compilation."""
     view = values.view()

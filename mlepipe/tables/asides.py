@@ -52,7 +52,7 @@ class Asides:
             settle(same, Role.HEADER, "the header, repeated")
             settle(numbered, Role.HEADER, NEXT_GROUP)
         is_filled = np.any(present, axis=0)
-        is_gap = ~is_filled & (not profile.is_spaced)
+        is_gap = np.zeros_like(is_filled) if profile.is_spaced else ~is_filled
         valueless = np.flatnonzero(is_open & ~has_value)
         headings, announces = self._headings(block, valueless, self._before("gap", is_gap))
         is_open[headings] = False

@@ -76,7 +76,7 @@ class RowProfile:
         self.usual = 2 * (head.kinds[plain] != EMPTY).sum(axis=0) > len(plain)
         if grid.lengths is not None:
             self.named_fields = int(grid.lengths[header].max()) if header else grid.width
-            self.usual_fields = np.flatnonzero(self.usual).max(initial=-1) + 1
+            self.usual_fields = int(np.flatnonzero(self.usual).max(initial=-1)) + 1
         # Names, dates and a first column of numbers, such as a year, say which observation it is.
         self.describing = self.usual.copy()
         self.describing[numeric[(numeric > 0) | (len(numeric) == 1)]] = False

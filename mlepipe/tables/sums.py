@@ -103,7 +103,9 @@ class SumFinder:
         def rank(places: np.ndarray) -> np.ndarray:
             return np.asarray(first + places - np.searchsorted(idle, places))
 
-        is_hinted = (traits & (LABELLED | LACKS | ASIDE) > 0) | self._is_thorough
+        is_hinted = traits & (LABELLED | LACKS | ASIDE) > 0
+        if self._is_thorough:
+            is_hinted[:] = True
         spans, outlying = find_spans(addends, values, is_hinted, self.scales, REACH)
         searches = [(spans, EXACT)]
         if self._seeks_inexact:

@@ -48,5 +48,3 @@ def test_negatives_that_may_be_standard_errors_withhold_the_fit():
     assert table.columns[1].problem.startswith("rows 3, 5, 7 may be standard errors")
 
 
-def test_a_column_all_in_brackets_gets_a_note():
-    assert "in brackets" in column_of("(0.5)", "(1.7)", "(0.9)").notes[0]

@@ -22,6 +22,7 @@ _ZERO, _NINE, _MINUS, _PLUS, _POINT, _COMMA, _E, _A, _Z = b"09-+.,eaz"
 LOWER_CASE = 32
 _MOST_DIGITS, _MOST_EXPONENT = 19, 250
 _TENS = 10 ** np.arange(9, dtype=np.uint64)
+_MEMORY_BITS = 10  # of the place where a short text is remembered
 HAS_CUE = 2
 # The first bytes in UTF-8 of signs, accents, punctuation and full-width forms.
 _MAY_BE_NO_LETTER = np.isin(np.arange(256), (0xC2, 0xCC, 0xE2, 0xE3, 0xEF, 0xF0))
@@ -37,10 +38,19 @@ def powers_of_ten() -> np.ndarray:
 
 
 @inner
+def _eight_bytes(text: np.ndarray, at: np.uint64) -> np.uint64:
+    """The first is the lowest, and those beyond the end are 0. The text has at least eight."""
+    base, word = min(at, np.uint64(text.size - 8)), np.uint64(0)
+    for place in range(8):
+        word |= np.uint64(text[base + np.uint64(place)]) << np.uint64(8 * place)
+    return word >> np.uint64(8) * (at - base)
+
+
+@inner
 def _eight_digits(word: np.uint64, count: np.uint64) -> np.int64:
-    """The number in the last `count` of eight bytes, or -1. Neighbours merge to 2, 4, 8 digits."""
+    """The number in the first `count` of eight bytes, or -1. Neighbours merge to 2, 4, 8 digits."""
     skipped = np.uint64(64) - np.uint64(8) * count
-    word = (word ^ np.uint64(0x3030303030303030)) >> skipped << skipped
+    word = (word ^ np.uint64(0x3030303030303030)) << skipped
     if (word | word + np.uint64(0x7676767676767676)) & np.uint64(0x8080808080808080):
         return np.int64(-1)
     word = (word * np.uint64(10) + (word >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
@@ -77,12 +87,9 @@ def read_plain_numbers(
         is_padded = text[first] == _ZERO
         if at < stop and mark in (_POINT, _COMMA):
             fraction = at = at + one
-            while 8 <= at < stop:
+            while at < stop:
                 count = min(stop - at, np.uint64(8))
-                base, word = at + count - np.uint64(8), np.uint64(0)
-                for place in range(8):
-                    word |= np.uint64(text[base + np.uint64(place)]) << np.uint64(8 * place)
-                eight = _eight_digits(word, count)
+                eight = _eight_digits(_eight_bytes(text, at), count)
                 if eight < 0:
                     break
                 digits, at = digits * _TENS[count] + np.uint64(eight), at + count
@@ -157,25 +164,35 @@ def number_distinct(
     return count
 
 
+@inner
+def _has_cue(text: np.ndarray, start: np.uint64, stop: np.uint64, cues: np.ndarray) -> bool:
+    slot, seen = np.uint64(0), False
+    for at in range(start, stop + np.uint64(1)):
+        letter = np.uint64(text[at] | LOWER_CASE)
+        is_letter = (letter >= _A) & (letter <= _Z) | (letter > 127)
+        seen |= _MAY_BE_NO_LETTER[text[at]] | (cues[slot] & (not is_letter))
+        slot = (slot * np.uint64(CUE_FACTOR) + letter) % np.uint64(CUE_SLOTS) * np.uint64(is_letter)
+    return seen
+
+
 @kernel
 def find_cues(text: np.ndarray, spans: np.ndarray, cues: np.ndarray, found: np.ndarray) -> None:
     """Sets 1 for a field that may be words, and HAS_CUE if one of them may be in `cues`."""
-    one = np.uint64(1)
+    one, eight = np.uint64(1), np.uint64(8)
+    # Labels repeat. Up to 16 bytes, a text is known by its length, its first eight and its last.
+    met = np.zeros((1 << _MEMORY_BITS, 4), np.uint64)
     for row in range(len(spans)):
         start, stop = np.uint64(spans[row, 0]), np.uint64(spans[row, 1])
-        slot, seen = np.uint64(0), False
-        # A number or a date is not worth a look.
         if start == stop:
             continue
         first = text[start + np.uint64(text[start] < _ZERO)]
-        if not (_ZERO <= first <= _NINE and _ZERO <= text[stop - one] <= _NINE):
-            for at in range(start, stop + one):
-                letter = np.uint64(text[at] | LOWER_CASE)
-                is_letter = (_A <= letter <= _Z) | (letter > 127)
-                seen |= _MAY_BE_NO_LETTER[text[at]] | (cues[slot] & (not is_letter))
-                slot = (
-                    (slot * np.uint64(CUE_FACTOR) + letter)
-                    % np.uint64(CUE_SLOTS)
-                    * np.uint64(is_letter)
-                )
-            found[row] = HAS_CUE if seen else 1
+        if _ZERO <= first <= _NINE and _ZERO <= text[stop - one] <= _NINE:  # a number or a date
+            continue
+        length, taken = stop - start, min(stop - start, eight)
+        head = _eight_bytes(text, start) << eight * (eight - taken)
+        tail = _eight_bytes(text, stop - taken) << eight * (eight - taken)
+        at = (head + (tail >> one)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _MEMORY_BITS)
+        if met[at, 0] != head or met[at, 1] != tail or met[at, 2] != length or length > 16:
+            met[at, 0], met[at, 1], met[at, 2] = head, tail, length
+            met[at, 3] = HAS_CUE if _has_cue(text, start, stop, cues) else 1
+        found[row] = met[at, 3]

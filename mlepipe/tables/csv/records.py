@@ -27,7 +27,8 @@ class Records:
     """A `RowBlock` of a CSV file. `top` counts the records before it."""
 
     def __init__(self, text: bytes, dialect: Dialect) -> None:
-        self._text, self._bytes, self._dialect = text, np.frombuffer(text, np.uint8), dialect
+        self._text, self._dialect = text, dialect
+        self._bytes = np.frombuffer(text.ljust(8), np.uint8)  # kernels read eight bytes at a time
         separator = ord(dialect.separator)
         self._is_full, self._is_wordy = tokenizer.glance(self._bytes, separator)
         # Fresh memory is slow, so room for the worst case comes second.

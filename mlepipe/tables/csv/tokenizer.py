@@ -7,11 +7,12 @@ stands for one.
 
 import numpy as np
 
-from mlepipe.statistics.compiling import kernel
+from mlepipe.statistics.compiling import inner, kernel, trailing_zeros
 
 LINE_FEED, RETURN, QUOTE, SPACE = b'\n\r" '
 _NINE, _E = b"9e"
 STRETCH = 4096  # bytes between two checks for room
+_GATHER = np.uint64(0x0102040810204080)  # times eight bytes of 0 or 1, it has their bits at its top
 
 
 @kernel
@@ -28,6 +29,31 @@ def glance(text: np.ndarray, separator: int) -> tuple[bool, bool]:
     return not is_open, bool(is_wordy)
 
 
+@inner
+def _list_marks(text: np.ndarray, separator: int, places: np.ndarray) -> int:
+    """Lists separators, line ends and quotes from `places[1]` on. Returns where they stop, or 0."""
+    is_mark, marks = np.empty(STRETCH, np.uint8), np.uint64(1)
+    eights = is_mark.view(np.uint64)
+    for start in range(0, text.size, STRETCH):
+        if marks + STRETCH >= len(places):
+            return 0
+        stretch = text[start : start + STRETCH]
+        for at in range(stretch.size):
+            byte = stretch[at]
+            is_end = (byte == np.uint8(LINE_FEED)) | (byte == np.uint8(RETURN))
+            is_mark[at] = is_end | (byte == np.uint8(separator)) | (byte == np.uint8(QUOTE))
+        is_mark[stretch.size :] = 0
+        # Only the loop over the marks of 64 bytes has a branch that is hard to predict.
+        for word in range(STRETCH // 64):
+            bits = np.uint64(0)
+            for eight in range(8):
+                bits |= eights[8 * word + eight] * _GATHER >> np.uint64(56) << np.uint64(8 * eight)
+            while bits:
+                places[marks] = start + 64 * word + trailing_zeros(bits)
+                bits, marks = bits & (bits - np.uint64(1)), marks + np.uint64(1)
+    return np.int64(marks)
+
+
 @kernel
 def split(
     text: np.ndarray, separator: int, ends: np.ndarray, firsts: np.ndarray
@@ -37,19 +63,13 @@ def split(
     Field i lies between `ends[i]` and `ends[i + 1]`, and record r starts with field `firsts[r]`.
     The number is -1 if those arrays may be too short.
     """
-    is_mark, marks = np.zeros(256, np.uint8), np.uint64(1)
-    is_mark[separator] = is_mark[LINE_FEED] = is_mark[RETURN] = is_mark[QUOTE] = 1
-    for start in range(0, text.size, STRETCH):
-        if marks + STRETCH >= len(ends):
-            return -1, 0
-        # Every place is written and only a mark's is kept, since a branch would be mispredicted.
-        for place in range(np.uint64(start), np.uint64(min(start + STRETCH, text.size))):
-            ends[marks] = place
-            marks += np.uint64(is_mark[text[place]])
+    marks = _list_marks(text, separator, ends)
+    if not marks:
+        return -1, 0
     ends[0], firsts[0] = -1, 0
     fields = records = inner_lines = 0
     is_quoted, closed = False, -2
-    for mark in range(np.uint64(1), marks):
+    for mark in range(np.uint64(1), np.uint64(marks)):
         at = ends[mark]
         byte = text[np.uint64(at)]
         if byte == QUOTE:
