@@ -17,7 +17,7 @@ from mlepipe.jobs.saving.atomic import state_of, write_atomically
 from mlepipe.jobs.sizes import is_large
 from mlepipe.report.findings import Finding, Outcome, pool_name
 from mlepipe.report.sheet.results import results_draft
-from mlepipe.tables.workbook import Reading, is_text, read_tables
+from mlepipe.tables.workbook import FileTables, is_text, read_tables
 from mlepipe.xlsx.book import Book
 from mlepipe.xlsx.draft import SHEET_NAME
 from mlepipe.xlsx.seal import seal
@@ -180,7 +180,9 @@ def _read(path: Path, options: Options, outcome: Outcome, replaced: str) -> list
         return analyses(without_our_sheets(path, reading.tables), options, outcome)
 
 
-def _read_while_loading(path: Path, read: Callable[..., Reading], options: Options) -> Reading:
+def _read_while_loading(
+    path: Path, read: Callable[..., FileTables], options: Options
+) -> FileTables:
     """The engine loads while calamine parses. Any sooner, it would fight the reader for the GIL."""
     parsing = threading.Event()
     with ThreadPoolExecutor(1) as pool:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable, Sequence
 from functools import partial
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,15 +25,13 @@ from mlepipe.statistics.extent import EXTENT
 from mlepipe.statistics.levels import LEVELS
 from mlepipe.statistics.moments import MOMENTS
 from mlepipe.statistics.sums import SumsAt
+from mlepipe.tables.spelling import CODE, DATE, NUMBER, read_text
 
 LEAST_VALUES = 3
 MOST_LABELS = 20
 HIGHEST_RATING, _LIKERT = 12, 7
 HIGHEST_MEDIAN_COUNT = 100
-_DATE = re.compile(
-    r"\d{4}-\d\d(-\d\d)?([ T].*)?|\d\d?[./-]\d\d?[./-]\d{2,4}( .*)?|\d\d?:\d\d(:\d\d)?"
-)
-_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)?([.,]\d+)?([eE][-+]?\d+)?")
+_MONTH = re.compile(r"\d{4}-\d\d")
 
 
 class ColumnKind(NamedTuple):
@@ -168,14 +165,15 @@ def _text(levels: Any, named: Hints) -> ColumnKind:
         return FEW if n else EMPTY
     if named.key or named.postcode:
         return POSTCODES if named.postcode else KEYS
-    if labels and all(_DATE.fullmatch(str(label).strip()) for label in labels):
+    texts = [str(label).strip() for label in labels]
+    if texts and all(read_text(text)[0] == DATE or _MONTH.fullmatch(text) for text in texts):
         return DATES
     flags = {flag_of(label) for label in labels}
     if len(labels) == 1 or flags in ({True}, {False}):
         return CONSTANT
     if len(labels) == 2 or flags == {True, False}:
         return TWO_VALUES
-    numbers = sum(isinstance(x, Real) or bool(_NUMBER.fullmatch(str(x).strip())) for x in labels)
+    numbers = sum(kind == NUMBER and not typed & CODE for kind, _, typed in map(read_text, texts))
     if numbers > max(HIGHEST_RATING, len(labels) / 2):
         return ColumnKind(
             "", "numbers stored as text, or mixed with text (in pandas, see pd.to_numeric)"

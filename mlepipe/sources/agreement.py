@@ -1,16 +1,17 @@
 """Every file, batch or partition must hold in a column what the first one holds there."""
 
-from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError, RangesFound
 from mlepipe.sources.base import Kind
-from mlepipe.sources.columns import Column, shown
-from mlepipe.sources.frame import unwrapped
+from mlepipe.sources.columns import Column, shown, unwrapped
 from mlepipe.tables.ranges import Ranges
+
+Answer = TypeVar("Answer")
 
 
 class Notation(NamedTuple):
@@ -39,9 +40,19 @@ def kind_of(values: pd.Series) -> Kind | None:
 
 
 def agreeing(
-    values: pd.Series, name: Hashable, found: Kind | None, kind: Kind, place: Callable[[int], str]
+    values: pd.Series,
+    name: Hashable,
+    found: Kind | None,
+    kind: Kind,
+    place: Callable[[int], str],
+    label: Hashable = None,
 ) -> pd.Series:
-    """`values`, which hold `found`, as a column of `kind`."""
+    """`values`, which hold `found`, as a column of `kind`.
+
+    If they are all missing, they learn of one `label` that their column has elsewhere.
+    """
+    if label is not None and not values.notna().any():
+        return blank(Kind.LABELS, len(values)).cat.rename_categories([label])
     if found is kind:
         return values
     given = values.notna().to_numpy()
@@ -96,11 +107,19 @@ def first_label(values: pd.Series) -> Hashable:
     return next(iter(values.dropna().head(1)), None)
 
 
-def with_label(values: pd.Series, label: Hashable) -> pd.Series:
-    """If `values` are all missing, they learn of one label that their column has elsewhere."""
-    if label is None or values.notna().any():
-        return values
-    return blank(Kind.LABELS, len(values)).cat.rename_categories([label])
+def first_answer(answers: Iterable[Answer | None]) -> Answer | None:
+    """Batches are asked in turn, until one can tell."""
+    return next((answer for answer in answers if answer is not None), None)
+
+
+def same_count(before: int | None, rows: int) -> int:
+    """The rows of a pass, which must be as many as those of the one before."""
+    if before not in (None, rows):
+        raise DataError(
+            f"The source gave {before:,} rows, and then {rows:,}, while it was being fitted. "
+            "Collect or persist it first."
+        )
+    return rows
 
 
 def require_one_scale(name: Hashable, titles: dict[str, str]) -> None:

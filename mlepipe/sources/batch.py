@@ -1,12 +1,13 @@
 """The columns of one batch or partition, in the forms that a pass has asked for."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from mlepipe.sources.base import Request
-from mlepipe.sources.frame import BatchOfRows
+from mlepipe.sources.columns import unwrapped
+from mlepipe.sources.frame import FrameSource
 from mlepipe.tables.ranges import Ranges, RangesOf, column_of
 
 Batch = dict[Hashable, pd.Series | Ranges]
@@ -24,12 +25,18 @@ def qualifier_columns(requests: Sequence[Request]) -> set[Hashable]:
     return {binding.left_censored for binding, _ in requests} - {None}
 
 
-def rows_of(
-    batch: Mapping[Hashable, pd.Series | Ranges],
-    codes: np.ndarray | None,
-    n_groups: int,
-    place: Callable[[int], str],
-) -> BatchOfRows:
-    columns = {name: each for name, each in batch.items() if not isinstance(each, Ranges)}
-    ranges = {column_of(name): each for name, each in batch.items() if isinstance(each, Ranges)}
-    return BatchOfRows(columns, ranges, codes, n_groups, place)
+class BatchOfRows(FrameSource):
+    """One batch or partition of a longer table. `place` names a row from its position here."""
+
+    def __init__(
+        self, batch: Batch, codes: np.ndarray | None, n_groups: int, place: Callable[[int], str]
+    ) -> None:
+        # A DataFrame of the columns would take longer to make than a short batch takes to reduce.
+        first = next(iter(batch.values()))
+        first = pd.Series(first.ends[0], copy=False) if isinstance(first, Ranges) else first
+        super().__init__(first, codes, n_groups)
+        self._given = {
+            n: unwrapped(each) for n, each in batch.items() if not isinstance(each, Ranges)
+        }
+        self.ranges = {column_of(n): each for n, each in batch.items() if isinstance(each, Ranges)}
+        self._place = place

@@ -14,23 +14,24 @@ from mlepipe.sources.agreement import (
     agreeing,
     as_ranges,
     blank,
+    first_answer,
     first_label,
     require_one_scale,
-    with_label,
+    same_count,
 )
 from mlepipe.sources.base import Kind, Request, Source
-from mlepipe.sources.batch import Batch, needed_columns, qualifier_columns, rows_of
+from mlepipe.sources.batch import Batch, BatchOfRows, needed_columns, qualifier_columns
 from mlepipe.sources.by import Key
 from mlepipe.sources.datasets import Dataset
-from mlepipe.sources.frame import merged
 from mlepipe.sources.keys import GroupKeys
 from mlepipe.sources.parts import Part
 from mlepipe.sources.progress import Progress
+from mlepipe.sources.tasks import merged
 from mlepipe.sources.typed_dates import TypedDates
 from mlepipe.tables.ranges import Ranges, RangesOf, column_of
 
 
-class _Batch(NamedTuple):
+class _GroupedBatch(NamedTuple):
     columns: Batch
     codes: np.ndarray | None
     place: Callable[[int], str]
@@ -55,6 +56,7 @@ class BatchSource(Source):
         self._spooled: list[list[_Spooled]] = []
         self._notes: dict[Hashable, list[str]] = {}
         self._version: object = None
+        self._rows: int | None = None
         self._progress = Progress()
 
     @cached_property
@@ -71,8 +73,7 @@ class BatchSource(Source):
     def holds_ranges(self, column: Hashable) -> bool:
         if self.kind(column) is not Kind.LABELS:
             return bool(self._model(column).holds_ranges(column))
-        answers = (part.holds_ranges(column) for part in self._parts([column]))
-        return next((answer for answer in answers if answer is not None), False)
+        return bool(first_answer(part.holds_ranges(column) for part in self._parts([column])))
 
     def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
         order = self._model(column).level_order(column)
@@ -128,9 +129,7 @@ class BatchSource(Source):
         names = needed_columns(requests)
         for name in qualifier_columns(requests) - set(self._labels):
             if self.kind(name) is Kind.LABELS:
-                batches = (batch for part in self._parts([name]) for batch in part.batches([name]))
-                labels = (first_label(batch[name]) for batch in batches)
-                self._labels[name] = next((each for each in labels if each is not None), None)
+                self._labels[name] = first_answer(map(first_label, self._cells(name)))
         predictors = {name for binding, _ in requests for name in binding.predictors}
         dates = {name: self._dates(name) for name in predictors if self.kind(name) is Kind.DATES}
         states: list[Any] = []
@@ -143,17 +142,18 @@ class BatchSource(Source):
             columns = batch.columns | {
                 n: read(batch.columns[n], batch.place) for n, read in dates.items()
             }
-            latest = rows_of(columns, batch.codes, size, batch.place).run(requests)
+            latest = BatchOfRows(columns, batch.codes, size, batch.place).run(requests)
             states, width = merged(requests, states, latest) if states else latest, size
         if self._groups:
             self._groups.closed = True
         return states
 
     def _dates(self, name: Hashable) -> TypedDates:
-        def batches() -> Iterator[Any]:
-            return (batch[name] for part in self._parts([name]) for batch in part.batches([name]))
+        return self._typed_dates.setdefault(name, TypedDates(name, partial(self._cells, name)))
 
-        return self._typed_dates.setdefault(name, TypedDates(name, batches))
+    def _cells(self, name: Hashable) -> Iterator[pd.Series]:
+        """One column by itself, as its parts give it."""
+        return (batch[name] for part in self._parts([name]) for batch in part.batches([name]))
 
     def _model(self, name: Hashable) -> Part:
         """The part that decides a column's type: the first in which it has one."""
@@ -174,17 +174,17 @@ class BatchSource(Source):
                     )
             yield part
 
-    def _batches(self, names: list[Hashable], more: bool) -> Iterator[_Batch]:
+    def _batches(self, names: list[Hashable], more: bool) -> Iterator[_GroupedBatch]:
         # Columns of different passes are never paired: a query may give its rows in any order.
         for kept in self._spooled:
             if all(name in kept[0].columns for name in names):
                 return (
-                    _Batch({name: columns[name]() for name in names}, codes(), place)
+                    _GroupedBatch({name: columns[name]() for name in names}, codes(), place)
                     for columns, codes, place in kept
                 )
         return self._spooling(names) if more else self._read(names)
 
-    def _spooling(self, names: list[Hashable]) -> Iterator[_Batch]:
+    def _spooling(self, names: list[Hashable]) -> Iterator[_GroupedBatch]:
         # Where reading again costs little, only what fits the spool's memory is worth keeping.
         small_only = self._dataset.rereads_cheaply and not self._groups
         kept, keep = [], self._spool.keep
@@ -199,13 +199,13 @@ class BatchSource(Source):
         if not self._outgrown:
             self._spooled.append(kept)
 
-    def _read(self, names: list[Hashable]) -> Iterator[_Batch]:
+    def _read(self, names: list[Hashable]) -> Iterator[_GroupedBatch]:
         """At least one batch, though it may have no rows."""
         kinds = {name: self.kind(column_of(name)) for name in [*names, *self.keys]}
         self._version = self._version or self._dataset.version()
         scales: dict[Hashable, dict[str, str]] = {name: {} for name in kinds}
         notations = {name: Notation({}, {}) for name in names if isinstance(name, RangesOf)}
-        is_empty, notes = True, {column_of(name): list[str]() for name in kinds}
+        total, notes = 0, {column_of(name): list[str]() for name in kinds}
         for part in self._parts(list(notes)):
             asked = {name: name if part.reads_ranges else column_of(name) for name in kinds}
             wanted = list(dict.fromkeys(asked.values()))
@@ -217,8 +217,8 @@ class BatchSource(Source):
                 for name, kind in kinds.items():
                     values = columns[asked[name]]
                     if not isinstance(name, RangesOf):
-                        values = agreeing(values, name, found[name], kind, place)
-                        values = with_label(values, self._labels.get(name))
+                        label = self._labels.get(name)
+                        values = agreeing(values, name, found[name], kind, place, label)
                     elif not isinstance(values, Ranges):
                         values, notation = as_ranges(values, name.column, place)
                         notations[name] = notations[name].joined(notation, name.column)
@@ -226,8 +226,8 @@ class BatchSource(Source):
                 if rows := len(agreed[names[0]]):
                     keys = [columns[key] for key in self.keys]
                     codes = self._groups.codes(keys) if self._groups else None
-                    yield _Batch({name: agreed[name] for name in names}, codes, place)
-                    start, is_empty = start + rows, False
+                    yield _GroupedBatch({name: agreed[name] for name in names}, codes, place)
+                    start, total = start + rows, total + rows
             for name in kinds:
                 notes[column_of(name)] += part.notes_on(asked[name])
                 if found[name]:
@@ -236,13 +236,16 @@ class BatchSource(Source):
         self._notes |= notes
         if self._dataset.version() != self._version:
             raise DataError("A file changed while it was being fitted. Fit it again.")
-        if is_empty:
+        self._rows = same_count(self._rows, total)
+        if not total:
             codes = np.zeros(0, np.int32) if self._groups else None
             empty = {name: blank(kinds[name], 0) for name in names}
-            yield _Batch(empty | dict.fromkeys(notations, Ranges.exact(np.zeros(0))), codes, str)
+            yield _GroupedBatch(
+                empty | dict.fromkeys(notations, Ranges.exact(np.zeros(0))), codes, str
+            )
 
 
-def _rows_in(batch: _Batch) -> int:
+def _rows_in(batch: _GroupedBatch) -> int:
     return len(next(iter(batch.columns.values())))
 
 

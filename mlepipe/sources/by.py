@@ -1,6 +1,5 @@
 """The keys of `by=` and `groupby`, in the forms that pandas takes."""
 
-import copy
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from typing import Any, TypeAlias
@@ -13,6 +12,7 @@ from mlepipe.sources.base import Source
 
 # A column's or an index level's name, a Grouper, a value for each row, or a map of the index.
 Key: TypeAlias = Any
+_OF_PERIODS = ("key", "level", "freq", "closed", "label", "convention", "origin", "offset")
 
 
 def keys_in(by: Any, source: Source) -> list[Key]:
@@ -100,9 +100,7 @@ def require_fixed_periods(grouper: pd.Grouper, times: pd.Series) -> None:
 
 
 def _changed(grouper: pd.Grouper, **changes: object) -> pd.Grouper:
-    other = copy.copy(grouper)
-    vars(other).update(changes)
-    return other
+    return pd.Grouper(**{name: getattr(grouper, name) for name in _OF_PERIODS} | changes)
 
 
 def level_of(grouper: pd.Grouper, index: pd.Index) -> pd.Index:

@@ -17,6 +17,7 @@ from mlepipe.sources.factorizing import factorized
 from mlepipe.statistics.block import Predictor
 from mlepipe.statistics.gaps import blanked
 from mlepipe.statistics.levels import EXACT_BELOW
+from mlepipe.tables.spelling import FLAG_WORDS
 
 if TYPE_CHECKING:
     from mlepipe.sources.cells import ParsedLabels
@@ -26,16 +27,18 @@ _NATIVE = frozenset(map(np.dtype, ["float64", "float32", "int64", "uint64", "int
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATE_OBJECTS = {"datetime64", "datetime", "date", "time", "period"}
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_FLAG_WORDS = {
-    **dict.fromkeys(["yes", "y", "true", "1"], True),
-    **dict.fromkeys(["no", "n", "false", "0"], False),
-}
+
+
+def unwrapped(values: pd.Series | pd.Index) -> Array:
+    """The array behind a column: NumPy's own for numbers and objects, else pandas' wrapper."""
+    plain = isinstance(values.dtype, np.dtype) and values.dtype.kind not in "mM"
+    return values.values if plain else values.array
 
 
 def flag_of(label: object) -> bool | None:
     """What 1/0, true/false or yes/no say, in any letter case; None for any other label."""
     if isinstance(label, str):
-        return _FLAG_WORDS.get(label.strip().casefold())
+        return FLAG_WORDS.get(label.strip().casefold())
     return bool(label) if isinstance(label, Number | np.bool_) and label in (0, 1) else None
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 
 from mlepipe.errors import DataError, MleError, NoRows
-from mlepipe.sources.folders import Partition, files_in, partition_table, partition_texts
+from mlepipe.sources.folders import FileInFolders, files_in, partition_table, partition_texts
 from mlepipe.sources.parts import ParquetFile, Part, PolarsFrame, Query
 from mlepipe.tables.settings import Settings
 
@@ -76,7 +76,7 @@ class Files(Dataset):
             except NoRows as error:  # as an export of a day without events is
                 empty.append(error)
             else:
-                yield Partition(part, self._partitions, rows[path]) if rows else part
+                yield FileInFolders(part, self._partitions, rows[path]) if rows else part
         if len(empty) == len(self._paths):
             raise empty[0]
 

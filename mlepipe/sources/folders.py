@@ -107,7 +107,7 @@ def _typed(texts: pd.Series, is_text: bool) -> pd.Series:
     return texts.astype("category")
 
 
-class Partition(Part):
+class FileInFolders(Part):
     """A file with the columns that its folders give it. Its own columns of those names prevail."""
 
     def __init__(self, file: Part, table: Mapping[str, pd.Series], row: int) -> None:

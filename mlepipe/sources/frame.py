@@ -1,37 +1,24 @@
 """Rows in memory, reduced on all cores."""
 
-import itertools
-import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError, unknown_column
-from mlepipe.records import FLAG_ROLES
 from mlepipe.sources import by
 from mlepipe.sources.base import Array, Binding, Kind, Request, Source
-from mlepipe.sources.columns import Column, shown
+from mlepipe.sources.blocks import block_of
+from mlepipe.sources.columns import Column, shown, unwrapped
 from mlepipe.sources.groups import Grouping
-from mlepipe.sources.threads import map_in_order
-from mlepipe.statistics.base import Statistic
-from mlepipe.statistics.block import Block, Predictor
-from mlepipe.statistics.compiling import read_only
-from mlepipe.statistics.ends import with_ends
-from mlepipe.statistics.gaps import exactly_blanked
+from mlepipe.sources.tasks import reduce_in_tasks
+from mlepipe.statistics.block import Block
+from mlepipe.tables.ranges import Ranges
 
-if TYPE_CHECKING:
-    from mlepipe.tables.ranges import Ranges
-
-_BINDING = operator.itemgetter(0)
 _KEPT_ROWS = 1 << 14  # a table of so few is one block, which serves every pass
-_SMALLEST_TASK = 1 << 17
-_LARGEST_TASK = 1 << 21
-_CONVERTED_ROWS = 1 << 17  # so that a converted copy stays in cache
-_ROWS_PER_GROUP = 64  # so that a state, one row per group, costs little beside its block
 
 
 class FrameSource(Source):
@@ -41,16 +28,16 @@ class FrameSource(Source):
     _given: Mapping[Hashable, Array] = MappingProxyType({})
     _by: Sequence[by.Key] = ()
     _grouping: Grouping | None = None
-    _place: Callable[[int], str] | None = None
     _kept: Block | None = None
     _kept_for: Binding | None = None
 
     def __init__(
         self, data: pd.DataFrame | pd.Series, codes: np.ndarray | None = None, n_groups: int = 1
     ) -> None:
-        self.data, self._codes, self._n_groups = data, codes, n_groups
+        self.data, self.codes, self.n_groups = data, codes, n_groups
         self._columns: dict[Hashable, Column] = {}
-        self._ranges: dict[Hashable, Ranges] = {}
+        self.ranges: dict[Hashable, Ranges] = {}
+        self._place: Callable[[int], str] = partial(_labelled_row, data)
 
     @property
     def columns(self) -> Sequence[Hashable]:
@@ -82,7 +69,7 @@ class FrameSource(Source):
         return f"a pandas frame of {len(self.data):,} rows", dict.fromkeys(self.columns)
 
     def shape(self) -> tuple[float, int]:
-        return len(self.data.index), self._n_groups
+        return len(self.data.index), self.n_groups
 
     def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
         return getattr(self.column(column).original, "categories", None)
@@ -91,7 +78,7 @@ class FrameSource(Source):
         source = self.detached()
         source.keys, values = zip(*map(self.key_values, keys), strict=True)
         source._by, source._grouping = keys, Grouping(values, source.keys)
-        source._codes, source._n_groups = source._grouping.codes, source._grouping.size
+        source.codes, source.n_groups = source._grouping.codes, source._grouping.size
         return source
 
     def reusable_keys(self) -> Sequence[by.Key]:
@@ -107,9 +94,13 @@ class FrameSource(Source):
                 return pd.Grouper(level=level)
         return key
 
-    def ranges_in(self, name: Hashable) -> "Ranges":
-        self._read_ranges(Binding(name, ranges=True))
-        return self._ranges[name]
+    def ranges_in(self, name: Hashable) -> Ranges:
+        """Of a whole column of labels, since any of its cells may decide the decimal mark."""
+        from mlepipe.sources.cells import ParsedLabels
+
+        if name not in self.ranges:
+            self.ranges[name] = ParsedLabels.of(self.column(name)).read(name, self._place)[0]
+        return self.ranges[name]
 
     def key_values(self, key: by.Key) -> tuple[Hashable, Array]:
         """A key's name, and its value in each row."""
@@ -132,7 +123,7 @@ class FrameSource(Source):
         return positions, self._grouping.index(positions)
 
     def detached(self) -> "FrameSource":
-        source = FrameSource(self.data, self._codes, self._n_groups)
+        source = FrameSource(self.data, self.codes, self.n_groups)
         if self._given or self.keys:
             source._given, source._grouping = self._given, self._grouping
             source.keys, source._by = self.keys, self._by
@@ -140,9 +131,9 @@ class FrameSource(Source):
 
     def of_groups(self, groups: np.ndarray, columns: Sequence[Hashable]) -> "FrameSource":
         """A copy of these columns in the groups of a mask, which are numbered anew."""
-        assert self._codes is not None
-        rows = np.flatnonzero(groups.take(self._codes))
-        codes = (groups.cumsum() - 1).take(self._codes[rows])
+        assert self.codes is not None
+        rows = np.flatnonzero(groups.take(self.codes))
+        codes = (groups.cumsum() - 1).take(self.codes[rows])
         source = FrameSource(pd.DataFrame(index=self.data.index[rows]), codes, int(groups.sum()))
         source._given = {name: self._values(name).take(rows) for name in columns}
         return source
@@ -177,179 +168,30 @@ class FrameSource(Source):
         return unwrapped(pd.Series(values))
 
     def run(self, requests: Sequence[Request], more: bool = False) -> list[Any]:
-        rows = len(self.data.index)
         for binding, _ in requests:
-            if binding.ranges:
-                self._read_ranges(binding)
-        if rows <= _KEPT_ROWS:
-            states = []
-            for binding, statistic in requests:
-                if self._kept is None or binding is not self._kept_for:
-                    self._kept, self._kept_for = self._block(binding, 0, rows), binding
-                states.append(statistic.reduce(self._kept))
-            return states
-        # A sketch, or a statistic at given parameters or by group, is shared out sooner.
-        first = requests[0][1] if requests else Statistic
-        is_dear = not first.is_remembered or first.rows_per_group > _ROWS_PER_GROUP
-        if rows < (_SMALLEST_TASK // 2 if is_dear else 2 * _SMALLEST_TASK):
-            return self._reduce(requests, (0, rows))
-        reduce_rows = partial(self._reduce, requests)
-        # The cuts depend on the data alone, so any number of threads gives the same bits.
-        smallest = _SMALLEST_TASK * (1 if is_dear or self._codes is not None else 4)
-        longer = max((statistic.task_factor for _, statistic in requests), default=1)
-        count = max(min(rows // (longer**2 * smallest), 4), rows // (longer * _LARGEST_TASK))
-        per_group = max((statistic.rows_per_group for _, statistic in requests), default=1)
-        count = max(min(count, rows // (per_group * self._n_groups)), 2)
-        count += count % 2
-        cuts = [rows * task // count for task in range(count + 1)]
-        states, *others = map_in_order(reduce_rows, list(itertools.pairwise(cuts)))
-        for later in others:
-            states = merged(requests, states, later)
-        return states
-
-    def _read_ranges(self, binding: Binding) -> None:
-        """The whole column at once, since any of its cells may decide the decimal mark."""
-        name = binding.x
-        if binding.upper is not None:
-            raise DataError(
-                f"Column {name!r} has ranges in its cells, so it cannot be given with upper=."
-            )
-        if name not in self._ranges and self.kind(name) is Kind.LABELS:
-            from mlepipe.sources.cells import ParsedLabels
-
-            place = partial(_labelled_row, self.data)
-            self._ranges[name] = ParsedLabels.of(self.column(name)).read(name, place)[0]
-
-    def _reduce(self, requests: Sequence[Request], rows: tuple[int, int]) -> list[Any]:
-        states: list[Any] = []
-        for binding, alike in itertools.groupby(requests, key=_BINDING):
-            own, (start, stop) = list(alike), rows
-            length = _CONVERTED_ROWS // (1 + len(binding.predictors) // 8)
-            is_plain = not (binding.ranges or binding.predictors)
-            if is_plain and self.column(binding.x).levels is not None:
-                length *= 4  # counting labels costs far more for each block than for each row
-            whole = stop - start <= length or not self._copies(binding)
-            length = stop if whole else max(length, _ROWS_PER_GROUP * self._n_groups)
-            total, keeps_flags = [None] * len(own), all(s.takes_flags for _, s in own)
-            for first in range(start, max(stop, start + 1), max(length, 1)):
-                block = self._block(binding, first, min(first + length, stop), keeps_flags)
-                total = [s.extend(state, block) for (_, s), state in zip(own, total, strict=True)]
-            states += [s.closed(state) for (_, s), state in zip(own, total, strict=True)]
-        return states
-
-    def _copies(self, binding: Binding) -> bool:
-        if (
-            binding.side_columns
-            or binding.ranges
-            or binding.without_zeros
-            or binding.threshold is not None
-            or binding.strays
-            or binding.nondetects
-            or (binding.predictors and not binding.unscreened)
-        ):
-            return True
-        return any(self.column(name).converts for name in binding.columns)
-
-    def _block(self, binding: Binding, start: int, stop: int, keeps_flags: bool = False) -> Block:
-        if binding.has_ranges:
-            block, gaps = self._block_of_ranges(binding, start, stop), None
-        else:
-            column = self.column(binding.x)
-            x, gaps = column.read(start, stop)
-            if binding.nondetects:  # a blank may yet get a value
-                x, gaps = column.read_doubles(start, stop), None
-            block = Block(read_only(x))
-            block.levels, block.exact = column.levels, column.exact(start, x)
-        block.rows = range(start, stop)
-        block.cite = partial(_cited, self._columns, self._ranges, self.data, self._place, binding)
-        if self._codes is not None:
-            block.codes = read_only(np.ascontiguousarray(self._codes[start:stop]))
-            block.n_groups = self._n_groups
-        for role, name in binding.side_columns:
-            if role == "upper":
-                continue
-            side = self.column(name)
-            if reading := binding.reading(role):
-                values = reading(side, start, stop, block.x)
-            elif (
-                keeps_flags and role in FLAG_ROLES and side.kind is Kind.FLAGS and not side.converts
+            if binding.ranges and binding.upper is not None:
+                raise DataError(
+                    f"Column {binding.x!r} has ranges in its cells, so it cannot be given with "
+                    "upper=."
+                )
+            if (
+                binding.ranges
+                and binding.x not in self.ranges
+                and self.kind(binding.x) is Kind.LABELS
             ):
-                setattr(block, role, read_only(side.read(start, stop)[0]))
-                continue
-            else:
-                values = side.read_doubles(start, stop, role)
-            setattr(block, role, read_only(values))
-            gaps = np.isnan(values) if gaps is None else gaps | np.isnan(values)
-        if binding.nondetects:
-            block = self._with_limits(block, binding, start, stop)
-        for name in binding.predictors:
-            predictor, own = self._predictor(name, start, stop, binding.unscreened)
-            block.predictors += (predictor,)
-            if own is not None:
-                gaps = own if gaps is None else gaps | own
-        if binding.threshold is not None:
-            below = ~_is_above(block, binding.threshold)
-            gaps = below if gaps is None else gaps | below
-        if binding.without_zeros:
-            gaps = block.x == 0 if gaps is None else gaps | (block.x == 0)
-        for stray in binding.strays:
-            own = block.x == np.float64(stray.value)
-            gaps = own if gaps is None else gaps | own
-        return block if gaps is None or not gaps.any() else _without(block, gaps)
+                self.ranges_in(binding.x)
+        if (rows := len(self.data.index)) > _KEPT_ROWS and requests:
+            return reduce_in_tasks(self, requests)
+        states = []
+        for binding, statistic in requests:
+            if self._kept is None or binding is not self._kept_for:
+                self._kept, self._kept_for = block_of(self, binding, 0, rows), binding
+            states.append(statistic.reduce(self._kept))
+        return states
 
-    def _with_limits(self, block: Block, binding: Binding, start: int, stop: int) -> Block:
-        from mlepipe.sources.readings import with_limits
-
-        assert binding.nondetects is not None
-        column, otherwise = binding.nondetects
-        limits = np.full(stop - start, np.nan)
-        if column is not None:
-            limits = self.column(column).read_doubles(start, stop)
-        cells = self._ranges.get(binding.x) if binding.ranges else None
-        named = np.False_ if cells is None else cells.lacks_limit[start:stop]
-        return with_limits(block, named, limits, otherwise)
-
-    def _block_of_ranges(self, binding: Binding, start: int, stop: int) -> Block:
-        """A missing end is open."""
-        if not binding.ranges or binding.x not in self._ranges:
-            names = binding.x, binding.x if binding.upper is None else binding.upper
-            lower, upper = (self.column(name).read_doubles(start, stop) for name in names)
-            return with_ends(Block(lower), lower, upper)
-        ranges = self._ranges[binding.x]
-        (lower, upper), (above, below) = ranges.ends[:, start:stop], ranges.is_strict[:, start:stop]
-        if not binding.nondetects and len(rows := np.flatnonzero(ranges.lacks_limit[start:stop])):
-            cell = _cited(
-                self._columns,
-                self._ranges,
-                self.data,
-                self._place,
-                binding,
-                "x",
-                start + int(rows[0]),
-            )
-            raise DataError(
-                f"Column {binding.x!r} has {cell}, which is neither a number nor a range: write it "
-                "with its detection limit, as in <0.5."
-            )
-        block = with_ends(Block(lower), lower, upper)
-        # Only now, so that the value which stands for ">4" is 4.
-        with np.errstate(under="ignore"):
-            block.lower = read_only(np.nextafter(lower, np.inf, np.array(block.lower), where=above))
-            block.upper = read_only(
-                np.nextafter(upper, -np.inf, np.array(block.upper), where=below)
-            )
-        return block
-
-    def _predictor(
-        self, name: Hashable, start: int, stop: int, unscreened: bool
-    ) -> tuple[Predictor, np.ndarray | None]:
-        try:
-            predictor, gaps = self.column(name).read_predictor(start, stop)
-        except (TypeError, ValueError) as error:
-            raise DataError(f"Column {name!r} cannot be a predictor: {error}.") from None
-        if gaps is None and not unscreened and predictor.values.dtype.kind == "f":
-            gaps = np.isnan(predictor.values)
-        return predictor, gaps
+    def citing(self, binding: Binding) -> Callable[[str | int, int], str]:
+        """It names a role's cell in a row. A block keeps it, so it must not keep this source."""
+        return partial(_cited, self._columns, self.ranges, self._place, binding)
 
     def _values(self, name: Hashable) -> Array:
         data = self.data
@@ -370,49 +212,21 @@ class FrameSource(Source):
         raise unknown_column(name, self.columns)
 
 
-class BatchOfRows(FrameSource):
-    """One batch or partition of a longer table. `place` names a row from its position here."""
-
-    def __init__(
-        self,
-        columns: Mapping[Hashable, pd.Series],
-        ranges: "dict[Hashable, Ranges]",
-        codes: np.ndarray | None,
-        n_groups: int,
-        place: Callable[[int], str],
-    ) -> None:
-        # A DataFrame of the columns would take longer to make than a short batch takes to reduce.
-        ends = (pd.Series(each.ends[0], copy=False) for each in ranges.values())
-        super().__init__(next(itertools.chain(columns.values(), ends)), codes, n_groups)
-        self._given = {name: unwrapped(column) for name, column in columns.items()}
-        self._ranges, self._place = ranges, place
-
-
 def _cited(
     columns: Mapping[Hashable, Column],
-    ranges: "Mapping[Hashable, Ranges]",
-    data: pd.DataFrame | pd.Series,
-    place: Callable[[int], str] | None,
+    ranges: Mapping[Hashable, Ranges],
+    place: Callable[[int], str],
     binding: Binding,
     role: str | int,
     position: int,
 ) -> str:
-    """No method, since a block that its source keeps must not keep that source alive."""
     name = binding.named(role)
-    where = _labelled_row(data, position) if place is None else place(position)
     cells = columns[name].original if name in columns else ranges[name]
-    return f"{shown(cells[position])} at {where}"
+    return f"{shown(cells[position])} at {place(position)}"
 
 
 def _labelled_row(data: pd.DataFrame | pd.Series, position: int) -> str:
     return f"row {shown(data.index[position])}"
-
-
-def merged(requests: Sequence[Request], earlier: list[Any], later: list[Any]) -> list[Any]:
-    return [
-        statistic.merge(first, second)
-        for (_, statistic), first, second in zip(requests, earlier, later, strict=True)
-    ]
 
 
 def _column_at(frame: pd.DataFrame, position: int | slice | np.ndarray, name: Hashable) -> Array:
@@ -425,27 +239,3 @@ def _column_at(frame: pd.DataFrame, position: int | slice | np.ndarray, name: Ha
             )
         return unwrapped(frame.iloc[:, matches[0]])
     return unwrapped(frame[name])
-
-
-def unwrapped(values: pd.Series | pd.Index) -> Array:
-    """The array behind a column: NumPy's own for numbers and objects, else pandas' wrapper."""
-    plain = isinstance(values.dtype, np.dtype) and values.dtype.kind not in "mM"
-    return values.values if plain else values.array
-
-
-def _is_above(block: Block, threshold: float) -> np.ndarray:
-    """A row that is censored at the threshold lies above it, and an exact one there does not."""
-    lower, upper = (block.x if end is None else end for end in (block.lower, block.upper))
-    goes_beyond = upper > np.float64(threshold)
-    if block.event is None and block.lower is None:
-        return goes_beyond
-    goes_beyond = goes_beyond if block.event is None else goes_beyond | (block.event == 0)
-    return goes_beyond & (lower >= np.float64(threshold))
-
-
-def _without(block: Block, gaps: np.ndarray) -> Block:
-    if (x := exactly_blanked(block.x, gaps)) is not None:
-        return block.replace(x=read_only(x))
-    kept = block.select(np.flatnonzero(~gaps))  # a double may round these integers
-    kept.dropped = np.bincount(block.groups[gaps], minlength=block.n_groups)
-    return kept

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mlepipe.errors import DataError
 from mlepipe.sources import by
-from mlepipe.sources.frame import unwrapped
+from mlepipe.sources.columns import unwrapped
 from mlepipe.sources.groups import Grouping
 from mlepipe.statistics.block import from_zero
 from mlepipe.statistics.levels import EXACT_BELOW

@@ -4,7 +4,7 @@ import operator
 import uuid
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import dask
 import dask.dataframe as dd
@@ -15,28 +15,34 @@ from dask.core import literal
 
 from mlepipe.errors import DataError, unknown_column
 from mlepipe.sources.agreement import (
+    Answer,
     Notation,
     agreeing,
     as_ranges,
+    first_answer,
     first_label,
     holds_ranges,
     kind_of,
-    with_label,
+    same_count,
 )
 from mlepipe.sources.base import Kind, Request, Source
-from mlepipe.sources.batch import Batch, needed_columns, qualifier_columns, rows_of
+from mlepipe.sources.batch import Batch, BatchOfRows, needed_columns, qualifier_columns
 from mlepipe.sources.by import Key, name_of
-from mlepipe.sources.columns import Column, shown
-from mlepipe.sources.frame import BatchOfRows, merged, unwrapped
+from mlepipe.sources.columns import Column, shown, unwrapped
 from mlepipe.sources.keys import GroupKeys
 from mlepipe.sources.spool import MEMORY_BYTES
+from mlepipe.sources.tasks import merged
 from mlepipe.sources.threads import map_in_order
 from mlepipe.tables.ranges import RangesOf, column_of
 
 _FAN_IN = 8
 
-Answer = TypeVar("Answer")
-Reduced = tuple[list[Any], list[BatchOfRows], dict[Hashable, Notation]]
+
+class _Reduced(NamedTuple):
+    states: list[Any]
+    rows: int
+    batches: list[BatchOfRows]  # those that were small enough to hold
+    notations: dict[Hashable, Notation]
 
 
 class DaskSource(Source):
@@ -53,6 +59,7 @@ class DaskSource(Source):
         self._held: list[tuple[set[Hashable], list[BatchOfRows]]] = []
         self._room = MEMORY_BYTES // 8  # in values
         self._is_persisted = False
+        self._rows: int | None = None
 
     @property
     def columns(self) -> Sequence[Hashable]:
@@ -67,7 +74,7 @@ class DaskSource(Source):
         if (count := list(self.columns).count(column)) != 1:
             several = DataError(f"{count} columns are named {column!r}. Rename them.")
             raise several if count else unknown_column(column, self.columns)
-        values = self._frame._meta[column]  # Dask's documented stand-in without rows
+        values = pd.Series([], dtype=self._frame.dtypes[column])
         if isinstance(values.dtype, pd.StringDtype):
             return Kind.LABELS
         if values.dtype.kind != "O":
@@ -80,14 +87,13 @@ class DaskSource(Source):
     ) -> Answer | None:
         """Computes one partition after another, until `ask` gives something other than None."""
         partitions = self._frame[column].to_delayed()
-        answers = (dask.delayed(ask)(partition).compute() for partition in partitions)
-        return next((answer for answer in answers if answer is not None), None)
+        return first_answer(dask.delayed(ask)(partition).compute() for partition in partitions)
 
     def holds_ranges(self, column: Hashable) -> bool:
         return self.kind(column) is Kind.LABELS and bool(self._first_answer(holds_ranges, column))
 
     def level_order(self, column: Hashable) -> Sequence[Hashable] | None:
-        dtype = self._frame._meta[column].dtype
+        dtype = self._frame.dtypes[column]
         if not isinstance(dtype, pd.CategoricalDtype):
             return None
         values = self._frame[column]
@@ -141,10 +147,11 @@ class DaskSource(Source):
         holds = more and not self._is_persisted and Kind.LABELS not in kinds.values()
         room = self._room // len(self._partitions) if holds else -1
         reduce_one = partial(_states_of, requests, kinds, self._labels, self._groups, room)
-        states, batches, _ = self._gather(reduce_one, partial(_joined, merge))
+        states, rows, batches, _ = self._gather(reduce_one, partial(_joined, requests))
+        self._rows = same_count(self._rows, rows)
         if len(batches) == len(self._partitions):
             self._held.append((set(names), batches))
-            self._room -= sum(len(batch.data) for batch in batches) * len(names)
+            self._room -= rows * len(names)
         return states
 
     def _select(self, names: list[Hashable], more: bool) -> None:
@@ -216,24 +223,28 @@ def _states_of(
     room: int,
     partition: pd.DataFrame,
     number: int,
-) -> Reduced:
-    """The states; the rows, if they are no more than `room` values; and how text was read."""
+) -> _Reduced:
+    """The rows are held if they are no more than `room` values."""
     place, columns, notations = partial(_place, partition.index, number), Batch(), {}
     for name, kind in kinds.items():
         values = partition[column_of(name)]
         if isinstance(name, RangesOf):
             columns[name], notations[name.column] = as_ranges(values, name.column, place)
         else:
-            values = agreeing(values, name, kind_of(values), kind, place)
-            columns[name] = with_label(values, labels.get(name))
+            columns[name] = agreeing(values, name, kind_of(values), kind, place, labels.get(name))
     codes = groups.copy().codes([partition[key] for key in groups.names]) if groups else None
-    batch = rows_of(columns, codes, max(groups.size, 1) if groups else 1, place)
-    return batch.run(requests), [batch] * (len(partition) * len(kinds) <= room), notations
+    batch = BatchOfRows(columns, codes, max(groups.size, 1) if groups else 1, place)
+    held = [batch] if len(partition) * len(kinds) <= room else []
+    return _Reduced(batch.run(requests), len(partition), held, notations)
 
 
-def _joined(merge: Callable[[Any, Any], Any], earlier: Reduced, later: Reduced) -> Reduced:
-    notations = {name: each.joined(later[2][name], name) for name, each in earlier[2].items()}
-    return merge(earlier[0], later[0]), earlier[1] + later[1], notations
+def _joined(requests: Sequence[Request], earlier: _Reduced, later: _Reduced) -> _Reduced:
+    return _Reduced(
+        merged(requests, earlier.states, later.states),
+        earlier.rows + later.rows,
+        earlier.batches + later.batches,
+        {n: each.joined(later.notations[n], n) for n, each in earlier.notations.items()},
+    )
 
 
 def _place(index: pd.Index, number: int, position: int) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from mlepipe.sources.agreement import holds_ranges
+from mlepipe.sources.agreement import first_answer, holds_ranges
 from mlepipe.sources.base import Array, Kind
 from mlepipe.sources.batch import Batch
 from mlepipe.sources.queries import POLARS_ERRORS, all_batches, reading
@@ -20,6 +20,7 @@ from mlepipe.statistics.levels import EXACT_BELOW
 
 BATCH_ROWS = 1 << 20
 _BATCH_CELLS = 1 << 22
+_PROBED_ROWS = 1 << 15
 _MOST_DIGITS = 38  # polars names a longer decimal in a file's schema, but cannot read it
 
 
@@ -41,8 +42,7 @@ class Part(ABC):
     def holds_ranges(self, name: Any) -> bool | None:
         """Going by the first batch that is not all numbers; None if there is none."""
         batches = self.batches([name]) if self.kind(name) is Kind.LABELS else ()
-        answers = (holds_ranges(batch[name]) for batch in batches)
-        return next((answer for answer in answers if answer is not None), None)
+        return first_answer(holds_ranges(batch[name]) for batch in batches)
 
     def settle(self, names: Sequence[Any]) -> None:  # noqa: B027
         """Read ahead, so that `batches` of these columns does not end in `Reread`."""
@@ -173,9 +173,11 @@ def keys_as(dtype: pl.DataType, keys: pd.Series) -> pd.Series:
 
 
 def to_pandas(column: pl.Series) -> pd.Series:
-    """Unlike polars' own conversion this needs no pyarrow, and makes no string for each row."""
+    """Unlike polars' own conversion this needs no pyarrow, and makes one string of each label."""
     dtype, kind = column.dtype, kind_of_dtype(column.dtype)
     values: Array
+    if dtype == pl.String and 2 * column.head(_PROBED_ROWS).n_unique() > _PROBED_ROWS:
+        return pd.Series(column.to_numpy(), dtype=object, copy=False)  # codes would save nothing
     if kind is Kind.LABELS:
         if dtype != pl.Enum:
             levels = column.unique(maintain_order=True).drop_nulls().cast(pl.String)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-Batch = TypeVar("Batch")
+Item = TypeVar("Item")
 
 _QUIET_SECONDS = 1.0
 
@@ -17,13 +17,11 @@ class Progress:
         self._passes, self._rows = 0, 0
         self._started = time.monotonic()
 
-    def shown(self, batches: Iterator[Batch], length: Callable[[Batch], int]) -> Iterator[Batch]:
+    def shown(self, batches: Iterator[Item], length: Callable[[Item], int]) -> Iterator[Item]:
         is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         return self._with_bar(batches, length) if is_watched else batches
 
-    def _with_bar(
-        self, batches: Iterator[Batch], length: Callable[[Batch], int]
-    ) -> Iterator[Batch]:
+    def _with_bar(self, batches: Iterator[Item], length: Callable[[Item], int]) -> Iterator[Item]:
         from tqdm import tqdm
 
         self._passes += 1

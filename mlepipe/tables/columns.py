@@ -24,10 +24,10 @@ from mlepipe.tables.spelling import (
     QUANTITY,
     TEXT,
     UNCALCULATED,
+    read_answer,
     split_unit,
 )
 from mlepipe.tables.thresholds import DATE_SHARE, FEW_DISTINCT, MOST_CATEGORIES, SAMPLE_ROWS
-from mlepipe.tables.words import is_word
 
 MISSING = (EMPTY, MARKER, ERROR, UNCALCULATED)
 _REASONS = {
@@ -221,24 +221,14 @@ def _tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\0", ""))
 
 
-def _answer(text: str) -> str:
-    if text in ("1", "0") or text.removesuffix(".").isalpha():
-        return (
-            "yes"
-            if text == "1" or is_word(text, "yes")
-            else "no" * (text == "0" or is_word(text, "no"))
-        )
-    return ""
-
-
 def _answers(seen: _Seen, count: np.ndarray) -> ColumnType | None:
     """Type a column of yes/no or TRUE/FALSE, also among 1/0; None if it holds anything else."""
     cells = seen.cells[~np.isin(seen.kinds, MISSING)]
-    if not _answer(cell_text(cells[0])):
+    if not read_answer(cell_text(cells[0])):
         return None
     spellings = set(map(cell_text, set(cells)))
     # A lone N may as well be North.
-    if not all(map(_answer, spellings)) or spellings - {"0", "1"} in ({"N"}, {"Y"}):
+    if not all(map(read_answer, spellings)) or spellings - {"0", "1"} in ({"N"}, {"Y"}):
         return None
     return ColumnType(Holds.ANSWERS if count[TEXT] else Holds.FLAGS)
 
@@ -292,7 +282,7 @@ def read_values(block: RowBlock, column: int, rows: np.ndarray | None, typed: Co
         used = read.kinds == DATE if typed.holds == Holds.DATES else ~np.isin(read.kinds, MISSING)
     codes, texts = block.texts(column, rows[used])
     if typed.holds in (Holds.FLAGS, Holds.ANSWERS):
-        texts = np.array([_answer(text) or None for text in texts], object)
+        texts = np.array(list(map(read_answer, texts)), object)
     elif typed.respelled or not "".join(texts).isascii():
         texts = np.array([typed.respelled.get(t, t) for t in map(_tidy, texts)], object)
     merged, labels = pd.factorize(texts)

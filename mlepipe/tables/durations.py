@@ -30,7 +30,7 @@ def _seconds(cell: object, form: str) -> float:
     days, first, second, third, fraction = (
         float((p or "0").replace(",", ".")) for p in match.groups()
     )
-    if match[4] or form == HOURS:
+    if match[1] or match[4] or form == HOURS:
         return days * DAY + first * _HOUR + second * 60 + third + fraction
     return first * 60 + second + fraction
 
@@ -50,10 +50,16 @@ def duration_format(cells: np.ndarray, title: str, is_named: bool = False) -> st
     is_no_clock = as_clock.max() > DAY or np.median(as_clock) < _HOUR
     if not (is_named or ((is_elapsed or is_called_so or is_no_clock) and not is_moment)):
         return ""
-    is_short = (seconds_of(cells, MINUTES) < seconds_of(cells, HOURS)).any()
-    if is_short:
-        return HOURS if name.has("hours") or "hours" in name.remark else MINUTES
-    return MINUTES if as_clock.max() < _HOUR else LONG
+    as_minutes = seconds_of(cells, MINUTES)
+    as_minutes = as_minutes[np.isfinite(as_minutes)]
+    if not (is_short := as_minutes < as_clock).any():
+        return MINUTES if as_clock.max() < _HOUR else LONG
+    if len(in_full := as_clock[~is_short & (as_clock > 0)]):
+        # Cells that say what they are show the size of the others. √60 lies halfway.
+        are_hours = np.median(in_full) > 60**0.5 * np.median(as_minutes[is_short])
+    else:
+        are_hours = name.has("hours") or "hours" in name.remark
+    return HOURS if are_hours else MINUTES
 
 
 def as_timedeltas(seconds: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from mlepipe.tables.grid import Grid, most
 from mlepipe.tables.range_cells import are_ranges, is_inexact, is_range
 from mlepipe.tables.specification import spec_row
-from mlepipe.tables.spelling import BOOLEAN, EMPTY, MARKER, NUMBER, QUANTITY, TEXT
+from mlepipe.tables.spelling import BOOLEAN, EMPTY, MARKER, NUMBER, QUANTITY, TEXT, read_answer
 from mlepipe.tables.thresholds import FEWEST_ROWS, MOST_HEADER_ROWS, SAMPLE_ROWS, TALL_HEADER, WIDE
 from mlepipe.tables.words import is_word, starts_with
 from mlepipe.xlsx.letters import column_letters
@@ -53,10 +53,7 @@ def reads_as_data(grid: Grid, row: int, valued: np.ndarray, data_rows: np.ndarra
         or is_status(text := grid.text(row, column))
         or is_inexact(text)
         or (column == words[0] and spec_row(text) is not None)
-        or (
-            np.isin(grid.numbers[data_rows, column], (0, 1)).all()
-            and (is_word(text, "yes") or is_word(text, "no"))
-        )
+        or (read_answer(text) and np.isin(grid.numbers[data_rows, column], (0, 1)).all())
         for column in words[valued[words]]
     )
 

@@ -85,16 +85,21 @@ def settle(
 
     Once subtotals are set aside their own totals show, so it is repeated until nothing changes.
     """
-    verdicts = survey.finish()
+    verdicts, wavering = survey.finish(), np.empty(0, int)
     for _ in range(MOST_PASSES):
         effort = survey.next_effort(verdicts, survey.effort)
         if effort == survey.effort and not len(survey.unsettled):
-            return verdicts, survey.last_row
+            break
         survey = RowSurvey(survey.profile, effort, survey.aside, survey.areas)
         for block in blocks(survey):
             survey.take(block)
         verdicts = survey.finish()
-    # Rows whose role changes from pass to pass are as ambiguous as any.
-    wavering = Evidence(survey.unsettled, Role.SUMMARY, DOUBT, SUMMARY)
-    steady = verdicts.where(~np.isin(verdicts.rows, wavering.rows))
-    return steady + resolve([wavering], trust_rows=survey.areas is not None), survey.last_row
+    else:  # rows whose role changes from pass to pass are as ambiguous as any
+        wavering = survey.unsettled
+    if len(signed := survey.profile.signed_sums):
+        wavering = np.union1d(wavering, np.setdiff1d(signed, verdicts.left_out.rows))
+    if len(wavering):
+        doubts = [Evidence(wavering, Role.SUMMARY, DOUBT, SUMMARY)]
+        verdicts = verdicts.where(~np.isin(verdicts.rows, wavering))
+        verdicts += resolve(doubts, trust_rows=survey.areas is not None)
+    return verdicts, survey.last_row

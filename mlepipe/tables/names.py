@@ -13,7 +13,7 @@ _HUMP = re.compile(
     r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})(?!(?<=\bN)D)|(?<=\bND)(?=[a-z])"
 )
 _WORD = re.compile(r"[^\W\d_]+|\d+|[#%<]")
-_REMARK = re.compile(r"(?<=\S) ?[(\[].*")
+REMARK = re.compile(r"(?<=\S) ?[(\[].*")
 _LONGEST_PHRASE = 3
 _MOST_WORDS = 40
 _OF_STEMS = frozenset(["life", "event", "duration", "number", "loss", "start", "stop", "moment"])
@@ -84,7 +84,7 @@ def _read(text: str) -> tuple[tuple[str, ...], tuple[frozenset[str], ...]]:
 @lru_cache(maxsize=1 << 14)
 def read_name(name: Hashable) -> Name:
     text = str(name)
-    remark = match[0] if (match := _REMARK.search(text)) else ""
+    remark = match[0] if (match := REMARK.search(text)) else ""
     words, lists = _read(text.replace(remark, ""))
     none = frozenset[str]()
     return Name(words, lists, none.union(*_read(remark)[1]), none.union(*lists))

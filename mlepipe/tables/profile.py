@@ -1,6 +1,7 @@
 """What an observation of one table looks like, going by its first rows."""
 
 from collections import Counter
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from mlepipe.tables.grid import Grid, RowBlock, most, shapes_of
 from mlepipe.tables.header import holds_value, value_columns
 from mlepipe.tables.odds import Scales
 from mlepipe.tables.range_cells import TypedRanges
+from mlepipe.tables.signed import dividing_sums
 from mlepipe.tables.specification import specification_rows
 from mlepipe.tables.spelling import DATE, EMPTY, NUMBER, TEXT
 from mlepipe.tables.thresholds import (
@@ -94,6 +96,16 @@ class RowProfile:
             tuple(range(len(rank))),
             tuple(sorted({*best[:1], *best[-1:]})),
         )
+
+    @cached_property
+    def signed_sums(self) -> np.ndarray:
+        """The rows of the head that divide up a column of both signs, as subtotals would."""
+        head, found = self.head, [np.empty(0, int)]
+        for place in (place for place in self.glanced if self.scales.is_signed[place]):
+            numbers = with_mark(*head.read(self.numeric[place])[1:], self.mark)
+            is_whole = head.height < SAMPLE_ROWS
+            found.append(dividing_sums(numbers, self.scales.steps[place], is_whole))
+        return np.unique(np.concatenate(found)) + head.top
 
     def _find_label_columns(self, kinds: np.ndarray) -> list[int]:
         """A label stands left of the numbers. A "Mean" on their right is a remark of its own."""

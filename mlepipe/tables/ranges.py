@@ -55,6 +55,9 @@ class Ranges:
     def put(self, rows: np.ndarray, other: "Ranges") -> None:
         self.ends[:, rows], self.is_strict[:, rows] = other.ends, other.is_strict
 
+    def between(self, start: int, stop: int) -> "Ranges":
+        return Ranges(self.ends[:, start:stop], self.is_strict[:, start:stop])
+
     def take(self, rows: np.ndarray) -> "Ranges":
         return Ranges(self.ends.take(rows, axis=1), self.is_strict.take(rows, axis=1))
 

@@ -11,6 +11,7 @@ import numpy as np
 from mlepipe.records import Specification
 from mlepipe.tables.decimals import nearby_mark, with_mark
 from mlepipe.tables.grid import Grid, most
+from mlepipe.tables.names import REMARK
 from mlepipe.tables.spelling import TEXT, fold
 from mlepipe.tables.thresholds import FEWEST_ROWS, LABEL_COLUMNS, NEIGHBOURS, SAMPLE_ROWS
 from mlepipe.tables.words import SPECIFICATION, VOCABULARY, words_of
@@ -18,14 +19,13 @@ from mlepipe.tables.words import SPECIFICATION, VOCABULARY, words_of
 SPECIFIED = "a specification, not an observation"
 MOST_ROWS = 12  # from either end of a table
 _SPREADS = 10  # by which values may miss a specification that is still theirs
-_REMARK = re.compile(r"(?<=\S) ?[(\[].*")
 _SIGNED = re.compile(r"(\+/?-|±|[-+])? ?(\d*[.,]?\d+)")
 
 
 @lru_cache(maxsize=1 << 12)
 def spec_row(text: str) -> str | None:
     """The list of `SPECIFICATION` that holds this label."""
-    words = words_of(_REMARK.sub("", text))
+    words = words_of(REMARK.sub("", text))
     found = next((name for name in SPECIFICATION if words in VOCABULARY[name]), None)
     signs = set(fold(text)) & {"+", "-"}
     if found == "tolerance" and len(signs) == 1:  # +Tol and Tol-

@@ -28,6 +28,10 @@ _WITH_COMMA = re.compile(rf"(?:[0-9]*|{_GROUPED.format('.', '')})(?:,[0-9]+)?")
 _NOT_DIGIT_OR = {mark: re.compile(rf"[^0-9{mark}]") for mark in ".,"}
 _SIGNS = str.maketrans({"−": "-", "–": "-", "—": "-", "’": "'", "\u200b": "", "\ufeff": ""})
 EXACT_DIGITS = 15
+FLAG_WORDS = {
+    **dict.fromkeys(["yes", "y", "true", "1"], True),
+    **dict.fromkeys(["no", "n", "false", "0"], False),
+}
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -117,6 +121,12 @@ def _read_number(text: str) -> tuple[float, int] | None:
         flags |= MONEY
     flags |= BRACKETS * (signs == "()")
     return (-value if signs in ("-", "()") else value, flags) if math.isfinite(value) else None
+
+
+def read_answer(text: str) -> str | None:
+    """Either "yes" or "no", however that is typed."""
+    flag = FLAG_WORDS.get(fold(text).casefold().removesuffix("."))
+    return None if flag is None else "yes" if flag else "no"
 
 
 def split_unit(text: str) -> tuple[str, str] | None:

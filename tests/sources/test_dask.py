@@ -144,3 +144,13 @@ def test_a_worker_killed_in_mid_fit(frame, ddf, cluster, tmp_path, monkeypatch):
     assert marker.exists()
     assert fit.mu == pytest.approx(frame["real"].mean(), rel=1e-8)
     assert fit.n == frame["real"].count()
+
+
+def test_rows_that_change_between_passes_are_an_error():
+    lengths = iter(range(90, 0, -1))
+    frame = pd.DataFrame({"x": np.arange(1.0, 101), "label": list("ab" * 50)})
+    shrinking = dd.from_pandas(frame, 1).map_partitions(
+        lambda rows: rows.head(next(lengths)), meta=frame
+    )
+    with pytest.raises(mlepipe.DataError, match=r"gave \d+ rows, and then"):
+        shrinking.mle.regress("x ~ label", "gamma")

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from mlepipe.sources import factorizing
-from mlepipe.sources.frame import unwrapped
+from mlepipe.sources.columns import unwrapped
 
 ROWS = np.random.default_rng(0).integers(0, 5, 500)
 WORDS, NUMBERS = ["b", "a", None, "é", "c"], [3, 1, None, 2**60 + 1, 2**60]

@@ -5,7 +5,10 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+
+import mlepipe
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy import inf, nan
@@ -252,3 +255,11 @@ def test_any_two_doubles_are_read_back(pairs, between):
     pairs = np.sort(pairs).tolist()
     source = FrameSource(column(*(f"{lower!r}{between}{upper!r}" for lower, upper in pairs)))
     assert_array_equal(ends(source)[:, 1:], pairs)
+
+
+def test_text_that_hardly_repeats():
+    numbers = np.random.default_rng(0).lognormal(size=40_000).round(6)
+    frame = pd.DataFrame({"x": np.where(numbers < 0.5, "<0.5", numbers.astype(str))})
+    fit = mlepipe.scan(pl.from_pandas(frame)).lognormal("x")
+    flagged = pd.Series(np.maximum(numbers, 0.5)).mle.lognormal(left_censored=numbers < 0.5)
+    assert (fit.n, fit.mu) == (40_000, pytest.approx(flagged.mu, abs=1e-9))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.tables.sheets import column_of, numbers_of, tables_of
+from tests.tables.sheets import numbers_of, tables_of
 
 BODY = "a|41.2 // b|53.7 // c|22.4 // d|79.1"
 X = [41.2, 53.7, 22.4, 79.1]
@@ -46,5 +46,3 @@ def test_losses_and_surnames_are_kept(rows, numbers):
 def test_negatives_that_may_be_standard_errors_withhold_the_fit():
     (table,) = tables_of("term|x // a|41.2 // |-1.3 // b|53.7 // |-0.8 // c|22.4 // |-2.6")
     assert table.columns[1].problem.startswith("rows 3, 5, 7 may be standard errors")
-
-

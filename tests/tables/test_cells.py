@@ -165,3 +165,15 @@ def test_dates_whose_order_is_in_doubt_cannot_be_used():
     assert "'1/2/2024', and none shows" in column_of("1/2/2024", "1/3/2024", "2/3/2024").problem
     half_converted = datetime.date(2024, 11, 3), datetime.date(2024, 12, 3), "13/03/2024"
     assert "swapped" in column_of(*half_converted).problem
+
+
+@pytest.mark.parametrize(
+    ("cells", "seconds"),
+    [
+        (("7:30", datetime.timedelta(hours=8), "6:45"), [27_000, 28_800, 24_300]),
+        (("59:10", "1:02:03", "48:00"), [3550, 3723, 2880]),
+        (("20:30", "1 day, 4:35", "23:00"), [73_800, 102_900, 82_800]),
+    ],
+)
+def test_durations_in_full_show_what_the_short_ones_mean(cells, seconds):
+    assert column_of(*cells).as_named().exact_values.tolist() == seconds

@@ -7,10 +7,9 @@ import zipfile
 
 import openpyxl
 import pytest
-
-import mlepipe
 import xlsxwriter
 
+import mlepipe
 from mlepipe import MleError, WorkbookError
 from mlepipe.tables.settings import Settings
 from mlepipe.tables.workbook import SUFFIXES, limits, read_tables
@@ -334,6 +333,8 @@ def test_a_sheet_within_the_limits_but_beyond_the_memory_gets_a_reason(tmp_path)
 )
 def test_recent_day_numbers_under_the_name_of_a_moment(tmp_path, name, start, dates):
     path = tmp_path / "days.csv"
-    path.write_text("\n".join([f"{name},size", *(f"{start + 3 * i * i},{i % 4}.5" for i in range(9))]))
+    path.write_text(
+        "\n".join([f"{name},size", *(f"{start + 3 * i * i},{i % 4}.5" for i in range(9))])
+    )
     for results in (mlepipe.fit_workbook(path, dry_run=True), mlepipe.scan(path).fit_all()):
         assert ("day numbers" in results["reason"].iloc[0]) == dates

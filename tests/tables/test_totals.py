@@ -296,3 +296,14 @@ def test_an_unknown_name_amid_groups_is_ambiguous():
     (table,) = tables_of([["country", "x"], *LANDS, *GROUPS[:2], ["Vietnam", 64.0], GROUPS[2]])
     assert table.columns[1].values.tolist() == [*(rate for _, rate in LANDS), 64.0]
     assert table.columns[1].problem.startswith("row 30 may be one of the closing")
+
+
+@pytest.mark.parametrize("groups", [8, 60])
+@pytest.mark.parametrize("leads", [False, True])
+def test_subtotals_of_small_signed_numbers_are_never_counted(groups, leads):
+    rng, values = np.random.default_rng(groups), []
+    for size in rng.integers(3, 9, groups):
+        group = rng.integers(-20, 21, size).astype(float).tolist()
+        values += [sum(group), *group] if leads else [*group, sum(group)]
+    (table,) = tables_of([["item", "x"], *([f"k{row}", x] for row, x in enumerate(values))])
+    assert "may be" in table.columns[1].problem

@@ -30,13 +30,13 @@ def glance(text: np.ndarray, separator: int) -> tuple[bool, bool]:
 
 
 @inner
-def _list_marks(text: np.ndarray, separator: int, places: np.ndarray) -> int:
+def _list_marks(text: np.ndarray, separator: int, places: np.ndarray) -> np.uint64:
     """Lists separators, line ends and quotes from `places[1]` on. Returns where they stop, or 0."""
     is_mark, marks = np.empty(STRETCH, np.uint8), np.uint64(1)
     eights = is_mark.view(np.uint64)
     for start in range(0, text.size, STRETCH):
         if marks + STRETCH >= len(places):
-            return 0
+            return np.uint64(0)
         stretch = text[start : start + STRETCH]
         for at in range(stretch.size):
             byte = stretch[at]
@@ -51,7 +51,7 @@ def _list_marks(text: np.ndarray, separator: int, places: np.ndarray) -> int:
             while bits:
                 places[marks] = start + 64 * word + trailing_zeros(bits)
                 bits, marks = bits & (bits - np.uint64(1)), marks + np.uint64(1)
-    return np.int64(marks)
+    return marks
 
 
 @kernel
@@ -69,7 +69,7 @@ def split(
     ends[0], firsts[0] = -1, 0
     fields = records = inner_lines = 0
     is_quoted, closed = False, -2
-    for mark in range(np.uint64(1), np.uint64(marks)):
+    for mark in range(np.uint64(1), marks):
         at = ends[mark]
         byte = text[np.uint64(at)]
         if byte == QUOTE:

@@ -5,10 +5,18 @@ from pathlib import Path
 
 from mlepipe.tables.decimals import settle_mark
 from mlepipe.tables.settings import Settings
-from mlepipe.tables.workbook.records import LeftOut, Reading, SheetTable, TypedColumn
+from mlepipe.tables.workbook.records import FileTables, LeftOut, SheetTable, TypedColumn
 from mlepipe.tables.workbook.sheets import Sheet, Workbook, load_csv
 
-__all__ = ["SUFFIXES", "LeftOut", "Reading", "SheetTable", "TypedColumn", "is_text", "read_tables"]
+__all__ = [
+    "SUFFIXES",
+    "FileTables",
+    "LeftOut",
+    "SheetTable",
+    "TypedColumn",
+    "is_text",
+    "read_tables",
+]
 
 _AS_FOUND = Settings()
 _TEXT_SUFFIXES = (".csv", ".tsv")
@@ -27,14 +35,14 @@ def read_tables(
     ignore: Collection[str] = (),
     along_rows: bool = False,
     before_parsing: Callable[[], object] = lambda: None,
-) -> Reading:
+) -> FileTables:
     """Find the tables of a workbook or a CSV file, or raise WorkbookError with the reason.
 
     `sheets` names the sheets to read, hidden or not; by default, all visible ones but those in
     `ignore`. A range in `settings` is read as one table on each of them.
     `before_parsing` is called when calamine is about to parse a sheet, without the GIL.
     """
-    reading, selection = Reading(), settings.selection
+    reading, selection = FileTables(), settings.selection
     loaded: Iterable[Sheet]
     if is_text(path):
         loaded = [load_csv(path, settings)]

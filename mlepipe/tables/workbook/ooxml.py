@@ -20,7 +20,7 @@ class ExcelTable(NamedTuple):
     has_totals: bool
 
 
-class Parts:
+class XlsxParts:
     """The parts of an .xlsx or .xlsm file."""
 
     def __init__(self, content: bytes) -> None:

@@ -63,7 +63,7 @@ class SheetTable:
 
 
 @dataclass(eq=False)
-class Reading:
+class FileTables:
     """The tables of a file, and notes on what was not read."""
 
     tables: list[SheetTable] = field(default_factory=list)

@@ -29,7 +29,7 @@ from mlepipe.tables.workbook.limits import (
     try_loading,
 )
 from mlepipe.tables.workbook.ods import Merge, merged_ranges
-from mlepipe.tables.workbook.ooxml import ExcelTable, Parts
+from mlepipe.tables.workbook.ooxml import ExcelTable, XlsxParts
 
 _ENCRYPTED = "it is encrypted; open it with its password and save a copy without one"
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # how .xls files and encrypted workbooks start
@@ -83,7 +83,7 @@ class Workbook:
     def __init__(self, path: Path) -> None:
         self.notes: list[str] = []
         self._path = path
-        self._parts: Parts | None = None
+        self._parts: XlsxParts | None = None
         self._was_tried = False
         with _explained():
             check_size(path.stat().st_size)
@@ -95,7 +95,7 @@ class Workbook:
             if names is not None and (self._is_ods or "xl/workbook.bin" in names):
                 self._try_loading()
             elif names is not None:
-                self._parts = Parts(content)
+                self._parts = XlsxParts(content)
             elif "EncryptedPackage".encode("utf-16-le") in content:
                 raise WorkbookError(_ENCRYPTED)
             self._book = self._open(content)
@@ -183,7 +183,7 @@ def _check_archive(content: bytes) -> set[str]:
 
 
 def _put_in_formulas(
-    parts: Parts, name: str, outline: SheetOutline, rows: list[list[Any]], top: int, left: int
+    parts: XlsxParts, name: str, outline: SheetOutline, rows: list[list[Any]], top: int, left: int
 ) -> tuple[int, int, list[tuple[int, int]]]:
     """Put each formula that was never calculated into `rows`, which then start at A1.
 
