@@ -142,9 +142,11 @@ def _columns_of(table: SheetTable, asked: TableOptions) -> dict[Hashable, TypedC
                     f"value, use --as-is {quoted(column.name)}"
                 )
                 columns[label] = replace(column, problem=why)
+    modelled = {name for model in asked.models for name in model.columns}
     for label, column in columns.items():
-        if label in serving and column.problem:
-            raise WorkbookError(f"{column.name!r} cannot be used: {column.problem}")
+        why = column.problem or (column.why_no_predictor if label in modelled else "")
+        if label in serving and why:
+            raise WorkbookError(f"{column.name!r} cannot be used: {why}")
     return columns
 
 

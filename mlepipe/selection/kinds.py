@@ -237,8 +237,6 @@ class _Numbers:
         if calendar.any():
             at = np.where(calendar, [low], np.nan)
             calendar &= without_loss(self.sample)[SumsAt(_calendar_terms, at)][0] == n
-        day_numbers = named.date & (low >= 10_000) & (high <= 73_050)  # 1927 to 2099
-        day_numbers |= named.moment & (low >= 36_526) & (high <= 51_135)  # 2000 to 2039
         span = high - low + 1
         dense = whole & (span >= n) & (span <= np.where(n < 20, 1, 3) * n)
         dense &= ((n >= 10) | ((n >= 4) & (low == 1)) | (low >= 1000)) & ~named.measure
@@ -255,7 +253,6 @@ class _Numbers:
             (whole & named.key, KEYS),
             (years, ColumnKind("", "years")),
             (calendar, ColumnKind("", "dates written as numbers")),
-            (day_numbers, ColumnKind("", "dates, stored as day numbers without a date format")),
             (self.two_valued, TWO_VALUES),
             (
                 self._all_different(dense),

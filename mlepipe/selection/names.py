@@ -1,17 +1,10 @@
 """What a column's name suggests. A name only ever tips a decision that the values allow."""
 
-import re
 from collections.abc import Hashable
 from functools import lru_cache
 from typing import NamedTuple
 
 from mlepipe.tables.names import Name, read_name
-
-_DATE = re.compile(r"(?<![a-z])(?<!to[ -])(?:date|datum|fecha|dob)(?![a-z])")
-_MOMENT = re.compile(
-    r"[a-z]+ed[ _-](?:on|at)|created|updated|modified|received|reported|submitted|opened|closed"
-    r"|shipped|hired|due|start|end|day|when|timestamp"
-)
 
 
 class Hints(NamedTuple):
@@ -20,8 +13,6 @@ class Hints(NamedTuple):
     code: bool  # "product code": an identifier, unless it has only a few levels
     counts: bool
     year: bool
-    date: bool
-    moment: bool  # "Received", "created_at": a date, or perhaps an amount
     measure: bool
     signed: bool  # its values may be negative
     duration: bool
@@ -48,8 +39,6 @@ def hints(column: Hashable) -> Hints:
         counts="counts" in present
         or (len(words) > 1 and (words[0] == "n" or "numbered" in lists[0])),
         year="year" in present,
-        date=bool(_DATE.search(str(column).lower())),
-        moment=bool(_MOMENT.fullmatch(str(column).lower())),
         measure="measure" in present
         or (name.has("life", "time") and not {"year", "instant"} & present and words != ("time",)),
         signed="signed" in present,

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-
-import mlepipe
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy import inf, nan
 from numpy.testing import assert_array_equal
 
+import mlepipe
 from mlepipe.errors import DataError, RangesFound
 from mlepipe.sources import spool
 from mlepipe.sources.base import Binding, Kind

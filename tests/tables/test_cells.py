@@ -158,13 +158,12 @@ def test_genotypes_are_not_merged():
 )
 def test_the_column_shows_whether_the_day_comes_first(cells, months):
     column = column_of(*cells)
-    assert (column.problem, column.values.dt.month.tolist()) == ("", months)
+    assert (column.why_no_predictor, column.values.dt.month.tolist()) == ("", months)
 
 
-def test_dates_whose_order_is_in_doubt_cannot_be_used():
-    assert "'1/2/2024', and none shows" in column_of("1/2/2024", "1/3/2024", "2/3/2024").problem
-    half_converted = datetime.date(2024, 11, 3), datetime.date(2024, 12, 3), "13/03/2024"
-    assert "swapped" in column_of(*half_converted).problem
+def test_dates_that_a_spreadsheet_half_converted_are_in_doubt():
+    cells = datetime.date(2024, 11, 3), datetime.date(2024, 12, 3), "13/03/2024"
+    assert "swapped" in column_of(*cells).why_no_predictor
 
 
 @pytest.mark.parametrize(

@@ -482,3 +482,16 @@ def test_a_file_with_only_a_header_adds_no_rows(tmp_path):
         mlepipe.scan(tmp_path).normal("amount")
     save(tmp_path, ["item,amount", *items()])
     assert mlepipe.scan(tmp_path).normal("amount").n == len(AMOUNTS)
+
+
+@pytest.mark.parametrize("sheet_rows", [1, 10**6])
+def test_dates_in_doubt_name_groups_but_give_no_slope(tmp_path, monkeypatch, sheet_rows):
+    monkeypatch.setattr(sizes, "SHEET_ROWS", sheet_rows)
+    days = ["01/02/2024", "01/03/2024", "05/04/2024"]
+    path = save(tmp_path, ["day,x", *(f"{days[i % 3]},{x}" for i, x in enumerate(AMOUNTS[:60]))])
+    options = {"dry_run": True, "families": {"x": "normal"}}
+    assert mlepipe.fit_workbook(path, by="day", **options)["group"].tolist() == days
+    assert mlepipe.fit_workbook(path, **options)["reason"][0] == "dates or times"
+    with pytest.raises(mlepipe.MleError, match="none shows whether the day"):
+        results = mlepipe.fit_workbook(path, regress=["x ~ day"], **options)
+        raise DataError(results["reason"].iloc[-1])  # a large file keeps its other results

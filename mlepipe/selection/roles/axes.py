@@ -1,5 +1,6 @@
 """The detector of numbers that are no sample: coordinates, axes, running totals and settings."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,6 +18,12 @@ _GLANCE = 64  # rows that show most columns to go up and down
 _YEARS = 1000, 2200
 _LAST_DAY = 366
 _MOST_LEVELS = 8
+_DATE_NAME = re.compile(r"(?<![a-z])(?<!to )(?:date|datum|fecha|dob)(?![a-z])")
+# "Received" or "created_at" may also head an amount, so the numbers must be recent days.
+_MOMENT_NAME = re.compile(
+    r"[a-z]+ed[ _](?:on|at)|created|updated|modified|received|reported|submitted|opened|closed"
+    r"|shipped|hired|due|start|end|day|when|timestamp"
+)
 
 
 def axes(table: Excerpt, has_lives: bool) -> Iterator[NoSample]:
@@ -87,6 +94,8 @@ def _by_name(column: ColumnExcerpt, has_latitude: bool) -> str:
     if spec_row(str(column.title)) is not None and len(column.distinct) <= max(1, len(x) // 4):
         is_outcome = name.words == ("target",) and len(column.distinct) > 1
         return "" if is_outcome else "a specification or a control limit"
+    if _are_day_numbers(column):
+        return "dates, stored as day numbers without a date format"
     if not name.every:
         return ""
     if name.has("coordinate") or (has_latitude and name.has("longitude")):
@@ -114,6 +123,15 @@ def _by_name(column: ColumnExcerpt, has_latitude: bool) -> str:
     if name.has("cumulative") and _rises_or_falls(x, _MOSTLY):
         return "a running total"
     return ""
+
+
+def _are_day_numbers(column: ColumnExcerpt) -> bool:
+    """Whether a column named as a date holds dates from 1927 to 2099 that lost their format."""
+    name = str(column.title).lower().replace("-", " ")
+    if not (plainly := _DATE_NAME.search(name)) and not _MOMENT_NAME.fullmatch(name):
+        return False
+    first, last = (10_000, 73_050) if plainly else (36_526, 51_135)  # else 2000 to 2039
+    return bool(column.numbers.min() >= first and column.numbers.max() <= last)
 
 
 def _rises_or_falls(x: np.ndarray, share: float = 1.0) -> bool:

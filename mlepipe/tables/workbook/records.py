@@ -32,6 +32,7 @@ class TypedColumn:
     left_out: list[LeftOut] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problem: str = ""
+    why_no_predictor: str = ""  # of dates that may be day first or month first, and so stay text
     has_ranges: bool = False
     hides_values: bool = False  # the problem is cells such as TNTC, which only --as-is leaves out
     spec: Specification | None = None

@@ -78,7 +78,11 @@ def _dates(layout: Layout, place: int, index: pd.Index, typed: ColumnType) -> Ty
     cells, is_date = grid.cells[:, place][rows], grid.kinds[:, place][rows] == DATE
     moments, doubt = read_dates(cells, is_date)
     column = _column(layout, place, index, typed, moments)
-    column.problem = column.problem or doubt
+    if doubt:  # as they were typed, they can still name groups
+        texts = [
+            cell_text(cell) if used else None for cell, used in zip(cells, is_date, strict=True)
+        ]
+        column.values, column.why_no_predictor = pd.Series(texts, index, object), doubt
     if lasting := type_of_durations(cells[is_date], layout.names[place], is_named=True):
         column.named = _column(layout, place, index, lasting, _values(grid, place, rows, lasting))
         column.problem = column.problem or (
