@@ -95,7 +95,7 @@ class Rows(Statistic):
     def finish(self, state: list[Seen]) -> Seen:
         ranges, windows, shapes = zip(*state, strict=True)
         both = [Ranges(*map(np.concatenate, zip(*each, strict=True))) for each in (ranges, windows)]
-        order = both[0].group.argsort(kind="stable")
+        order = both[0].group.argsort(kind="stable") if len(self.wanted) > 1 else slice(None)
         return Seen(both[0].select(order), both[1].select(order), np.concatenate(shapes)[order])
 
 

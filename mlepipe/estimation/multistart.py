@@ -8,10 +8,10 @@ import numpy as np
 from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.likelihood import LEVEL, Likelihood
 from mlepipe.estimation.newton import Ascent, Score, ascend
-from mlepipe.estimation.ranges import in_order
 from mlepipe.estimation.thinning import Thinned, is_window, joined, weights_of
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import read_only
+from mlepipe.statistics.ordering import in_order
 from mlepipe.statistics.sums import SumsAt
 
 Summing = Callable[[SumsAt], Floats]

@@ -9,9 +9,10 @@ import numpy as np
 
 from mlepipe.arrays import Floats, Numbers
 from mlepipe.estimation import turnbull
-from mlepipe.estimation.ranges import Ranges, in_order, running_sums
+from mlepipe.estimation.ranges import Ranges, running_sums
 from mlepipe.estimation.spans import supported_span
 from mlepipe.estimation.turnbull import Runs
+from mlepipe.statistics.ordering import in_order
 
 _NEGLIGIBLE = 1e-12
 
@@ -133,6 +134,7 @@ def _leaning(
 
 def estimate(ranges: Ranges, windows: Ranges, n_groups: int, tolerance: float = 1e-9) -> Steps:
     """The estimate where the risk sets support it. Every range must lie in its own window."""
+    windows = windows.pooled()  # mostly all rows share one
     span = supported_span(ranges, windows, n_groups)
     found = innermost(ranges, windows, n_groups, tolerance)
     group, low, high, mass = found.cells

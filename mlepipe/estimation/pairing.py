@@ -7,9 +7,9 @@ By rank, each row lies in its window, unless windows with two ends lie one withi
 import numpy as np
 
 from mlepipe.estimation.observations import given_ends
-from mlepipe.estimation.ranges import in_order
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import read_only
+from mlepipe.statistics.ordering import in_order
 
 
 def paired(rows: Block, windows: Block) -> Block:

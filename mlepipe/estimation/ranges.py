@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlepipe.statistics.windows import sort_keys
-
 
 class Ranges(NamedTuple):
     """Ranges `(lower, upper]`, none of them empty, in the order of their groups.
@@ -18,8 +16,15 @@ class Ranges(NamedTuple):
     upper: np.ndarray
     weight: np.ndarray
 
-    def select(self, rows: np.ndarray) -> "Ranges":
+    def select(self, rows: np.ndarray | slice) -> "Ranges":
         return Ranges(*(field[rows] for field in self))
+
+    def pooled(self) -> "Ranges":
+        """Neighbours that are alike become one."""
+        is_new = np.ones(len(self.group), bool)
+        is_new[1:] = np.any([field[1:] != field[:-1] for field in self[:3]], axis=0)
+        starts = np.flatnonzero(is_new)
+        return self.select(starts)._replace(weight=np.add.reduceat(self.weight, starts))
 
     def mirrored(self) -> "Ranges":
         return Ranges(self.group, -self.upper, -self.lower, self.weight)
@@ -52,8 +57,3 @@ def running_sums(group: np.ndarray, values: np.ndarray) -> np.ndarray:
     sums = values.cumsum()
     starts = np.flatnonzero(np.diff(group, prepend=-1))
     return sums - (sums - values)[starts].repeat(np.diff(starts, append=len(group)))
-
-
-def in_order(group: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The positions by group, then by value. Ties keep their order."""
-    return sort_keys(group, values).argsort(kind="stable")

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlepipe.estimation.ranges import Ranges, greatest, in_order
+from mlepipe.estimation.ranges import Ranges, greatest
+from mlepipe.statistics.ordering import in_order
 
 # A risk set is thin below this share of the largest. It is also thin below so many rows, unless
 # those are half of the largest.

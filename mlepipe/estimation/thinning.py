@@ -8,10 +8,11 @@ from scipy import special
 
 from mlepipe.arrays import Floats
 from mlepipe.estimation.observations import Observations
-from mlepipe.estimation.ranges import in_order, running_sums
+from mlepipe.estimation.ranges import running_sums
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import as_doubles, read_only
+from mlepipe.statistics.ordering import in_order
 
 ALL_KEPT = 128  # so many rows of a group are not thinned
 _STRATA, _STRATA_PER_LOGIT = 40, 3.0

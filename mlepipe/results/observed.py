@@ -19,6 +19,7 @@ from mlepipe.estimation.ranges import just_below
 from mlepipe.estimation.threshold import ALL_ROWS
 from mlepipe.results.empirical import coarse_steps
 from mlepipe.sources.order import observed_quantiles
+from mlepipe.statistics.ordering import search_keys
 
 # So many rows are read again even though a sketch would do: from memory, and from anywhere else.
 _FEW_IN_MEMORY, _FEW_ELSEWHERE = 1 << 20, 1 << 16
@@ -88,8 +89,8 @@ def quantiles_in(steps: Steps, fit: Estimates[Likelihood], q: Floats) -> Floats:
     q = np.where((start < q) & (q <= stop), (q - start) / (stop - start), np.nan)
     if not len(steps.high):
         return np.nan * q
-    # NumPy orders complex numbers by their real parts first.
-    step = np.searchsorted(steps.group + 1j * steps.after, groups + 1j * (np.nan_to_num(q) - 1e-12))
+    wanted = search_keys(groups, np.nan_to_num(q) - 1e-12)
+    step = search_keys(steps.group, steps.after).searchsorted(wanted)
     step = np.minimum(step, len(steps.high) - 1)
     low, high, before, after = (v[step] for v in (steps.low, steps.high, steps.before, steps.after))
     x = high - (high - low) * np.clip((after - q) / (after - before), 0, 1)

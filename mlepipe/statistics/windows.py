@@ -4,6 +4,7 @@ import numpy as np
 
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
+from mlepipe.statistics.ordering import in_order, search_keys
 
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # groups, values and weights
 
@@ -42,22 +43,16 @@ class Sorted:
     """Rows in the order of their groups, and within a group of their values."""
 
     def __init__(self, groups: np.ndarray, values: np.ndarray, weights: np.ndarray) -> None:
-        order = values.argsort()
-        if np.count_nonzero(groups):  # five times as fast as `np.lexsort`
-            order = order[np.sort(groups[order] << 32 | np.arange(len(order))) & 0xFFFFFFFF]
-        self._keys, self._reached = sort_keys(groups[order], values[order]), weights[order].cumsum()
+        order = in_order(groups, values, stable=False)
+        self._keys, self._reached = (
+            search_keys(groups[order], values[order]),
+            weights[order].cumsum(),
+        )
 
     def at(self, start: np.ndarray, ranks: np.ndarray) -> np.ndarray:
         """By group and rank: the value with that much weight between `start` and itself."""
-        first = self._keys.searchsorted(sort_keys(np.arange(len(start))[:, None], start))
+        first = self._keys.searchsorted(search_keys(np.arange(len(start))[:, None], start))
         before = self._reached.take(first - 1) * (first > 0)
         return self._keys.imag.take(
             self._reached.searchsorted(before + ranks, "right"), mode="clip"
         )
-
-
-def sort_keys(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """By group, then by value: NumPy orders complex numbers by their real parts first."""
-    keys = np.empty(values.shape, complex)
-    keys.real, keys.imag = groups, values
-    return keys
