@@ -1,5 +1,6 @@
 """Turns of phrase that messages share."""
 
+import math
 from collections.abc import Iterable
 from itertools import islice
 
@@ -10,3 +11,14 @@ def first_few(items: Iterable[object], total: int, separator: str = ", ") -> str
     """Such as "1, 2, 3, 4, 5 and 7 more". No more of the `total` items are read than are named."""
     named = separator.join(map(str, islice(items, MOST_NAMED)))
     return f"{named} and {total - MOST_NAMED:,} more" if total > MOST_NAMED else named
+
+
+def brief(value: float, spread: float = math.inf) -> str:
+    """To three digits, or to as many more as tell values that lie `spread` apart."""
+    more = math.log10(abs(value) / spread) if 0 < spread < abs(value) < math.inf else 0
+    return to_digits(value, max(3, 2 + int(more)))
+
+
+def to_digits(value: float, digits: int) -> str:
+    rounded = float(f"{value:.{min(digits, 15)}g}")
+    return f"{rounded:,.15g}" if 1e-4 <= abs(rounded) < 1e15 else f"{rounded:.15g}"

@@ -17,7 +17,7 @@ Generator: TypeAlias = Any  # an rv_continuous or rv_discrete; importing those i
 SCIPY, CUSTOM = "scipy.", "custom"
 _WHOLE_NUMBERS = Support("whole numbers", closed=True, whole=True)
 _PROBES = (1.0, 3.0, 0.3, -0.3, 1.5, 10.0, 0.7, -3.0, 0.05, 50.0)  # the likeliest shapes first
-_MOST_STARTS = 64
+_MOST_STARTS, _LONG = 64, 1000
 
 
 def is_foreign(name: str) -> bool:
@@ -88,6 +88,10 @@ class ScipyFamily(Distribution):
 
     def _of(self, method: Callable[..., Floats], x: Floats, params: Any) -> Floats:
         """Some of SciPy's special functions raise at a wild trial value, where others give NaN."""
+        if np.ndim(x) == 1 and len(x) > _LONG and all(np.shape(p)[1:] == (1,) for p in params):
+            # SciPy would work out what depends on the parameters alone for each x.
+            points = zip(*np.broadcast_arrays(*params), strict=True)
+            return np.array([self._of(method, x, point) for point in points])
         try:
             return np.asarray(method(x, *params), float)
         except (ArithmeticError, RuntimeError):

@@ -27,6 +27,9 @@ _ROUNDS = 4
 class Custom(ForeignLikelihood):
     distribution: UserDensity
 
+    def __init__(self, distribution: UserDensity, sample: Sample, fixed: Mapping[str, Any]) -> None:
+        super().__init__(replace(distribution), sample, fixed)  # a copy, which its search adjusts
+
     def require_spread(self) -> None:
         """Only the search can tell whether a parameter is a spread."""
 
@@ -45,16 +48,13 @@ class Custom(ForeignLikelihood):
         start = self.with_fixed(self.distribution.first)
         if len(self.n) > 1:  # replicates of a sample that has been fitted
             return self.accept(self._up_to_bounds(start))
-        if self.on_sketch and self.agrees_with_sketch():
-            ascent = self.on_sketch
-            if ascent.converged[0] and not (ascent := self._up_to_bounds(ascent.params)).converged:
-                self.on_sketch = None
-                ascent = self._search(start)
-        else:
-            self.on_sketch = None
-            ascent = self._search(start)
-        self.found = ascent
-        self.distribution = replace(self.distribution, first=ascent.params[:, 0].tolist())
+        self.check_sketch()
+        ascent = self.on_sketch
+        if ascent and ascent.converged[0]:
+            ascent = self._up_to_bounds(ascent.params)
+            self.on_sketch = self.on_sketch if ascent.converged[0] else None
+        self.found = ascent = ascent if ascent and self.on_sketch else self._search(start)
+        self.distribution.first = ascent.params[:, 0].tolist()
         self.refuse_undetermined(ascent)
         self.no_maximum(
             ~ascent.converged & (self.n_free > 0),
@@ -64,13 +64,13 @@ class Custom(ForeignLikelihood):
         return self.accept(ascent)
 
     def _search(self, params: Floats) -> Ascent:
-        if "logcdf" in self.distribution.functions:
+        density = self.distribution
+        if "logcdf" in density.functions:
             data = self.summary()
-            place = float(data.quantiles([0.5], 0.01)[0, 0]), float(data.sd[0])
-            self.distribution = replace(self.distribution, place=place)
-        self.distribution = replace(self.distribution, is_forgiving=False)
+            density.place = float(data.quantiles([0.5], 0.01)[0, 0]), float(data.sd[0])
+        density.is_forgiving = False
         self.origin = params, self.loglik_at(params)
-        self.distribution = replace(self.distribution, is_forgiving=True)
+        density.is_forgiving = True
         if not np.isfinite(self.origin[1][0]):
             self.fail(
                 self.ok.copy(),
@@ -82,12 +82,11 @@ class Custom(ForeignLikelihood):
             return self.newton(params, self.ok)
         self._measure_steps(params)
         for _ in range(_ROUNDS):  # the natural units near the maximum may be far from the start's
-            ascent = self._up_to_bounds(params)
-            params, lengths = ascent.params, self.distribution.lengths
-            self._measure_steps(params)
-            if (abs(np.log(self.distribution.lengths / lengths)) < 1).all():
+            ascent, lengths = self._up_to_bounds(params), density.lengths
+            self._measure_steps(params := ascent.params)
+            if (abs(np.log(density.lengths / lengths)) < 1).all():
                 break
-        self.distribution = replace(self.distribution, lengths=lengths)
+        density.lengths = lengths  # those of the information
         return ascent
 
     def _up_to_bounds(self, start: Floats) -> Ascent:
@@ -118,7 +117,7 @@ class Custom(ForeignLikelihood):
                 break
             lengths = self.distribution.lengths.copy()
             lengths[is_measured] *= np.clip(factor, 0.01, 100)
-            self.distribution = replace(self.distribution, lengths=lengths)
+            self.distribution.lengths = lengths
 
 
 def custom_likelihood(
@@ -144,9 +143,9 @@ def custom_likelihood(
         )
     parameters = [_parameter(name, bounds.get(name, (None, None))) for name in values]
     model = Custom(UserDensity(given, parameters, [], np.ones(0)), sample, fixed)
-    first = [_inside(p, model.check_value(p.name, values[p.name])) for p in parameters]
-    lengths = np.array([abs(value) / 2 or 0.5 for value in first])
-    model.distribution = replace(model.distribution, first=first, lengths=lengths)
+    density = model.distribution
+    density.first = [_inside(p, model.check_value(p.name, values[p.name])) for p in parameters]
+    density.lengths = np.array([abs(value) / 2 or 0.5 for value in density.first])
     return model
 
 

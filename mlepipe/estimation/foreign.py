@@ -20,20 +20,20 @@ class ForeignLikelihood(Likelihood):
     """A maximum is believed only once the likelihood has the shape of a smooth peak around it."""
 
     _fineness = 1.0
-    found: Ascent | None = None
-    on_sketch: Ascent | None = None  # what the search found there, if these are its rows
     origin: tuple[Floats, Floats]  # where the search began, and the log-likelihood there
 
     def like(self, sample: Sample) -> Self:
         model = super().like(sample)
         model._fineness = self._fineness
-        if self.found and self.sample.is_sketched and sample is self.sample.rows:
-            model.on_sketch, model.origin = self.found, self.origin
+        if model.on_sketch:
+            model.origin = self.origin
         return model
 
-    def agrees_with_sketch(self) -> Mask:
-        """Whether the rows give the same height at the point where its search began."""
-        return abs(self.loglik_at(self.origin[0]) - self.origin[1]) < 1e-7 * self.n
+    def check_sketch(self) -> None:
+        """It is forgotten unless the rows give the same height where its search began."""
+        if self.on_sketch:
+            gap = abs(self.loglik_at(self.origin[0]) - self.origin[1])
+            self.on_sketch = self.on_sketch if (gap < 1e-7 * self.n)[self.ok].all() else None
 
     def newton(self, start: Floats, groups: Mask, longest_step: float = 2.0) -> Ascent:
         start = np.where(groups, start, np.nan)

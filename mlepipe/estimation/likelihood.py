@@ -38,6 +38,8 @@ class Likelihood(ColumnModel):
     warm_start: Floats | None = None  # estimates from which to climb, instead of searching
     fails_on_rows_too: Mask | bool = False  # where a search that failed on a sketch may stand
     has_score = True  # whether derivatives are a guide to the shape of the likelihood
+    found: Ascent | None = None  # kept by a search that its sketch's result would shorten
+    on_sketch: Ascent | None = None  # what was found there, if these are its rows
 
     @classmethod
     def suits(cls, binding: Binding) -> bool:
@@ -49,7 +51,10 @@ class Likelihood(ColumnModel):
         return {name: getattr(self, name) for name in self.settings}
 
     def like(self, sample: Sample) -> Self:
-        return type(self)(self.distribution, sample, self.fixed, **self.chosen_settings)
+        model = type(self)(self.distribution, sample, self.fixed, **self.chosen_settings)
+        if self.sample.is_sketched and sample is self.sample.rows:
+            model.on_sketch = self.found
+        return model
 
     def singularity(self) -> Floats | None:
         """By group, the value near which the likelihood varies fastest, if that is not 0."""

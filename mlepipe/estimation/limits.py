@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from mlepipe.estimation.likelihood import LEVEL, Likelihood
 from mlepipe.estimation.model import Maximum
 from mlepipe.estimation.newton import Ascent, Score, Surface, ascend
 from mlepipe.estimation.profile import SMALL_SAMPLE
-from mlepipe.sources.sample import Sample
 from mlepipe.statistics.extent import EXTENT
 
 _NEAR = 1e-4  # a search ends at this gap, since the limit's own is quicker
@@ -29,14 +27,6 @@ _GAPS = 10.0 ** np.arange(-10, -0.9, 0.5)
 class WideLikelihood(Likelihood):
     distribution: WideDistribution
     small_sample = SMALL_SAMPLE
-    found: Ascent | None = None
-    on_sketch: Ascent | None = None  # what the search found there, if these are its rows
-
-    def like(self, sample: Sample) -> Self:
-        model = super().like(sample)
-        if self.sample.is_sketched and sample is self.sample.rows:
-            model.on_sketch = self.found
-        return model
 
     @cached_property
     def limits(self) -> list[tuple[Limit, dict[str, float]]]:

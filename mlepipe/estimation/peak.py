@@ -3,19 +3,22 @@
 import numpy as np
 
 from mlepipe.arrays import Floats, Mask
-from mlepipe.estimation.differences import differentiate_finely
+from mlepipe.estimation.copies import Copies
+from mlepipe.estimation.differences import differentiate_finely, relative_to_first
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.kinked import KinkedLikelihood, is_below, without_derivatives
 from mlepipe.estimation.likelihood import LEVEL
 from mlepipe.estimation.limits import WideLikelihood
 from mlepipe.estimation.newton import Ascent, Score, Surface, ascend
 from mlepipe.sources.order import observed_quantiles
+from mlepipe.statistics import elementary
+from mlepipe.statistics.block import Block
 from mlepipe.statistics.sums import SumsAt
 
 _A, _MODE, _B = range(3)
 _FEWEST, _MOST, _WORK = 24, 256, 60_000  # modes at once; and modes times rows, between those
 _ANCHORS, _FINALISTS = 10, 6
-_PASSES = 15
+_PASSES, _EXACT = 15, 1e-11  # the latter is a gain for each row, which the last step squares
 _CELLS = 3  # on each side of the best mode, for the next round
 _MANY_ROWS = 5000  # from here the ends hardly depend on the mode, so all modes share them
 
@@ -115,29 +118,47 @@ class PeakLikelihood(WideLikelihood, KinkedLikelihood):
         best, _, place = self.highest(self._with_best_ends(points[:, places, groups]))
         return best, places[place, groups]
 
-    def _with_best_ends(self, points: Floats, enough: float = 0.0) -> Floats:
-        start, surface = points.reshape(len(points), -1), _HeldModes(self, points.shape[1])
-        free = np.broadcast_to(surface.varied[:, None], start.shape)
-        return ascend(surface, start, free, level=LEVEL, enough=enough).params.reshape(points.shape)
+    def _with_best_ends(self, points: Floats, enough: float = _EXACT) -> Floats:
+        start, copies = points.reshape(len(points), -1), Copies(self, points.shape[1])
+        free = np.broadcast_to(self._free_ends[:, None], start.shape)
+        return ascend(copies, start, free, level=LEVEL, enough=enough).params.reshape(points.shape)
 
+    @property
+    def _free_ends(self) -> Mask:
+        return ~self.held[:, 0] & (np.arange(3) != _MODE)
 
-class _HeldModes:
-    """Several modes for each group, as if each had a group of its own."""
+    def scores(self, points: Floats) -> Score:
+        """In the ends alone, and in one pass."""
+        if self.sample.binding.is_complete:
+            return self._scores_of_values(points)
 
-    def __init__(self, model: PeakLikelihood, count: int) -> None:
-        self._model, self.moved = model, model.distribution.moved
-        self.informative = np.tile(model.informative, count)
-        self.varied: Mask = ~model.held[:, 0] & (np.arange(3) != _MODE)
-
-    def score(self, params: Floats) -> Score:
         def changes(steps: Floats) -> Floats:
-            points = self.moved(params[:, None], steps).reshape(3, -1, len(self._model.n))
-            is_wanted = np.isfinite(points.sum(axis=0)).any(axis=1)
-            logliks = np.full(points.shape[1:], np.nan)
-            if is_wanted.any():
-                logliks[is_wanted] = self._model.logliks(points[:, is_wanted])
-            logliks = logliks.reshape(steps.shape[1:])
-            return np.vstack([logliks[:1], logliks[1:] - logliks[0]])
+            moved = self.distribution.moved(points.reshape(3, 1, -1), steps)
+            logliks = self.logliks(moved.reshape(3, -1, len(self.n)))
+            return relative_to_first(logliks.reshape(steps.shape[1:]))
 
-        fineness = np.ravel(self._model.fineness(params.reshape(3, -1, len(self._model.n))))
-        return differentiate_finely(changes, self.varied, self.informative, fineness)
+        rows, fineness = np.tile(self.informative, points.shape[1]), np.ravel(self.fineness(points))
+        found = differentiate_finely(changes, self._free_ends, rows, fineness)
+        return Score._make(each.reshape(*each.shape[:-1], *points.shape[1:]) for each in found)
+
+    def _scores_of_values(self, points: Floats) -> Score:
+        sums = self.sums_at(_height_terms, points).reshape(5, *points.shape[1:])
+        (a, mode, b), (log_height, *slopes, by_a, by_b) = points, sums
+        gradient, hessian = np.zeros(points.shape), np.zeros((3, *points.shape))
+        gradient[[_A, _B]] = slopes[0] + self.n, slopes[1] - self.n
+        hessian[_A, _A], hessian[_B, _B] = by_a + self.n, by_b + self.n
+        hessian[_A, _B] = hessian[_B, _A] = -self.n
+        is_ordered = (a <= mode) & (mode <= b)
+        loglik = np.where(is_ordered, log_height + self.n * np.log(2 / (b - a)), np.nan)
+        return Score(loglik, gradient, hessian)
+
+
+def _height_terms(block: Block, a: Floats, mode: Floats, b: Floats) -> Floats:
+    """The log of the density's share of its peak, and two derivatives of that in each end."""
+    x, is_rising = block.x, block.x < mode
+    end = np.where(is_rising, a, b)
+    near, far = (b - a) / (end - x), (b - a) / (end - mode)
+    slope = np.where(x == mode, 0.0, near - far)
+    log, bend = elementary.log(np.fmin(far / near, 1)), -slope * (near + far)
+    by_a = is_rising * slope, is_rising * bend
+    return np.concatenate([log, by_a[0], slope - by_a[0], by_a[1], bend - by_a[1]])

@@ -7,6 +7,7 @@ import numpy as np
 
 from mlepipe.arrays import Floats
 from mlepipe.estimation import contour
+from mlepipe.estimation.copies import Copies
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.newton import Score
 from mlepipe.estimation.profile import Profile
@@ -27,7 +28,7 @@ class QuantileProfile(Profile):
         model, best, groups = self._model, self._estimates.params, len(self._estimates.n)
         if not self._needs_one_search:
             return np.full((len(shares), 2, groups), np.nan)
-        copies, free = _Copies(model, 2 * len(shares)), model.free(best)
+        copies, free = Copies(model, 2 * len(shares)), model.free(best)
         q, sign = np.repeat(shares, 2 * groups), np.tile(np.repeat([-1, 1], groups), len(shares))
 
         def direction(at: Floats) -> Floats:
@@ -58,25 +59,3 @@ class QuantileProfile(Profile):
         if self._is_calibrated or not self._model.has_score or len(self._starts) > 1:
             return False
         return self._starts[0].params is self._estimates.params and not self._limit_fits
-
-
-class _Copies:
-    """A likelihood with all its groups several times over."""
-
-    def __init__(self, model: Likelihood, count: int) -> None:
-        self._model, self._count = model, count
-        self.informative = self.of(model.informative)
-
-    def of(self, by_group: np.ndarray) -> np.ndarray:
-        return np.concatenate([by_group] * self._count, axis=-1)
-
-    def moved(self, params: Floats, step: Floats) -> Floats:
-        return self._model.moved(self.apart(params), self.apart(step)).reshape(params.shape)
-
-    def score(self, params: Floats) -> Score:
-        loglik, gradient, hessian = self._model.scores(self.apart(params))
-        return Score(*(each.reshape(*each.shape[:-2], -1) for each in (loglik, gradient, hessian)))
-
-    def apart(self, params: Floats) -> Floats:
-        """By parameter, copy and group."""
-        return params.reshape(len(params), self._count, -1)

@@ -17,10 +17,16 @@ from mlepipe.estimation.limits import is_better
 from mlepipe.estimation.model import Maximum
 from mlepipe.estimation.newton import Ascent, Surface
 from mlepipe.sources.sample import Sample
+from mlepipe.statistics.sums import SumsAt
 
 _TRIES, _FEW = 3, 1000  # of the best starts; and the rows of a sample that gets them all
 _RESTARTS, _EVALUATIONS = 5, 250  # of the simplex, for each parameter
 _TOUCH, _FARTHEST = 1e-7, 12.0  # local steps
+_CLOSED_FORMS = {  # whether loc and scale lie against the data's extremes; the standard entropy
+    "scipy.expon": ((True, False), 1.0),
+    "scipy.laplace": ((False, False), 1 + np.log(2)),
+    "scipy.uniform": ((True, True), 0.0),
+}
 
 
 class ScipyLikelihood(ForeignLikelihood):
@@ -60,12 +66,10 @@ class ScipyLikelihood(ForeignLikelihood):
         self.require_spread()
         if self.warm_start is not None:
             return self.accept(self.newton(self.warm_start, self.ok))
-        if self.on_sketch and self.agrees_with_sketch()[self.ok].all():
-            best = self._from_sketch(self.on_sketch)
-        else:
-            self.on_sketch = None
-            best = self.search()
-        self.found = best
+        if self.name in _CLOSED_FORMS and self.sample.binding.is_complete and not self.fixed:
+            return self._in_closed_form()
+        self.check_sketch()
+        self.found = best = self._from_sketch(self.on_sketch) if self.on_sketch else self.search()
         self.refuse_undetermined(best)
         self.no_maximum(
             ~best.converged,
@@ -73,6 +77,20 @@ class ScipyLikelihood(ForeignLikelihood):
             "support nears a value. Hold a parameter fixed, such as loc=0",
         )
         return self.accept(best)
+
+    def _in_closed_form(self) -> Maximum:
+        """Of a family whose kink would take a simplex hundreds of passes."""
+        data, n = self.summary(), self.n
+        if self.name == "scipy.laplace":
+            loc = data.quantiles([0.5], 0.0)[0]
+            scale = self.sample[SumsAt(lambda block, at: [abs(block.x - at)], [loc])][0] / n
+        else:
+            loc = data.low
+            scale = (data.high if self.name == "scipy.uniform" else data.mean) - loc
+        walls, entropy = _CLOSED_FORMS[self.name]
+        self.walls, self.has_score = np.array(walls)[:, None] & self.ok, False
+        loglik = -n * (entropy + np.log(scale))
+        return self.maximum(np.array([loc, scale]), loglik, np.eye(2)[..., None] * n)
 
     def search(self) -> Ascent:
         starts = [self.with_fixed(start) for start in self.distribution.starts(self.summary())]

@@ -7,8 +7,8 @@ import pandas as pd
 
 from mlepipe.arrays import Floats
 from mlepipe.estimation.answers import Answers, IntervalEstimate, PointAnswers
+from mlepipe.phrases import brief
 from mlepipe.results.parts import ModelPart
-from mlepipe.results.verdict.causes import brief
 
 _LEAST_GAP, _LEAST_REACH = 0.05, 0.5  # of the estimate, and of the way to its bound on that side
 _MOST_NOTES = 20

@@ -40,9 +40,7 @@ class Entry:
             at = np.where(rounded, estimates.params, np.nan)
             mass = self.sample[SumsAt(partial(_log_masses, model.distribution), at, counts=True)]
             estimates = replace(estimates, loglik=np.where(rounded, mass[0], estimates.loglik))
-        figures, k, n = estimates.criteria(), model.n_free, estimates.n
-        correction = np.where(n > k + 1, 2 * k * (k + 1) / (n - k - 1), np.nan)
-        return figures | {"aicc": figures["aic"] + correction}
+        return estimates.criteria() | {"aicc": estimates.aicc}
 
     @cached_property
     def rows(self) -> list[list[float]]:

@@ -7,8 +7,8 @@ import numpy as np
 from mlepipe.arrays import Mask
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.soundness import TOO_ROUGH
+from mlepipe.phrases import brief
 from mlepipe.results.verdict import LEAST_VALUES
-from mlepipe.results.verdict.causes import brief
 from mlepipe.selection.choice import MOST_BELOW_ZERO, TIE, Choice
 from mlepipe.selection.entries import Entry
 

@@ -7,6 +7,7 @@ import numpy as np
 from mlepipe.arrays import Floats
 from mlepipe.distributions.mixture import SUFFIX
 from mlepipe.estimation.nonparametric import Steps
+from mlepipe.phrases import brief
 from mlepipe.results.verdict.checkpoints import Comparison
 from mlepipe.results.verdict.misfit import Misfit
 
@@ -48,17 +49,6 @@ def causes(comparison: Comparison | None, misfit: Misfit, groups: np.ndarray) ->
         )
         found.append(", and ".join(filter(None, [shape, tail])) or gaps[place])
     return found
-
-
-def brief(value: float, spread: float = math.inf) -> str:
-    """To three digits, or to as many more as tell values that lie `spread` apart."""
-    more = math.log10(abs(value) / spread) if 0 < spread < abs(value) < math.inf else 0
-    return to_digits(value, max(3, 2 + int(more)))
-
-
-def to_digits(value: float, digits: int) -> str:
-    rounded = float(f"{value:.{min(digits, 15)}g}")
-    return f"{rounded:,.15g}" if 1e-4 <= abs(rounded) < 1e15 else f"{rounded:.15g}"
 
 
 def _points(gap: float) -> str:

@@ -11,9 +11,9 @@ from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.exact.base import Labelled
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.nonparametric import Steps
+from mlepipe.phrases import brief
 from mlepipe.records import ColumnReport, Histogram, Questions
 from mlepipe.results.histograms import MAX_BARS
-from mlepipe.results.verdict.causes import brief
 from mlepipe.selection.descriptions.answers import answers_by_group, is_explicit
 from mlepipe.selection.descriptions.observed import Observed
 from mlepipe.selection.descriptions.pictures import pictures_of
