@@ -1,7 +1,7 @@
 """Turns of phrase that messages share."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 MOST_NAMED = 5
@@ -22,3 +22,10 @@ def brief(value: float, spread: float = math.inf) -> str:
 def to_digits(value: float, digits: int) -> str:
     rounded = float(f"{value:.{min(digits, 15)}g}")
     return f"{rounded:,.15g}" if 1e-4 <= abs(rounded) < 1e15 else f"{rounded:.15g}"
+
+
+def listed(words: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    if len(words) > 8:
+        words = [*words[:7], f"{len(words) - 7} more"]
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"

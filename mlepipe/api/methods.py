@@ -155,7 +155,7 @@ class Fitter:
         self, by: Key, name: str, x: Any, y: Hashable, intercept: bool, options: Mapping[str, Any]
     ) -> Any:
         from mlepipe.api.regressions import fit_regression
-        from mlepipe.estimation.regression.terms import additive
+        from mlepipe.estimation.regression.formulas import additive
 
         source = self._split(by)
         found = fit_regression(source, additive(source, x, y, intercept), name, options)

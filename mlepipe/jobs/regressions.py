@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mlepipe.api.regressions import fit_groups
 from mlepipe.distributions.families import NAMES, family_named
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.regression.calls import RegressionCall
 from mlepipe.estimation.regression.formulas import Formula, parse
-from mlepipe.estimation.regression.terms import additive
+from mlepipe.estimation.regression.formulas import additive
 from mlepipe.jobs.coefficients import describe
 from mlepipe.jobs.options import Model
 from mlepipe.records import Candidate, ColumnReport
 from mlepipe.report.findings import Line
 from mlepipe.results.parts import ModelPart
+from mlepipe.results.regression.groups import fit_groups
 from mlepipe.selection import kinds
 from mlepipe.selection.candidates import Contender, contenders_for
 from mlepipe.selection.choice import LEAST_ROUNDED_MEAN, ROUNDED_HANDICAP, TIE

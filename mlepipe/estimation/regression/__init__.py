@@ -1,1 +1,1 @@
-"""Conditional likelihoods: linear, logistic and Poisson regression."""
+"""Likelihoods in which one parameter depends on other columns."""

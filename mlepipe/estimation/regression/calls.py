@@ -13,10 +13,10 @@ from mlepipe.estimation import screening
 from mlepipe.estimation.calls import bind, options_of
 from mlepipe.estimation.exact import bernoulli
 from mlepipe.estimation.fitting import estimate
-from mlepipe.estimation.regression.formulas import Formula
+from mlepipe.estimation.regression.formulas import Formula, additive
 from mlepipe.estimation.regression.linear import Linear
 from mlepipe.estimation.regression.model import Regression
-from mlepipe.estimation.regression.terms import Terms, additive, terms_for
+from mlepipe.estimation.regression.terms import Terms, terms_for
 from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.expressions import RESPONSE, IsIn, Variable

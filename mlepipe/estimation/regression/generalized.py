@@ -1,75 +1,39 @@
 """A regression for any family that names a linked parameter, and for any observations."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
-from mlepipe.arrays import Floats, Interval, Mask, Numbers
-from mlepipe.distributions.base import Distribution, Remarks
-from mlepipe.distributions.links import Link
-from mlepipe.distributions.support import COUNTS, LABELS
+from mlepipe.arrays import Floats, Interval, Numbers
+from mlepipe.distributions.base import Remarks
+from mlepipe.distributions.support import LABELS
+from mlepipe.errors import DataError
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
-from mlepipe.estimation.observations import Observations
+from mlepipe.estimation.regression import refusals
 from mlepipe.estimation.regression.least_squares import INFLATION, RESIDUAL, Solution
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.estimation.regression.passes import Response, SquaredScoresAt
+from mlepipe.estimation.regression.region import Region
 from mlepipe.estimation.regression.search import RegressionSurface, Search
-from mlepipe.estimation.regression.terms import Terms
+from mlepipe.estimation.regression.starts import Linearized
 from mlepipe.estimation.standard_terms import LAWS
 from mlepipe.sources.base import Request
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.bordered import Basis
-from mlepipe.statistics.compiling import as_doubles
+from mlepipe.statistics.design import Design
 from mlepipe.statistics.extent import EXTENT
 from mlepipe.statistics.gamma_functions import peak_log_mass
 from mlepipe.statistics.moments import MOMENTS
 from mlepipe.statistics.sums import Sums
 
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(12)
-_WEIGHTS /= _WEIGHTS.sum()
-
-
-@dataclass(frozen=True)
-class _Linearized:
-    """Each row's own guess at η, on which least squares gives a start."""
-
-    link: Link
-    transform: Callable[[Block], Floats] | None
-    least: float = 0.0  # stands in for 0
-
-    def __call__(self, block: Block) -> Floats:
-        family = self.link.family
-        x = as_doubles(block.x) if self.transform is None else self.transform(block)
-        size = getattr(family, "trials", 1) if block.exposure is None else block.exposure
-        with np.errstate(all="ignore"):
-            if family.support is LABELS:
-                return 4 * x - 2
-            if family.support.whole:
-                return self.link.linear((x + 0.5) / (size + (family.row_size == "trials")))
-            if self.least:
-                x = np.clip(x, self.least, family.support.upper - self.least)
-            return self.link.linear(x)
-
-
-class _Residuals:
-    """A `Summary` of the values around the average η, if those guesses were normal."""
-
-    def __init__(self, model: "Generalized", centre: Floats, spread: Floats) -> None:
-        self.fixed, self.n = model.fixed, model.n
-        self._value = lambda z: model.link.value(centre + np.multiply.outer(z, spread))
-        values = self._value(_NODES)
-        self.mean = _WEIGHTS @ values
-        self.sd = np.hypot.reduce(np.sqrt(_WEIGHTS)[:, None] * (values - self.mean), axis=0)
-        self.log_mean, self.log_sd = centre, spread
-        self.low, self.high = self._value(np.array([-2.0, 2.0]))
-
-    def quantiles(self, q: Sequence[float], slack: float) -> Floats:
-        return self._value(special.ndtri(q))
+_NOT_LOGISTIC = (
+    "Column {!r} holds only two outcomes, but the family 'logistic' is for measurements. For a "
+    "logistic regression, use the family 'bernoulli'."
+)
 
 
 def _peak_terms(block: Block) -> list[Floats]:
@@ -90,20 +54,11 @@ class Generalized(Regression):
     informative: Floats
     _has_zeros = True
 
-    def __init__(
-        self,
-        sample: Sample,
-        terms: Terms,
-        family: Distribution,
-        fixed: Mapping[str, Any],
-        robust: bool = False,
-        name: str | None = None,
-    ) -> None:
-        super().__init__(sample, terms, family, fixed, robust, name)
-        if not self.link.is_location:
-            self.guessed = replace(
-                self.design, transform=_Linearized(self.link, terms.design.transform)
-            )
+    @cached_property
+    def guessed(self) -> Design:
+        if self.link.is_location:
+            return self.design
+        return replace(self.design, transform=Linearized(self.link, self.design.transform))
 
     # The first pass.
 
@@ -127,7 +82,7 @@ class Generalized(Regression):
         self.censored, self.informative = 0 * self.n, self.n
         if self.family.support is LABELS:
             super().screen()
-            share = self._mean_guess() / 4 + 0.5
+            share = self.mean_guess / 4 + 0.5
             is_same = abs(share - 0.5) * self.n > self.n / 2 - 0.25
             self.no_maximum(is_same & self.intercept, "every row has the same outcome")
             return
@@ -137,7 +92,7 @@ class Generalized(Regression):
             sample.request(self._marginal_requests(sample), more=True)
         marginal = self.marginal = self._marginal(sample)
         marginal.n, marginal.ok, marginal.errors = self.n, self.ok, self.errors
-        self.require_rows()
+        refusals.too_few_rows(self)
         marginal.screen()
         marginal.require_spread()
         self.censored, extent = marginal.n_censored(), sample[EXTENT]
@@ -150,10 +105,14 @@ class Generalized(Regression):
                 self.saturated = sample[_SATURATED][0]
         elif self.guessed is not self.design and (self._has_zeros or has_ones):
             least = max(float(mean[self.ok].min()) / 100, 1e-300)
-            self.guessed = replace(self.design, transform=_Linearized(self.link, None, least))
+            self.guessed = replace(self.design, transform=Linearized(self.link, None, least))
+        if self.family.name == "logistic":
+            is_binary = np.isclose(sample[MOMENTS].sd ** 2, mean * (1 - mean), 1e-9, 0)
+            self.fail(is_binary & (extent.low == 0), DataError(_NOT_LOGISTIC.format(sample.name)))
         super().screen()
 
-    def _mean_guess(self) -> Floats:
+    @property
+    def mean_guess(self) -> Floats:
         """The mean of the rows' guesses at η."""
         return self.products(self.precise).mean_response
 
@@ -163,26 +122,19 @@ class Generalized(Regression):
     # The search.
 
     @property
-    def unit(self) -> Floats:
-        """`effects` give η times this, less `response_shift`."""
-        return self.solution.scale[:, -1] if self.link.is_location else np.ones(len(self.n))
-
-    def response_shift(self) -> Floats:
-        return self.solution.shift[:, -1] * self.link.is_location
-
-    @property
     def basis(self) -> Basis:
         return self.basis_for(bool((self.solution.figures[self.ok, INFLATION] > 100).any()))
 
     @property
     def response(self) -> Response:
-        binding, support = self.sample.binding, self.family.support
-        law = LAWS.get(self.family.name)
-        by_event = bool(law and law.by_event) and binding.has_only_events and not self._has_zeros
+        binding, standard = self.sample.binding, LAWS.get(self.family.name)
+        by_event = (
+            bool(standard and standard.by_event) and binding.has_only_events and not self._has_zeros
+        )
         return Response(
             self.link,
-            Observations(binding, COUNTS if support is LABELS else support),
-            self.response_shift() / self.unit if self.link.is_location else None,
+            self.observations,
+            self.origin / self.unit if self.link.is_location else None,
             binding.is_complete or by_event,
         )
 
@@ -194,7 +146,7 @@ class Generalized(Regression):
                 "the terms fit every row exactly, so nothing shows how far the values spread",
             )
         search = Search(self)
-        found, self.peak, inverse = search.run(self._guess(), self._plain_start)
+        found, self.peak, inverse = search.run()
         count, covariance = search.surface.count, inverse.transpose(2, 0, 1)
         if self.robust and self.ok.any():
             meat = search.surface.sums(np.where(self.ok, found, np.nan), SquaredScoresAt).hessian
@@ -207,85 +159,8 @@ class Generalized(Regression):
         self._covariance = covariance * units.T[:, None] * units.T[..., None]
         self.effects = found[:count].T
         scaled = (self.effects[:, None] @ self.solution.to_terms[:, :-1])[:, 0]
-        scaled[:, 0] += self.response_shift()
+        scaled[:, 0] += self.origin
         return np.vstack([self.coefficients(scaled), found[count:]])
-
-    def _guess(self) -> Floats:
-        """Least squares on the rows' guesses, and the family's own start for what is left."""
-        solution, scale = self.solution, self.solution.scale[:, -1]
-        effects = solution.effects.T * (self.unit / scale)
-        origin = (solution.shift[:, -1] - self.response_shift()) / scale
-        centre = effects[0] / self.unit + origin
-        spread = np.sqrt(np.maximum(solution.figures[:, RESIDUAL], 1e-24)) / scale
-        if self.family.support is LABELS and self.intercept:
-            return self._discriminant(effects, centre, spread)
-        if self.family.support.whole or self.family.support is LABELS:
-            effects[0] = centre
-            return self._with_others(effects, [2 + 0 * self.n] * len(self.link.others))
-        eta, *others = self.link.split(*self._start_for(_Residuals(self, centre, spread)))
-        effects[0] = eta * self.unit
-        return self._with_others(effects, others)
-
-    def _discriminant(self, effects: Floats, centre: Floats, spread: Floats) -> Floats:
-        """Fisher's: the maximum if the terms are normal within each outcome."""
-        share = centre / 4 + 0.5
-        variance = share * (1 - share)
-        residual = np.maximum((spread / 4) ** 2, 0.1 * variance)
-        guess = effects / (4 * residual)
-        guess[0] = special.logit(share) + (share - 0.5) * (1 / residual - 1 / variance)
-        return guess
-
-    def _start_for(self, data: Any) -> list[Floats]:
-        return [value + 0 * self.n for value in next(self.family.starts(data))]
-
-    def _plain_start(self) -> Floats:
-        """The family's start for the response alone, under which every row is possible."""
-        effects = np.zeros(self.solution.effects.T.shape)
-        if self.family.support is LABELS or self.family.support.whole:
-            effects[0] = self._mean_guess()
-            return self._with_others(effects, [1 + 0 * self.n] * len(self.link.others))
-        eta, *others = self.link.split(*self._start_for(self.marginal.summary()))
-        effects[0] = eta * self.unit - self.response_shift()
-        return self._with_others(effects, others)
-
-    def _with_others(self, effects: Floats, others: Sequence[Floats]) -> Floats:
-        effects[0] *= self.intercept
-        each = zip(self.own_names, others, strict=True)
-        return np.vstack([effects, *(self.fixed.get(name, v) + 0 * self.n for name, v in each)])
-
-    def reject_separated(self, escape: Floats, separated: Mask) -> None:
-        """`escape` is the direction on the standard columns."""
-        groups = np.flatnonzero(separated & self.ok)
-        if not len(groups) or not self.terms.each:
-            self.give_up(separated)
-            return
-        what = "rows whose counts are all 0 are set apart from the rest"
-        if self.sample.binding.is_censored:
-            what = "rows that are all censored on one side are set apart from the rest"
-        elif self.link.ratio == "odds ratio":
-            what = "the outcome of some or all rows is told without error"
-        elif self.sample.binding.is_truncated or not self.family.support.whole:
-            what = "rows that all have the least or greatest possible value are set apart"
-        sizes = abs(escape[groups])
-        involved = sizes >= 0.05 * sizes[:, 1:].max(axis=1, keepdims=True)
-        for terms, mask in self.patterns(groups, involved):
-            self.no_maximum(
-                mask,
-                f"by {self.terms.named(terms)}, {what} (separation), so a coefficient would be "
-                "infinite. Leave such a predictor out, or merge its rare levels",
-            )
-
-    def give_up(self, groups: Mask) -> None:
-        if np.count_nonzero(groups & self.ok):
-            columns = self.terms.named(range(1, len(self.terms.each) + 1))
-            advice = "for near separation of the outcomes"
-            if len(self.own_names) > len(self.fixed):
-                advice = f"try fewer terms, or hold {' or '.join(self.own_names)} fixed"
-            self.no_maximum(
-                groups,
-                f"no maximum was found for {columns}. Look for extreme values among them, and "
-                + advice,
-            )
 
     # The result.
 
@@ -300,31 +175,37 @@ class Generalized(Regression):
 
     @property
     def has_t(self) -> bool:
-        each = zip(self.own_names, self.link.variance_powers, strict=True)
-        return any(power and name not in self.fixed for name, power in each)
+        return bool(self.variance_powers.any())
+
+    @property
+    def _rows_for_spread(self) -> tuple[Floats, Floats]:
+        """How many rows tell of the spread, as censored ones do only in part; and how many normal
+        values would tell as much (Satterthwaite)."""
+        n = np.where(self.n > self.n_coef, self.n, np.nan)
+        if not self.has_t:
+            return n, n
+        # The log of a coefficient's error moves with that of the spread, and as much with a shape.
+        each = zip(self.link.others, self.variance_powers, strict=True)
+        slopes = np.array([0.5 / power if power else not own.edges for own, power in each])
+        alike = 0.5 / (np.diagonal(self.joint_covariance(), 0, 1, 2)[:, -len(slopes) :] @ slopes**2)
+        rows = np.minimum(np.maximum(2 * alike, np.maximum(n - self.censored, self.n_coef + 1)), n)
+        return rows, np.minimum(alike, rows)
+
+    @property
+    def shortfall(self) -> Floats:
+        return 1 / (1 - self.n_coef / self._rows_for_spread[0])
+
+    @property
+    def df(self) -> Floats:
+        return np.maximum(self._rows_for_spread[1] / self.shortfall, 1)
 
     @property
     def allowance(self) -> Numbers:
-        """An estimated spread is too small by this factor, as a line's `sigma` is."""
-        return np.sqrt(self.n / self.df) if self.has_t else 1.0
-
-    def unbiased_others(self) -> list[Floats]:
-        """Without the bias that the log of a normal's variance would have."""
-        others = list(self.params[self.n_coef :])
-        if not self.has_t:
-            return others
-        bias = np.log(self.n / self.df) + 1 / self.df
-        return self.link.moved_others(others, [each * bias for each in self.link.variance_powers])
+        return np.sqrt(self.shortfall)
 
     def intervals(self, estimates: Estimates, level: float) -> Interval:
-        """The others' are symmetric in their local coordinates, such as the log of a shape."""
-        errors = estimates.se[self.n_coef :] / self.link.units(estimates.params[self.n_coef :])
-        step = self.critical_value(level) * errors
-        centre = self.unbiased_others()
-        ends = (self.link.moved_others(centre, list(side * step)) for side in (-1, 1))
-        each = zip(super().intervals(estimates, level), ends, strict=True)
-        lower, upper = (np.vstack([coef, *own]) for coef, own in each)
-        return lower, upper
+        coef, others = super().intervals(estimates, level), Region(self).intervals(level)
+        return np.vstack([coef[0], others[0]]), np.vstack([coef[1], others[1]])
 
     def loglik(self) -> Floats:
         return self.peak
@@ -351,6 +232,7 @@ class Generalized(Regression):
             yield (
                 special.chdtrc(self.n - self.n_coef, 2 * (self.saturated - self.peak) / 1.2) < 1e-3,
                 "The counts vary more than Poisson counts would (overdispersion), so the standard "
-                "errors are too small and the intervals too narrow.",
+                "errors are too small and the intervals too narrow. Use robust=True, or the family "
+                "negative_binomial.",
             )
         yield self.robust, "Standard errors are robust to a wrong family (sandwich)."

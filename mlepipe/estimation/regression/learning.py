@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlepipe.estimation.regression.formulas import LEARNED
+from mlepipe.estimation.regression.factors import LEARNED
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.expressions import Call, Expression

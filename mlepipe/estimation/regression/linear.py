@@ -7,7 +7,7 @@ from mlepipe.distributions.base import Remarks
 from mlepipe.estimation import pivots
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.regression.least_squares import RESIDUAL, TOTAL
-from mlepipe.estimation.regression.model import Regression
+from mlepipe.estimation.regression.model import Regression, exponent_of
 from mlepipe.statistics.gamma_functions import LOG_ROOT_2PI
 
 _SOLVER_ROUNDING = 1e-28  # where the columns have a size near 1
@@ -35,10 +35,6 @@ class Linear(Regression):
         params[:-1] = self.coefficients(np.where(is_rounding, 0.0, scaled))
         params[-1] = self.fixed.get("sigma", self.rms)
         return params
-
-    @property
-    def unit(self) -> Floats:
-        return self.solution.scale[:, -1]
 
     @property
     def residual(self) -> Floats:
@@ -69,9 +65,6 @@ class Linear(Regression):
             figures = {"resid_sd": self.resid_sd, "r2": r2}
         return {name: np.where(self.ok, values, np.nan) for name, values in figures.items()}
 
-    def response_shift(self) -> np.ndarray:
-        return self.solution.shift[:, -1]
-
     def joint_covariance(self) -> Floats:
         """Here `_covariance` is that of the effects alone, of which sigma is independent."""
         size = self.effects.shape[1]
@@ -91,7 +84,7 @@ class Linear(Regression):
         else:  # without squaring the noise, which may be 1e200 times the response if it is fixed
             lengths = np.sqrt((self.solution.to_terms[:, :-1, self.first :] ** 2).sum(axis=1)).T
             mantissa, exponent = np.frexp(self.noise / np.sqrt(self.n))
-            exponents = self._exponents + self.response_exponent() + exponent
+            exponents = self._exponents + exponent_of(self.unit) + exponent
             errors[:-1] = np.ldexp(lengths * mantissa, exponents)
         if not self.fixed:
             errors[-1] = np.where(self.df > 0, self.rms / np.sqrt(2 * self.n), np.nan)

@@ -1,9 +1,7 @@
-"""What all regressions share: their terms, their first pass, and the checks on their columns."""
+"""What all regressions share: least squares on their terms, and the way back from its columns."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from types import MappingProxyType
@@ -14,23 +12,23 @@ from scipy import special
 
 from mlepipe.arrays import Floats, Interval, Mask, Numbers
 from mlepipe.distributions.base import Distribution, Remarks
+from mlepipe.distributions.families.binomial import Binomial
 from mlepipe.distributions.links import link_of
-from mlepipe.distributions.support import REALS
-from mlepipe.errors import DataError, FitError, MleError
+from mlepipe.distributions.parameters import Parameter
+from mlepipe.distributions.support import LABELS
+from mlepipe.errors import FitError, MleError
 from mlepipe.estimation import pivots, rules, screening
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.model import Maximum, Model
-from mlepipe.estimation.regression import least_squares
-from mlepipe.estimation.regression.least_squares import DEPENDENT, INFLATION, LOSS, Solution
+from mlepipe.estimation.observations import Observations
+from mlepipe.estimation.regression import least_squares, refusals
+from mlepipe.estimation.regression.least_squares import INFLATION, LOSS, Solution
 from mlepipe.estimation.regression.terms import Terms, distinct
-from mlepipe.estimation.rules import Rule
 from mlepipe.sources.base import Request
 from mlepipe.sources.sample import Sample
-from mlepipe.statistics.block import Block
 from mlepipe.statistics.bordered import Basis
 from mlepipe.statistics.cross_products import CrossProducts, PowerProducts, Products
-from mlepipe.statistics.design import Design, Powers, Term
-from mlepipe.statistics.expressions import Variable
+from mlepipe.statistics.design import Design, Powers
 
 _NARROW = 3  # for so few terms, double-double sums cost less than reading a file twice
 _TABLE_COLUMNS = (
@@ -39,19 +37,8 @@ _TABLE_COLUMNS = (
 )
 
 
-@dataclass(frozen=True)
-class _Infinite:
-    design: Design
-    term: int  # among the plain ones, or −1 for the response
-
-    def __call__(self, block: Block) -> Mask:
-        design = self.design
-        return np.concatenate(
-            [
-                np.isinf([*design.values(piece, None), design.response(piece)][self.term].high)
-                for piece in design.pieces(block, None)
-            ]
-        )
+def exponent_of(power_of_two: Floats) -> np.ndarray:
+    return np.frexp(power_of_two)[1] - 1
 
 
 class Regression(Model):
@@ -62,6 +49,7 @@ class Regression(Model):
 
     groups_first = ("solution", "effects", "powers", "_covariance")
     tolerated_loss = 1e3  # rough sums then still give about 13 digits
+    law: Distribution  # the family, with two outcomes as a count of 0 or 1
     params: Floats
     solution: Solution
     effects: Floats  # the coefficients of the whitened columns
@@ -86,7 +74,7 @@ class Regression(Model):
         self.name, self.link = name or family.name, link_of(family)
         self.own_names = [parameter.name for parameter in self.link.others]
         self.intercept, self.first = terms.intercept, 0 if terms.intercept else 1
-        self.design = self.guessed = terms.design  # least squares is on the latter's response
+        self.design, self.law = terms.design, Binomial(1) if family.support is LABELS else family
         self.n_coef = len(terms.each) + self.intercept
         self.curved = max(terms.degrees, default=1) > 1
         for keyword in fixed.keys() - self.own_names:
@@ -102,6 +90,20 @@ class Regression(Model):
     def unscreened(self) -> Sample:
         """For the statistics that find the predictors' gaps themselves."""
         return self.sample.rebound(unscreened=True)
+
+    @property
+    def observations(self) -> Observations:
+        return Observations(self.sample.binding, self.law.support)
+
+    @cached_property
+    def guessed(self) -> Design:
+        """What least squares is taken on."""
+        return self.design
+
+    @property
+    def others(self) -> Floats:
+        """The parameters beside the coefficients."""
+        return self.params[self.n_coef :]
 
     def maximize(self) -> Maximum:
         self.params = self.estimate()
@@ -139,29 +141,32 @@ class Regression(Model):
 
     @property
     @abstractmethod
-    def unit(self) -> Floats:
-        """`effects` give the linear predictor times this power of two, less `response_shift`."""
-
-    @abstractmethod
-    def response_shift(self) -> Floats: ...
-
-    @property
-    @abstractmethod
     def has_t(self) -> bool:
-        """Whether intervals allow for a spread that is itself estimated."""
+        """Whether the coefficients' intervals allow for a spread that is itself estimated."""
 
     @property
-    def allowance(self) -> Numbers:
-        """By how much they widen the standard errors for that, beside using Student's t."""
-        return 1.0
+    def is_held(self) -> Mask:
+        """By other parameter."""
+        return np.array([name in self.fixed for name in self.own_names], bool)
 
-    def unbiased_others(self) -> list[Floats]:
-        """The parameters beside the coefficients, as intervals are centred on them."""
-        return list(self.params[self.n_coef :])
+    @property
+    def variance_powers(self) -> Floats:
+        """As the link has them, but 0 for a parameter that is held."""
+        return self.link.variance_powers * ~self.is_held
 
     @property
     def df(self) -> Floats:
         return np.where(self.n > self.n_coef, self.n - self.n_coef, np.nan)
+
+    @property
+    def shortfall(self) -> Floats:
+        """The factor by which fitting the coefficients leaves the estimated variance too small."""
+        return self.n / self.df
+
+    @property
+    def allowance(self) -> Numbers:
+        """By how much the standard errors must still be widened for that."""
+        return 1.0
 
     def critical_value(self, level: float) -> Numbers:
         """How many standard errors an interval reaches to each side."""
@@ -174,9 +179,6 @@ class Regression(Model):
         if not self.has_t:
             return special.ndtr(-statistic)
         return special.stdtr(self.df, -statistic / self.allowance)
-
-    def response_exponent(self) -> np.ndarray:
-        return np.frexp(self.unit)[1] - 1
 
     # Names.
 
@@ -204,15 +206,11 @@ class Regression(Model):
         return self.n_coef + len(self.own_names) - len(self.fixed)
 
     def check_value(self, name: str, value: Any) -> float:
-        if name in self.own_names:
-            parameter = self.link.others[self.own_names.index(name)]
-            if not isinstance(value, Real) or not parameter.admits(float(value)):
-                raise MleError(f"{name} must be {parameter.allowed}, not {value!r}.")
-            return float(value)
         if name not in self.names:
             raise TypeError(f"This fit has no parameter {name!r}; it has {', '.join(self.names)}.")
-        if not isinstance(value, Real) or not math.isfinite(value):
-            raise MleError(f"{name} must be a finite number, not {value!r}.")
+        parameter = next((each for each in self.link.others if each.name == name), Parameter(name))
+        if not isinstance(value, Real) or not parameter.admits(float(value)):
+            raise MleError(f"{name} must be {parameter.allowed}, not {value!r}.")
         return float(value)
 
     # The first pass.
@@ -231,37 +229,8 @@ class Regression(Model):
             self.fail_one(group, error)
         for rule in self._side_rules:
             screening.reject(self, rule)
-        self._reject_infinities(self.products(self.precise))
-        self.require_rows()
-
-    def require_rows(self) -> None:
-        for n in set(self.n[self.n < self.n_coef].tolist()):
-            columns = self.terms.named(range(1, len(self.terms.each) + 1))
-            message = (
-                f"Column {self.sample.name!r} has too few values: {n:.0f} usable, and "
-                f"{self.n_coef} coefficients for {columns} need at least {self.n_coef}."
-            )
-            self.fail(self.n == n, DataError(message))
-
-    def _reject_infinities(self, products: Products) -> None:
-        if np.isfinite(products.sums).all():
-            return
-        *doubted, response = ~np.isfinite(products.squares[self.ok, 1:]).all(axis=0)
-        if response and self.design.transform is None:
-            screening.reject(self, rules.inside(REALS, self.name))
-        elif response:
-            screening.reject(self, Rule(_Infinite(self.design, -1), "that cannot be computed"))
-        for place in np.flatnonzero(doubted).tolist():
-            term = self.design.plain_terms[place]
-            column = self.design.variables(term)[0].position
-            rule = f"for which {term.label} is infinite or undefined"
-            if self._is_column(term):
-                rule = f"that should be {REALS.text}"
-            screening.reject(self, Rule(_Infinite(self.design, place), rule, role=column))
-
-    def _is_column(self, term: Term) -> bool:
-        factors = (self.design.factors[factor] for factor, _ in term.parts)
-        return len(term.parts) == 1 and isinstance(next(factors).expression, Variable)
+        refusals.infinite_values(self, self.products(self.precise))
+        refusals.too_few_rows(self)
 
     def solve(self) -> Solution:
         """Least squares, with a further pass if rounding or powers call for one."""
@@ -280,7 +249,7 @@ class Regression(Model):
             self.powers = Powers(self.terms.degrees, scale, shift, self.intercept)
             solution = self.solved(self.unscreened[PowerProducts(self.guessed, self.powers)])
         self.solution = solution
-        self._reject_dependent()
+        refusals.collinear(self)
         return solution
 
     def solved(self, products: Products) -> Solution:
@@ -294,43 +263,25 @@ class Regression(Model):
             origins = np.ascontiguousarray(self.powers.shift[:, [factor for _, factor in curved]])
         return least_squares.solve(products, self.intercept, runs.reshape(-1, 2), origins)
 
-    def _reject_dependent(self) -> None:
-        dependent = self.solution.figures[:, DEPENDENT].astype(np.intp) * self.ok
-        if not np.count_nonzero(dependent):
-            return
-        groups = np.flatnonzero(dependent)
-        involved = np.abs(self.solution.whitening[groups, dependent[groups]]) > 1e-7
-        for terms, mask in self.patterns(groups, involved):
-            if len(terms) > 1:
-                why = "are collinear: one is a combination of the others. Leave one out"
-                chosen = (self.design.variables(self.terms.each[term - 1]) for term in terms)
-                if len({variable for each in chosen for variable in each}) == 1:
-                    why = "has too few different values for these terms"
-            elif len(self.design.variables(self.terms.each[terms[0] - 1])) > 1:
-                why = "have too few combinations of values for this term. Merge rare levels"
-            else:
-                why = f"is {'constant' if self.intercept else 'always 0'}: no effect can be fitted"
-            self.fail(mask, DataError(f"C{self.terms.named(terms)[1:]} {why}."))
-
-    def patterns(self, groups: np.ndarray, involved: np.ndarray) -> Iterable[tuple[Any, Any]]:
-        """Each set of terms that is `involved` in some of the `groups`, with a mask of those."""
-        kinds, which = np.unique(involved[:, 1:], axis=0, return_inverse=True)
-        for kind, row in enumerate(kinds):
-            mask = np.zeros(len(self.n), bool)
-            mask[groups[which.ravel() == kind]] = True
-            yield (1 + np.flatnonzero(row)).tolist(), mask
-
     # From whitened columns to the user's terms.
+
+    @property
+    def unit(self) -> Floats:
+        """`effects` give the linear predictor times this power of two, less `origin`."""
+        return self.solution.scale[:, -1] if self.link.is_location else np.ones(len(self.n))
+
+    @property
+    def origin(self) -> Floats:
+        return self.solution.shift[:, -1] * self.link.is_location
 
     @cached_property
     def _exponents(self) -> np.ndarray:
-        exponents = np.frexp(self.solution.scale[:, :-1])[1] - 1
+        exponents = exponent_of(self.solution.scale[:, :-1])
         exponents[:, 0] = 0
         for j, term in enumerate(self.terms.each if self.powers else (), start=1):
             if self.powers and len(term.parts) == 1 and self.terms.degrees[term.parts[0][0]] > 1:
-                scale = self.powers.scale[:, term.parts[0][0]]
-                exponents[:, j] = term.power * (np.frexp(scale)[1] - 1)
-        return (exponents.T - self.response_exponent())[self.first :]
+                exponents[:, j] = term.power * exponent_of(self.powers.scale[:, term.parts[0][0]])
+        return (exponents.T - exponent_of(self.unit))[self.first :]
 
     def coefficients(self, scaled: np.ndarray) -> np.ndarray:
         """Estimates in the units of `Solution.to_terms` as parameters, by term and group."""
@@ -363,9 +314,8 @@ class Regression(Model):
 
     def _units(self) -> tuple[Floats, np.ndarray]:
         """Those of `scaled_covariance`, as factors and powers of two. NaN for what has no error."""
-        own = self.link.units(self.params[self.n_coef :])
-        held = np.array([name in self.fixed for name in self.own_names], bool)[:, None]
-        factors, exponents = np.frexp(np.where(held | np.isinf(own), np.nan, own))
+        own = self.link.units(self.others)
+        factors, exponents = np.frexp(np.where(self.is_held[:, None] | np.isinf(own), np.nan, own))
         exponents = np.vstack([self._exponents, exponents])
         return np.vstack([np.ones(self._exponents.shape), factors]), exponents
 

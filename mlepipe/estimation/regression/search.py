@@ -11,6 +11,7 @@ import numpy as np
 
 from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.newton import Score, ascend, invert
+from mlepipe.estimation.regression import refusals, starts
 from mlepipe.estimation.regression.least_squares import DEPENDENT, INFLATION, Solution
 from mlepipe.estimation.regression.passes import EveryNth, Reweighted, ScoreAt, ScoreSums
 from mlepipe.sources.threads import map_in_order
@@ -157,16 +158,15 @@ class Search:
         self._bases = np.zeros(len(model.n))
 
     def free(self, params: Floats) -> Mask:
-        model, free = self._model, np.isfinite(params)
-        free[0] = model.intercept
-        for row, parameter in enumerate(model.link.others, self.surface.count):
-            free[row] &= parameter.name not in model.fixed
+        free = np.isfinite(params)
+        free[0] = self._model.intercept
+        free[self.surface.count :][self._model.is_held] = False
         return free
 
-    def run(self, guess: Floats, plain: Callable[[], Floats]) -> tuple[Floats, Floats, Floats]:
+    def run(self) -> tuple[Floats, Floats, Floats]:
         """The estimates, the log-likelihood, and the inverse of the information there."""
         model, surface = self._model, self.surface
-        params = self._start(np.where(model.ok, guess, np.nan), plain)
+        params = self._start()
         working, was_stuck = model.ok.copy(), np.zeros(len(model.n), bool)
         edges = [
             (row, edge)
@@ -186,7 +186,7 @@ class Search:
             for row, edge in edges if not attempt else ():
                 curve = abs(ascent.information[row, row]) / surface.informative
                 params[row, working & ~ascent.converged & (curve < 1e3 * _LEVEL)] = edge
-            model.give_up(stuck & was_stuck & ~escaping)
+            refusals.not_converged(model, stuck & was_stuck & ~escaping)
             was_stuck |= stuck & ~escaping
             if escaping.any():
                 params = self._past_far_rows(params, escaping)
@@ -195,26 +195,26 @@ class Search:
             working &= model.ok & (is_poor | ~is_done)
             if not working.any():
                 break
-        model.give_up(working)
+        refusals.not_converged(model, working)
         inverse, inflation = surface.inflation(self.free(params))
         is_flat = np.diagonal(inverse).max(axis=1) * np.maximum(model.n, 100) > 1 / _FLAT
-        model.give_up(
-            (inflation > _WORST_INFLATION) | (is_flat & model.sample.binding.is_truncated)
+        refusals.not_converged(
+            model, (inflation > _WORST_INFLATION) | (is_flat & model.sample.binding.is_truncated)
         )
         # A full Newton step from the last pass adds half its slope.
         rise = 0.5 * (surface.latest.gradient.T * surface.offset(params)).sum(axis=0)
         return params, surface.latest.loglik + rise, inverse
 
-    def _start(self, guess: Floats, plain: Callable[[], Floats]) -> Floats:
-        """The guess, or the maximum for some of the rows, unless the `plain` start is better."""
+    def _start(self) -> Floats:
+        """Least squares, or the maximum for some of the rows, unless no terms at all are better."""
         model, surface = self._model, self.surface
-        guess = self._from_few_rows(guess)
+        guess = self._from_few_rows(np.where(model.ok, starts.by_least_squares(model), np.nan))
         surface.score(guess)
         loglik, _, hessian, *_ = surface.latest
         curvature = abs(np.diagonal(hessian, 0, 1, 2)).max(axis=1) / surface.informative
         if not (doubted := model.ok & ~(np.isfinite(loglik) & (curvature < _STEEP))).any():
             return guess
-        other = np.where(doubted, plain(), np.nan)
+        other = np.where(doubted, starts.without_terms(model), np.nan)
         is_better = surface.sums(other).loglik > np.where(np.isfinite(curvature), loglik, -np.inf)
         return np.where(doubted & (is_better | np.isnan(loglik)), other, guess)
 
@@ -249,7 +249,7 @@ class Search:
         standard = (surface.escape[:, None] @ model.solution.whitening)[:, 0]
         probe = surface.escape / (1e4 * surface.doubt[:, None])
         params, cleared = self._rebased(params, escaping, probe)
-        model.reject_separated(standard, escaping & ~cleared)
+        refusals.separated(model, escaping & ~cleared, standard)
         surface.is_escaping[:], surface.doubt[cleared] = False, _SEPARATED * surface.doubt[cleared]
         return params
 

@@ -1,15 +1,13 @@
 """The distribution that a regression gives for one value of each predictor, as a fit."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from mlepipe.arrays import Floats, Interval
 from mlepipe.distributions.base import Distribution
-from mlepipe.distributions.families.binomial import Binomial
-from mlepipe.distributions.support import LABELS
 from mlepipe.errors import DataError, MleError, nearest
 from mlepipe.estimation import pivots
 from mlepipe.estimation.estimates import Estimates
@@ -17,7 +15,8 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.normal_pivots import NormalPivots
 from mlepipe.estimation.questions import Question
 from mlepipe.estimation.regression.model import Regression
-from mlepipe.estimation.regression.terms import listed
+from mlepipe.estimation.regression.region import Region
+from mlepipe.phrases import listed
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.regression.prediction import predict
 from mlepipe.results.stored.approximation import NormalApproximation
@@ -33,36 +32,78 @@ class _NoRows(FitSource):
 
 
 class _Conditional(NormalApproximation):
-    """Its intervals reach as many standard errors as those of the regression's coefficients, and
-    are exact for a normal or lognormal whose rows were all seen."""
+    """Its bounds are the extremes over the regression's `Region`. They are exact for a normal or
+    lognormal whose rows were all seen."""
 
-    regression: Regression
-    pivots: NormalPivots | None = None
     place = ""
+
+    def __init__(self, model: Regression, size: Floats | None, predictor: Floats) -> None:
+        """`size` is the exposure or trials, and `predictor` as `linear_predictor` gives it."""
+        self._regression, self._size, self._predictor = model, size, predictor
+        family, params = self._family_at(predictor[0], *model.others)
+        kinds: dict[Hashable, Kind] = {
+            VALUES: Kind.DURATIONS if model.sample.unit else Kind.NUMBERS
+        }
+        source = _NoRows(Ledger(family.name, {}, kinds=kinds))
+        held = {name: value for name, value in model.fixed.items() if name in family.names}
+        plain = Likelihood(family, Sample(source, Binding(VALUES), model.sample.name), held)
+        self.params, local = np.array(params, float), self._local_covariance_at(predictor[:, 0])
+        units, is_on_edge = family.units(self.params), np.isinf(model.others).any()
+        is_regular = np.isfinite(np.log(units)) & ~plain.held
+        if not np.isfinite(local).all() or (~is_regular & ~plain.held).sum() > is_on_edge:
+            raise DataError("The fit gives no distribution there: it has no spread, or overflows.")
+        deviations = np.where(is_regular, np.sqrt(np.diag(local))[:, None], np.nan)
+        correlation = np.nan_to_num(local / deviations / deviations.T)[..., None]
+        self.se = deviations * units
+        super().__init__(plain, self.params, self.se, correlation, None)
+
+    def _family_at(self, eta: Floats, *others: Floats) -> tuple[Distribution, Sequence[Floats]]:
+        law, params = self._regression.law, self._regression.link.params(eta, *others)
+        return (law, params) if self._size is None else law.for_rows(self._size, *params)
+
+    def _local_covariance_at(self, predictor: Floats) -> Floats:
+        """Of the family's own local coordinates."""
+        model, (eta, error), shared = self._regression, predictor[:2], predictor[2:]
+        first, width = model.effects.shape[1] - 1, model.link.width(*model.others[:, 0])
+        local = model.joint_covariance()[0, first:, first:].copy()
+        local[0] = local[:, 0] = [(error / width) ** 2, *shared / width]
+        jacobian = model.link.jacobian(eta) * [True, *~model.is_held]
+        return jacobian @ local @ jacobian.T
+
+    @property
+    def _pivots(self) -> NormalPivots | None:
+        model, (eta, error) = self._regression, self._predictor[:2]
+        is_exact = model.sample.binding.is_complete and not (model.robust or model.fixed)
+        if not (is_exact and model.family.name in ("normal", "lognormal")):
+            return None
+        df, error = model.n - model.n_coef, error * model.allowance
+        n = (model.others[0] / error) ** 2 * model.shortfall
+        return NormalPivots(model.family, eta, 0 * eta, error, n, df)
 
     def caveats(self, level: float, joint: bool) -> list[str]:
         return []
 
-    def _widened(self, level: float) -> float:
-        reach = np.ravel(self.regression.critical_value(level))[0]
-        return float(min(special.erf(reach / np.sqrt(2)), 1 - 1e-15))
+    def _bounds(self, function: Callable[..., Floats], level: float) -> Interval:
+        return Region(self._regression).bounds(
+            lambda *point: function(*self._family_at(*point)[1]), self._predictor, level
+        )
 
     def intervals(self, estimates: Estimates | None, level: float) -> Interval:
-        lower, upper = super().intervals(estimates, self._widened(level))
-        if self.pivots is not None:
-            model, half = (
-                self.regression,
-                pivots.t_quantile(self.pivots.df, level) * self.pivots.error,
-            )
-            lower[0], upper[0] = self._params[0] - half, self._params[0] + half
-            lower[1], upper[1] = pivots.sigma_interval(model.params[-1], model.n, model.df, level)
-        return lower, upper
+        if exact := self._pivots:
+            half = pivots.t_quantile(exact.df, level) * exact.error
+            low, high = pivots.sigma_interval(self.params[1], self.n, exact.df, level)
+            return np.array([exact.mean - half, low]), np.array([exact.mean + half, high])
+        rows = range(len(self.params))
+        ends = np.array([self._bounds(lambda *p, row=row: p[row], level) for row in rows])
+        return np.where(self.held, np.nan, ends[:, 0]), np.where(self.held, np.nan, ends[:, 1])
 
     def exact_bounds(self, question: Question, params: Floats, level: float) -> Interval:
-        found = self.pivots and self.pivots.bounds(question, level)
-        if found and not np.isnan(found).any():
-            return found
-        return super().exact_bounds(question, self._params, self._widened(level))
+        found = (exact := self._pivots) and exact.bounds(question, level)
+        if not found or np.isnan(found).any():
+            found = self._bounds(partial(question.smooth, self.distribution), level)
+        ends = np.array(question.stretch(self.distribution))[:, None]
+        lower, upper = np.where(np.isnan(found).any(), ends, found)
+        return lower, upper
 
 
 class ConditionalFit(DistributionFit):
@@ -90,25 +131,26 @@ def conditional_fit(
         if isinstance(given[name], str) and kind in (Kind.DATES, Kind.DURATIONS):
             frame[name] = (pd.to_datetime if kind is Kind.DATES else pd.to_timedelta)(frame[name])
     sized = model.exposure_column in given
-    (size, eta, error, *shared), _ = predict(model, frame, with_error=True, sized=sized)
+    found, _ = predict(model, frame, with_error=True, sized=sized)
+    size = found[0, 0] if sized else None
+    if size is not None and (size == 0 or (model.family.row_size == "trials" and size % 1)):
+        raise DataError(f"{model.exposure_column!r} cannot be {size:g} here.")
     with np.errstate(all="ignore"):
-        conditional, params, se = _distribution(
-            model, size * 1.0 if sized else None, eta, error, shared
-        )
+        conditional = _Conditional(model, size, found[1:])
     conditional.place = " at " * bool(given) + ", ".join(
         f"{k} = {shown(v)}" for k, v in given.items()
     )
     counts = estimates.n, estimates.missing, estimates.n_censored
     conditional.n, conditional.missing = counts[:2]
     conditional.ok, conditional.errors = estimates.ok, {}
-    found = Estimates(
-        conditional, params, se, np.nan * eta, conditional.information, *counts, estimates.ok, {}
-    )
+    figures = conditional.params, conditional.se, np.nan * estimates.n, conditional.information
     notes = [f"Success, or 1, is {model.success!r}."] * (model.success is not None)
     if model.sample.binding.exposure is not None and not sized:
         one = "trial" if model.family.row_size == "trials" else "unit of exposure"
         notes.append(f"This is for one {one}.")
-    return ConditionalFit(found, notes, verdict="")
+    return ConditionalFit(
+        Estimates(conditional, *figures, *counts, estimates.ok, {}), notes, verdict=""
+    )
 
 
 def _given(
@@ -126,59 +168,3 @@ def _given(
         if not isinstance(value, Hashable) or np.any(pd.isna(value)):
             raise DataError(f"at() takes one value for {name!r}. For many rows, use predict().")
     return given
-
-
-def _distribution(
-    model: Regression, size: Floats | None, eta: Floats, error: Floats, shared: list[Floats]
-) -> tuple[_Conditional, Floats, Floats]:
-    """With its parameters and their standard errors."""
-    family, params = _family_at(model, size, eta, list(model.params[model.n_coef :]))
-    centre, local = (
-        _family_at(model, size, eta, model.unbiased_others())[1],
-        _local_covariance(model, eta, error, shared),
-    )
-    if np.isinf(model.params).any() and (limit := family.limit(*params[:, 0])):
-        kept = np.isfinite(params[:, 0])  # on an edge, it is a simpler family
-        family, params, centre, local = limit[0], params[kept], centre[kept], local[kept][:, kept]
-    if not (np.isfinite(local).all() and np.isfinite(np.log(family.units(centre))).all()):
-        raise DataError("The fit gives no distribution there: it has no spread, or overflows.")
-    held = (name for name in model.fixed if name in family.names)
-    kinds: dict[Hashable, Kind] = {VALUES: Kind.DURATIONS if model.sample.unit else Kind.NUMBERS}
-    sample = Sample(
-        _NoRows(Ledger(family.name, {}, kinds=kinds)), Binding(VALUES), model.sample.name
-    )
-    plain = Likelihood(family, sample, {name: model.fixed[name] for name in held})
-    deviations = np.where(plain.held, np.nan, np.sqrt(np.diag(local))[:, None])
-    correlation = np.nan_to_num(local / deviations / deviations.T)[..., None]
-    conditional = _Conditional(plain, centre, deviations * family.units(centre), correlation, None)
-    conditional.regression = model
-    is_exact = model.sample.binding.is_complete and not (model.robust or model.fixed)
-    if is_exact and model.family.name in ("normal", "lognormal"):
-        error = error * model.allowance
-        size = (params[1] / error) ** 2 * model.n / model.df
-        conditional.pivots = NormalPivots(family, eta, 0 * eta, error, size, model.df)
-    return conditional, params, deviations * family.units(params)
-
-
-def _family_at(
-    model: Regression, size: Floats | None, eta: Floats, others: list[Floats]
-) -> tuple[Distribution, Floats]:
-    family = Binomial(1) if model.family.support is LABELS else model.family
-    params = model.link.params(eta, *others)
-    if size is not None:
-        if size[0] == 0 or (family.row_size == "trials" and size[0] % 1):
-            raise DataError(f"{model.exposure_column!r} cannot be {size[0]:g} here.")
-        family, params = family.for_rows(size[0], *params)
-    return family, np.array(params, float)
-
-
-def _local_covariance(
-    model: Regression, eta: Floats, error: Floats, shared: list[Floats]
-) -> Floats:
-    """Of the family's own local coordinates. `shared` is that of η with the other parameters."""
-    first, width = model.effects.shape[1] - 1, model.link.width(*model.params[model.n_coef :, 0])
-    local = model.joint_covariance()[0, first:, first:].copy()
-    local[0] = local[:, 0] = np.concatenate([(error / width) ** 2, np.ravel(shared) / width])
-    is_free = np.array([name not in model.fixed for name in ("", *model.own_names)])
-    jacobian = model.link.jacobian(eta[0]) * is_free
-    return jacobian @ local @ jacobian.T

@@ -6,8 +6,6 @@ import numpy as np
 from scipy import special
 
 from mlepipe.arrays import Floats
-from mlepipe.distributions.families.binomial import Binomial
-from mlepipe.distributions.support import LABELS
 from mlepipe.estimation.regression.linear import Linear
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.results.fit import DEFAULT_LEVEL
@@ -36,7 +34,7 @@ def typical_at(model: Regression, eta: Floats) -> Floats:
     """The mean, or the median where there is none."""
     if _has_mean(model):
         return mean_at(model, eta)
-    return model.family.ppf(np.array(0.5), *model.link.params(eta, *model.params[model.n_coef :]))
+    return model.family.ppf(np.array(0.5), *model.link.params(eta, *model.others))
 
 
 def fitted_at(model: Regression, points: Floats) -> Floats:
@@ -49,7 +47,7 @@ def curve_of(model: Regression, points: Floats, length: int = 200) -> Curve:
     grid = np.arange(len(levels), dtype=float) if levels else np.linspace(x.min(), x.max(), length)
     block = Block(np.zeros(len(grid)), predictors=(Predictor(grid, levels or None),))
     eta, error, *shared = linear_predictor(model, block, with_error=True)
-    variance, others = error**2, list(model.params[model.n_coef :])
+    variance, others = error**2, list(model.others)
     if others and _has_mean(model) and not isinstance(model, Linear):
         steps = _NUDGE * np.hstack([np.eye(len(others)), -np.eye(len(others))])
         near = link.linear(link.mean(np.zeros(1), *link.moved_others(others, list(steps))))
@@ -66,8 +64,7 @@ def residuals_of(model: Regression, points: Floats) -> Floats:
     distribution (Dunn and Smyth, 1996); that of a count or a range is drawn from all it spans."""
     if isinstance(model, Linear):
         return points[Y] - points[ETA]
-    family = Binomial(1) if model.family.support is LABELS else model.family
-    params = model.link.params(points[ETA], *model.params[model.n_coef :])
+    family, params = model.law, model.link.params(points[ETA], *model.others)
     if model.sample.binding.exposure is not None:
         family, params = family.for_rows(points[EXPOSURE], *params)
     share = np.random.default_rng(_SEED).random(points.shape[1])

@@ -5,8 +5,6 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from mlepipe.distributions.support import COUNTS, LABELS
-from mlepipe.estimation.observations import Observations
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.results.regression.prediction import linear_predictor
 from mlepipe.sources.base import Kind
@@ -66,8 +64,7 @@ class Points(Statistic):
         elif block.predictors:
             points[X] = Variable(0)(block)
         points[Y], points[_GROUP] = design.response(block).high, block.groups
-        support = self.model.family.support
-        scheme = Observations(self.model.sample.binding, COUNTS if support is LABELS else support)
+        scheme = self.model.observations
         lower, upper = scheme.ranges(block.replace(x=points[Y]))
         points[CENSORED], points[WINDOW] = lower != upper, scheme.windows(block)
         points[RANGE] = lower - (lower == upper) * scheme.support.whole, upper

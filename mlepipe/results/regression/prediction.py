@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.errors import DataError, MleError
+from mlepipe.estimation.regression.levels import TIMES
 from mlepipe.estimation.regression.model import Regression
-from mlepipe.estimation.regression.terms import TIMES, listed
+from mlepipe.phrases import listed
 from mlepipe.sources.base import Binding, Kind
 from mlepipe.sources.frame import FrameSource
 from mlepipe.statistics.base import Statistic
@@ -36,19 +37,19 @@ def linear_predictor(model: Regression, block: Block, with_error: bool) -> np.nd
     coef, size = model.effects[0] @ whitening, len(whitening)
     covariance = model.joint_covariance()[0, :, :size] if with_error else None
     for standard in _standard_columns(model, block):
-        rows = [coef @ standard + model.response_shift()]
+        rows = [coef @ standard + model.origin]
         if covariance is not None:
             whitened = whitening @ standard
             moved = covariance @ whitened
             rows += [np.sqrt(np.maximum((moved[:size] * whitened).sum(axis=0), 0)), *moved[size:]]
         parts.append(np.array(rows))
-    return np.ldexp(np.hstack(parts), -np.ravel(model.response_exponent())[0])
+    return np.hstack(parts) / model.unit
 
 
 def mean_at(model: Regression, eta: np.ndarray) -> np.ndarray:
     """The expected response, for one unit of exposure or for the trials that all rows share."""
     with np.errstate(all="ignore"):
-        mean = model.link.mean(eta, *model.params[model.n_coef :])
+        mean = model.link.mean(eta, *model.others)
     return mean * getattr(model.family, "trials", 1)
 
 

@@ -4,11 +4,12 @@ It is normal in local coordinates, such as the log of a scale, so bounds stay in
 """
 
 import itertools
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from mlepipe.arrays import Floats, Interval, Mask
+from mlepipe.estimation.ellipsoid import extreme_on_ellipsoid
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.newton import invert
@@ -16,7 +17,6 @@ from mlepipe.estimation.pivots import normal_quantile
 from mlepipe.estimation.questions import Question
 
 STORED_LEVEL = 0.95
-_STEPS, _NUDGE = 30, 1e-3
 
 
 class NormalApproximation(Likelihood):
@@ -136,44 +136,19 @@ class NormalApproximation(Likelihood):
         ends = np.where(is_varied, self.intervals(None, level), params)
         sides = ((0, 1) if row.any() else (0,) for row in is_varied)
         stretch, rows = question.stretch(self.distribution), np.arange(len(params))
+
+        def around(corner: tuple[int, ...], steps: Floats) -> Floats:
+            centre = ends[np.array(corner), rows][:, None]
+            return question.smooth(self.distribution, *self._at(centre, steps))
+
+        reach = normal_quantile(level)
         found = np.array(
             [
-                self._extreme(
-                    lambda *each: question.smooth(self.distribution, *each),
-                    ends[np.array(corner), rows][:, None],
-                    side * normal_quantile(level),
-                )
+                extreme_on_ellipsoid(partial(around, corner), self._local, reach, sign)
                 for corner in itertools.product(*sides)
-                for side in (-1, 1)
+                for sign in (-1, 1)
             ]
         )
         is_undefined = np.isnan(found).any(axis=0)
         lower = np.where(is_undefined, stretch.lower, found.min(axis=0))
         return lower, np.where(is_undefined, stretch.upper, found.max(axis=0))
-
-    def _extreme(self, function: Callable[..., Floats], centre: Floats, reach: float) -> Floats:
-        """From the best of the parameters' own extremes, each step goes to the point of the
-        ellipsoid that lies farthest along the slope."""
-        variances, axes = np.linalg.eigh(self._local.transpose(2, 0, 1))
-        root = (axes * np.sqrt(np.maximum(variances, 0))[:, None]).transpose(1, 2, 0)
-        size, sign = len(root), np.sign(reach)
-
-        def heights(points: Floats) -> Floats:
-            return sign * function(*self._at(centre, np.einsum("ijg,jpg->ipg", root, points)))
-
-        own = np.nan_to_num(root / self._deviations[:, None], posinf=0, neginf=0).swapaxes(0, 1)
-        starts = reach * np.hstack([own, -own])
-        at_starts = heights(starts)
-        best, point = (
-            at_starts.max(axis=0),
-            starts[:, at_starts.argmax(axis=0), np.arange(root.shape[2])],
-        )
-        nudges = _NUDGE * np.hstack([np.zeros((size, 1)), np.eye(size), -np.eye(size)])[..., None]
-        for _ in range(_STEPS):
-            around = heights(point[:, None] + nudges)
-            best, slope = np.maximum(best, around[0]), np.subtract(*np.split(around[1:], 2))
-            ahead = abs(reach) * slope / np.hypot.reduce(slope, axis=0)
-            if not (abs(ahead - point) > 1e-5).any():
-                break
-            point = np.where(np.isnan(ahead).any(axis=0), point, ahead)
-        return sign * best

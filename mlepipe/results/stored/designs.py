@@ -2,8 +2,9 @@
 
 import math
 
-from mlepipe.estimation.regression.formulas import MAX_DEGREE
-from mlepipe.estimation.regression.terms import MAX_TERMS, Terms
+from mlepipe.estimation.regression.coding import MAX_TERMS
+from mlepipe.estimation.regression.factors import MAX_DEGREE
+from mlepipe.estimation.regression.terms import Terms
 from mlepipe.results.stored.labels import read_labels, write_labels
 from mlepipe.results.stored.ledger import Ledger
 from mlepipe.results.stored.strict import Fields, Json, typed

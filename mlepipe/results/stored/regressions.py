@@ -13,11 +13,12 @@ from mlepipe.arrays import Floats
 from mlepipe.estimation.calls import TRUNCATION
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.regression.calls import RegressionCall
+from mlepipe.estimation.regression.coding import coded, raised
 from mlepipe.estimation.regression.formulas import Formula
 from mlepipe.estimation.regression.least_squares import RESIDUAL, TOTAL, Solution
 from mlepipe.estimation.regression.linear import Linear
 from mlepipe.estimation.regression.model import Regression
-from mlepipe.estimation.regression.terms import Terms, coded, raised
+from mlepipe.estimation.regression.terms import Terms
 from mlepipe.results.fit import Fit
 from mlepipe.results.regression.fits import kind_of
 from mlepipe.results.stored import designs

@@ -82,3 +82,33 @@ def test_exposures_dates_and_rows(shop):
             fit.at(**given)
     with pytest.raises(MleError, match="Ask the regression itself"):
         one.gof()
+
+
+@pytest.mark.parametrize(("family", "name"), [("negative_binomial", "size"), ("student_t", "df")])
+def test_an_infinite_parameter_is_not_taken_as_known(family, name):
+    """Against the profile likelihood of the column alone."""
+    shares = (np.arange(60) + 0.5) / 60
+    y = stats.norm.ppf(shares) if name == "df" else stats.poisson.ppf(shares, 6)
+    rows = pd.DataFrame({"y": y})
+    fit, plain = rows.mle.regress("y ~ 1", family), getattr(rows.mle, family)("y")
+    assert fit.params[name] == np.inf == fit.conf_int().upper[name]
+    assert fit.conf_int().lower[name] == pytest.approx(plain.conf_int().lower[name], rel=0.3)
+    for at in (fit.at(), pickle.loads(pickle.dumps(fit)).at()):
+        assert_allclose(at.conf_int().loc[name], fit.conf_int().loc[name])
+        assert_allclose(at.tail_mean(0.95), plain.tail_mean(0.95), rtol=0.15)
+    assert pickle.loads(pickle.dumps(fit.at())).quantile(0.9).notna().to_numpy()[0, :3].all()
+
+
+def test_a_short_life_test_bounds_its_b10_on_both_sides():
+    random, x = np.random.default_rng(3), np.tile(np.linspace(0, 1, 30), 300)
+    life = np.exp(2 - 2.5 * x) * random.weibull(2, x.size)
+    rows = pd.DataFrame({"x": x, "y": np.minimum(life, 0.85), "test": np.arange(x.size) // 30})
+    fits = rows.mle.regress("y ~ x", "weibull", event=life < 0.85, by="test")
+    bounds = pd.concat(fit.at(x=-1).quantile(0.1) for fit in fits.values())
+    truth = stats.weibull_min.ppf(0.1, 2, scale=np.exp(4.5))
+    assert (bounds.lower > truth).mean() < 0.04 and (bounds.upper < truth).mean() < 0.04
+
+
+def test_two_outcomes_are_not_taken_for_logistic_measurements():
+    with pytest.raises(MleError, match="use the family 'bernoulli'"):
+        made("bernoulli").mle.regress("y ~ x", "logistic")

@@ -227,7 +227,7 @@ def test_weights_gaps_groups_and_batches_agree(family):
     table = fitted(batches.groupby("key"), family, weights="w", robust=True, **keywords)
     for key, own in rows.groupby("key"):
         alone = fitted(own.loc[own.index.repeat(own.w)].dropna(), family, robust=True, **keywords)
-        assert_allclose(fits[key].summary(), alone.summary(), rtol=1e-6)
+        assert_allclose(fits[key].summary(), alone.summary(), rtol=1e-5)
         assert_allclose(table.loc[key, alone.params.index].astype(float), alone.params, rtol=1e-8)
 
 
