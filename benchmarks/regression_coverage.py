@@ -42,7 +42,9 @@ CASES = [
     Case("negative binomial, size 2", "negative_binomial", _counts, {"size": 2}, q=0.95),
     Case("negative binomial, size 15", "negative_binomial", _counts, {"size": 15}, q=0.95),
     Case("GEV", "gev", lambda e, s, c: stats.genextreme(-c, e, s), {"scale": 1, "shape": 0.1}),
-    Case("Student t", "student_t", lambda e, df, s: stats.t(df, e, s), {"df": 4, "scale": 1}, q=0.95),
+    Case(
+        "Student t", "student_t", lambda e, df, s: stats.t(df, e, s), {"df": 4, "scale": 1}, q=0.95
+    ),
     Case("Bernoulli", "bernoulli", lambda e: stats.bernoulli(special.expit(e - 1)), {}, q=0.1),
 ]
 

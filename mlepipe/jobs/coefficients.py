@@ -14,7 +14,7 @@ from mlepipe.report.findings import Line
 from mlepipe.report.sheet.pictures import MAX_DRAWN
 from mlepipe.results.parts import ModelPart
 from mlepipe.results.regression.curves import curve_of, fitted_at
-from mlepipe.results.regression.points import CENSORED, EXPOSURE, Points, X, Y, axis_of
+from mlepipe.results.regression.points import axis_of, points_of
 from mlepipe.results.regression.prediction import mean_at
 from mlepipe.selection.reports import add_estimates, add_intervals
 from mlepipe.selection.roles.tallies import rows_by_kind
@@ -81,25 +81,22 @@ def describe(parts: Sequence[ModelPart], blank: Line) -> dict[int, tuple[ColumnR
 
 def _add_picture(model: Regression, line: Line) -> None:
     """Along the only predictor if that is a number; else against the fitted values."""
-    (points,) = model.sample[Points(model, MAX_POINTS)]
+    points = points_of(model, MAX_POINTS)
     line.y_name, exposure = str(model.sample.name), model.sample.binding.exposure
     if axis_of(model) == ():
-        x, y, curve = (
-            points[X],
-            points[Y] / points[EXPOSURE],
-            curve_of(model, points, _CURVE_POINTS),
-        )
+        x, y = points.x, np.divide(points.y, points.exposure)
+        curve = curve_of(model, points, _CURVE_POINTS)
         along, fitted = curve.x, curve.typical
         line.x_name, line.curve_name = str(model.terms.columns[0]), f"Fitted {curve.what}"
         line.y_name += "" if exposure is None else f" per {exposure}"
         if model.terms.kinds[0] is Kind.DATES:
             x, along, line.has_dates = x / DAY + _DAY_ZERO, along / DAY + _DAY_ZERO, True
     else:
-        x, y = fitted_at(model, points), points[Y]
+        x, y = fitted_at(model, points), points.y
         along = fitted = np.array([x.min(), x.max()])
         line.x_name, line.curve_name = f"fitted {model.sample.name}", "Equal to the fit"
     if np.isfinite([along, fitted]).all():
-        is_censored = points[CENSORED] > 0
+        is_censored = points.is_censored
         line.points, line.censored = (
             sorted(zip(x[rows].tolist(), y[rows].tolist(), strict=True))
             for rows in (~is_censored, is_censored)

@@ -11,8 +11,7 @@ from mlepipe.distributions.families import NAMES, family_named
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.regression.calls import RegressionCall
-from mlepipe.estimation.regression.formulas import Formula, parse
-from mlepipe.estimation.regression.formulas import additive
+from mlepipe.estimation.regression.formulas import Formula, additive, parse
 from mlepipe.jobs.coefficients import describe
 from mlepipe.jobs.options import Model
 from mlepipe.records import Candidate, ColumnReport

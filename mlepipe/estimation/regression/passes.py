@@ -19,6 +19,7 @@ from mlepipe.statistics.bordered import Basis, PieceColumns
 from mlepipe.statistics.cross_products import CrossProducts, Products, products_of
 
 _PIECE = 1 << 15  # shorter pieces leave the threads queueing for the interpreter lock
+_RUN = 16  # rows that are taken together, since memory is read in lines
 
 
 @dataclass(frozen=True)
@@ -223,10 +224,11 @@ class Reweighted(_AtParameters):
 
 @dataclass(frozen=True)
 class EveryNth(Statistic):
-    """Not a summary: its state is a list of blocks, with some of the rows."""
+    """Not a summary: its state is a list of blocks, with one row in `stride`."""
 
     stride: int
     is_remembered = False
 
     def reduce(self, block: Block) -> list[Block]:
-        return [block.replace(cite=None).select(np.arange(0, block.x.size, self.stride))]
+        rows = np.add.outer(np.arange(0, block.x.size, self.stride * _RUN), np.arange(_RUN)).ravel()
+        return [block.replace(cite=None).select(rows[rows < block.x.size])]

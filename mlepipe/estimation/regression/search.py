@@ -224,7 +224,8 @@ class Search:
         if rows == np.inf:
             rows = model.n[0] * (model.sample.binding.weights is None)
         stride = max(_STRIDE, int(rows * self.surface.count // _MOST_KEPT))
-        if rows < max(_MANY_ROWS, 20 * stride * len(guess)) or max(groups, len(model.n)) > 1:
+        is_long = rows * max(len(guess) / 10, 1) >= _MANY_ROWS and rows >= 20 * stride * len(guess)
+        if not is_long or max(groups, len(model.n)) > 1:
             return guess
         blocks = model.unscreened[EveryNth(stride)]
 

@@ -9,7 +9,7 @@ from mlepipe.arrays import Floats
 from mlepipe.estimation.regression.linear import Linear
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.results.fit import DEFAULT_LEVEL
-from mlepipe.results.regression.points import ETA, EXPOSURE, RANGE, WINDOW, X, Y, axis_of
+from mlepipe.results.regression.points import Points, axis_of
 from mlepipe.results.regression.prediction import linear_predictor, mean_at
 from mlepipe.statistics.block import Block, Predictor
 
@@ -37,13 +37,13 @@ def typical_at(model: Regression, eta: Floats) -> Floats:
     return model.family.ppf(np.array(0.5), *model.link.params(eta, *model.others))
 
 
-def fitted_at(model: Regression, points: Floats) -> Floats:
-    return typical_at(model, points[ETA]) * points[EXPOSURE]
+def fitted_at(model: Regression, points: Points) -> Floats:
+    return typical_at(model, points.eta) * points.exposure
 
 
-def curve_of(model: Regression, points: Floats, length: int = 200) -> Curve:
+def curve_of(model: Regression, points: Points, length: int = 200) -> Curve:
     """Along the only predictor. The band allows for the other parameters too."""
-    x, levels, link = points[X], axis_of(model), model.link
+    x, levels, link = points.x, axis_of(model), model.link
     grid = np.arange(len(levels), dtype=float) if levels else np.linspace(x.min(), x.max(), length)
     block = Block(np.zeros(len(grid)), predictors=(Predictor(grid, levels or None),))
     eta, error, *shared = linear_predictor(model, block, with_error=True)
@@ -59,18 +59,18 @@ def curve_of(model: Regression, points: Floats, length: int = 200) -> Curve:
     return Curve(grid, typical, lower, upper, error, "mean" if _has_mean(model) else "median")
 
 
-def residuals_of(model: Regression, points: Floats) -> Floats:
+def residuals_of(model: Regression, points: Points) -> Floats:
     """Of a line, plain ones. Else standard normal ones, from each value's place in its own
     distribution (Dunn and Smyth, 1996); that of a count or a range is drawn from all it spans."""
     if isinstance(model, Linear):
-        return points[Y] - points[ETA]
-    family, params = model.law, model.link.params(points[ETA], *model.others)
+        return points.y - points.eta
+    family, params = model.law, model.link.params(points.eta, *model.others)
     if model.sample.binding.exposure is not None:
-        family, params = family.for_rows(points[EXPOSURE], *params)
-    share = np.random.default_rng(_SEED).random(points.shape[1])
+        family, params = family.for_rows(points.exposure, *params)
+    share = np.random.default_rng(_SEED).random(len(points.x))
     tails = []
     for tail, near in ((family.log_up_to, 0), (family.log_above, 1)):
-        ends, window = (np.exp(tail(points[rows], *params)) for rows in (RANGE, WINDOW))
+        ends, window = (np.exp(tail(each, *params)) for each in (points.range, points.window))
         tails.append(
             (ends[0] + share * (ends[1] - ends[0]) - window[near]) / np.ptp(window, axis=0)
         )

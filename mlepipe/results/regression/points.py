@@ -1,10 +1,11 @@
 """The rows that a picture of a regression shows."""
 
-import functools
 from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 
+from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.results.regression.prediction import linear_predictor
 from mlepipe.sources.base import Kind
@@ -12,9 +13,32 @@ from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.expressions import Variable, level_positions
 
-X, Y, ETA, EXPOSURE, WEIGHT, CENSORED, _GROUP, _LOT = range(8)
-RANGE, WINDOW = slice(8, 10), slice(10, 12)  # as `Observations` has them
-Drawn = tuple[np.ndarray, np.ndarray]  # each group's number of rows, and the points kept of them
+
+class Points(NamedTuple):
+    """Each array ends in the rows."""
+
+    x: Floats  # the first predictor; for labels, their positions
+    y: Floats
+    eta: Floats
+    exposure: Floats
+    weight: Floats
+    is_censored: Mask
+    range: Floats  # both ends of this and of the window, as `Observations` has them
+    window: Floats
+
+    def select(self, rows: np.ndarray) -> "Points":
+        columns: list[np.ndarray] = [each[..., rows] for each in self]
+        return Points(*columns)
+
+
+Drawn = list[tuple[Floats, Points]]  # with each row's lot
+
+
+def points_of(model: Regression, most: int) -> Points:
+    """Rows drawn by lot. They repeat from run to run, and hold both ends of the first predictor."""
+    ((_, points),) = model.sample[_Drawing(model, 2 * most)]
+    places = np.linspace(0, len(points.x) - 1, min(len(points.x), most)).round().astype(np.intp)
+    return points.select(np.sort(points.x.argsort(kind="stable")[places]))
 
 
 def axis_of(model: Regression) -> tuple[Hashable, ...] | None:
@@ -28,66 +52,43 @@ def axis_of(model: Regression) -> tuple[Hashable, ...] | None:
     return None if has_levels or model.terms.kinds[0] is Kind.LABELS else ()
 
 
-class Points(Statistic):
-    """For each group, up to `most` rows by lot. They repeat from run to run, and hold both ends
-    of the first predictor. ETA, the linear predictor, is there only without groups."""
-
+class _Drawing(Statistic):
     is_remembered = False
 
     def __init__(self, model: Regression, most: int) -> None:
         self.model, self.most = model, most
 
     def reduce(self, block: Block) -> Drawn:
-        pieces = block.pieces(1 << 16)
-        return functools.reduce(self.merge, (self._draw(piece.counted()) for piece in pieces))
+        pieces = (piece.counted() for piece in block.pieces(1 << 16))
+        return self.merge([], [self._draw(piece) for piece in pieces if piece.x.size])
 
     def merge(self, earlier: Drawn, later: Drawn) -> Drawn:
-        return self._thinned(earlier[0] + later[0], np.hstack([earlier[1], later[1]]))
+        if not (both := earlier + later):
+            return []
+        lots, *columns = map(np.hstack, zip(*((lots, *own) for lots, own in both), strict=True))
+        kept = self._kept(lots, columns[0])
+        return [(lots[kept], Points(*columns).select(kept))]
 
-    def widen(self, state: Drawn, n_groups: int) -> Drawn:
-        return state
+    def _kept(self, lots: Floats, x: Floats) -> np.ndarray:
+        least = lots.argpartition(min(self.most, len(lots) - 1))[: self.most]
+        return np.union1d(least, [x.argmin(), x.argmax()])
 
-    def finish(self, state: Drawn) -> list[np.ndarray]:
-        """Of those drawn, some that are evenly spaced in the order of x."""
-        rows, points = state
-        order = np.lexsort((points[X], points[_GROUP]))
-        each = np.split(order, points[_GROUP, order].searchsorted(np.arange(1, len(rows))))
-        return [points[:, np.sort(own[_evenly(len(own), self.most)])] for own in each]
-
-    def _draw(self, block: Block) -> Drawn:
-        design, points = self.model.design, np.ones((12, block.x.size))
-        rows = np.bincount(block.groups, minlength=len(self.model.n))
-        if not block.x.size:
-            return rows, points
-        if levels := axis_of(self.model):
-            points[X] = level_positions(block.predictors[0], levels)
-        elif block.predictors:
-            points[X] = Variable(0)(block)
-        points[Y], points[_GROUP] = design.response(block).high, block.groups
-        scheme = self.model.observations
-        lower, upper = scheme.ranges(block.replace(x=points[Y]))
-        points[CENSORED], points[WINDOW] = lower != upper, scheme.windows(block)
-        points[RANGE] = lower - (lower == upper) * scheme.support.whole, upper
-        if block.codes is None:
-            with np.errstate(all="ignore"):
-                points[ETA] = linear_predictor(self.model, block, with_error=False)[0]
-        for row, values in ((EXPOSURE, block.exposure), (WEIGHT, block.weights)):
-            points[row] = 1.0 if values is None else values
+    def _draw(self, block: Block) -> tuple[Floats, Points]:
+        model = self.model
+        x = Variable(0)(block) if block.predictors else np.ones(block.x.size)
+        if levels := axis_of(model):
+            x = level_positions(block.predictors[0], levels).astype(float)
         # Each batch counts its rows from 0, so the values take part in the seed.
-        seed = [int(block.rows[0]), *points[:EXPOSURE, 0].view(np.uint64).tolist()]
-        points[_LOT] = np.random.default_rng(seed).random(block.x.size)
-        return self._thinned(rows, points)
-
-    def _thinned(self, rows: np.ndarray, points: np.ndarray) -> Drawn:
-        groups = points[_GROUP].astype(np.intp)
-        kept = points[_LOT] * rows[groups] < 2 * self.most
-        for x in (points[X], -points[X]):
-            ends = np.full(len(rows), -np.inf)
-            np.maximum.at(ends, groups, x)
-            tied = np.flatnonzero(x == ends[groups])
-            kept[tied[np.unique(groups[tied], return_index=True)[1]]] = True
-        return rows, points[:, kept]
-
-
-def _evenly(count: int, most: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+        seed = [int(block.rows[0]), *np.array([x[0], block.x[0]], float).view(np.uint64).tolist()]
+        lots = np.random.default_rng(seed).random(len(x))
+        kept = self._kept(lots, x)
+        block, scheme, ones = block.select(kept), model.observations, np.ones(len(kept))
+        y = model.design.response(block).high
+        lower, upper = scheme.ranges(block.replace(x=y))
+        with np.errstate(all="ignore"):
+            (eta,) = linear_predictor(model, block, with_error=False)
+        exposure, weight = (ones if v is None else v for v in (block.exposure, block.weights))
+        ends = [lower - (lower == upper) * scheme.support.whole, upper], scheme.windows(block)
+        return lots[kept], Points(
+            x[kept], y, eta, exposure, weight, lower != upper, *map(np.array, ends)
+        )
