@@ -19,7 +19,7 @@ from mlepipe.results.parts import ModelPart
 from mlepipe.results.verdict import WORDS
 from mlepipe.selection import kinds
 from mlepipe.selection.candidates import contenders_from
-from mlepipe.selection.choice import choose_among
+from mlepipe.selection.contest import choose_among
 from mlepipe.selection.remarks import notes_by_group, rival_estimates
 from mlepipe.selection.roles.alone import check_alone
 from mlepipe.selection.subgroups import Subgroups, wants_explaining

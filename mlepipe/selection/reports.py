@@ -19,7 +19,8 @@ from mlepipe.results.fit import DEFAULT_LEVEL
 from mlepipe.results.verdict import Verdicts, judge
 from mlepipe.selection import kinds
 from mlepipe.selection.candidates import Contender
-from mlepipe.selection.choice import Choice, choose_among
+from mlepipe.selection.choice import Choice
+from mlepipe.selection.contest import choose_among
 from mlepipe.selection.descriptions import describe
 from mlepipe.selection.descriptions.observed import Observed, on_sketch
 from mlepipe.selection.descriptions.rivals import add_rivals

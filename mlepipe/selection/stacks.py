@@ -10,7 +10,7 @@ from mlepipe.arrays import Floats
 from mlepipe.records import ColumnReport, Questions
 from mlepipe.selection import kinds
 from mlepipe.selection.candidates import Contender
-from mlepipe.selection.choice import choose_among
+from mlepipe.selection.contest import choose_among
 from mlepipe.selection.reports import chosen_reports
 from mlepipe.selection.strays import FINDERS
 from mlepipe.sources.base import Binding, Stray

@@ -82,7 +82,7 @@ def judge_together(fits: Sequence[Estimates[Likelihood]]) -> list[Verdicts]:
 def judge(fit: Estimates[Likelihood], steps: Steps | None = None) -> Verdicts:
     model, nowhere = fit.model, np.zeros(len(fit.n), int)
     if model.support is LABELS or not fit.ok.any():
-        misfit = Misfit(nowhere, nowhere, nowhere, 0.0 * nowhere, nowhere, nowhere > 0)
+        misfit = Misfit(nowhere, nowhere, nowhere, 0.0 * nowhere, nowhere)
         return Verdicts(nowhere > 0, nowhere > 0, misfit)
     with np.errstate(all="ignore"):
         if model.sample.binding.exposure is None:

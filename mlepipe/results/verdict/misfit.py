@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from mlepipe.arrays import Floats, Mask
+from mlepipe.arrays import Floats
 from mlepipe.estimation.ranges import greatest
 from mlepipe.results.verdict.checkpoints import LUMPY, Checkpoints, Comparison
 
@@ -38,7 +38,6 @@ class Misfit(NamedTuple):
     upper_tail: np.ndarray
     gap: Floats  # the largest between the two distribution functions
     points_outside: np.ndarray  # of the 1% and 99% points, outside the data's 99% intervals
-    is_sure: Mask  # of a misfit, that it is hardly chance
 
     @property
     def rank(self) -> np.ndarray:
@@ -68,14 +67,12 @@ def misfit_at(points: Checkpoints, n_smooth: np.ndarray, comparison: Comparison 
         is_high = own.seen + own.fitted > 1
         is_outside[1 * is_high, own.group] = True
         mark(_shifted(own, comparison, np.where(is_high, 1 - _POINT, _POINT), _SHIFTS[-1]), SLIGHT)
-    is_sure = tails.any(axis=0) | (overall > _BEYOND_DOUBT)
-    is_sure[group[deviance > _BEYOND_DOUBT * _LOCAL_CHANCE]] = True
     for degree, certainty in ((SLIGHT, 1.0), (GROSS, _BEYOND_DOUBT)):
         body[(overall > certainty) & (gap > _GAPS[degree - 1])] = degree
         if (is_clear := deviance > certainty * _LOCAL_CHANCE).any():
             body[group[is_clear & (gaps > _GAPS[degree - 1])]] = degree
             mark(_with_tail_off(points.select(is_clear), comparison, degree), degree)
-    return Misfit(body, tails[0], tails[1], gap, is_outside.sum(axis=0), is_sure)
+    return Misfit(body, tails[0], tails[1], gap, is_outside.sum(axis=0))
 
 
 def _overall(points: Checkpoints, deviance: Floats, n_smooth: np.ndarray) -> Floats:
