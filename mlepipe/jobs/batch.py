@@ -37,6 +37,8 @@ def tune_process() -> None:
     """For a process that does nothing but run tasks."""
     gc.set_threshold(200_000)  # imports and cells make many objects, but few cycles
     atexit.register(gc.freeze)  # spares the last collection
+    # Each copy of OpenBLAS would keep its idle threads busy for 0.1 s, while the workers start.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Arrow's own allocator reserves 1 GB of addresses for the first pandas string, which is half
     # of a common memory cap. pandas has imported Arrow if it is installed.
     if arrow := sys.modules.get("pyarrow"):

@@ -156,7 +156,9 @@ def _formulas(model: Regression) -> dict[str, str]:
         return {}
     if model.link.ratio == "odds ratio":
         text = f"{2 * base:.15G}/(1+EXP(-({eta})))"
+    elif model.link.ratio:
+        text = f"{base:.15G}*EXP({eta})".removeprefix("1*")
     else:
-        text = f"{base:.15G}*EXP({eta})" if model.link.ratio else eta + f"{base:+.15G}" * bool(base)
+        text = eta + f"{base:+.15G}" * bool(base)
     per = "" if (size := model.sample.binding.exposure) is None else f" per {size}"
     return {f"Mean {model.sample.name}{per} for the {factors[0].label} in A1": f"={text}"}

@@ -107,7 +107,7 @@ def _search(start: Path, on_error: OnError) -> Iterator[tuple[Path, Path]]:
             continue
         if _has_output_name(path) or not stat.S_ISREG(mode_of(path, on_error)):
             continue
-        if not is_our_summary(path) and sealed_origin(path) is None:
+        if not (is_our_summary(path) if path.suffix.lower() == ".csv" else sealed_origin(path)):
             yield path, path.parent.relative_to(start) if path != start else Path()
 
 

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import groupby, islice
 
+from mlepipe.records import ColumnReport
 from mlepipe.report import wording
 from mlepipe.report.digits import PLAIN, Estimate
 from mlepipe.report.findings import Finding, Outcome, with_wholes
@@ -62,15 +63,19 @@ def _row(finding: Finding) -> list[str]:
     if len(label) > MAX_NAME:  # the end holds the group, or the lowest row of the header
         label = f"{label[: MAX_NAME // 2 - 3]}...{label[-MAX_NAME // 2 :]}"
     if report.status == "fitted":
-        shown = [
-            f"{name} = {PLAIN.text(value, Estimate(value, *report.intervals.get(name, ())))}"
-            for name, value in islice(report.params.items(), MAX_PARAMETERS)
-        ]
+        shown = [_parameter(report, name) for name in islice(report.params, MAX_PARAMETERS)]
         result = ", ".join(shown + ["..."] * (len(report.params) > MAX_PARAMETERS))
         result += f"  ({report.verdict})" if report.verdict else ""
     else:
         result = f"{report.status}: {report.reason}"
     return [label, finding.range, f"{report.n:,}", report.family or "-", result]
+
+
+def _parameter(report: ColumnReport, name: str) -> str:
+    """To four digits, or to as many more as its interval calls for."""
+    value = report.params[name]
+    both = Estimate(value), Estimate(value, *report.intervals.get(name, ()))
+    return f"{name} = {PLAIN.text(value, max(both, key=lambda each: each.places))}"
 
 
 def _width(text: str) -> int:

@@ -48,10 +48,14 @@ class Entry:
         return np.array([self.figures[name] for name in Candidate._fields[3:]]).T.tolist()
 
     def to_judge(self, groups: Mask) -> Estimates[Likelihood]:
-        estimates = self.estimates.restricted(groups)
-        if self.sample.is_sketched and not estimates.model.sample.is_sketched:
-            return replace(estimates, model=estimates.model.on(self.sample))
-        return estimates
+        return on_sketch(self.estimates.restricted(groups), self.sample)
+
+
+def on_sketch(fit: Estimates[Likelihood], sample: Sample) -> Estimates[Likelihood]:
+    """A fit that needed no sketch, or more than one, is still judged and described from it."""
+    if sample.is_sketched and not fit.model.sample.is_sketched:
+        return replace(fit, model=fit.model.on(sample))
+    return fit
 
 
 def least_n(contender: Contender, model: Likelihood) -> int:

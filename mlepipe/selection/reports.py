@@ -22,8 +22,9 @@ from mlepipe.selection.candidates import Contender
 from mlepipe.selection.choice import Choice
 from mlepipe.selection.contest import choose_among
 from mlepipe.selection.descriptions import describe
-from mlepipe.selection.descriptions.observed import Observed, on_sketch
+from mlepipe.selection.descriptions.observed import Observed
 from mlepipe.selection.descriptions.rivals import add_rivals
+from mlepipe.selection.entries import on_sketch
 from mlepipe.selection.remarks import notes_by_group
 from mlepipe.sources.base import Kind
 from mlepipe.sources.sample import Sample

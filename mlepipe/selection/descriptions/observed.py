@@ -13,6 +13,7 @@ from mlepipe.estimation.nonparametric import Steps
 from mlepipe.results import histograms
 from mlepipe.results.empirical import Empirical, fine_estimate, fitted_like, is_plain
 from mlepipe.results.observed import observed
+from mlepipe.selection.entries import on_sketch
 from mlepipe.sources.order import observed_quantiles
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.block import Block
@@ -93,13 +94,6 @@ class Observed:
         whole = np.any([fit.ok & fit.model.support.whole for fit in self._fits], axis=0)
         bars = histograms.round_bars(sample, start, stop, whole)
         return bars, histograms.counts_in(sample, bars).round()
-
-
-def on_sketch(fit: Estimates[Likelihood], sample: Sample) -> Estimates[Likelihood]:
-    """A fit that needed no sketch, or more than one, is still described from it."""
-    if sample.is_sketched and not fit.model.sample.is_sketched:
-        return replace(fit, model=fit.model.on(sample))
-    return fit
 
 
 def one_group(

@@ -14,7 +14,8 @@ from mlepipe.results import histograms
 from mlepipe.results import paper as papers
 from mlepipe.results.empirical import Empirical, condition_of, fitted_like
 from mlepipe.results.fit import DEFAULT_LEVEL
-from mlepipe.selection.descriptions.observed import Observed, on_sketch, one_group
+from mlepipe.selection.descriptions.observed import Observed, one_group
+from mlepipe.selection.entries import on_sketch
 from mlepipe.statistics.extent import EXTENT
 from mlepipe.tables.durations import clock_text
 
