@@ -63,7 +63,6 @@ class Answer(NamedTuple):
     is_asked: bool = False
     is_beyond: bool = False  # it rests on the family's shape where there are no values
     upper_limit: float = nan  # one-sided, for the mean of values with non-detects
-    is_rough: bool = False  # its bounds are by the delta method
 
 
 class Rival(NamedTuple):

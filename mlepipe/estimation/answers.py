@@ -42,11 +42,9 @@ class Answers:
         level: float = 0.95,
         side: Side = "both",
         shares: Sequence[float] = (),
-        is_quick: bool = False,
     ) -> None:
-        """It saves time to name the `shares` whose quantiles will be asked for. `is_quick` is as
-        for a `Profile`."""
-        self._shares, self._is_quick, self.has_approximated = [*shares], is_quick, False
+        """It saves time to name the `shares` whose quantiles will be asked for."""
+        self._shares = [*shares]
         estimates = of_whole_column(estimates)
         self._estimates, self._model, self._side = estimates, estimates.model, side
         self._family, self._asked_level = estimates.model.distribution, level
@@ -61,7 +59,6 @@ class Answers:
 
     def _answer(self, question: Question) -> IntervalEstimate:
         estimates, family = self._estimates, self._family
-        self._profile.approximated = np.zeros(len(estimates.n), bool)
         is_answered = estimates.ok & ~reaches_below(estimates, question)
         with np.errstate(all="ignore"):
             value = question.smooth(family, *estimates.params) + np.zeros(len(estimates.n))
@@ -124,21 +121,15 @@ class Answers:
             quantity = quantity_of(model, question)
             found = self._profile.of_quantity(quantity, left, not question.has_peak)
             bounds = np.where(left, found, bounds)
-            self.has_approximated |= bool(self.approximated.any())
         return bounds[0], bounds[1]
 
     @cached_property
     def _profile(self) -> QuantileProfile:
-        return QuantileProfile(self._estimates, self._asked_level, self._side, self._is_quick)
+        return QuantileProfile(self._estimates, self._asked_level, self._side)
 
     @cached_property
     def _of_shares(self) -> Floats:
         return self._profile.of_quantiles(self._shares)
-
-    @property
-    def approximated(self) -> Mask:
-        """The groups in which a bound of the last answer is by the delta method."""
-        return self._profile.approximated
 
     @property
     def _is_labelled(self) -> bool:

@@ -30,7 +30,7 @@ def root_shift(
     `peak` is the score at the `best` parameters. NaN where the profile has no regular shape.
     """
     score = model.score(point)
-    section, steepness = quantity.along_level(point, score, free, np.ones(len(score.loglik)))
+    section, steepness = _along_level(quantity.score(point), score, free)
     root = np.sqrt(2 * (peak.loglik - score.loglik))
     log_q = np.log(abs(steepness)) + (_log_volume(section, free) - _log_volume(peak, free)) / 2
     log_q += _log_prior(model.distribution, best, free) - _log_prior(
@@ -40,6 +40,20 @@ def root_shift(
     # On a likelihood with kinks, a search ends only near the profile.
     is_near = np.hypot.reduce(section.gradient, axis=0) < 0.5 * abs(steepness)
     return np.where(is_near & (root > 0.05), shift, np.nan)
+
+
+def _along_level(quantity: Score, likelihood: Score, free: Mask) -> tuple[Score, Floats]:
+    """The Lagrangian's derivatives along the surface on which the quantity keeps its value, with a
+    curvature of 1 across it; and the slope of the log-likelihood across it."""
+    slope, gradient = (np.where(free, each.gradient, 0.0) for each in (quantity, likelihood))
+    size = np.hypot.reduce(slope, axis=0)
+    normal = slope / size
+    multiplier = (gradient * normal).sum(axis=0)
+    hessian = likelihood.hessian - multiplier * (quantity.hessian / size)
+    across = normal * normal[:, None]
+    along = np.eye(len(free))[..., None] - across
+    hessian = np.einsum("ijg,jkg,klg->ilg", along, np.where(free & free[:, None], hessian, 0), along)
+    return Score(likelihood.loglik, gradient - multiplier * normal, hessian - across), multiplier
 
 
 def _log_volume(score: Score, free: Mask) -> Floats:

@@ -1,7 +1,7 @@
 """The quick way to a profile bound: the method of Venzon and Moolgavkar (1988).
 
 A bound is a quantity's extreme on the contour where the log-likelihood has dropped by χ²/2. Each
-step goes to that extreme on the contour of the local quadratic model, so it needs no refitting.
+step goes to that extreme on the contour of the local quadratic model, which takes a few passes.
 """
 
 from collections.abc import Callable
@@ -26,7 +26,6 @@ def extreme(
     target: Floats,
     direction: Callable[[Floats], Floats],
     known: Score | None,
-    passes: int = MAX_PASSES,
 ) -> tuple[Floats, Mask]:
     """The point farthest along `direction`, and where the search has proved it to be that.
 
@@ -39,7 +38,7 @@ def extreme(
     hessian, figures = np.empty((size, size, groups)), np.zeros((4, groups))
     figures[_TARGET], figures[_GAP], figures[_STAGE] = target, np.inf, np.isnan(start).any(axis=0)
     state = trial, params, figures, step, moving, np.empty((size + 3, size))
-    for _ in range(passes):
+    for _ in range(MAX_PASSES):
         figures[_LATEST], gradient[:], hessian[:] = known or surface.score(trial)
         along[:], known = direction(trial), None
         if not _advance(gradient, hessian, along, free, *state):

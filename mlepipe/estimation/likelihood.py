@@ -1,6 +1,7 @@
 """The likelihood of any distribution for any observations, and its maximum."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -27,7 +28,7 @@ from mlepipe.statistics.sums import RowTerms, SumsAt
 # For each row: a likelihood that promises less than this from a long step has levelled off, and
 # one with less information in some direction is flat but for rounding.
 LEVEL, _FLAT = 1e-9, 1e-8
-_STALL = 1e-4  # a profile needs only the height of a maximum, which may lie beyond reach
+
 
 
 class Likelihood(ColumnModel):
@@ -132,6 +133,21 @@ class Likelihood(ColumnModel):
         """The parameters, as far from any such limit as keeps the log-likelihood above `least`."""
         return params
 
+    def is_astray(self, params: Floats) -> Mask:
+        """Where no search should go on: next to a limit, which has its own, or in a spike."""
+        return np.zeros(params.shape[1:], bool)
+
+    def rival_maxima(self, loglik: Floats, wanted: Mask) -> Iterator[Floats]:
+        """Points near other maxima than the one of this height, which a small sample may have."""
+        for row, parameter in enumerate(self.distribution.parameters):
+            for value in () if self.held[row] else parameter.rivals:
+                data = replace(self.summary(), fixed={**self.fixed, parameter.name: value})
+                start = self.with_fixed(next(self.distribution.starts(data)))
+                start[row] = np.where(wanted, value, np.nan)
+                free = self.free(start)
+                free[row] = False
+                yield self.climb(self, start, free).params
+
     def limit_fits(self, least: Floats) -> "list[tuple[Limit, Estimates[Likelihood]]]":
         """Of each limit, in the groups where its log-likelihood may exceed `least`."""
         return []
@@ -193,8 +209,8 @@ class Likelihood(ColumnModel):
         return ascent if self.sample.binding.is_complete else self.unless_flat(ascent)
 
     def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
-        """To the nearest maximum of this likelihood, or of a section through it."""
-        return ascend(surface, start, free, level=LEVEL, stall=0.0 if surface is self else _STALL)
+        """To the nearest maximum in the `free` coordinates."""
+        return ascend(surface, start, free, level=LEVEL)
 
     def unless_flat(self, ascent: Ascent) -> Ascent:
         """Rounding can make a ridge look like a peak."""

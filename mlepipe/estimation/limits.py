@@ -115,13 +115,6 @@ class WideLikelihood(Likelihood):
         assert best is not None
         return best
 
-    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
-        """A section that a profile climbs ends near a limit too, for the limit's own to go on."""
-        if surface is self:
-            return super().climb(surface, start, free)
-        ascent = super().climb(_Stopping(surface, self.is_astray), start, free)
-        return ascent._replace(converged=ascent.converged & ~self.is_astray(ascent.params))
-
     def _ascent_until(self, stops: Callable[[Floats], Mask], params: Floats) -> Ascent:
         ascent = ascend(_Stopping(self, stops), params, self.free(params), level=LEVEL)
         ascent = ascent._replace(converged=ascent.converged & ~stops(ascent.params))

@@ -1,13 +1,18 @@
 """The likelihood of a mixture, and the search for its highest maximum that is no spike."""
 
-import numpy as np
+from collections.abc import Iterator
 
-from mlepipe.arrays import Floats, Mask
+import numpy as np
+from scipy import special
+
+from mlepipe.arrays import Floats, Interval, Mask
 from mlepipe.distributions.base import Remarks
 from mlepipe.distributions.mixture import Mixture
 from mlepipe.errors import MleError
 from mlepipe.estimation import row_scores
 from mlepipe.estimation.differences import MOST_CURVATURE
+from mlepipe.estimation.estimates import Estimates
+from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.kinked import KinkedLikelihood
 from mlepipe.estimation.likelihood import LEVEL
 from mlepipe.estimation.mixture_score import MixtureSums
@@ -23,7 +28,8 @@ from mlepipe.estimation.multistart import (
 from mlepipe.estimation.newton import Ascent, Score, Surface, ascend
 
 _RIVAL = 3.0, 0.003  # a trial this far below the best, in all and for each row, may yet be higher
-_REFIT_PASSES, _VAGUE = 15, 0.5  # the latter is a standard error, in local units
+_VAGUE = 0.5  # a standard error, in local units
+_MOST_RIVALS = 3
 _PILE = 0.04  # of the rows
 _CLUMP_ROWS, _CLUMP_WIDTH = 10, 0.05
 _STIFF = 1e8  # curvature of the shares' idle direction, so that it adds nothing to their variance
@@ -67,16 +73,36 @@ class MixtureLikelihood(MultistartLikelihood):
         again.hessian[:] -= self.informative * self._across(params)
         return Score(*(np.where(is_rough, *pair) for pair in zip(again, score, strict=True)))
 
-    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
-        if not self.has_score:
-            return super().climb(surface, start, free)
-        return ascend(surface, start, free, level=LEVEL, passes=_REFIT_PASSES)
+    def is_astray(self, params: Floats) -> Mask:
+        return self.is_spike(params)
+
+    def rival_maxima(self, loglik: Floats, wanted: Mask) -> Iterator[Floats]:
+        points, heights = self.candidates()
+        heights = np.where(wanted & (abs(heights - loglik) > 1e-3), heights, -np.inf)
+        groups = np.arange(len(self.n))
+        for place in np.argsort(-heights, axis=0, kind="stable")[:_MOST_RIVALS]:
+            yield np.where(np.isfinite(heights[place, groups]), points[:, place, groups], np.nan)
+
+    def intervals(self, estimates: Estimates, level: float) -> Interval:
+        """Where one component fewer is not ruled out, the data bounds none of the parameters."""
+        from mlepipe.estimation.calls import likelihood_of
+
+        mixture, is_open = self.distribution, np.zeros(len(self.n), bool)
+        if not self.fixed:
+            count, component = mixture.components - 1, mixture.component
+            fewer = likelihood_of(Mixture(component, count) if count > 1 else component, self.sample, {})
+            # A spare component gains about as much by chance as two more parameters than its own.
+            chance = special.chdtri(len(component.names) + 2, 1 - level) / 2
+            is_open = estimates.loglik - estimate(fewer, estimates.ok).loglik < chance
+        lower, upper = super().intervals(estimates.restricted(~is_open), level)
+        ends = np.array([(p.lower, p.upper) for p in mixture.parameters])
+        return np.where(is_open, ends[:, :1], lower), np.where(is_open, ends[:, 1:], upper)
 
     def remarks(self, params: Floats) -> Remarks:
         yield from super().remarks(params)
         yield (
             self._is_vague,
-            "The components overlap or are small, so intervals may be approximate.",
+            "The components overlap or are small, so the data says little about each.",
         )
 
     def _across(self, params: Floats) -> Floats:

@@ -8,9 +8,8 @@ from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.steps import dot, invert_group, longest, prepare, take, times
 from mlepipe.statistics.compiling import patient_kernel
 
-MAX_PASSES, _PASSES_TO_STALL = 200, 108
+MAX_PASSES = 200
 LONGEST_STEP = 2.0
-_DOZEN = 12
 # What an ascent knows of each group: the log-likelihood at its trial and at its best point, the
 # gain per row that the last step promised, its number of rows, and its stage.
 _LATEST, _BEST, _GAIN, _ROWS, _STAGE = range(5)
@@ -69,15 +68,13 @@ def ascend(
     free: Mask,
     longest_step: float = LONGEST_STEP,
     level: float = 0.0,
-    stall: float = 0.0,
     passes: int = MAX_PASSES,
     enough: float = 0.0,
 ) -> Ascent:
     """Climbs from `start` in the `free` coordinates. Groups that start at NaN stay there.
 
-    A search ends unconverged once a long step promises each row less than `level`, or once the
-    log-likelihood has risen by less than `stall` in a dozen passes, and promises little more. It
-    counts as converged once a short step promises each row less than `enough`.
+    A search ends unconverged once a long step promises each row less than `level`. It counts as
+    converged once a short step promises each row less than `enough`.
     """
     size, groups = start.shape
     params, trial, free = start.copy(), start.copy(), free.copy()
@@ -86,14 +83,7 @@ def ascend(
     information, figures = np.empty(hessian.shape), np.empty((5, groups))
     figures[_ROWS] = surface.informative
     state = trial, params, information, figures, step, moving, np.empty((size + 1, size))
-    earlier = np.full(groups, -np.inf)
-    passes = min(passes, _PASSES_TO_STALL) if stall else passes
-    for done in range(passes if _begin(trial, information, figures) else 0):
-        if stall and done % _DOZEN == _DOZEN - 1:
-            promise = figures[_GAIN] * figures[_ROWS]
-            stalled = (figures[_BEST] - earlier < stall) & (promise < 10 * stall)
-            figures[_STAGE, stalled & (figures[_STAGE] == _WORKING)] = _LEVELLED
-            trial[:, stalled], moving[:, stalled], earlier = np.nan, False, figures[_BEST].copy()
+    for _ in range(passes if _begin(trial, information, figures) else 0):
         figures[_LATEST], gradient[:], hessian[:] = surface.score(trial)
         if not _advance(gradient, hessian, free, longest_step, level, enough, *state):
             break

@@ -18,23 +18,13 @@ from mlepipe.statistics.sums import SumsAt
 _A, _MODE, _B = range(3)
 _FEWEST, _MOST, _WORK = 24, 256, 60_000  # modes at once; and modes times rows, between those
 _ANCHORS, _FINALISTS = 10, 6
-_PASSES, _EXACT = 15, 1e-11  # the latter is a gain for each row, which the last step squares
+_EXACT = 1e-11  # a gain for each row, which the last step squares
 _CELLS = 3  # on each side of the best mode, for the next round
 _MANY_ROWS = 5000  # from here the ends hardly depend on the mode, so all modes share them
 
 
 class SmoothPeakLikelihood(WideLikelihood):
     small_sample = 40
-
-    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
-        """A section may be highest against a wall, where an end meets the mode or a value."""
-        if surface is self:
-            return super().climb(surface, start, free)
-        ascent = ascend(surface, start, free, level=LEVEL, passes=_PASSES)
-        if not (lost := ~ascent.converged & ~np.isnan(start).any(axis=0)).any():
-            return ascent
-        start = np.where(lost, ascent.params, np.nan)
-        return ascent.replaced(lost, without_derivatives(self).climb(surface, start, free))
 
 
 class PeakLikelihood(WideLikelihood, KinkedLikelihood):

@@ -1,26 +1,24 @@
 """Profile-likelihood intervals: a quantity's extremes where the likelihood is high enough."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from mlepipe.arrays import Floats, Interval, Mask, Numbers
-from mlepipe.distributions.limits import Limit
-from mlepipe.estimation import contour, refitting
+from mlepipe.distributions.limits import Limit, WideDistribution
+from mlepipe.estimation import barrier, contour, evolution
 from mlepipe.estimation.calibration import LARGEST_SHIFT, root_shift
 from mlepipe.estimation.estimates import Estimates
-from mlepipe.estimation.newton import Ascent, Score, invert
+from mlepipe.estimation.newton import Score, invert
 from mlepipe.estimation.pivots import normal_quantile
-from mlepipe.estimation.quantities import ParameterValue, Quantity, Stretch
+from mlepipe.estimation.quantities import ParameterValue, Quantity
 
 if TYPE_CHECKING:
     from mlepipe.estimation.likelihood import Likelihood
 
 SMALL_SAMPLE = 200  # from here on, a likelihood is taken to have one maximum
-_NUDGE = 1e-4
 _OFF_EDGE = 10.0 ** np.arange(-15, 0)
 _NEEDS_NO_CALIBRATION = 1e5  # so many rows leave the root a shift under 0.01
 
@@ -41,22 +39,8 @@ class Profile:
     """That region may reach edges of the parameters' range, such as a t's infinite `df`. A bound
     is the outermost of those found inside the range and on each such edge."""
 
-    def __init__(
-        self,
-        estimates: "Estimates[Likelihood]",
-        level: float,
-        side: str = "both",
-        is_quick: bool = False,
-    ) -> None:
-        """A bound for one `side` alone is calibrated, as `calibration` describes.
-
-        A quick profile refits nothing, which for a mixture could take minutes. Where its search
-        does not arrive it takes the delta method, and marks the group as `approximated`.
-        """
-        self._is_quick = estimates.model.has_score and (
-            is_quick or "components" in estimates.model.distribution.options
-        )
-        self.approximated = np.zeros(len(estimates.n), bool)
+    def __init__(self, estimates: "Estimates[Likelihood]", level: float, side: str = "both") -> None:
+        """A bound for one `side` alone is calibrated, as `calibration` describes."""
         self._extremes: dict[bytes, list[_Start]] = {}
         self._estimates, self._model, self._level = estimates, estimates.model, level
         self._side, self._is_calibrated = side, side != "both"
@@ -64,13 +48,8 @@ class Profile:
 
     def of_parameter(self, row: int) -> Interval:
         at_end = self._model.at_ends(self._estimates.params)[row]
-        lower, upper = self._reaches(self._parameter(row), at_end)
+        lower, upper = self._reaches(ParameterValue.of(self._model, row), at_end)
         return lower.bound, upper.bound
-
-    def _parameter(self, row: int) -> Quantity:
-        if self._model.distribution.parameters[row].is_tied:
-            return Quantity(self._model, lambda *params: params[row], Stretch(0, 1))
-        return ParameterValue(self._model, row)
 
     def of_quantity(self, quantity: Quantity, wanted: Mask, calibrates: bool = True) -> Interval:
         """For any smooth function of the parameters. It may be infinite, or level at an end of its
@@ -90,15 +69,24 @@ class Profile:
         root = np.maximum(self._root + shift, self._root / 4)
         return self._estimates.loglik - np.where(on_extremes, -np.log1p(-self._level), root**2 / 2)
 
+    @property
+    def _halfway(self) -> Floats:
+        return self._estimates.loglik / 2 + self._target() / 2
+
+    @property
+    def _lowest_target(self) -> Floats:
+        return self._target(False, LARGEST_SHIFT * self._is_calibrated)
+
     @cached_property
     def _starts(self) -> list[_Start]:
-        inner = self._inner_start
-        height = (
-            self._estimates.loglik
-            if inner is self._estimates.params
-            else self._target() / 2 + self._estimates.loglik / 2
-        )
-        return [*self._edge_maxima, _Start(inner, height), *self._rival_maxima]
+        """The maximum on each edge, the estimates, and points in any other lobes of the region."""
+        model, estimates = self._model, self._estimates
+        inner = self._inner_start()
+        height = estimates.loglik if inner is estimates.params else self._halfway
+        is_small = estimates.ok & (model.informative < SMALL_SAMPLE)
+        rivals = model.rival_maxima(estimates.loglik, is_small) if is_small.any() else ()
+        on_edges = self._if_inside(self._edge_maxima())
+        return [*on_edges, _Start(inner, height), *self._if_inside(rivals)]
 
     def _reaches(
         self,
@@ -116,9 +104,9 @@ class Profile:
         values += [values[0] if each is points[0] else quantity.value(each) for each in points[1:]]
         for sign in signs:
             limit, target = sign * quantity.stretch[sign > 0], self._target(on_extremes)
-            guess = None
+            pushed, guess = quantity.towards(sign), None
             if self._is_calibrated and calibrates:
-                shift, guess = self._calibrated(quantity, sign, wanted & ~on_extremes)
+                shift, guess = self._calibrated(pushed, wanted & ~on_extremes)
                 target = self._target(on_extremes, shift)
             # Where it is undefined in the region, nothing bounds it.
             each = [np.where(np.isnan(value), limit, sign * value) for value in values]
@@ -134,95 +122,57 @@ class Profile:
             for start, is_inside in searches:
                 if (own := is_inside & (best != limit)).any():
                     hint = guess if start.params is estimates.params else None
-                    bound, point = self._bound(quantity, sign, start.params, target, own, hint)
+                    bound, point = self._bound(pushed, start.params, target, own, hint)
                     farthest = np.where(sign * bound > best, point, farthest)
                     best = np.fmax(best, sign * bound)
             for family, fit in self._limit_fits:
                 if (own := wanted & (fit.loglik >= target) & (best != limit)).any():
-                    inner = Profile(fit, self._level, is_quick=self._is_quick)
-                    best = np.fmax(
-                        best, sign * inner._on_limit(family, quantity, sign, target, own)
-                    )
+                    bound = Profile(fit, self._level)._on_limit(family, pushed, target, own)
+                    best = np.fmax(best, sign * bound)
             found.append(_Reach(sign * best, farthest))
         return found
 
     @cached_property
     def _limit_fits(self) -> "list[tuple[Limit, Estimates[Likelihood]]]":
-        return self._model.limit_fits(self._target(False, LARGEST_SHIFT * self._is_calibrated))
+        return self._model.limit_fits(self._lowest_target)
 
-    def _on_limit(
-        self, limit: Limit, wide: Quantity, sign: float, target: Floats, wanted: Mask
-    ) -> Floats:
+    def _on_limit(self, limit: Limit, wide: Quantity, target: Floats, wanted: Mask) -> Floats:
         """The bound of a wide family's quantity on this, one of its limits."""
-        best = np.where(wanted, self._estimates.params, np.nan)
+        best, sign = np.where(wanted, self._estimates.params, np.nan), wide.sign
         far, near, reached = (wide.position(limit.at(gap, best)) for gap in (1e-6, 1e-9, 0.0))
         runs_off = abs(reached - near) > np.fmax(0.3 * abs(near - far), 1e-9 * abs(near))
-        quantity = Quantity(self._model, lambda *own: wide.value(limit.at(0.0, own)), wide.stretch)
-        bound = self._bound(quantity, sign, best, target, wanted & ~runs_off, None).bound
+        quantity = Quantity(
+            self._model, lambda *own: wide.value(limit.at(0.0, own)), wide.stretch, sign=sign
+        )
+        bound = self._bound(quantity, best, target, wanted & ~runs_off, None).bound
         bound = sign * np.fmax(sign * bound, sign * quantity.value(best))
-        return np.where(runs_off & (sign * (reached - near) > 0), wide.stretch[sign > 0], bound)
+        return np.where(runs_off & (reached > near), wide.stretch[sign > 0], bound)
 
     def _bound(
-        self,
-        quantity: Quantity,
-        sign: float,
-        start: Floats,
-        target: Floats,
-        wanted: Mask,
-        guess: Floats | None,
+        self, quantity: Quantity, start: Floats, target: Floats, wanted: Mask, guess: Floats | None
     ) -> _Reach:
         """NaN where it is not wanted, or the quantity cannot move that way."""
-        model, estimates = self._model, self._estimates
+        model = self._model
         point, free = np.where(wanted, start, np.nan), model.free(start)
-        is_main = start is self._inner_start
-        way = sign * quantity.direction(point, free)
+        way = quantity.direction(point, free)
         wanted = wanted & (abs(model.moved(start, 0.1 * way) - start) > 0).any(axis=0)
         if guess is not None:
             point = np.where(np.isnan(guess), point, guess)
         point = np.where(wanted, point, np.nan)
         if model.has_score and wanted.any():
-            known = self._peak if start is estimates.params and guess is None else None
+            known = self._peak if start is self._estimates.params and guess is None else None
             first = way if guess is None else None
-            point, arrived = self._to_contour(quantity, sign, point, free, target, known, first)
+            point, arrived = self._to_contour(quantity, point, free, target, known, first)
             wanted &= ~arrived
         if not wanted.any():
             return _Reach(quantity.value(point), point)
-        start = np.where(wanted, start, np.nan)
-        if self._is_quick:
-            self.approximated |= wanted
-            is_inside = model.loglik_at(np.where(wanted, point, np.nan)) >= target
-            last = np.where(is_inside, point, start)
-            position = sign * quantity.position(last)
-            if is_main:
-                position = np.fmax(self._by_slope(quantity, sign), position)
-        else:
-            peak = estimates.loglik
-            position, last = refitting.outermost(quantity, sign, start, point, peak, target)
-        refitted = quantity.stretch.inverse(sign * position)
-        return _Reach(
-            np.where(wanted, refitted, quantity.value(point)), np.where(wanted, last, point)
-        )
-
-    def _by_slope(self, quantity: Quantity, sign: float) -> Floats:
-        """The bound's position times `sign`, by the delta method."""
-        model, params, information = (
-            self._model,
-            self._estimates.params,
-            self._estimates.information,
-        )
-        assert information is not None
-        regular, nudges = model.regular(params), _NUDGE * np.eye(len(params))[..., None]
-        ahead, behind = (
-            quantity.position(model.moved(params[:, None], n)) for n in (nudges, -nudges)
-        )
-        slope = np.where(regular, (ahead - behind) / (2 * _NUDGE), 0.0)
-        variance = np.einsum("ig,ijg,jg->g", slope, invert(information, regular)[0], slope)
-        return sign * quantity.position(params) + self._root * np.sqrt(variance)
+        position, last = _outermost(quantity, np.where(wanted, start, np.nan), free, target)
+        bound = np.where(wanted, quantity.value_at(position), quantity.value(point))
+        return _Reach(bound, np.where(wanted, last, point))
 
     def _to_contour(
         self,
         quantity: Quantity,
-        sign: float,
         start: Floats,
         free: Mask,
         target: Floats,
@@ -232,10 +182,9 @@ class Profile:
         ways = [] if first_way is None else [first_way]
 
         def direction(at: Floats) -> Floats:
-            return ways.pop() if ways else sign * quantity.direction(at, free)
+            return ways.pop() if ways else quantity.direction(at, free)
 
-        passes = contour.MAX_PASSES // (1 + self._is_quick)
-        return contour.extreme(self._model, start, free, target, direction, known, passes)
+        return contour.extreme(self._model, start, free, target, direction, known)
 
     @cached_property
     def _peak(self) -> Score | None:
@@ -248,7 +197,7 @@ class Profile:
     def _measured_peak(self) -> Score:
         return self._model.score(self._estimates.params)
 
-    def _calibrated(self, quantity: Quantity, sign: float, wanted: Mask) -> tuple[Floats, Floats]:
+    def _calibrated(self, quantity: Quantity, wanted: Mask) -> tuple[Floats, Floats]:
         """The shift of the root, and a point near the bound; 0 and NaN where there is none."""
         model, best = self._model, self._estimates.params
         shift, free = np.zeros(len(self._estimates.n)), model.free(best)
@@ -259,7 +208,7 @@ class Profile:
             if np.isnan(point).all():
                 break
             target = self._target(False, shift)
-            point, arrived = self._to_contour(quantity, sign, point, free, target, known)
+            point, arrived = self._to_contour(quantity, point, free, target, known)
             latest = root_shift(model, quantity, best, self._measured_peak, point, free)
             shift, known = np.where(np.isnan(latest), shift, latest), None
             guess = np.where(arrived, point, guess)
@@ -292,51 +241,31 @@ class Profile:
         model, estimates = self._model, self._estimates
         level = self._level if self._side == "both" else 2 * self._level - 1
         inner, found = (
-            Profile(estimates, level - 1e-4 * min(level, 1 - level), is_quick=self._is_quick),
+            Profile(estimates, level - 1e-4 * min(level, 1 - level)),
             [],
         )
         for row in np.flatnonzero(~model.held[:, 0]).tolist():
             at_end = model.at_ends(estimates.params)[row] & (
                 model.regular(estimates.params).sum(axis=0) == 0
             )
-            for reach in inner._reaches(self._parameter(row), at_end, wanted):
+            for reach in inner._reaches(ParameterValue.of(self._model, row), at_end, wanted):
                 point = np.where(wanted, reach.point, np.nan)
                 found.append(_Start(point, np.where(wanted, model.loglik_at(point), np.nan)))
         return found
 
-    @cached_property
-    def _rival_maxima(self) -> list[_Start]:
-        """Points of the region from which a search may reach another of its lobes."""
-        model, found = self._model, []
-        small = self._estimates.ok & (model.informative < SMALL_SAMPLE)
-        for row, parameter in enumerate(model.distribution.parameters):
-            for value in parameter.rivals if small.any() and not model.held[row] else ():
-                data = replace(model.summary(), fixed={**model.fixed, parameter.name: value})
-                start = np.where(
-                    small, model.with_fixed(next(model.distribution.starts(data))), np.nan
-                )
-                start[row] = value
-                free = model.free(start)
-                free[row] = False
-                found += self._if_high(model.climb(model, start, free))
-        return found
+    def _if_inside(self, points: Iterable[Floats]) -> Iterator[_Start]:
+        """Each that lies inside the region for some group."""
+        for point in points:
+            loglik = self._model.highest(point[:, None])[1]
+            if (is_inside := loglik > self._lowest_target).any():
+                yield _Start(*(np.where(is_inside, each, np.nan) for each in (point, loglik)))
 
-    def _if_high(self, ascent: Ascent) -> list[_Start]:
-        """If it lies inside the region for some group."""
-        is_high = ascent.loglik > self._target(False, LARGEST_SHIFT * self._is_calibrated)
-        start = _Start(*(np.where(is_high, each, np.nan) for each in ascent[:2]))
-        return [start] if is_high.any() else []
-
-    @cached_property
-    def _edge_maxima(self) -> list[_Start]:
-        model, found = self._model, []
-        for row, edge in model.edges():
+    def _edge_maxima(self) -> Iterator[Floats]:
+        for row, edge in self._model.edges():
             start = self._estimates.params.copy()
             start[row] = edge
-            found += self._if_high(model.climb(model, start, model.free(start)))
-        return found
+            yield self._model.climb(self._model, start, self._model.free(start)).params
 
-    @cached_property
     def _inner_start(self) -> Floats:
         """The estimates, with any on an edge moved as far off it as half the drop allows."""
         model, start = self._model, self._estimates.params
@@ -349,8 +278,26 @@ class Profile:
                 values = 1 / _OFF_EDGE if edge == np.inf else values
                 points = np.repeat(np.where(on_edge, start, np.nan)[:, None], len(values), axis=1)
                 points[row] = values[:, None]
-                is_high = model.logliks(points) > (self._estimates.loglik + self._target()) / 2
+                is_high = model.logliks(points) > self._halfway
                 farthest = np.maximum(is_high.cumprod(axis=0).sum(axis=0) - 1, 0)
                 start = start.copy()
                 start[row] = np.where(on_edge, values[farthest], start[row])
-        return model.off_limits(start, (self._estimates.loglik + self._target()) / 2)
+        return model.off_limits(start, self._halfway)
+
+
+def _outermost(
+    quantity: Quantity, start: Floats, free: Mask, target: Floats
+) -> tuple[Floats, Floats]:
+    """The greatest position in the region, and a point near it. A cloud of points finds its way
+    along kinks and a wide family's limits, and a barrier along ridges."""
+    family = quantity.model.distribution
+    is_smooth = quantity.model.has_score and family.is_smooth
+    generations = 60 * isinstance(family, WideDistribution) if is_smooth else 50 * (len(start) + 1)
+    point, has_closed = evolution.outermost(quantity, start, free, target, generations)
+    position = np.where(has_closed, quantity.position(point), np.inf)
+    if not is_smooth or has_closed.all():
+        return position, point
+    further, last = barrier.outermost(
+        quantity, start, np.where(has_closed, np.nan, point), free, target
+    )
+    return np.where(has_closed, position, further), np.where(has_closed, point, last)

@@ -20,7 +20,6 @@ from mlepipe.results.stored.approximation import NormalApproximation
 from mlepipe.results.unchanging import Unchanging
 from mlepipe.results.values import in_fitted_units
 
-_APPROXIMATE = "Some bounds are by the delta method, since the profile likelihood did not settle."
 _COLUMNS = ("estimate", "lower", "upper")
 
 
@@ -142,8 +141,7 @@ class Answering(Unchanging):
         cells = np.full((1 if keys is None else len(keys), len(index), len(columns)), np.nan)
         with self._reading():
             for part in parts if len(index) else ():
-                found = np.array(answer(asked := Answers(part.estimates, level, side)))
-                notes += [_APPROXIMATE] * asked.has_approximated
+                found = np.array(answer(Answers(part.estimates, level, side)))
                 notes += disagreements(part, answer, found, index, keys)
                 if observed is not None:
                     found = np.concatenate([found, observed(part)[:, None]], axis=1)

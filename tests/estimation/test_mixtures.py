@@ -146,11 +146,19 @@ def test_each_group_gets_its_own_number_of_components():
     assert "best number of components is 2" in alone.notes[0]
 
 
-def test_bounds_of_overlapping_components_are_finite_and_said_to_be_approximate():
-    fit = HUMPS.mle.normal(components=4)
+def test_components_that_the_data_does_not_show_have_no_bounds_but_quantiles_do():
+    fit = HUMPS.mle.normal(components=3)
+    assert fit.conf_int().loc[["share[1]", "mu[2]"]].to_numpy().tolist() == [[0, 1], [-np.inf, np.inf]]
     table = fit.quantile([0.01, 0.1, 0.5, 0.99])
     assert (table["upper"] - table["lower"]).between(0.1, 4).all()
-    assert "may be approximate" in fit.notes[-1]
+
+
+def test_intervals_of_overlapping_components_cover():
+    random, samples = np.random.default_rng(1), 40
+    x = random.normal(10, 1, 40 * samples) + 2.5 * (random.random(40 * samples) < 0.4)
+    ends = pd.Series(x).mle.normal(components=2, by=np.arange(samples).repeat(40)).conf_int()
+    true = np.tile([0.6, 10, 1, 0.4, 12.5, 1], samples)
+    assert ((ends["lower"] <= true) & (true <= ends["upper"])).mean() > 0.88
 
 
 def test_membership_is_bayes_rule():

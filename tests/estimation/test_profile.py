@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 from scipy import optimize, stats
 
-from mlepipe.estimation import contour, newton
+from mlepipe.estimation import contour
 from tests.examples import CENSORABLE, EXAMPLES, KINKED, draw
 from tests.maxima import FAMILIES
 from tests.observed import keywords, loglik, observe, profile
@@ -97,15 +97,36 @@ def test_a_profile_that_levels_off_has_no_bound():
     )
 
 
-def test_a_search_that_does_not_settle_is_no_bound(monkeypatch):
-    fit = mle(*draw("gumbel", 30)).gumbel()
-    monkeypatch.setattr(contour, "MAX_PASSES", 1)
-    monkeypatch.setattr(newton, "_PASSES_TO_STALL", 1)
-    assert fit.conf_int().to_numpy().tolist() == [[-np.inf, np.inf], [0, np.inf]]
+def test_a_bound_against_a_wall():
+    """The least mode has the least value's end on it: the density is then 5 (1 − u)⁴ / (b − a)."""
+    x = draw("pert", 30, seed=3)
+    fit = mle(*x).pert()
+    a = fit.conf_int().loc["mode", "lower"]
+    best = optimize.minimize_scalar(
+        lambda b: -stats.beta.logpdf(x, 1, 5, a, b - a).sum(), bounds=(x.max(), 30)
+    )
+    assert fit.loglik + best.fun == approx(DROP, abs=0.02)
+
+
+def test_a_quantile_comes_to_rest_on_an_endless_ridge():
+    """As its shift falls, a shifted gamma becomes the normal."""
+    x = 5 + draw("gamma", 30, seed=3)
+    limit = np.quantile(x, 0.75, method="lower")
+    censored = pd.Series(x.clip(max=limit)).mle
+    fit, seen = censored.gamma(event=x <= limit, shifted=True), x[x <= limit]
+    assert fit.conf_int().loc["shift", "lower"] == -np.inf
+    end = fit.quantile(0.01).loc[0.01, "lower"]
+
+    def depth(sigma):
+        normal = stats.norm(end - stats.norm.ppf(0.01) * sigma, sigma)
+        return -normal.logpdf(seen).sum() - (len(x) - len(seen)) * normal.logsf(limit)
+
+    best = optimize.minimize_scalar(depth, bounds=(1, 20))
+    assert fit.loglik + best.fun == approx(DROP, abs=0.05)
 
 
 @pytest.mark.parametrize("family", ["weibull", "gamma", "student_t", "zero_inflated_poisson"])
-def test_refitting_finds_the_bounds_of_the_quick_search(family, monkeypatch):
+def test_the_other_searches_find_the_bounds_of_the_first(family, monkeypatch):
     def bounds():
         fit = observe(family, "mixed", 150).mle.fit("x", family, **keywords(family, "mixed"))
         return np.r_[

@@ -75,7 +75,6 @@ def _answers(finding: Finding) -> _Rows:
             Look.NAME if answer.is_asked else Look.TEXT,
         )
         remark = "beyond the data" if answer.is_beyond else doubt * (seen.value is not None)
-        remark = ", ".join(filter(None, [remark, "approximate bounds" * answer.is_rough]))
         remarks = "; ".join(filter(None, [wording.known_as(report, answer), remark]))
         question = Cell(wording.question_text(report, answer), look)
         yield *start, question, *scale.cells(estimate), seen, Cell(remarks, Look.MUTED, 2)

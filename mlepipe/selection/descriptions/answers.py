@@ -37,12 +37,11 @@ class _Asking:
         fit: Estimates[Likelihood],
         side: bounded.Side = "both",
         shares: tuple[float, ...] = (),
-        is_quick: bool = False,
     ) -> None:
         self._answers: bounded.Answers | None = None
         self._none = bounded.IntervalEstimate(*np.full((3, len(fit.n)), np.nan))
         with suppress(MleError):
-            self._answers = bounded.Answers(fit, side=side, shares=shares, is_quick=is_quick)
+            self._answers = bounded.Answers(fit, side=side, shares=shares)
 
     def of(
         self, ask: Callable[[bounded.Answers], bounded.IntervalEstimate]
@@ -50,10 +49,6 @@ class _Asking:
         with suppress(MleError):
             return ask(self._answers) if self._answers else self._none
         return self._none
-
-    @property
-    def approximated(self) -> Mask | bool:
-        return self._answers.approximated if self._answers else False
 
     def to(self, question: Question) -> bounded.IntervalEstimate:
         return self.of(lambda answers: answers.to(question))
@@ -69,7 +64,6 @@ class _Column(NamedTuple):
     is_asked: bool = False
     is_beyond: Mask | bool = False
     upper_limit: Numbers = np.nan
-    is_rough: Mask | bool = False
 
     def rows(self, groups: np.ndarray) -> Iterator[Answer]:
         fields = (*self.found, *self[3:])
@@ -119,30 +113,26 @@ def _of_all(
     usual: tuple[float, ...] | None,
     observed: Observed | None,
 ) -> Iterator[_Column]:
-    model, binding = fit.model, fit.model.sample.binding
+    binding = fit.model.sample.binding
     shares = tuple(dict.fromkeys([*(usual or ()), *wanted]))
-    # What nobody asked for is not worth the seconds that these can take for one bound.
-    is_wide = len(model.names) > 3 or isinstance(model, WideLikelihood | ShiftedLikelihood)
-    is_quick = is_wide or model.support.whole or binding.is_truncated
-    ask = _Asking(fit, shares=shares, is_quick=is_quick)
-    asked = _Asking(fit) if is_quick else ask
+    ask = _Asking(fit, shares=shares)
     if usual is not None:
         limit: Numbers = np.nan
         if observed and (binding.left_censored is not None or binding.ranges):
             limit = _Asking(fit, side="upper").to(Mean()).upper
         mean = observed.mean() if observed else np.nan
-        yield _Column("mean", None, ask.to(Mean()), mean, False, False, limit, ask.approximated)
+        yield _Column("mean", None, ask.to(Mean()), mean, False, False, limit)
     seen = observed.quantiles(fit, shares) if observed else np.full((len(shares), 1), np.nan)
     tails = []
     for q, own in zip(shares, np.broadcast_to(seen, (len(shares), len(fit.n))), strict=True):
-        found = (asking := asked if q in wanted else ask).to(Quantile(q))
+        found = ask.to(Quantile(q))
         is_beyond = _is_outside(observed, found.estimate) | (fit.n * min(q, 1 - q) < 0.5 - 1e-9)
         yield _Column(
-            "quantile", q, found, own, q in wanted, is_beyond, np.nan, asking.approximated
+            "quantile", q, found, own, q in wanted, is_beyond
         )
         if q in wanted and q > 0.5:
             mean = observed.tail_mean(q, own) if observed else np.nan
-            tails.append(_Column("tail_mean", q, asked.to(TailMean(q)), mean, True, is_beyond))
+            tails.append(_Column("tail_mean", q, ask.to(TailMean(q)), mean, True, is_beyond))
     yield from tails
 
 
