@@ -82,7 +82,9 @@ def outermost(
         if not working.any():
             break
         barrier.weight = _WEIGHTS[stage]
-        ascent = ascend(barrier, np.where(working, point, np.nan), free, passes=_PASSES, enough=1e-9)
+        ascent = ascend(
+            barrier, np.where(working, point, np.nan), free, passes=_PASSES, enough=1e-9
+        )
         point = np.where(working, ascent.params, point)
         before, reach = reach, quantity.position(point) - origin
         has_stalled = abs(reach - before) < np.maximum(barrier.weight / 10, 1e-4) * reach

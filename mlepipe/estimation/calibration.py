@@ -52,7 +52,9 @@ def _along_level(quantity: Score, likelihood: Score, free: Mask) -> tuple[Score,
     hessian = likelihood.hessian - multiplier * (quantity.hessian / size)
     across = normal * normal[:, None]
     along = np.eye(len(free))[..., None] - across
-    hessian = np.einsum("ijg,jkg,klg->ilg", along, np.where(free & free[:, None], hessian, 0), along)
+    hessian = np.einsum(
+        "ijg,jkg,klg->ilg", along, np.where(free & free[:, None], hessian, 0), along
+    )
     return Score(likelihood.loglik, gradient - multiplier * normal, hessian - across), multiplier
 
 

@@ -33,7 +33,9 @@ def outermost(
         steps = np.clip(root @ np.hstack([draws, -draws]), -2, 2).transpose(1, 2, 0)
         points = np.where(free[:, None], model.moved(centre[:, None], steps), start[:, None])
         points = np.where(working, points, np.nan)
-        room = np.fmax(np.where(model.is_astray(points), np.nan, model.logliks(points) - target), -np.inf)
+        room = np.fmax(
+            np.where(model.is_astray(points), np.nan, model.logliks(points) - target), -np.inf
+        )
         positions = np.fmax(quantity.position(np.where(room >= 0, points, np.nan)), -np.inf)
         best = np.lexsort([-room, -positions], axis=0)[: len(_WEIGHTS)]
         positions, steps = positions[best, groups], steps[:, best, groups]

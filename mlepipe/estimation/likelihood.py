@@ -30,7 +30,6 @@ from mlepipe.statistics.sums import RowTerms, SumsAt
 LEVEL, _FLAT = 1e-9, 1e-8
 
 
-
 class Likelihood(ColumnModel):
     """Derivatives come from differences. Subclasses know faster ways for some observations."""
 

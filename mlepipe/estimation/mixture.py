@@ -14,7 +14,6 @@ from mlepipe.estimation.differences import MOST_CURVATURE
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.kinked import KinkedLikelihood
-from mlepipe.estimation.likelihood import LEVEL
 from mlepipe.estimation.mixture_score import MixtureSums
 from mlepipe.estimation.mixture_starts import runs_of_ranks
 from mlepipe.estimation.model import Maximum
@@ -25,7 +24,7 @@ from mlepipe.estimation.multistart import (
     WeightedSummary,
     ranked_values,
 )
-from mlepipe.estimation.newton import Ascent, Score, Surface, ascend
+from mlepipe.estimation.newton import Ascent, Score
 
 _RIVAL = 3.0, 0.003  # a trial this far below the best, in all and for each row, may yet be higher
 _VAGUE = 0.5  # a standard error, in local units
@@ -90,7 +89,9 @@ class MixtureLikelihood(MultistartLikelihood):
         mixture, is_open = self.distribution, np.zeros(len(self.n), bool)
         if not self.fixed:
             count, component = mixture.components - 1, mixture.component
-            fewer = likelihood_of(Mixture(component, count) if count > 1 else component, self.sample, {})
+            fewer = likelihood_of(
+                Mixture(component, count) if count > 1 else component, self.sample, {}
+            )
             # A spare component gains about as much by chance as two more parameters than its own.
             chance = special.chdtri(len(component.names) + 2, 1 - level) / 2
             is_open = estimates.loglik - estimate(fewer, estimates.ok).loglik < chance

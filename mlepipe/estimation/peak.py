@@ -6,10 +6,10 @@ from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.copies import Copies
 from mlepipe.estimation.differences import differentiate_finely, relative_to_first
 from mlepipe.estimation.estimates import Estimates
-from mlepipe.estimation.kinked import KinkedLikelihood, is_below, without_derivatives
+from mlepipe.estimation.kinked import KinkedLikelihood, is_below
 from mlepipe.estimation.likelihood import LEVEL
 from mlepipe.estimation.limits import WideLikelihood
-from mlepipe.estimation.newton import Ascent, Score, Surface, ascend
+from mlepipe.estimation.newton import Ascent, Score, ascend
 from mlepipe.sources.order import observed_quantiles
 from mlepipe.statistics import elementary
 from mlepipe.statistics.block import Block

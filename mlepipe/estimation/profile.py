@@ -39,7 +39,9 @@ class Profile:
     """That region may reach edges of the parameters' range, such as a t's infinite `df`. A bound
     is the outermost of those found inside the range and on each such edge."""
 
-    def __init__(self, estimates: "Estimates[Likelihood]", level: float, side: str = "both") -> None:
+    def __init__(
+        self, estimates: "Estimates[Likelihood]", level: float, side: str = "both"
+    ) -> None:
         """A bound for one `side` alone is calibrated, as `calibration` describes."""
         self._extremes: dict[bytes, list[_Start]] = {}
         self._estimates, self._model, self._level = estimates, estimates.model, level

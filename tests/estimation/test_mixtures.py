@@ -148,7 +148,10 @@ def test_each_group_gets_its_own_number_of_components():
 
 def test_components_that_the_data_does_not_show_have_no_bounds_but_quantiles_do():
     fit = HUMPS.mle.normal(components=3)
-    assert fit.conf_int().loc[["share[1]", "mu[2]"]].to_numpy().tolist() == [[0, 1], [-np.inf, np.inf]]
+    assert fit.conf_int().loc[["share[1]", "mu[2]"]].to_numpy().tolist() == [
+        [0, 1],
+        [-np.inf, np.inf],
+    ]
     table = fit.quantile([0.01, 0.1, 0.5, 0.99])
     assert (table["upper"] - table["lower"]).between(0.1, 4).all()
 

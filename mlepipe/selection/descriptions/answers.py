@@ -13,7 +13,6 @@ from mlepipe.errors import MleError
 from mlepipe.estimation import answers as bounded
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.likelihood import Likelihood
-from mlepipe.estimation.limits import WideLikelihood
 from mlepipe.estimation.nonparametric import Steps
 from mlepipe.estimation.questions import (
     NATURAL_TAIL,
@@ -23,7 +22,6 @@ from mlepipe.estimation.questions import (
     Question,
     TailMean,
 )
-from mlepipe.estimation.shifted import ShiftedLikelihood
 from mlepipe.records import Answer, Questions, Topic
 from mlepipe.selection.descriptions.observed import QUANTILES, Observed
 from mlepipe.statistics.extent import EXTENT
@@ -127,9 +125,7 @@ def _of_all(
     for q, own in zip(shares, np.broadcast_to(seen, (len(shares), len(fit.n))), strict=True):
         found = ask.to(Quantile(q))
         is_beyond = _is_outside(observed, found.estimate) | (fit.n * min(q, 1 - q) < 0.5 - 1e-9)
-        yield _Column(
-            "quantile", q, found, own, q in wanted, is_beyond
-        )
+        yield _Column("quantile", q, found, own, q in wanted, is_beyond)
         if q in wanted and q > 0.5:
             mean = observed.tail_mean(q, own) if observed else np.nan
             tails.append(_Column("tail_mean", q, ask.to(TailMean(q)), mean, True, is_beyond))
