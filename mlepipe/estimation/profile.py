@@ -8,6 +8,7 @@ import numpy as np
 
 from mlepipe.arrays import Floats, Interval, Mask, Numbers
 from mlepipe.distributions.limits import Limit, WideDistribution
+from mlepipe.distributions.parameters import TailShape
 from mlepipe.estimation import barrier, contour, evolution
 from mlepipe.estimation.calibration import LARGEST_SHIFT, root_shift
 from mlepipe.estimation.estimates import Estimates
@@ -291,10 +292,11 @@ def _outermost(
     quantity: Quantity, start: Floats, free: Mask, target: Floats
 ) -> tuple[Floats, Floats]:
     """The greatest position in the region, and a point near it. A cloud of points finds its way
-    along kinks and a wide family's limits, and a barrier along ridges."""
+    along kinks and the walls of the parameters' range, and a barrier along ridges."""
     family = quantity.model.distribution
     is_smooth = quantity.model.has_score and family.is_smooth
-    generations = 60 * isinstance(family, WideDistribution) if is_smooth else 50 * (len(start) + 1)
+    has_walls = isinstance(family, WideDistribution) or TailShape in map(type, family.parameters)
+    generations = 60 * has_walls if is_smooth else 50 * (len(start) + 1)
     point, has_closed = evolution.outermost(quantity, start, free, target, generations)
     position = np.where(has_closed, quantity.position(point), np.inf)
     if not is_smooth or has_closed.all():
