@@ -70,9 +70,7 @@ def as_polars(column: pd.Series) -> pl.Series:
         return pl.Series(
             cells, dtype=pl.Enum(list(dtype.categories)) if dtype.ordered else pl.Categorical
         )
-    if any(
-        isinstance(cell, dict) and cell for cell in cells
-    ):  # a field for each key of any of them
+    if any(isinstance(cell, dict) and cell for cell in cells):  # each key becomes a field
         return pl.DataFrame([cell or {} for cell in cells], infer_schema_length=None).to_struct()
     if any(isinstance(cell, list | tuple) for cell in cells):
         return pl.Series([list(cell or ()) for cell in cells], dtype=pl.List(pl.String))

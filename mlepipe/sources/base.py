@@ -30,7 +30,6 @@ _SIDE_ROLES = (
     *("weights", "event", "exposure", "left_censored", "upper"),
     *("truncated_below", "truncated_above"),
 )
-_NO_SIDE_COLUMNS = (None,) * len(_SIDE_ROLES)
 
 
 class Stray(NamedTuple):
@@ -73,8 +72,6 @@ class Binding(NamedTuple):
     def side_columns(self) -> Sequence[tuple[str, Hashable]]:
         """The columns that stand beside x, each with its role."""
         names = self[1 : 1 + len(_SIDE_ROLES)]
-        if names == _NO_SIDE_COLUMNS:
-            return ()
         return [pair for pair in zip(_SIDE_ROLES, names, strict=True) if pair[1] is not None]
 
     @property

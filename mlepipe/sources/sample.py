@@ -76,18 +76,12 @@ class Sample:
 
     def request(self, requests: Sequence[Request], more: bool) -> list[Any]:
         """The finished statistics. Those that are not yet known are computed in one pass."""
-        known = self.known
-        wanted = [request for request in requests if request not in known] if known else requests
-        states = self.source.run(wanted, more) if wanted else ()
-        for position, request in enumerate(wanted):
-            known[request] = states[position]
-        if wanted is not requests:
-            states = [known[request] for request in requests]
-        summaries = []
-        for position, (binding, statistic) in enumerate(requests):
-            summaries.append(statistic.finish(states[position]))
+        if wanted := [request for request in requests if request not in self.known]:
+            self.known.update(zip(wanted, self.source.run(wanted, more), strict=True))
+        summaries = [each[1].finish(self.known[each]) for each in requests]
+        for (binding, statistic), summary in zip(requests, summaries, strict=True):
             if binding is self.binding:
-                self._finished[statistic] = summaries[-1]
+                self._finished[statistic] = summary
         return summaries
 
     def rebound(self, **changes: Any) -> "Sample":

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,36 +17,30 @@ class TypedDates:
     def __init__(self, name: Hashable, batches: Callable[[], Iterator[pd.Series]]) -> None:
         self._name, self._batches = name, batches
 
-    def __call__(self, values: Any, place: Callable[[int], str]) -> pd.Series:
-        codes, texts = _labels(values)
-        if texts is None:
+    def __call__(self, values: pd.Series, place: Callable[[int], str]) -> pd.Series:
+        if (texts := _texts(values)).empty:
             return values
         moments = read_iso(texts)
         if np.isnat(moments).any():
             moments = read_in_order(texts, self._is_day_first)
-        if (wrong := np.append(np.isnat(moments), False)[codes]).any():
+        moments = np.append(moments, np.datetime64("NaT"))[values.cat.codes]
+        if (wrong := np.isnat(moments) & values.notna().to_numpy()).any():
             row = int(wrong.argmax())
             raise DataError(
                 f"Column {self._name!r} has {shown(values.iloc[row])} at {place(row)}, which is no "
                 "date like its others."
             )
-        return pd.Series(np.append(moments, np.datetime64("NaT"))[codes], copy=False)
+        return pd.Series(moments, copy=False)
 
     @cached_property
     def _is_day_first(self) -> bool:
-        labels = (_labels(values)[1] for values in self._batches())
-        batches = (texts for texts in labels if texts is not None)
-        day_first, doubt = date_order(batches)
+        day_first, doubt = date_order(map(_texts, self._batches()))
         if doubt:
             raise DataError(f"Column {self._name!r} cannot be used: {doubt}.")
         return day_first
 
 
-def _labels(values: pd.Series) -> tuple[np.ndarray, pd.Index | None]:
-    """Each row's code, and the texts; None if the values are no text."""
-    if values.dtype.kind != "O":
-        return np.zeros(0, np.intp), None
-    codes, labels = pd.factorize(values)
-    if pd.api.types.infer_dtype(texts := np.asarray(labels, object)) != "string":
-        return codes, None
-    return codes, pd.Index(texts, object).str.strip()
+def _texts(values: pd.Series) -> pd.Index:
+    """The labels of a text file's batch. Other parts have none."""
+    labels = values.cat.categories if values.dtype == "category" else ()
+    return pd.Index(labels if pd.api.types.infer_dtype(labels) == "string" else [], object)

@@ -8,6 +8,7 @@ from mlepipe.phrases import MOST_NAMED, first_few
 from mlepipe.tables.addresses import Box
 from mlepipe.tables.asides import NEXT_GROUP
 from mlepipe.tables.evidence import Role, Verdicts
+from mlepipe.tables.thresholds import DOUBT
 
 RowNumber = Callable[[int], int]
 
@@ -27,7 +28,7 @@ def notes_on(
     if not len(verdicts.rows):
         return []
     relevant = verdicts.where(matters)
-    remarked, left_out = relevant.remarked, relevant.left_out
+    remarked, left_out = relevant.where(relevant.weights < DOUBT), relevant.left_out
     notes = [
         f"Row {number(row)} repeats the header for another group; the groups were counted together."
         for row in verdicts.rows[verdicts.reasons == NEXT_GROUP][:1].tolist()

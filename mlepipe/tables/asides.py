@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, SUMMARY_SHARE, SURE, W
 from mlepipe.tables.words import Label, is_word, read_label
 
 OVERLONG = "more fields than the header has; put quotes around values that hold the separator"
+_SHIFTED = "fewer fields than the header has, so that its values are shifted"
 NEXT_GROUP = "the header, repeated for another group"
 _UNCERTAINTY = "standard errors or test statistics of the row above"
 _BRACKETED = re.compile(r"[(\[] ?[-−]?\d*[.,]?\d+ ?[)\]]\**")
@@ -28,25 +30,27 @@ class Asides:
         self._profile, self.sure = profile, list[Evidence]()
         self._last: defaultdict[str, bool] = defaultdict(bool)  # flags of the last row so far
         self._announced, self._bracketed, self._negative = ([np.empty(0, int)] for _ in range(3))
-        self.headings, self._heading_texts = np.empty(0, int), list[np.ndarray]()
-        self._headings_found = [np.empty(0, int)]
+        self.headings, self._heading_texts = [np.empty(0, int)], [np.empty(0, object)]
         self._short_count, self._last_short = 0, np.empty(0, int)
 
     def _before(self, name: str, flags: np.ndarray) -> np.ndarray:
         before, self._last[name] = np.append(self._last[name], flags[:-1]), flags[-1]
         return before
 
+    def settle(
+        self, block: RowBlock, is_open: np.ndarray, rows: np.ndarray, role: Role, reason: str
+    ) -> None:
+        """Gives those of these rows that are still open their role, and closes them."""
+        if len(rows := rows[is_open[rows]]):
+            self.sure.append(Evidence(rows + block.top, role, SURE, reason))
+            is_open[rows] = False
+
     def take(
         self, block: RowBlock, is_open: np.ndarray, has_value: np.ndarray, labels: Labels
     ) -> np.ndarray:
         """Clears `is_open` for the rows that it is sure of. Returns which rows open a group."""
         profile, present = self._profile, block.present
-
-        def settle(rows: np.ndarray, role: Role, reason: str) -> None:
-            if len(rows := rows[is_open[rows]]):
-                self.sure.append(Evidence(rows + block.top, role, SURE, reason))
-                is_open[rows] = False
-
+        settle = partial(self.settle, block, is_open)
         for header in filter(any, profile.header):
             same, numbered = self._repeats(block, header, is_open & ~has_value)
             settle(same, Role.HEADER, "the header, repeated")
@@ -62,21 +66,13 @@ class Asides:
             self._announced.append(np.flatnonzero(under & is_open & has_value) + block.top)
         self._last["announces"] = announces[-1]
         if block.lengths is not None:
-            settle(
-                np.flatnonzero(present[profile.named_fields :].any(axis=0)), Role.BROKEN, OVERLONG
-            )
-            short = np.flatnonzero(is_open & (block.lengths < profile.usual_fields)) + block.top
-            for column in (
-                np.flatnonzero(profile.usual & ~profile.valued).tolist() if len(short) else ()
-            ):
-                rows = short[block.read(column, short - block.top).kinds == NUMBER] - block.top
-                settle(
-                    rows,
-                    Role.BROKEN,
-                    "fewer fields than the header has, so that its values are shifted",
-                )
-            self._short_count += len(short)
-            self._last_short = short[-1:] if len(short) else self._last_short
+            overlong = np.flatnonzero(present[profile.named_fields :].any(axis=0))
+            settle(overlong, Role.BROKEN, OVERLONG)
+            if len(short := np.flatnonzero(is_open & (block.lengths < profile.usual_fields))):
+                self._short_count += len(short)
+                self._last_short = short[-1:] + block.top
+                for column in np.flatnonzero(profile.usual & ~profile.valued).tolist():
+                    settle(short[block.read(column, short).kinds == NUMBER], Role.BROKEN, _SHIFTED)
         if profile.has_positives and not profile.valued[0]:
             under = self._before("named", present[0] & has_value) & is_open
             named = labels.rows[np.array([is_word(t, "uncertainty") for t in labels.texts], bool)]
@@ -92,15 +88,10 @@ class Asides:
             reason = "the last line, which is cut short: it has too few fields"
             yield Evidence(self._last_short, Role.BROKEN, SURE, reason)
         # A lone label that recurs amid the rows is that of observations without values.
-        self.headings, texts = (
-            np.concatenate(self._headings_found),
-            np.concatenate([[], *self._heading_texts]),
-        )
-        codes, _ = pd.factorize(texts)
+        codes, _ = pd.factorize(np.concatenate(self._heading_texts))
         recurs = (codes >= 0) & (np.bincount(codes + 1)[codes + 1] >= FEWEST_ROWS)
-        yield Evidence(
-            self.headings[~recurs], Role.HEADING, SURE, "a heading or note inside the table"
-        )
+        headings = np.concatenate(self.headings)[~recurs]
+        yield Evidence(headings, Role.HEADING, SURE, "a heading or note inside the table")
         found = self._announced, self._bracketed, self._negative
         announced, bracketed, negative = map(np.concatenate, found)
         if 2 * len(announced) < count:
@@ -164,7 +155,7 @@ class Asides:
                 is_heading[chosen] |= np.isin(labels, (Label.TOTAL, Label.PAGE))[codes]
             named = np.array([is_word(text, "summary_heading") for text in texts], bool)
             announces[chosen] = (named | np.isin(labels, (Label.STATISTIC, Label.DERIVED)))[codes]
-        self._headings_found.append(rows[is_heading] + block.top)
+        self.headings.append(rows[is_heading] + block.top)
         self._heading_texts.append(names[is_heading])
         return rows[is_heading], announces[is_heading]
 

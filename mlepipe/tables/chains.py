@@ -88,9 +88,8 @@ def _closing_a_column(sums: SumFinder) -> np.ndarray:
     is_total = np.isclose((marks.sums + adds).cumsum(axis=1) - adds, marks.values, EXACT, 0)
     counts = (marks.terms + (adds != 0)).cumsum(axis=1)
     goes_on, is_given = counts < counts[:, -1:], marks.values != 0
-    is_ragged = (is_given & is_total & ~goes_on).any(axis=0) & (is_given & ~is_total & goes_on).any(
-        axis=0
-    )
+    is_ragged = (is_given & is_total & ~goes_on).any(axis=0)
+    is_ragged &= (is_given & ~is_total & goes_on).any(axis=0)
     return np.asarray(marks.rows[is_ragged & (marks.traits & LABELLED == 0)])
 
 

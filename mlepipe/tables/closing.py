@@ -196,10 +196,8 @@ class Tail:
             is_few = len(blocks) == 2 and 2 * len(blocks[side]) < self._count
             if is_few and np.isin(blocks[side][[0, -1]], np.intersect1d(leading, out.rows)).any():
                 yield Evidence(blocks[side], Role.SUMMARY, SURE, SUMMARY)
-        is_sure, lacks = (
-            np.isin(rows, out.rows),
-            np.isin(rows, self.rows[profile.lacks(self._grid)]),
-        )
+        is_sure = np.isin(rows, out.rows)
+        lacks = np.isin(rows, self.rows[profile.lacks(self._grid)])
         for place in np.flatnonzero(~is_sure)[::-1][:MOST_STRAYS].tolist():
             is_between = is_sure[-1] and not ends_in_addend
             follows = is_sure[np.flatnonzero((is_sure | ~lacks)[:place])[-1:]].any()

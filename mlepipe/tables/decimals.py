@@ -100,11 +100,8 @@ def choose_mark(
     if not nearby and typed == "." and not (has_hundreds and np.abs(numbers[lone]).min() < 10):
         return ".", [], Problem()
     if not nearby and typed == "," and has_hundreds and (numbers % 1 == 0).all():
-        return (
-            ".",
-            [f"{first} is ambiguous alone; the comma was read as a thousands mark."],
-            Problem(),
-        )
+        note = f"{first} is ambiguous alone; the comma was read as a thousands mark."
+        return ".", [note], Problem()
     return ".", [], ambiguous_mark(first)
 
 

@@ -60,11 +60,6 @@ class Verdicts:
         """As likely one thing as another. A result that depends on them is withheld."""
         return self.where((self.weights >= DOUBT) & (self.weights < SURE))
 
-    @property
-    def remarked(self) -> "Verdicts":
-        """Observations by the weight of the evidence, which the user may still want to see."""
-        return self.where(self.weights < DOUBT)
-
     def listed(self, most: int | None = None) -> dict[int, str]:
         return dict(zip(self.rows[:most].tolist(), self.reasons[:most], strict=True))
 

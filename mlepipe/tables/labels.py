@@ -118,11 +118,8 @@ class LabelledRows:
 
     def _by_kind(self, kind: np.ndarray, weights: np.ndarray, is_shown: np.ndarray) -> np.ndarray:
         """Where most rows with one kind of label bear it out, so do the rest."""
-        label, is_repeated, places = (
-            self.labels[kind][0],
-            self._times[kind] > 1,
-            self._marks.places[kind],
-        )
+        label, places = self.labels[kind][0], self._marks.places[kind]
+        is_repeated = self._times[kind] > 1
         is_shown = is_shown | (is_repeated & self._at_gap[kind] & (label != Label.WEAK))
         if len(weights) > 1 and most(is_shown) and self._count > len(weights):
             return weights + SURE * (is_repeated | (label in _TOTALS)) * (label != Label.WEAK)
@@ -145,10 +142,8 @@ class LabelledRows:
             return SURE * (others >= (count if label == Label.DERIVED else 2))
         if label == Label.TRAILER:
             # It counts the records, perhaps with the header and itself.
-            counts = (np.abs(self._marks.values[:, kind] - self._marks.places[kind] - 1) <= 1).any(
-                axis=0
-            )
-            return SURE * (counts & self._closes[kind])
+            counts = np.abs(self._marks.values[:, kind] - self._marks.places[kind] - 1) <= 1
+            return SURE * (counts.any(axis=0) & self._closes[kind])
         if label == Label.PAGE:
             # Page is a surname too, so the row must differ from an observation in some other way.
             pages = self._marks.values[:, kind].max(axis=0) == np.arange(count) + 1
@@ -182,9 +177,8 @@ class LabelledRows:
             | (self._marks.is_extreme & self._at_edge & (labels == Label.WEAK))
         )
         has_statistic = np.bincount(block, (is_sure & is_statistic) + bare / 2)[block] >= 1
-        has_statistic &= (
-            self._by_name(has_statistic * 1.0) > 1 - SUMMARY_SHARE
-        )  # else a category, as N among S
+        # A name that mostly stands elsewhere is a category, as N among S.
+        has_statistic &= self._by_name(has_statistic * 1.0) > 1 - SUMMARY_SHARE
         follows_total = self._closes & (np.cumsum(is_sure & self._closes) > 0) & is_single
         return np.asarray(
             (has_statistic | follows_total) & is_statistic & (len(labels) < self._count)

@@ -187,10 +187,8 @@ class ClosingSum:
                 total = values.sum()
         if len(values):
             self._total, self._count = self._total + float(total), self._count + len(values)
-            self._last, self._row = (
-                float(values[-1]),
-                top + (last if rows is None else int(rows[last])),
-            )
+            self._last = float(values[-1])
+            self._row = top + (last if rows is None else int(rows[last]))
 
     def row(self) -> int | None:
         if not self._is_short or self._count <= FEWEST_ROWS:

@@ -92,10 +92,8 @@ class RowProfile:
         rank = ~self.is_serial * (1 + (self.scales.spreads > ROUNDED_STEPS * self.scales.steps))
         best = np.flatnonzero(rank == rank.max(initial=0)).tolist()
         # Places among the numeric columns: all, and those that are summed until something is found.
-        self.summable, self.glanced = (
-            tuple(range(len(rank))),
-            tuple(sorted({*best[:1], *best[-1:]})),
-        )
+        self.summable = tuple(range(len(rank)))
+        self.glanced = tuple(sorted({*best[:1], *best[-1:]}))
 
     @cached_property
     def signed_sums(self) -> np.ndarray:
@@ -129,9 +127,8 @@ class RowProfile:
                 alike, shapes = shapes_of(texts)
                 # In free text, "total" is a word like any other, unless it is most of a cell.
                 most_words = FEWEST_ROWS if (column, FREE_TEXT) in ignored else np.inf
-                labels = np.array([read_label(t) * (t.count(" ") < most_words) for t in shapes])[
-                    alike
-                ]
+                by_shape = [read_label(t) * (t.count(" ") < most_words) for t in shapes]
+                labels = np.array(by_shape)[alike]
                 labels[np.isin(texts, [text for place, text in ignored if place == column])] = 0
                 rows, codes = rows[labels[codes] > 0], codes[labels[codes] > 0]
                 found.append(Labels(rows, labels[codes], np.full(len(rows), column), texts[codes]))

@@ -93,9 +93,8 @@ def _is_table(layout: Layout, is_main: bool, is_alone: bool) -> bool:
     if len(columns) == 2 and (kinds[:, 0] == TEXT).all():
         # Names, each with a value of its own kind, are settings.
         values = kinds[:, 1][(kinds[:, 1] != EMPTY) & (kinds[:, 1] != MARKER)]
-        if np.bincount(values, minlength=1)[TEXT + 1 :].max(initial=0) < ALIGNED_SHARE * len(
-            values
-        ):
+        alike = np.bincount(values, minlength=1)[TEXT + 1 :].max(initial=0)
+        if alike < ALIGNED_SHARE * len(values):
             return False
         if is_main or len(kinds) >= LONGEST_SETTINGS:
             return True

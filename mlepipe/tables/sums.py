@@ -189,9 +189,8 @@ class SumFinder:
         whole = [own, 0 * own, own], [own, own + 1, 0 * own + len(lengths)]
         spans = np.concatenate([spans, *whole], axis=1)
         total, value = sum_over(addends, spans), values[:, spans[0]]
-        is_close = np.abs(total - value) <= self.scales.steps[:, None] * np.sqrt(
-            self._place
-        ) + EXACT * np.abs(value)
+        rounding = self.scales.steps[:, None] * np.sqrt(self._place)
+        is_close = np.abs(total - value) <= rounding + EXACT * np.abs(value)
         spans = spans[:, (is_close & (value != 0)).any(axis=0)]
         if not spans.size:
             return np.empty(0, CLAIM)

@@ -4,6 +4,7 @@ Nothing here depends on where the blocks are cut, so a sheet and a stream get th
 """
 
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -57,20 +58,13 @@ class RowSurvey:
     @np.errstate(all="ignore")
     def take(self, block: RowBlock) -> None:
         is_open = np.any(block.present, axis=0)  # of a row: its role is not settled yet
+        settle = partial(self._asides.settle, block, is_open)
         if self.areas is not None:
-            is_outside = np.searchsorted(self.areas, block.top + np.arange(block.height), "right")
-            outside = np.flatnonzero(is_open & (is_outside % 2 == 0))
-            self._asides.sure.append(
-                Evidence(outside + block.top, Role.OUTSIDE, SURE, "outside the range")
-            )
-            is_open[outside] = False
+            edges = np.searchsorted(self.areas, block.top + np.arange(block.height), "right")
+            settle(np.flatnonzero(edges % 2 == 0), Role.OUTSIDE, "outside the range")
         specified = self.profile.specification - block.top
         specified = specified[(specified >= 0) & (specified < block.height)]
-        if len(specified := specified[is_open[specified]]):
-            self._asides.sure.append(
-                Evidence(specified + block.top, Role.SPECIFICATION, SURE, SPECIFIED)
-            )
-            is_open[specified] = False
+        settle(specified, Role.SPECIFICATION, SPECIFIED)
         self._unused.take(block, is_open)
         last = np.arange(max(block.height - TAIL_ROWS, 0), block.height)
         if len(last := last if is_open[last].all() else np.flatnonzero(is_open)[-TAIL_ROWS:]):
@@ -139,12 +133,8 @@ class RowSurvey:
         before = min(rows[0], unused.rows.min(initial=rows[0])) - 1
         self.last_row = int(np.setdiff1d(rows, left_out).max(initial=before))
         if is_summed and len(left_out):
-            unsummed = [
-                rows[~tail.has_value],
-                self._asides.headings,
-                unused.rows,
-                *(each.rows for each in self._asides.sure),
-            ]
+            unsummed = [rows[~tail.has_value], unused.rows, *self._asides.headings]
+            unsummed += [each.rows for each in self._asides.sure]
             self.aside = np.setdiff1d(left_out, np.concatenate(unsummed))
         return verdicts
 

@@ -118,10 +118,8 @@ def read_plain_numbers(
         if length < EXACT_DIGITS and -22 <= exponent <= 0:  # both are exact, so one rounding
             value = np.int64(digits) / powers[np.uint64(-exponent), 0]
         else:
-            upper, lower = (
-                np.int64(digits >> np.uint64(32)),
-                np.int64(digits & np.uint64(2**32 - 1)),
-            )
+            upper = np.int64(digits >> np.uint64(32))
+            lower = np.int64(digits & np.uint64(2**32 - 1))
             power = powers[exponent, 0], powers[exponent, 1]
             high, low = multiply(exact_sum(upper * 2.0**32, np.float64(lower)), power)
             # The pair holds 30 digits. Nearer than that to a tie, Python rounds it.

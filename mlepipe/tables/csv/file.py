@@ -79,8 +79,8 @@ class CsvFile:
         column = self.place_of(name)
         if np.isin(self.table.head.read(column).kinds, MISSING).all():
             for block in self.table.blocks([column]):
-                rows = np.flatnonzero(~np.isin(block.read(column).kinds, MISSING))
-                if len(rows := np.intersect1d(rows, self.table.observations(block))):
+                is_given = ~np.isin(block.read(column).kinds, MISSING)
+                if len(rows := np.flatnonzero(is_given & self.table.are_observations(block))):
                     census = self._census(name, times=0)
                     census.add(block, column, rows[:SAMPLE_ROWS], 1)
                     return census

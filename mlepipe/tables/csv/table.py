@@ -31,12 +31,8 @@ class StreamedTable:
         layout, others, self._is_settled = self._find(selection)
         grid, profile = layout.grid, layout.profile
         assert profile is not None
-        self.profile, self.names, self.left, self._width = (
-            profile,
-            layout.names,
-            grid.left,
-            grid.width,
-        )
+        self.profile, self.names = profile, layout.names
+        self.left, self._width = grid.left, grid.width
         self._top = grid.top + (layout.header[0] if layout.header else layout.start)
         self._start, self._others = grid.top + layout.start, list[tuple[int, int, bool]]()
         for other in others:
@@ -50,14 +46,10 @@ class StreamedTable:
                 self._others.append((other.grid.top, len(other.rows), is_alike))
         self._bottom = selection.box.bottom if selection else UNBOUNDED
         self.verdicts, self._last_row = layout.verdicts, grid.top + int(layout.rows[-1])
-        self.head = grid.part(
-            layout.start, None if self._is_settled else layout.start + SAMPLE_ROWS
-        )
+        self.head = grid.part(layout.start) if self._is_settled else profile.head
         rows = layout.rows - layout.start
-        self.head_rows, self.first_row = (
-            rows[rows < self.head.height],
-            grid.top + int(layout.rows[0]),
-        )
+        self.head_rows = rows[rows < self.head.height]
+        self.first_row = grid.top + int(layout.rows[0])
         self._cuts: list[tuple[int, int]] = []  # observations and records before each block
         self._located: tuple[int, np.ndarray] | None = None
         if self._is_settled:
@@ -125,10 +117,7 @@ class StreamedTable:
             if stop >= self._bottom:
                 return
 
-    def observations(self, block: Records) -> np.ndarray:
-        return np.flatnonzero(self._are_observations(block))
-
-    def _are_observations(self, block: Records) -> np.ndarray:
+    def are_observations(self, block: Records) -> np.ndarray:
         kept = np.any(block.present, axis=0)
         if len(self.names) == 1:  # a blank row is then a missing value
             kept[max(self.first_row - block.top, 0) : max(self._last_row + 1 - block.top, 0)] = True
@@ -147,7 +136,7 @@ class StreamedTable:
                 survey.take(block)
                 follows_gap = self._note_suspects(block, suspects, follows_gap)
                 self._check_beyond(block)
-            kept, stop = self._are_observations(block), block.top + block.height
+            kept, stop = self.are_observations(block), block.top + block.height
             rows = None if kept.all() else np.flatnonzero(kept)
             self._cuts.append((count, block.top))
             count += block.height if rows is None else len(rows)
@@ -258,5 +247,5 @@ class StreamedTable:
         before, top = max(cut for cut in self._cuts if cut[0] <= row)
         if not self._located or self._located[0] != top:
             block = next(block for block in self.blocks(()) if block.top == top)
-            self._located = top, self.observations(block)
+            self._located = top, np.flatnonzero(self.are_observations(block))
         return top + int(self._located[1][row - before])

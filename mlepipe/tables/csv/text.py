@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import re
 import zlib
 from collections.abc import Iterator
@@ -33,7 +34,7 @@ def pieces(path: Path, encoding: str | None) -> Iterator[bytes]:
         text, start = text.removeprefix(start), b""
         # A carriage return at the very end may be the first half of a line end.
         if cut := text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1:
-            yield b"".join((rest, memoryview(text)[:cut]))
+            yield rest + text[:cut]
         rest = text[cut:] if cut else rest + text
         if len(rest) > LONGEST_RECORD_BYTES:
             raise DataError(f"{path.name} has a line of more than {LONGEST_RECORD_BYTES >> 20} MB")
@@ -42,14 +43,22 @@ def pieces(path: Path, encoding: str | None) -> Iterator[bytes]:
 
 
 def _raw(path: Path) -> Iterator[bytes]:
-    size = _FIRST_BYTES
+    size, is_plain = min(_FIRST_BYTES, PIECE_BYTES), not is_compressed(path)
     try:
-        with gzip.open(path) if is_compressed(path) else path.open("rb") as file:
-            while raw := file.read(min(size, PIECE_BYTES)):
+        with path.open("rb") if is_plain else gzip.open(path) as file:
+            while raw := file.read(size + (_to_line_end(file, size) if is_plain else 0)):
                 yield raw
                 size = PIECE_BYTES
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise DataError(f"{path.name} is damaged: {error}") from error
+
+
+def _to_line_end(file: io.BufferedIOBase, ahead: int) -> int:
+    """The bytes from so far ahead. A piece that ends with its line needs no copy."""
+    file.seek(ahead, io.SEEK_CUR)
+    length = len(file.readline(min(ahead, _FIRST_BYTES)))
+    file.seek(-ahead - length, io.SEEK_CUR)
+    return length
 
 
 def _as_utf8(path: Path, encoding: str | None) -> Iterator[bytes]:

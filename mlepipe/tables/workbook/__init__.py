@@ -57,10 +57,10 @@ def read_tables(
         settle_mark(sheet.grid, sheet.decimal)
         if along_rows:
             tables = finder.read_along_rows(sheet, selection)
+        elif selection:
+            tables = finder.read_range(sheet, selection)
         else:
-            tables = (
-                finder.read_range(sheet, selection) if selection else finder.search_sheet(sheet)
-            )
+            tables = finder.search_sheet(sheet)
         reading.tables += tables
         if not tables and (selection or sheet.grid.kinds.any()):
             where = f"in {settings.cell_range} of" if selection else "on"

@@ -167,24 +167,15 @@ def _table(sheet: Sheet, layout: Layout, is_turned: bool = False) -> SheetTable:
         if problem:
             column.problem, column.named = problem, None
     _add_specifications(layout, layout.grid if is_turned else sheet.grid, box, columns)
-    left_out = verdicts.left_out.listed().items()
-    table = SheetTable(
-        sheet.name,
-        str(box),
-        columns,
-        [whole_row(grid, row - grid.top, why, row) for row, why in left_out],
-    )
+    listed = verdicts.left_out.listed().items()
+    left_out = [whole_row(grid, row - grid.top, why, row) for row, why in listed]
+    table = SheetTable(sheet.name, str(box), columns, left_out)
     return with_turned_addresses(table, option) if is_turned else table
 
 
 def _add_specifications(layout: Layout, sheet: Grid, box: Box, columns: list[TypedColumn]) -> None:
     """From the table's own rows, and from those just above and below it."""
-    around = box._replace(
-        top=box.top - NEIGHBOURS,
-        bottom=box.bottom + NEIGHBOURS,
-        left=box.left - 1,
-        right=box.right + 1,
-    )
+    around = Box(box.top - NEIGHBOURS, box.bottom + NEIGHBOURS, box.left - 1, box.right + 1)
     grid = around.within(sheet)
     is_other = (grid.kinds[:, :LABEL_COLUMNS] == TEXT).any(axis=1)
     is_other[np.append(layout.rows, layout.header).astype(int) + layout.grid.top - grid.top] = False

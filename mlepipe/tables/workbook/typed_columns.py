@@ -38,10 +38,8 @@ def read_column(layout: Layout, place: int, index: pd.Index, decimal: str | None
     typed = decide_type(grid, place, rows, mark, title=name)
     if typed.holds == Holds.DATES:
         return _dates(layout, place, index, typed)
-    typed, values = read_inexact(grid, place, rows, name, typed, mark, decimal) or (
-        typed,
-        _values(grid, place, rows, typed),
-    )
+    inexact = read_inexact(grid, place, rows, name, typed, mark, decimal)
+    typed, values = inexact or (typed, _values(grid, place, rows, typed))
     column = _column(layout, place, index, typed, values)
     if typed.holds not in (Holds.NUMBERS, Holds.RANGES) or column.problem:
         return column
