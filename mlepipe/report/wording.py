@@ -160,6 +160,8 @@ def plain_sentence(report: ColumnReport) -> str:
 def comparison_sentence(report: ColumnReport, comparison: Comparison, what: str) -> str:
     """`what` is the plural for its members, such as "files"."""
     members, test = comparison.members, f"{p_text(comparison.pvalue)}, under {comparison.family}"
+    if math.isnan(comparison.pvalue):
+        return f"The {len(members):,} {what} are too small for a test of whether they differ."
     if not comparison.pvalue < LEVEL_OF_DIFFERENCE:
         return f"The {len(members):,} {what} do not differ by more than chance ({test})."
     apart = [member for member in members if member.differs]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mlepipe.arrays import Floats
+from mlepipe.distributions.support import LABELS
 from mlepipe.estimation import nonparametric
 from mlepipe.estimation.calls import likelihood_of
 from mlepipe.estimation.estimates import Estimates
@@ -17,6 +18,7 @@ from mlepipe.estimation.nonparametric import Steps
 from mlepipe.estimation.ranges import Ranges
 from mlepipe.estimation.schemes import Scheme
 from mlepipe.results.empirical import quantiles_of, steps_of
+from mlepipe.results.rows import drawn
 from mlepipe.results.truncated import Truncated
 from mlepipe.sources.base import Binding
 from mlepipe.sources.frame import FrameSource
@@ -49,19 +51,29 @@ def simulate_plain(fit: Estimates[Likelihood], cells: Cells, shape: tuple[int, i
     return Refits(refit, steps_of(Cells(np.ones(shape), event, x, x)))
 
 
-def simulate(fit: Estimates[Likelihood], seen: Seen, shape: tuple[int, int]) -> Refits:
-    """Under the scheme of the rows `seen`."""
+def simulate(fit: Estimates[Likelihood], seen: Seen, sizes: np.ndarray) -> Estimates[Likelihood]:
+    """Samples of these sizes, under the scheme of the rows `seen`."""
     model, random = fit.model, _generator(fit)
     scheme = Scheme(seen.ranges, seen.windows, model.support.whole, random)
-    design = random.integers(len(scheme.windows.weight), size=shape[0] * shape[1])
+    design = random.integers(len(scheme.windows.weight), size=sizes.sum())
     ends = scheme.windows.lower[design], scheme.windows.upper[design]
     x = Truncated(model.distribution, fit.params, *ends).ppf(random.random(len(design)))
-    group, weight = np.repeat(np.arange(shape[0]), shape[1]), np.ones(len(x))
+    group, weight = np.arange(len(sizes)).repeat(sizes), np.ones(len(x))
     ranges = Ranges(group, *scheme.observed(design, _inside(model, x)), weight)
-    return refit(model, ranges, Ranges(group, *ends, weight), shape[0])
+    return refit(model, ranges, Ranges(group, *ends, weight), len(sizes))
 
 
-def refit(model: Likelihood, ranges: Ranges, windows: Ranges, n_groups: int) -> Refits:
+def simulate_exact(fit: Estimates[Likelihood], sizes: np.ndarray) -> Estimates[Likelihood]:
+    """Samples of these sizes, of exact values or of labels."""
+    x = drawn(fit.model, fit.params, sizes.sum(), _generator(fit))[0]
+    frame = pd.DataFrame({"x": x if fit.model.support is LABELS else _inside(fit.model, x)})
+    source = FrameSource(frame, np.arange(len(sizes)).repeat(sizes), len(sizes))
+    return _fitted(fit.model, source, Binding("x"))
+
+
+def refit(
+    model: Likelihood, ranges: Ranges, windows: Ranges, n_groups: int
+) -> Estimates[Likelihood]:
     """The same model for other rows, each given by its range and its window."""
     whole, given = model.support.whole, model.sample.binding
     is_exact = ranges.is_exact(whole)
@@ -79,9 +91,12 @@ def refit(model: Likelihood, ranges: Ranges, windows: Ranges, n_groups: int) -> 
     frame = frame["weights"].sum()
     columns: dict[str, Any] = {role: role for role in roles}
     binding = Binding("x", "weights", window=given.window, **columns)
-    fit = _fitted(model, FrameSource(frame, frame["group"].to_numpy(), n_groups), binding)
+    return _fitted(model, FrameSource(frame, frame["group"].to_numpy(), n_groups), binding)
+
+
+def with_steps(fit: Estimates[Likelihood]) -> Refits:
     seen = fit.model.sample[Rows(fit.model.observations, fit.ok)]
-    return Refits(fit, nonparametric.estimate(seen.ranges, seen.windows, n_groups, 1e-5))
+    return Refits(fit, nonparametric.estimate(seen.ranges, seen.windows, len(fit.n), 1e-5))
 
 
 def _fitted(model: Likelihood, source: FrameSource, binding: Binding) -> Estimates[Likelihood]:

@@ -44,6 +44,8 @@ def condition_of(fit: Estimates[Likelihood], steps: Steps) -> str:
     """That of one group's steps in words, if they have one."""
     support, lower, upper = fit.model.support, steps.lower[0], steps.upper[0]
     bounds = [f"from {lower + support.whole:g}"] * int(lower > support.floor)
+    if (threshold := fit.model.sample.binding.threshold) is not None and not bounds:
+        bounds = [f"above {threshold:g}"]
     bounds += [f"up to {upper:g}"] * int(upper < support.upper)
     return f"given a value {' '.join(bounds)}" * bool(bounds)
 

@@ -63,7 +63,7 @@ def goodness_of_fit(fit: Estimates[Likelihood], replicates: int = REPLICATES) ->
     table = _by_simulation(Refits(fit, steps), simulated, size, model.sample.binding.is_complete)
     if not model.sample.source.in_memory:
         bins = empirical.STREAMED_BINS
-        table.attrs["note"] = f"The statistics come from a histogram of {bins:,} bins."
+        table.attrs["notes"] = [f"The statistics come from a histogram of {bins:,} bins."]
     return table
 
 
@@ -90,15 +90,17 @@ def _of_ranges(fit: Estimates[Likelihood], seen: Seen, replicates: int) -> pd.Da
         if empirical.holds_too_many(fit):
             note = "The statistics come from ranges merged on a fine grid."
     else:
-        data = bootstrap.refit(model, some.ranges, some.windows, 1)
+        data = bootstrap.with_steps(bootstrap.refit(model, some.ranges, some.windows, 1))
         note = f"The tests use a random {size:,} of the {n:,.0f} rows."
         if not data.fit.ok[0]:
             raise MleError(f"{note} Those say too little to have a {model.name} fit of their own.")
     affordable = _MOST_REFITTED_RANGES // size if model.n_free <= 2 else 0
-    shape = min(replicates, max(affordable, _FEWEST_REPLICATES)), size
-    table = _by_simulation(data, bootstrap.simulate(data.fit, some, shape), size)
+    sizes = np.full(min(replicates, max(affordable, _FEWEST_REPLICATES)), size)
+    table = _by_simulation(
+        data, bootstrap.with_steps(bootstrap.simulate(data.fit, some, sizes)), size
+    )
     if note:
-        table.attrs["note"] = note
+        table.attrs["notes"] = [note]
     return table
 
 

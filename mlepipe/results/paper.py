@@ -118,7 +118,7 @@ def are_ranges(fit: Estimates[Likelihood], data: Empirical) -> np.ndarray:
     return is_wide & ~is_fine & ~is_least & (not is_plain(fit.model))
 
 
-class Curve(NamedTuple):
+class Quantiles(NamedTuple):
     q: Floats
     x: Floats
 
@@ -133,8 +133,8 @@ class Band(NamedTuple):
 
 class ProbabilityPlot(NamedTuple):
     paper: Paper
-    points: Curve
-    line: Curve
+    points: Quantiles
+    line: Quantiles
     band: Band
 
     def ticks(self, most: int = 11) -> Floats:
@@ -160,7 +160,7 @@ def probability_plot(
 
 def plotting_positions(
     fit: Estimates[Likelihood], data: Empirical, paper: Paper, most: int = POINTS
-) -> Curve:
+) -> Quantiles:
     """Each value at the middle of its step, and each range at its ends.
 
     Truncated data tells only shares within its window. They are placed within the window's fitted
@@ -182,7 +182,7 @@ def plotting_positions(
         z = paper.height(q)
         kept = np.unique(z.searchsorted(np.linspace(z[0], z[-1], most)).clip(max=len(z) - 1))
         x, q = x[kept], q[kept]
-    return Curve(q, x)
+    return Quantiles(q, x)
 
 
 def _share_modelled(fit: Estimates[Likelihood]) -> float:
@@ -212,15 +212,16 @@ def _evenly(paper: Paper, span: tuple[float, float], count: int) -> Floats:
 
 def line_of(
     fit: Estimates[Likelihood], paper: Paper, span: tuple[float, float], count: int = 200
-) -> Curve:
+) -> Quantiles:
     q, fit = _evenly(paper, span, count), of_whole_column(fit)
-    return Curve(q, fit.model.distribution.ppf(q, *fit.params))
+    return Quantiles(q, fit.model.distribution.ppf(q, *fit.params))
 
 
 def band_of(
     fit: Estimates[Likelihood], paper: Paper, span: tuple[float, float], knots: int, level: float
 ) -> Band:
-    q, asked = _evenly(paper, span, knots), Answers(fit, level)
+    q = _evenly(paper, span, knots)
+    asked = Answers(fit, level, shares=q.tolist())
     bounds = np.array([asked.to(Quantile(each))[1:] for each in q.tolist()]).reshape(-1, 2)
     return Band(q, *bounds.T)
 

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy import stats
 
 import mlepipe
 from mlepipe import DataError, FitError, MleError
@@ -148,3 +149,32 @@ def test_a_list_of_columns_gives_a_fit_of_each():
     assert fits["u"].conf_int().equals(FRAME.mle.normal("u").conf_int())
     both = FRAME.mle.normal(["x", "u"], by="host")
     assert both["u", "b"].mu == approx(FRAME.loc[FRAME["host"] == "b", "u"].mean())
+
+
+@pytest.mark.parametrize(
+    ("fit_to", "groups", "size"),
+    [
+        (lambda frame, key: frame.mle.normal("x", by=key), 3, 4),
+        (lambda frame, key: frame.mle.gamma("x", by=key), 200, 5),
+        (lambda frame, key: frame.mle.regress("x ~ u", by=key), 30, 8),
+    ],
+)
+def test_the_pvalue_of_small_equal_groups_is_uniform(fit_to, groups, size):
+    random, key = np.random.default_rng(0), np.arange(groups).repeat(size)
+    frames = (
+        pd.DataFrame(random.gamma(50, size=(len(key), 2)), columns=["x", "u"]) for _ in range(80)
+    )
+    tests = [fit_to(frame, key).test_equal() for frame in frames]
+    assert stats.kstest([test["pvalue"] for test in tests], "uniform").pvalue > 0.01
+    assert "corrected" in tests[0].attrs["notes"][0]
+
+
+def test_a_pvalue_that_cannot_be_corrected_is_withheld_and_one_that_is_is_stored():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.poisson(1, 600), "years": 1.5, "key": np.arange(600) // 3})
+    test = frame.mle.poisson("x", exposure="years", by="key").test_equal()
+    assert np.isnan(test["pvalue"]) and test["df"] == 199
+    fits = frame.mle.poisson("x", by="key")
+    pd.testing.assert_series_equal(
+        mlepipe.from_json(fits.to_json()).test_equal(), fits.test_equal()
+    )

@@ -17,7 +17,7 @@ from mlepipe.estimation.exact.base import Labelled
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.nodes import with_windows
 from mlepipe.estimation.soundness import estimate_soundly
-from mlepipe.results.empirical import Empirical, fine_estimate
+from mlepipe.results.empirical import Empirical, condition_of, fine_estimate
 from mlepipe.results.paper import calls_for_log, paper_for
 from mlepipe.results.plots import on_paper, panels
 from mlepipe.results.plots.figures import AREA, FIT, LINE, OTHERS, new_figure
@@ -68,7 +68,7 @@ def fit_figure(
     for place, other in enumerate(candidates):
         layers.append(Layer(_readable(other), data, other.model.name, _colour(place + 1), None))
     if kinds[0] not in ("probability", "return"):
-        remarks += _condition(fit, data)
+        remarks += filter(None, [condition_of(fit, data.steps)])
     remarks += ["from a fine histogram"] * int(data.is_binned)
     title = (
         f"{'Fits' if candidates else model.name + ' fit'} of {_name(fit)} ({', '.join(remarks)})"
@@ -160,15 +160,6 @@ def _data_of(fit: Fitted) -> Empirical:
             f"The truncation windows of {_name(fit)!r} overlap too little to draw a curve."
         )
     return data
-
-
-def _condition(fit: Fitted, data: Empirical) -> list[str]:
-    support, lower, upper = fit.model.support, data.steps.lower[0], data.steps.upper[0]
-    bounds = [f"from {lower + support.whole:g}"] * int(lower > support.floor)
-    if (threshold := fit.model.sample.binding.threshold) is not None and not bounds:
-        bounds = [f"above {threshold:g}"]
-    bounds += [f"up to {upper:g}"] * int(upper < support.upper)
-    return [f"given a value {' '.join(bounds)}"] if bounds else []
 
 
 def _figure(

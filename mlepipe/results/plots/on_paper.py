@@ -8,7 +8,7 @@ from mlepipe.arrays import Floats
 from mlepipe.estimation.threshold import ALL_ROWS
 from mlepipe.results import paper as papers
 from mlepipe.results.fit import DEFAULT_LEVEL
-from mlepipe.results.paper import GUMBEL, Curve, Paper
+from mlepipe.results.paper import GUMBEL, Paper, Quantiles
 from mlepipe.results.plots.panels import Layer, Scales
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def return_levels(axes: "Axes", layer: Layer, scales: Scales) -> None:
     least = max(papers.span_of(fit, paper, points.q)[0], 1 - 1 / _SHORTEST_PERIOD)
     count = fit.model.refined.get(ALL_ROWS, fit.n)[0]
     longest = 10.0 ** np.clip(np.ceil(np.log10(max(10 * count, 30 / (1 - least)))), 2, 12)
-    points = Curve(*(each[points.q >= least] for each in points))
+    points = Quantiles(*(each[points.q >= least] for each in points))
     periods = 1 / (1 - least) / 1.15, longest
     earlier = (axes.get_xlim(), axes.get_ylim()) if axes.has_data() else None
     axes.set(xscale="log", yscale="log" if paper.is_log else "linear", xlabel="return period")
@@ -67,13 +67,13 @@ def _draw(
     axes: "Axes",
     layer: Layer,
     paper: Paper,
-    points: Curve,
+    points: Quantiles,
     span: tuple[float, float],
     is_upright: bool,
 ) -> tuple[float, float]:
     """Returns the values between which to show it."""
 
-    def placed(curve: Curve) -> tuple[Floats, Floats]:
+    def placed(curve: Quantiles) -> tuple[Floats, Floats]:
         return (curve.x, curve.q) if is_upright else (1 / (1 - curve.q), curve.x)
 
     line, band = papers.line_of(layer.fit, paper, span), None

@@ -36,6 +36,7 @@ def to_json(fits: Fits) -> str:
     pooled = verdicts = None
     with suppress(MleError):  # it cannot be had; all else can still be stored
         pooled = {"loglik": write_numbers(fits._pooled.loglik), "df": fits._pooled.df}
+        pooled["pvalue"] = write_numbers(fits._pooled.pvalue)
     with suppress(MleError):
         verdicts = (
             _written_column(fits.verdict) if issubclass(fits._kind, DistributionFit) else None
@@ -107,10 +108,10 @@ def read(document: Fields) -> Fits:
         raise ValueError("its models do not match its groups")
     fits = Fits(parts, index, kinds[0] if kinds else DistributionFit, name, table)
     fits._remember(by=by, notes=notes, verdicts=verdicts)
-    if pooled := document["pooled"]:
-        fits._remember(
-            pooled=Pooled(float(read_numbers(pooled, "loglik")), read_count(pooled, "df"))
-        )
+    if document["pooled"]:
+        pooled = {"pvalue": None, **document["pooled"]}  # release 0.4.0 wrote none
+        loglik, pvalue = (float(read_numbers(pooled, name)) for name in ("loglik", "pvalue"))
+        fits._remember(pooled=Pooled(loglik, read_count(pooled, "df"), pvalue))
     return fits
 
 
