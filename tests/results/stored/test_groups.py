@@ -48,7 +48,7 @@ def test_loaded_fits_answer_as_they_did(name):
             near.loc[key].iloc[0].tolist()
         )
     if name != "auto":
-        assert back.test_equal().tolist() == fits.test_equal().tolist()
+        np.testing.assert_array_equal(back.test_equal(), fits.test_equal())
 
 
 KEYS = {
