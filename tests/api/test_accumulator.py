@@ -126,7 +126,9 @@ def test_keys_come_back_as_they_were(keys):
     stored = Accumulator("exponential").update(rows["x"], by=rows["key"]).to_json()
     fits = Accumulator.from_json(stored).update(rows["x"], by=rows["key"]).fit()
     expected = pd.concat([rows, rows]).mle.groupby("key").exponential("x")
-    pd.testing.assert_series_equal(fits.to_frame()["n"], expected["n"], check_index_type=False)
+    found = fits.to_frame()
+    pd.testing.assert_index_equal(found.index, expected.index, exact=False)
+    assert found["n"].tolist() == expected["n"].tolist()
 
 
 def test_wrong_keys_leave_the_state():

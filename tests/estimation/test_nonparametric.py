@@ -64,6 +64,7 @@ def test_current_status_is_an_isotonic_regression():
 ROW = st.tuples(st.lists(st.integers(0, 6), min_size=4, max_size=4).map(sorted), st.integers(1, 4))
 
 
+@pytest.mark.filterwarnings("ignore:Values in x were outside bounds")  # from the rival, SLSQP
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(ROW, min_size=1, max_size=12), st.booleans())
 def test_no_distribution_on_the_same_points_is_more_likely(drawn, is_truncated):
