@@ -97,7 +97,7 @@ def fit_workbook(
         force=force,
         dry_run=dry_run,
     )
-    paths = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(one) for one in path]
+    paths = list(map(Path, _listed(path)))
     summary_path = None if summary is None else Path(summary)
     job = Job(paths, None if output is None else os.fspath(output), summary_path, options, jobs)
     single = isinstance(path, str | os.PathLike) and [task.path for task in job.tasks] == paths

@@ -1,7 +1,7 @@
 """A fitted regression as reports that the sheet can show."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import deepcopy
 
 import numpy as np
@@ -12,10 +12,10 @@ from mlepipe.records import ColumnReport, Path
 from mlepipe.report.digits import PLAIN, Estimate
 from mlepipe.report.findings import Line
 from mlepipe.report.sheet.pictures import MAX_DRAWN
-from mlepipe.results.parts import ModelPart
 from mlepipe.results.regression.curves import curve_of, fitted_at
 from mlepipe.results.regression.points import axis_of, points_of
 from mlepipe.results.regression.prediction import mean_at
+from mlepipe.selection.regression_choice import Tried
 from mlepipe.selection.reports import add_estimates, add_intervals
 from mlepipe.selection.roles.tallies import rows_by_kind
 from mlepipe.sources.base import Kind
@@ -29,54 +29,51 @@ _MOST_IN_WORDS = 4
 _DAY_ZERO = 25_569  # a spreadsheet's number for 1970-01-01
 
 
+def describe(best: Tried, blank: ColumnReport, blank_line: Line) -> list[tuple[ColumnReport, Line]]:
+    """A copy of the blanks for each group, filled in."""
+    found = [(deepcopy(blank), deepcopy(blank_line)) for _ in best.keys]
+    for estimates, groups, rows, *_ in best.parts:
+        model, fitted = estimates.model, {}
+        for group, row in zip(groups.tolist(), rows.tolist(), strict=True):
+            report = found[row][0]
+            report.column, report.family, report.group = (
+                model.sample.name,
+                model.name,
+                best.keys[row],
+            )
+            report.n, report.n_missing = int(estimates.n[group]), int(estimates.missing[group])
+            if estimates.ok[group]:
+                fitted[group] = row
+            else:
+                report.status, report.reason = "failed", str(estimates.errors[group])
+        if fitted:
+            _add_coefficients(estimates, {group: found[row] for group, row in fitted.items()})
+        for group in (group for group, row in fitted.items() if row < MAX_DRAWN):
+            (report, line), own = found[fitted[group]], estimates.of_group(group).model
+            _add_picture(own, line)
+            report.formulas = _formulas(own)
+    return found
+
+
 def _add_coefficients(
-    estimates: Estimates[Regression], reports: Mapping[int, ColumnReport], lines: Mapping[int, Line]
+    estimates: Estimates[Regression], fitted: Mapping[int, tuple[ColumnReport, Line]]
 ) -> None:
-    """For the groups that have a fit, by position."""
-    model = estimates.model
+    model, reports = estimates.model, {group: report for group, (report, _) in fitted.items()}
     add_estimates(estimates, reports)
     add_intervals(estimates, reports)
-    coef, errors, extra = (
-        *(each[: model.n_coef] for each in (model.params, estimates.se)),
-        model.extra_columns(),
-    )
+    coef, errors = model.params[: model.n_coef], estimates.se[: model.n_coef]
     p_values = 2 * model.tail_area(np.abs(coef / np.where(errors > 0, errors, np.nan)))
-    means = np.full(len(model.n), np.nan)
+    extra, means = model.extra_columns(), np.full(len(model.n), np.nan)
     if model.sample.kind is not Kind.LABELS and model.design.transform is None:
         means = rows_by_kind(model.sample, len(model.n))[1]
-    for group, report in reports.items():
-        line, report.mean = lines[group], float(means[group])
+    for group, (report, line) in fitted.items():
+        report.mean = float(means[group])
         line.p_values = dict(zip(model.names, p_values[:, group].tolist(), strict=False))
         if extra:
             line.r2, line.resid_sd = float(extra["r2"][group]), float(extra["resid_sd"][group])
         if math.isfinite(line.r2) and model.intercept:
             report.verdict = f"explains {line.r2:.1%} of the variance"
-
-
-def describe(parts: Sequence[ModelPart], blank: Line) -> dict[int, tuple[ColumnReport, Line]]:
-    """By the parts' rows."""
-    found = {}
-    for estimates, groups, rows, *_ in parts:
-        model, reports, lines = estimates.model, {}, {}
-        for group, row in zip(groups.tolist(), rows.tolist(), strict=True):
-            report = ColumnReport(model.sample.name, "fitted", family=model.name)
-            report.n, report.n_missing = int(estimates.n[group]), int(estimates.missing[group])
-            found[row] = report, deepcopy(blank)
-            if estimates.ok[group]:
-                reports[group], lines[group] = found[row]
-            else:
-                report.status, report.reason = "failed", str(estimates.errors[group])
-        with np.errstate(all="ignore"):
-            if reports:
-                _add_coefficients(estimates, reports, lines)
-            for group, row in zip(groups.tolist(), rows.tolist(), strict=True):
-                if group in reports:
-                    _put_in_words(model, *found[row])
-                if group in reports and row < MAX_DRAWN:
-                    own = estimates.of_group(group).model
-                    _add_picture(own, lines[group])
-                    reports[group].formulas = _formulas(own)
-    return found
+        _put_in_words(model, report, line)
 
 
 def _add_picture(model: Regression, line: Line) -> None:
@@ -96,10 +93,9 @@ def _add_picture(model: Regression, line: Line) -> None:
         along = fitted = np.array([x.min(), x.max()])
         line.x_name, line.curve_name = f"fitted {model.sample.name}", "Equal to the fit"
     if np.isfinite([along, fitted]).all():
-        is_censored = points.is_censored
         line.points, line.censored = (
             sorted(zip(x[rows].tolist(), y[rows].tolist(), strict=True))
-            for rows in (~is_censored, is_censored)
+            for rows in (~points.is_censored, points.is_censored)
         )
         line.curve = Path(along.tolist(), fitted.tolist())
 
@@ -137,8 +133,8 @@ def _effect(model: Regression, report: ColumnReport, term: Term, name: str) -> s
     cause = name if factor.levels or kind is Kind.FLAGS else f"one more in {name}"
     if kind in (Kind.DATES, Kind.DURATIONS):
         cause, figures = f"each further day in {name}", figures * DAY
-    unit = "%" * bool(model.link.ratio)
-    change = Estimate(*(100 * np.expm1(figures) if unit else figures).tolist())
+    unit = "%" if model.link.ratio else " s" if model.sample.unit else ""
+    change = Estimate(*(100 * np.expm1(figures) if model.link.ratio else figures).tolist())
     value, lower, upper = (f"{'+' * (x > 0)}{PLAIN.text(x, change)}{unit}" for x in change)
     what = f"the odds of {report.column}" if model.link.ratio == "odds ratio" else report.column
     return f"{cause} changes {what} by {value} ({lower} to {upper})"
@@ -161,4 +157,5 @@ def _formulas(model: Regression) -> dict[str, str]:
     else:
         text = eta + f"{base:+.15G}" * bool(base)
     per = "" if (size := model.sample.binding.exposure) is None else f" per {size}"
+    per += f", in {model.sample.unit}," if model.sample.unit else ""
     return {f"Mean {model.sample.name}{per} for the {factors[0].label} in A1": f"={text}"}

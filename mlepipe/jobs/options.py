@@ -64,13 +64,11 @@ class Options:
             raise OptionError(str(error)) from None
         if self.families:
             _check_families(self.families.values())
-        for option, (first, second) in self._pairs():
+        for option, first, second in self._pairs():
             if first == second:
                 raise OptionError(f"{option} names {first!r} twice; it takes two different columns")
-            if option != "--linear" and first in self.as_is:
-                raise OptionError(
-                    f"--as-is {first!r} gives it no companion, but {option} names one"
-                )
+            if option in _ROLES and first in self.as_is:
+                raise OptionError(f"--as-is {first!r} gives it no companion, but {option} does")
         for option, name in self._named_columns():
             if name == self.by and option != "--by":
                 raise OptionError(f"{name!r} is the column of --by, so {option} cannot name it")
@@ -102,11 +100,12 @@ class Options:
     def check_columns(self, tables: Sequence[Sequence[str]]) -> None:
         """Raise unless every option finds its columns among these tables' headers."""
         known = [name for names in tables for name in names]
+        companions = {(option, second) for option, _, second in self._pairs()}
         for option, name in self._named_columns():
-            role = _ROLES.get(option, "") if (option, name) not in self._values() else ""
+            role = _ROLES.get(option, "") if (option, name) in companions else ""
             if not read_companion(role, name, set(known)):
                 raise WorkbookError(f"{option}: no column is named {name!r}{_hint(name, known)}")
-        for option, (first, second) in self._pairs():
+        for option, first, second in self._pairs():
             role = _ROLES.get(option, "")
             if not any(first in names and read_companion(role, second, names) for names in tables):
                 raise WorkbookError(f"{option}: {first!r} and {second!r} are not in the same table")
@@ -118,19 +117,17 @@ class Options:
     def named_columns(self) -> set[str]:
         return {name for _, name in self._named_columns()}
 
-    def _pairs(self) -> list[tuple[str, tuple[str, str]]]:
+    def _pairs(self) -> list[tuple[str, str, str]]:
+        """Each after its option."""
         roles = self.companions.items()
-        served = [(OPTIONS[role], pair) for role, pairs in roles for pair in pairs.items()]
-        return served + [("--linear", pair) for pair in self.linear]
-
-    def _values(self) -> list[tuple[str, str]]:
-        return [(option, first) for option, (first, _) in self._pairs()]
+        served = [(OPTIONS[role], *pair) for role, pairs in roles for pair in pairs.items()]
+        return served + [("--linear", *pair) for pair in self.linear]
 
     def _named_columns(self) -> list[tuple[str, str]]:
         named = [("--family", name) for name in self.families]
         for option in ("as_is", "above", "below", "spec"):
             named += [("--" + option.replace("_", "-"), name) for name in getattr(self, option)]
-        named += [(option, name) for option, pair in self._pairs() for name in pair]
+        named += [(option, name) for option, *pair in self._pairs() for name in pair]
         named += [(model.option, name) for model in self.models for name in model.columns]
         return named + ([] if self.by is None else [("--by", self.by)])
 

@@ -54,9 +54,9 @@ class Scale(NamedTuple):
 
     def exactly(self, value: float) -> str:
         """A figure that the user gave."""
-        return (
-            clock_text(value, self.clock, 2 * bool(value % 1)) if self.clock else f"{value:,.12g}"
-        )
+        if self.clock:
+            return clock_text(value, self.clock, 2 * bool(value % 1))
+        return f"{value:,.12g}"
 
     def with_interval(self, estimate: Estimate) -> str:
         value, lower, upper = (self.text(x, estimate) for x in estimate)
@@ -106,9 +106,8 @@ def _percent(share: float, like: Estimate) -> str:
         return "under 0.0001%" if share < 0.5 else "over 99.9999%"
     places = Estimate(*(100 * x for x in like)).places if like.lower < like.upper else 1
     nearer = 100 * min(share, 1 - share)
-    return (
-        f"{share:.{min(max(min(places, 2 - _magnitude(nearer)), 1 - _magnitude(nearer), 0), 5)}%}"
-    )
+    least = 1 - _magnitude(nearer)  # for two digits of the share, and of its complement
+    return f"{share:.{min(max(min(places, least + 1), least, 0), 5)}%}"
 
 
 def _magnitude(value: float) -> int:

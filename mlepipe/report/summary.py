@@ -49,9 +49,7 @@ _FORMULA_START = re.compile(r"(?:^|;)(?=\s*[=+\-@])", re.MULTILINE)
 def results_frame(outcomes: Iterable[Outcome], pooled: Sequence[Finding] = ()) -> pd.DataFrame:
     """The objects of `--json` as rows, and a failed row for each file that gave none."""
     records = _records(outcomes, pooled)
-    frame = (
-        pd.DataFrame(records) if records else pd.DataFrame(columns=list(_failure("").record("")))
-    )
+    frame = pd.DataFrame(records, columns=None if records else list(_failure("").record("")))
     if pooled:
         frame["pooled"] = frame["pooled"].eq(True)
     return frame.astype(dict.fromkeys(("mean", "loglik", "aic"), float))

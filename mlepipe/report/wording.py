@@ -9,6 +9,7 @@ from mlepipe.report.findings import Finding, key_text
 
 LEVEL_OF_DIFFERENCE = 0.05
 _MISFITS = ("fits roughly", "fits poorly", "none of these fits well")
+_PLAIN_QUESTIONS = {"mean": "mean", "ppk": "Ppk", "out_of_spec": "share out of specification"}
 _OF_MAXIMA = ("gev", "gumbel", "pearson3", "log_pearson3")
 
 
@@ -31,9 +32,7 @@ def question_text(report: ColumnReport, answer: Answer) -> str:
     """Lookups find an answer by this, so it is the same for every kind of column."""
     at = answer.at
     if isinstance(at, tuple) or at is None:
-        return {"ppk": "Ppk", "out_of_spec": "share out of specification"}.get(
-            answer.question, "mean"
-        )
+        return _PLAIN_QUESTIONS[answer.question]
     if answer.question in ("quantile", "tail_mean"):
         return "mean beyond the " * (answer.question == "tail_mean") + f"{100 * at:.12g}% point"
     side = "above" if answer.question == "above" else "at or below"
@@ -84,9 +83,7 @@ def _asked_lines(report: ColumnReport) -> list[str]:
             continue
         if is_misfit(report):
             seen = scale.text(answer.observed, estimate)
-            text = (
-                f"the fit says {text}" if seen == "–" else f"{seen} observed; the fit says {text}"
-            )
+            text = f"{seen} observed; " * (seen != "–") + f"the fit says {text}"
         if has_upper_limit(report, answer):
             text += f"; its 95% upper limit is {scale.text(answer.upper_limit, estimate)}"
         beyond = ", beyond the data" * (answer.is_beyond and not isinstance(answer.at, tuple))
@@ -101,13 +98,10 @@ def has_upper_limit(report: ColumnReport, answer: Answer) -> bool:
 def rival_lines(report: ColumnReport) -> Iterator[str]:
     """One for each answer on which families that fit about as well disagree."""
     for answer in report.answers:
-        if apart := [
-            (r.family, a) for r, a, disagrees in rival_answers(report, answer) if disagrees
-        ]:
+        others = rival_answers(report, answer)
+        if apart := [(rival.family, own) for rival, own, disagrees in others if disagrees]:
             scale, estimate = scale_of(report, answer), estimate_of(answer)
-            each = ", ".join(
-                f"{scale.text(a.estimate, estimate)} under {name}" for name, a in apart
-            )
+            each = ", ".join(f"{scale.text(a.estimate, estimate)} under {f}" for f, a in apart)
             yield (
                 f"Families that fit about as well disagree on the {question_text(report, answer)}: "
                 f"{scale.text(answer.estimate, estimate)} under {report.family}, but {each}."

@@ -24,6 +24,7 @@ from mlepipe.sources.sample import Sample
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.levels import LEVELS
+from mlepipe.tables.role_options import BOUND_ROLES
 
 MAX_ROWS = 20_000_000  # of one pool, which is held in memory
 VALUE, MEMBER = "value", "member"
@@ -89,9 +90,7 @@ class _Rows(Statistic):
         if binding.is_censored:
             columns["upper"] = upper
         if binding.is_truncated:
-            columns["truncated_below"], columns["truncated_above"] = self.observations.windows(
-                block
-            )
+            columns |= zip(BOUND_ROLES, self.observations.windows(block), strict=True)
         return [pd.DataFrame({k: v for k, v in columns.items() if v is not None}, dtype=float)]
 
     def finish(self, state: list[pd.DataFrame]) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from mlepipe.results.verdict import POOR, POOR_ALONE, ROUGH
 from mlepipe.selection.kinds import MOST_LABELS
 from mlepipe.sources.base import Binding, Kind, Source
 from mlepipe.sources.frame import FrameSource
+from mlepipe.tables.role_options import quoted
 
 LEAST_SHARE = 0.3  # of the variance
 _ROWS, _ROWS_PER_LABEL, _MOST_KEYS = 5000, 5, 50
@@ -42,10 +43,11 @@ class Subgroups:
     def _keys(self) -> dict[Hashable, np.ndarray]:
         """Each row's group, counted from 0, in every column that has few different values."""
         found: dict[Hashable, np.ndarray] = {}
-        for name in self._rows.columns if self._rows else ():
-            assert self._rows is not None
+        if (rows := self._rows) is None:
+            return found
+        for name in rows.columns:
             with suppress(MleError, TypeError):
-                codes, labels = pd.factorize(self._rows.key_values(name)[1], use_na_sentinel=False)
+                codes, labels = pd.factorize(rows.key_values(name)[1], use_na_sentinel=False)
                 if 2 <= len(labels) <= min(MOST_LABELS, len(codes) / _ROWS_PER_LABEL):
                     found[name] = codes
             if len(found) == _MOST_KEYS:
@@ -71,10 +73,10 @@ class Subgroups:
         if shares[best] < LEAST_SHARE:
             return []
         title = titles.get(best, best)
-        word = title if str(title).isidentifier() else f'"{title}"'
+        option = f"by={title!r}" if in_python else f"--by {quoted(str(title))}"
         return [
             f"The groups of {title!r} differ, and account for {shares[best]:.0%} of the variance. "
-            f"Fit each of them with {f'by={title!r}' if in_python else f'--by {word}'}."
+            f"Fit each of them with {option}."
         ]
 
 

@@ -40,8 +40,8 @@ class Survey:
         self._samples: dict[Hashable, Sample] = {}  # of the columns that have no report yet
         self._notes: dict[Hashable, list[str]] = {}
         with np.errstate(all="ignore"):
-            columns = [column for column in names if by is None or column != by]
-            excerpt = Excerpt(source, columns, names, _first_pass)
+            fitted = {column: name for column, name in names.items() if by is None or column != by}
+            excerpt = Excerpt(source, fitted, _first_pass)
             self.roles = assign_roles(excerpt, said)
             for column, role in self.roles.items():
                 _require_trials(role, said.families.get(column, "auto"))
@@ -88,9 +88,7 @@ class Survey:
 
     def _bind(self, column: Hashable, role: ColumnRole, excerpt: Excerpt) -> None:
         try:
-            sample = Sample(self.source, role.binding(), titles=self._names)
-            if role.is_fitted and not role.is_as_is:
-                sample, self._notes[column] = tallies.with_least_detected(sample)
+            sample, self._notes[column] = bound_sample(self.source, role, self._names)
             sample.known |= excerpt.read_ahead(column, sample.binding)
             self._samples[column] = sample
         except MleError as error:
@@ -136,6 +134,18 @@ def fit_short_columns(surveys: Sequence[Survey], own_list: Sequence[Contender] =
                 survey._name_subgroups(report, Binding(report.column, strays=tuple(strays)))
                 survey.found[report.column] = [report]
                 del survey._samples[report.column]
+
+
+def bound_sample(
+    source: Source, role: ColumnRole, titles: Mapping[Hashable, Hashable] | None = None
+) -> tuple[Sample, list[str]]:
+    """The column with its companions, and any notes on how they are read."""
+    sample = Sample(source, role.binding(), titles=titles)
+    return (
+        tallies.with_least_detected(sample)
+        if role.is_fitted and not role.is_as_is
+        else (sample, [])
+    )
 
 
 def _require_trials(role: ColumnRole, family: str) -> None:

@@ -12,7 +12,6 @@ from mlepipe.xlsx.looks import Look
 
 MAX_MEMBERS = 200  # of one comparison
 
-_BOUNDED = right("Estimate", "Lower 95%", "Upper 95%")
 _Rows = Iterator[Sequence[Cell]]
 
 
@@ -22,12 +21,7 @@ def add_answers(draft: Draft, findings: Sequence[Finding]) -> None:
         "Answers",
         "The 90% point is the value that 90% stay at or below. Do not rely on a fit where it "
         "parts from the observed value.",
-        [
-            *left("Column", "Family", "Question"),
-            *_BOUNDED,
-            *right("Observed"),
-            *left("Remark", span=2),
-        ],
+        _header("Family", "Question", "Observed", "Remark"),
         (row for finding in findings for row in _answers(finding)),
     )
     add_section(
@@ -35,12 +29,7 @@ def add_answers(draft: Draft, findings: Sequence[Finding]) -> None:
         "Families that fit about as well",
         "The data cannot tell these apart. Where they disagree, the answer is less sure than any "
         "one interval says.",
-        [
-            *left("Column", "Family", "Question"),
-            *_BOUNDED,
-            *right("AICc above"),
-            *left("Remark", span=2),
-        ],
+        _header("Family", "Question", "AICc above", "Remark"),
         (row for finding in findings for row in _rivals(finding)),
     )
 
@@ -51,14 +40,14 @@ def add_comparisons(draft: Draft, findings: Sequence[Finding]) -> None:
         "Groups compared",
         "Each group under the one family that suits all rows. A small p says that they differ by "
         "more than chance.",
-        [
-            *left("Column", "Group", "Figure"),
-            *_BOUNDED,
-            *right("Used"),
-            *left("Parameters", span=2),
-        ],
+        _header("Group", "Figure", "Used", "Parameters"),
         (row for finding in findings for row in _members(finding)),
     )
+
+
+def _header(second: str, third: str, beside: str, last: str) -> list[Cell]:
+    figures = right("Estimate", "Lower 95%", "Upper 95%", beside)
+    return [*left("Column", second, third), *figures, *left(last, span=2)]
 
 
 def _figures(report: ColumnReport, answer: Answer) -> list[Cell]:
@@ -79,15 +68,11 @@ def _answers(finding: Finding) -> _Rows:
         question = Cell(wording.question_text(report, answer), look)
         yield *start, question, *scale.cells(estimate), seen, Cell(remarks, Look.MUTED, 2)
         if wording.has_upper_limit(report, answer):
-            limit = scale.cell(answer.upper_limit, estimate)
-            remark_cell = Cell("one-sided, at 95%", Look.MUTED, 2)
-            yield (
-                *start,
+            limit = (
                 Cell("upper limit of the mean", Look.NAME),
-                limit,
-                *[Cell(None)] * 3,
-                remark_cell,
+                scale.cell(answer.upper_limit, estimate),
             )
+            yield *start, *limit, *[Cell(None)] * 3, Cell("one-sided, at 95%", Look.MUTED, 2)
 
 
 def _rivals(finding: Finding) -> _Rows:
@@ -112,13 +97,12 @@ def _members(finding: Finding) -> _Rows:
     report, label = finding.report, Cell(finding.label)
     if (test := report.comparison) is None:
         return
-    left_out = f" {test.n_unfitted:,} could not be fitted, and are left out." * bool(
-        test.n_unfitted
-    )
     text = (
         f"{wording.comparison_sentence(report, test, finding.members)} The likelihood ratio is "
-        f"{test.statistic:,.1f} on {test.df:,} degrees of freedom.{left_out}"
+        f"{test.statistic:,.1f} on {test.df:,} degrees of freedom."
     )
+    if test.n_unfitted:
+        text += f" {test.n_unfitted:,} could not be fitted, and are left out."
     yield label, Cell(text, Look.NAME, ACROSS - 1)
     members = test.members
     if len(members) > MAX_MEMBERS:
@@ -134,10 +118,5 @@ def _members(finding: Finding) -> _Rows:
                 question = f"group's {wording.question_text(report, answer)}"
                 figures = [Cell(question), *_figures(report, answer)]
             params = ", ".join(f"{k} {PLAIN.text(v)}" for k, v in [*member.params.items()][:8])
-            yield (
-                label,
-                name,
-                *figures,
-                number(member.n, Look.WHOLE),
-                Cell(params * (not place), Look.MUTED, 2),
-            )
+            remark = Cell("" if place else params, Look.MUTED, 2)
+            yield label, name, *figures, number(member.n, Look.WHOLE), remark

@@ -14,11 +14,11 @@ import numpy as np
 from mlepipe.distributions.base import Distribution
 from mlepipe.records import Answer
 from mlepipe.report import formulas
-from mlepipe.report.digits import Estimate
 from mlepipe.report.findings import Finding
 from mlepipe.report.sheet.layout import ACROSS, add_alert, add_heading, lead, left, right
 from mlepipe.report.sheet.stamp import SHARE_PROMPT, VALUE_PROMPT, Typed, TypedKey
 from mlepipe.report.templates import number
+from mlepipe.report.wording import estimate_of
 from mlepipe.tables.durations import DAY
 from mlepipe.xlsx.draft import Cell, Draft, storable
 from mlepipe.xlsx.letters import column_letters
@@ -30,13 +30,11 @@ _SEARCH_ROWS = 4  # of halvings, each in a cell
 _NEWER_FUNCTION = re.compile(r"\b[A-Z]+(?:\.[A-Z]+)+\(")  # files spell these with a prefix
 
 
-class Calculator(NamedTuple):
-    finding: Finding
+class _Fit(NamedTuple):
     distribution: Distribution
     params: list[float]
+    points: dict[object, Answer]
     cdf: str  # of A1
-    ppf: str  # of A1; empty if a search must find it
-    unit: int  # how many of the fit's units make one of the sheet's
 
 
 def add_calculators(
@@ -59,7 +57,7 @@ def add_calculators(
         seen[label] += 1
         own = (typed.get((label, prompt, seen[label])) for prompt in (VALUE_PROMPT, SHARE_PROMPT))
         with np.errstate(all="ignore"):
-            _add_row(draft, _calculator(finding), *own)
+            _add_row(draft, finding, *own)
     if len(fits) > MAX_CALCULATORS:
         add_alert(draft, f"Only {MAX_CALCULATORS} of {len(fits):,} fits have a calculator.")
 
@@ -70,55 +68,53 @@ def _points(finding: Finding) -> dict[object, Answer]:
     return {answer.at: answer for answer in each if abs(answer.estimate) < 1e290}
 
 
-def _calculator(finding: Finding) -> Calculator:
-    report = finding.report
+def _add_row(draft: Draft, finding: Finding, value: Typed | None, share: Typed | None) -> None:
+    report, row = finding.report, len(draft.rows) + 1
     distribution, params = formulas.distribution_of(report), list(report.params.values())
     cdf, ppf = formulas.both_ways(distribution, params)
-    return Calculator(finding, distribution, params, cdf, ppf, DAY if report.number_format else 1)
-
-
-def _add_row(draft: Draft, fit: Calculator, value: Typed | None, share: Typed | None) -> None:
-    row = len(draft.rows) + 1
-    usual = _points(fit.finding)[0.9]
-    estimate = Estimate(usual.estimate, usual.lower, usual.upper)
-    places = 0 if fit.unit > 1 else estimate.places_of(usual.estimate)
-    value = value or Typed(round(usual.estimate, places) / fit.unit)
+    fit, unit = (
+        _Fit(distribution, params, _points(finding), cdf),
+        DAY if report.number_format else 1,
+    )
+    usual = fit.points[0.9]
+    places = 0 if unit > 1 else estimate_of(usual).places_of(usual.estimate)
+    value = value or Typed(round(usual.estimate, places) / unit)
     share = share or Typed(_SHARE)
     below = above = point = math.nan
     if isinstance(x := storable(value.value), float):
-        below = float(fit.distribution.cdf(x * fit.unit, *fit.params))
+        below = float(fit.distribution.cdf(x * unit, *fit.params))
         above = 1 - below
     if isinstance(q := storable(share.value), float) and 0 < q < 1:
         point = float(fit.distribution.ppf(np.array(q), *fit.params))
-    scaled = f"D{row}" if fit.unit == 1 else f"(D{row}*{fit.unit})"
+    scaled = f"D{row}" if unit == 1 else f"(D{row}*{unit})"
     is_share = f"AND(N(H{row})>0,N(H{row})<1)"
-    inverse, search = fit.ppf.replace("A1", f"H{row}"), list[Cell]()
+    inverse, search = ppf.replace("A1", f"H{row}"), list[Cell]()
     if not inverse:
         inverse, search = _search(fit, row, point)
-    look = Look.HOURS if fit.unit > 1 else look_with_places(usual.estimate, places + 1)
-    look = Look.WHOLE if fit.distribution.support.whole and fit.unit == 1 else look
-    inverse = inverse if fit.unit == 1 else f"({inverse})/{fit.unit}"
+    look = Look.HOURS if unit > 1 else look_with_places(usual.estimate, places + 1)
+    look = Look.WHOLE if fit.distribution.support.whole and unit == 1 else look
+    inverse = inverse if unit == 1 else f"({inverse})/{unit}"
     draft.add(
-        *lead(fit.finding),
+        *lead(finding),
         Cell(VALUE_PROMPT, Look.PROMPT),
-        Cell(value.value, Look.HOURS_INPUT if fit.unit > 1 else Look.INPUT, formula=value.formula),
+        Cell(value.value, Look.HOURS_INPUT if unit > 1 else Look.INPUT, formula=value.formula),
         _live(below, Look.FINE_PERCENT, f'IF(ISNUMBER(D{row}),{fit.cdf.replace("A1", scaled)},"")'),
         _live(above, Look.FINE_PERCENT, f'IF(ISNUMBER(E{row}),1-E{row},"")'),
         Cell(SHARE_PROMPT, Look.PROMPT),
         Cell(share.value, Look.PERCENT_INPUT, formula=share.formula),
-        _live(point / fit.unit, look, f'IF({is_share},{inverse},"")'),
+        _live(point / unit, look, f'IF({is_share},{inverse},"")'),
     )
     for start in range(0, len(search), ACROSS - 1):
         draft.add(Cell(None), *search[start : start + ACROSS - 1], height=13, folded=True)
 
 
-def _search(fit: Calculator, row: int, point: float) -> tuple[str, list[Cell]]:
+def _search(fit: _Fit, row: int, point: float) -> tuple[str, list[Cell]]:
     """Bisection in the folded rows below, where Excel has no inverse; and the formula of its end.
 
     It halves a logarithm, or else an inverse hyperbolic sine, so that it reaches far tails.
     """
     support = fit.distribution.support
-    points = {q: answer.estimate for q, answer in _points(fit.finding).items()}
+    points = {q: answer.estimate for q, answer in fit.points.items()}
     is_log = support.lower == 0 and not support.whole and points[0.995] > 0
     middle = points[0.5] or points[0.995] if is_log else points[0.5]
     spread = points[0.9] - points[0.1] or 1.0

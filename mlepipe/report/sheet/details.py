@@ -145,15 +145,11 @@ def _candidates(findings: Sequence[Finding]) -> Rows:
 def _readings(findings: Sequence[Finding]) -> Rows:
     for finding in findings:
         if (report := finding.report).treated_as:
-            counts = (
+            counts = [
                 number(n, Look.WHOLE) for n in (report.n, report.n_censored, report.n_missing)
-            )
-            yield (
-                Cell(finding.label),
-                Cell(report.treated_as, span=2),
-                *counts,
-                Cell(report.why, span=3),
-            )
+            ]
+            start = Cell(finding.label), Cell(report.treated_as, span=2)
+            yield *start, *counts, Cell(report.why, span=3)
 
 
 def _left_out(findings: Sequence[Finding], outcome: Outcome, linked: bool) -> Rows:

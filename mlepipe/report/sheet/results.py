@@ -45,14 +45,12 @@ def results_draft(
 
 def in_order(findings: Sequence[Finding]) -> list[Finding]:
     """Those with a fit first, and among them regressions, and then those with an answer."""
-    return sorted(
-        findings,
-        key=lambda f: (
-            f.report.status != "fitted",
-            not (f.line and f.line.formula),
-            not (f.report.answers or f.line),
-        ),
-    )
+    return sorted(findings, key=_rank)
+
+
+def _rank(finding: Finding) -> tuple[bool, bool, bool]:
+    report, line = finding.report, finding.line
+    return report.status != "fitted", not (line and line.formula), not (report.answers or line)
 
 
 def add_title(draft: Draft, title: str, caption: str) -> None:
@@ -91,13 +89,10 @@ def add_notes(draft: Draft, given: Sequence[str], findings: Sequence[Finding], r
     if len(given) > MAX_NOTES:
         notes.append(f"Only the first {MAX_NOTES} of {len(given):,} notes are shown.")
     if total > MAX_RESULTS:
-        notes.insert(
-            0, f"Only the first {MAX_RESULTS:,} of {total:,} results are shown; {rest} has all."
-        )
+        cut = f"Only the first {MAX_RESULTS:,} of {total:,} results are shown; {rest} has all."
+        notes.insert(0, cut)
     if not any(finding.report.status == "fitted" for finding in findings):
         why = "the reasons are above" if total else "no table of data was found"
         notes.insert(0, f"Nothing to fit: {why}.")
-    draft.add(
-        Cell("\n".join(notes), Look.ALERT if notes else Look.REMARK, ACROSS),
-        height=0 if notes else 4,
-    )
+    look, height = (Look.ALERT, 0) if notes else (Look.REMARK, 4)
+    draft.add(Cell("\n".join(notes), look, ACROSS), height=height)

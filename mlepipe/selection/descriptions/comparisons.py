@@ -78,12 +78,8 @@ def _test(fit: Estimates[Likelihood], groups: Mask) -> tuple[float, int, float, 
     own = np.flatnonzero(groups)
     parts = [ModelPart(fit, own, np.arange(len(own)))]
     test = equality_test(parts, pooled_fit(parts), len(own))
-    return (
-        float(test["statistic"]),
-        int(test["df"]),
-        float(test["pvalue"]),
-        test.attrs.get("notes", []),
-    )
+    notes = test.attrs.get("notes", [])
+    return float(test["statistic"]), int(test["df"]), float(test["pvalue"]), notes
 
 
 def _apart(fit: Estimates[Likelihood], df: int) -> Mask:

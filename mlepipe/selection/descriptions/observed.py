@@ -64,19 +64,14 @@ class Observed:
         if np.isinf(x):
             return np.full(len(fit.n), float(x > 0))
         if self.sample.binding.is_complete:  # a sketch cannot tell which side of x a row is on
-            rows = (
-                self.sample.rows if self._is_all_seen else self.sample.rows.rebound(threshold=None)
-            )
+            rows = self.sample.rows
+            rows = rows if self._is_all_seen else rows.rebound(threshold=None)
             up_to, n = rows[SumsAt(_is_up_to, np.where(fit.ok, x, np.nan)[None])]
             return up_to / n
         shares = np.full(len(fit.n), np.nan)
-        for group in (
-            np.flatnonzero(fit.ok).tolist()
-            if steps and self.sample.binding.threshold is None
-            else ()
-        ):
-            assert steps is not None
-            shares[group] = _share_in(*one_group(fit, group, steps), x)
+        if steps and self.sample.binding.threshold is None:
+            for group in np.flatnonzero(fit.ok).tolist():
+                shares[group] = _share_in(*one_group(fit, group, steps), x)
         return shares
 
     @cached_property

@@ -24,12 +24,12 @@ def check_alone(sample: Sample) -> None:
     named = [read_name(label).has(*words) or is_detect_flag(label) for label in labels]
     if not any(is_flag and label != column for label, is_flag in zip(labels, named, strict=True)):
         return
-    wanted = [
-        label
+    wanted = {
+        label: label
         for place, label in enumerate(labels)
         if label == column or hints(label).duration or any(named[max(place - 1, 0) : place + 2])
-    ]
-    evidence = FlagDetector(Pairing(Excerpt(source, wanted, {}))).evidence()
+    }
+    evidence = FlagDetector(Pairing(Excerpt(source, wanted))).evidence()
     for found in (each for each in evidence if each[0].label == column):
         if isinstance(found, Link):
             raise DataError(

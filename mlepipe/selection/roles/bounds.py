@@ -68,11 +68,8 @@ def _of_ends(
     has_counts |= is_tiling and len(others) == 1 and others[0].holds_counts
     is_open = bool((np.isfinite(lower.x) != np.isfinite(upper.x)).any())
     # Some values are exact, or below a limit, and others not.
-    is_open |= (
-        bool(np.mean((lower.x == upper.x) | (lower.x == 0)) >= 2 * _STRAY_SHARE)
-        and not is_tiling
-        and is_inspected
-    )
+    is_partly_known = np.mean((lower.x == upper.x) | (lower.x == 0)) >= 2 * _STRAY_SHARE
+    is_open |= bool(is_partly_known) and is_inspected and not is_tiling
     others = [c for c in others if not c.name.has("lower", "upper")]
     between = [c for c in others if _never_under(c, lower) and _never_under(upper, c)]
     if between and not has_counts and not has_event:
@@ -96,19 +93,12 @@ def _of_ends(
 
 def truncations(pairing: Pairing, lives: Collection[ColumnExcerpt]) -> Iterator[Evidence]:
     """Deductibles, and ages at entry."""
-    bounds = [
-        c
-        for c in pairing.table.columns
-        if c.name.has("deductible", "entry") or c.name.words == ("start",)
-    ]
+    columns = pairing.table.columns
+    bounds = [c for c in columns if c.name.has("deductible", "entry") or c.name.words == ("start",)]
     for bound in filter(_is_number_column, bounds[:REACH]):
         if is_entry := not bound.name.has("deductible"):
-            named = [
-                c
-                for c in lives
-                if c.name.has("age") == bound.name.has("age") and bound.name.has("entry")
-            ]
-            named = [c for c in lives if c.name.has("stop")] or named
+            alike = [c for c in lives if c.name.has("age") == bound.name.has("age")]
+            named = [c for c in lives if c.name.has("stop")] or alike * bound.name.has("entry")
         else:
             yield NoSample(bound, "deductibles, which are set and not observed")
             named = _losses(pairing, bound)
@@ -121,11 +111,8 @@ def truncations(pairing: Pairing, lives: Collection[ColumnExcerpt]) -> Iterator[
                 and 0 < np.mean(value.x < bound.x) <= _STRAY_SHARE / 5
             ):
                 why = f"nearly all of it lies above {bound.title!r}, as if it were truncated there"
-                choice = Choice(
-                    "once the rows below it are corrected",
-                    "truncated_below",
-                    Companion(bound.title),
-                )
+                when = "once the rows below it are corrected"
+                choice = Choice(when, "truncated_below", Companion(bound.title))
                 yield Doubt(value, bound, why, [choice])
 
 

@@ -1,6 +1,6 @@
 """Detectors of columns that count: frequencies, quantities of life data, exposures and trials."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -53,9 +53,8 @@ def quantities(
         if sure := [c for c in bare if _weight_rank(c) > 1 or is_few]:
             yield Link(value, "weights", max(sure, key=_weight_rank))
         elif named and is_few:
-            yield _doubt(
-                value, named[0], f"{named[0].title!r} may say how many units each row stands for"
-            )
+            why = f"{named[0].title!r} may say how many units each row stands for"
+            yield Doubt(value, named[0], why, weights_choices(named[:1]))
 
 
 def is_named_as_weights(column: ColumnExcerpt) -> bool:
@@ -64,14 +63,7 @@ def is_named_as_weights(column: ColumnExcerpt) -> bool:
 
 def life_tables(table: Excerpt) -> Iterator[Evidence]:
     """Failures and suspensions, counted in a column each."""
-    failed, running = (
-        [
-            c
-            for c in table.named(words)[:REACH]
-            if c.holds_counts and c.name.is_only(words, "number", "quantity")
-        ]
-        for words in ("failures", "suspensions")
-    )
+    failed, running = _counts_of(table, "failures"), _counts_of(table, "suspensions")
     if failed and running and max(failed[0].numbers.max(), running[0].numbers.max()) > 1:
         why = (
             f"a life table, with counts in {failed[0].title!r} and {running[0].title!r}; give each "
@@ -82,8 +74,21 @@ def life_tables(table: Excerpt) -> Iterator[Evidence]:
             yield from (NoSample(column, why) for column in (*times, failed[0], running[0]))
 
 
-def _doubt(value: ColumnExcerpt, counts: ColumnExcerpt, why: str) -> Doubt:
-    return Doubt(value, counts, why, [Choice("if it does", "weights", Companion(counts.title))])
+def _counts_of(table: Excerpt, words: str) -> list[ColumnExcerpt]:
+    named = table.named(words)[:REACH]
+    return [c for c in named if c.holds_counts and c.name.is_only(words, "number", "quantity")]
+
+
+def weights_choices(
+    counts: Sequence[ColumnExcerpt], value: ColumnExcerpt | None = None
+) -> list[Choice]:
+    """`value` is the column that they may count, if the doubt is about another."""
+    return [
+        Choice(
+            f"for {c.title!r}" if counts[1:] else "if it does", "weights", Companion(c.title), value
+        )
+        for c in counts
+    ]
 
 
 def _holds_classes(column: ColumnExcerpt) -> bool:
@@ -134,9 +139,7 @@ def frequencies(
             Link(c, "weights", weights) for c in labelled if 1 < len(c.labels) <= _MOST_LABELS
         )
     if len(values) == 1 and (len(named) == 1 or not top):
-        found = list(
-            _of_values(values[0], weights, top, is_alone=len(others) == 1, width=len(table.columns))
-        )
+        found = list(_of_values(values[0], weights, top, len(others) == 1, len(table.columns)))
         yield from found
         if any(isinstance(each, Link) for each in found):
             yield from _rest(numeric, values[0], weights)
@@ -144,17 +147,9 @@ def frequencies(
         for value in values:
             if value not in named and _is_listing(value.numbers) and len(value.distinct) > 2:
                 why = f"{weights.title!r} may say how often each of its values occurs"
-                choices = [Choice(f"for {c.title!r}", "weights", Companion(c.title)) for c in named]
-                yield Doubt(value, weights, why, choices)
-                yield from (
-                    Doubt(
-                        c,
-                        value,
-                        f"it may say how often each value of {value.title!r} occurs",
-                        [Choice("if it does", "weights", Companion(c.title), value)],
-                    )
-                    for c in named
-                )
+                yield Doubt(value, weights, why, weights_choices(named))
+                why = f"it may say how often each value of {value.title!r} occurs"
+                yield from (Doubt(c, value, why, weights_choices([c], value)) for c in named)
                 return
 
 
@@ -170,15 +165,10 @@ def _rest(
     numeric: list[ColumnExcerpt], value: ColumnExcerpt, weights: ColumnExcerpt
 ) -> Iterator[NoSample]:
     why = f"figures for the rows of the frequency table of {value.title!r}"
-    yield from (
-        NoSample(c, why)
-        for c in numeric
-        if c not in (value, weights)
-        and (
-            _is_derived(c, weights)
-            or (_is_listing(value.numbers) and len(value.distinct) == len(value.numbers))
-        )
-    )
+    is_table = _is_listing(value.numbers) and len(value.distinct) == len(value.numbers)
+    for column in numeric:
+        if column not in (value, weights) and (is_table or _is_derived(column, weights)):
+            yield NoSample(column, why)
 
 
 def _of_values(
@@ -207,9 +197,8 @@ def _of_values(
     elif (rank and not value.is_key and not value.name.has("price")) or (
         is_stepped and is_humped and len(x) > 2 * FEWEST_ROWS - 2
     ):
-        choice = Choice("if it does", "weights", Companion(weights.title), value)
-        yield Doubt(value, weights, why, [choice])
-        yield Doubt(weights, value, why, [choice])
+        yield Doubt(value, weights, why, weights_choices([weights]))
+        yield Doubt(weights, value, why, weights_choices([weights], value))
 
 
 def _of_classes(
@@ -232,21 +221,17 @@ def _of_classes(
             and value.has_ranges
             and (np.isnan(value.x) != np.isnan(named[0].x))[named[0].x != 0].any()
         ):
-            why = "one of its classes is no range, or has no count"
+            choice = Choice("to leave it out", "weights", Companion(named[0].title))
             yield Doubt(
-                value,
-                named[0],
-                why,
-                [Choice("to leave it out", "weights", Companion(named[0].title))],
+                value, named[0], "one of its classes is no range, or has no count", [choice]
             )
         yield from (Link(each, "weights", named[0]) for each in classes)
         yield from _rest([c for c in numeric if c not in classes], value, named[0])
     elif is_once and named:
-        choices = [Choice(f"for {c.title!r}", "weights", Companion(c.title)) for c in named[:REACH]]
-        yield Doubt(value, named[0], "several columns may count its classes", choices)
-        for column in named:
-            choice = Choice("if it does", "weights", Companion(column.title), value)
-            yield Doubt(column, value, f"it may count the classes of {value.title!r}", [choice])
+        why = "several columns may count its classes"
+        yield Doubt(value, named[0], why, weights_choices(named[:REACH]))
+        why = f"it may count the classes of {value.title!r}"
+        yield from (Doubt(c, value, why, weights_choices([c], value)) for c in named)
 
 
 def row_sizes(table: Excerpt, taken: Collection[ColumnExcerpt]) -> Iterator[Evidence]:
@@ -271,12 +256,8 @@ def row_sizes(table: Excerpt, taken: Collection[ColumnExcerpt]) -> Iterator[Evid
             is_within = size.holds_counts and not (value.x > size.x).any()
             are_units = value.name.has("successes") or not named
             if size.name.has("exposure"):
-                if (
-                    value.numbers.min() == 0
-                    or value.name.has("number", "quantity")
-                    or not value.name.has("loss")
-                    or value.name.has("counts")
-                ):
+                is_amount = value.name.has("loss") and value.numbers.min() > 0
+                if not is_amount or value.name.has("number", "quantity", "counts"):
                     yield Link(value, "exposure", size, Exposed())
             elif is_within and (are_units or (is_named and not value.name.has("counts"))):
                 yield Link(value, TRIALS, size, Exposed())

@@ -160,15 +160,14 @@ class Excerpt:
     def __init__(
         self,
         source: Source,
-        labels: Sequence[Hashable],
         titles: Mapping[Hashable, Hashable],
         ahead: Callable[[Sample], Sequence[Request]] = lambda sample: (),
     ) -> None:
         """`ahead` names what a plain column will need next, which a file gives in the same pass."""
         self._ahead, self._is_in_memory = ahead, source.in_memory
         self.columns = [
-            ColumnExcerpt(source, label, titles.get(label, label), place)
-            for place, label in enumerate(labels)
+            ColumnExcerpt(source, label, title, place)
+            for place, (label, title) in enumerate(titles.items())
         ]
         self.by_label = {column.label: column for column in self.columns}
         if not source.in_memory:

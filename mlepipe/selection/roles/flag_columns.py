@@ -8,18 +8,14 @@ from mlepipe.arrays import Mask
 from mlepipe.selection.roles.evidence import Choice, Doubt, Link
 from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt
 from mlepipe.selection.roles.flag_meanings import FlagMeaning, Side
-from mlepipe.selection.roles.pairing import (
-    subject_of,
-)
+from mlepipe.selection.roles.pairing import subject_of
 from mlepipe.sources.readings import Among
 from mlepipe.tables.role_options import Companion
 
 _LOW_RANK, _HIGH_RANK = 0.4, 0.75  # the share of the other values that a flagged one exceeds
 _REPEATS = 0.6
-LEAST_PILE, _PILE_SHARE = (
-    3,
-    0.1,
-)  # rows on the largest value, and their share of those with that label
+LEAST_PILE = 3  # rows on the largest value
+_PILE_SHARE = 0.1  # of the rows with their label
 
 
 class Placing(NamedTuple):
@@ -42,16 +38,12 @@ class Placing(NamedTuple):
         if not len(ours):
             return cls()
         others = np.sort(others)
-        rank = np.mean([others.searchsorted(ours, side) for side in ("left", "right")]) / len(
-            others
-        )
+        below = [others.searchsorted(ours, side) for side in ("left", "right")]
+        rank = np.mean(below) / len(others)
         # As many values like the others would show about this many different ones.
         distinct = len(np.unique(others))
-        usual = (
-            distinct
-            if 2 * distinct < len(others) < len(ours)
-            else len(ours) * distinct / len(others)
-        )
+        is_coarse = 2 * distinct < len(others) < len(ours)
+        usual = distinct if is_coarse else len(ours) * distinct / len(others)
         repeats = len(np.unique(ours)) <= max(1, _REPEATS * usual)
         is_least = len(others) >= 3 * LEAST_PILE and ours[0] <= others[0]
         top = max(ours.max(), others[-1])
@@ -68,14 +60,9 @@ class Flag(NamedTuple):
     column: ColumnExcerpt
     meaning: FlagMeaning
 
-    @property
-    def others(self) -> frozenset[str]:
-        return frozenset(self.column.labels) - self.meaning.censored - {""}
-
     def shape(self, value: ColumnExcerpt, keys: frozenset[str] | None = None) -> Placing:
-        return Placing.of(
-            value, self.column.rows_with(self.meaning.censored if keys is None else keys)
-        )
+        flagged = self.column.rows_with(self.meaning.censored if keys is None else keys)
+        return Placing.of(value, flagged)
 
     def link(self, value: ColumnExcerpt, side: Side, keys: frozenset[str] | None = None) -> Link:
         keys, labels = self.meaning.censored if keys is None else keys, set(self.column.labels)
@@ -91,33 +78,29 @@ class Flag(NamedTuple):
         self, value: ColumnExcerpt, why: str, *sides: Side, is_exclusive: bool = False
     ) -> Doubt:
         """With a choice for each of these sides, and each label that may mean censored."""
-        labels, meaning = self.column.labels, self.meaning
-        keys = sorted(set(labels) - {""})
+        keys, meaning = sorted(set(self.column.labels) - {""}), self.meaning
         is_known = meaning.is_sure and (
             len(sides) == 1 or meaning.is_plain or meaning.side is Side.ABOVE
         )
         marked = sorted(meaning.censored) if is_known and meaning.censored else keys
-        choices = []
-        for side in sides:
-            for key in marked[:REACH]:
-                role, where = (
-                    ("event", "larger") if side is Side.ABOVE else ("left_censored", "smaller")
-                )
-                named = labels.get(key or keys[0], key)
-                is_truth, negated = set(keys) == {"0", "1"}, (side is Side.ABOVE) == bool(key)
-                if is_truth:
-                    companion = Companion(self.column.title, negated == (key == "1"))
-                elif len(keys) > 2 and side is Side.ABOVE and not meaning.censored:
-                    event = Companion(self.column.title, label=named)
-                    choices.append(Choice(f"if only {named} marks the event", role, event))
-                    continue
-                elif negated and key and len(keys) == 2:
-                    companion = Companion(self.column.title, label=labels[keys[keys[0] == key]])
-                else:
-                    companion = Companion(self.column.title, negated, named)
-                when = f"if {named if key else 'a blank'} means that the real value is {where}"
-                choices.append(Choice(when, role, companion))
+        choices = [self._choice(side, key, keys) for side in sides for key in marked[:REACH]]
         return Doubt(value, self.column, why, choices, is_exclusive)
+
+    def _choice(self, side: Side, key: str, keys: list[str]) -> Choice:
+        """That this one of its `keys`, or a blank, means censored on this side."""
+        title, labels, is_above = self.column.title, self.column.labels, side is Side.ABOVE
+        role, where = ("event", "larger") if is_above else ("left_censored", "smaller")
+        named, negated = labels.get(key or keys[0], key), is_above == bool(key)
+        if set(keys) == {"0", "1"}:
+            companion = Companion(title, negated == (key == "1"))
+        elif len(keys) > 2 and is_above and not self.meaning.censored:
+            return Choice(f"if only {named} marks the event", role, Companion(title, label=named))
+        elif negated and key and len(keys) == 2:
+            companion = Companion(title, label=labels[keys[keys[0] == key]])
+        else:
+            companion = Companion(title, negated, named)
+        when = f"if {named if key else 'a blank'} means that the real value is {where}"
+        return Choice(when, role, companion)
 
     def rank(self, value: ColumnExcerpt) -> tuple[bool, bool, bool]:
         """Of several flags for one column, the highest has the say."""

@@ -34,9 +34,8 @@ class FlagDetector:
             for each in self._of(flag):
                 found[each.value].append((flag, each))
                 if flag.meaning.below and isinstance(each, Link) and each.role == "event":
-                    found[each.value].append(
-                        (flag, flag.link(each.value, Side.BELOW, flag.meaning.below))
-                    )
+                    below = flag.link(each.value, Side.BELOW, flag.meaning.below)
+                    found[each.value].append((flag, below))
         for value, every in found.items():
             yield from self._best(value, every)
         for value in self._pairing.table.named("time", "time_unit", "life")[: 4 * REACH]:
@@ -159,12 +158,9 @@ class FlagDetector:
         nearest = min(durations, key=lambda value: abs(value.place - column.place + 0.25))
         if flag.meaning.is_sure and all(flag.shape(value).are_blank for value in durations):
             why = f"{column.title!r} may say which of these values are complete"
-            others = (
-                c for c in self._pairing.table.around(column) if is_value(c) and c not in durations
-            )
-            yield from (
-                flag.doubt(c, why, Side.ABOVE, is_exclusive=True) for c in islice(others, 1)
-            )
+            others = (c for c in self._pairing.table.around(column) if c not in durations)
+            for value in islice(filter(is_value, others), 1):
+                yield flag.doubt(value, why, Side.ABOVE, is_exclusive=True)
         for value in durations:
             if value is nearest or (is_bare_duration(value) and len(self._flags) == 1):
                 yield self._of_duration(flag, value)
@@ -234,21 +230,13 @@ class FlagDetector:
         if subject_of(flag.column) and set(flag.column.labels) <= {"", "0", "1"}:
             yield from self._of_stranger(flag, values)
         elif not meaning.is_plain:
-            is_coded = (
-                flag.column.name.has("status")
-                and meaning.side is Side.EITHER
-                and set(flag.column.labels) == {"0", "1"}
-            )
-            if is_alone and values and is_coded:
-                yield self._of_measurement(flag, values[0], is_named=False)
-            elif (
-                is_alone
-                and values
-                and meaning.is_sure
-                and (values[0].name.has("age") or set(flag.column.labels) == {"f", "s"})
-            ):
+            labels, value = set(flag.column.labels), values[0] if is_alone and values else None
+            is_coded = meaning.side is Side.EITHER and labels == {"0", "1"}
+            if value and is_coded and flag.column.name.has("status"):
+                yield self._of_measurement(flag, value, is_named=False)
+            elif value and meaning.is_sure and (value.name.has("age") or labels == {"f", "s"}):
                 why = f"{flag.column.title!r} may say which of these values are complete"
-                yield flag.doubt(values[0], why, Side.ABOVE)
+                yield flag.doubt(value, why, Side.ABOVE)
         elif meaning.side is Side.ABOVE and not is_alone:
             ages = [value for value in values if value.name.has("age", "loss")]
             why = f"it is not clear which column {flag.column.title!r} censors"

@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Hashable
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,16 +19,12 @@ from mlepipe.tables.thresholds import DOUBT, FEWEST_ROWS, LABEL_COLUMNS, SAMPLE_
 _MOST_CELLS = 1_000_000  # of a frame that may be a template
 
 
-class Tidied(NamedTuple):
-    source: FrameSource
-    notes: list[str]  # for every column
-
-
-def tidied(source: FrameSource) -> Tidied:
-    """Without rows of a specification or unused ones, and with cells such as 04:35 as durations."""
+def tidied(source: FrameSource) -> tuple[FrameSource, list[str]]:
+    """Without rows of a specification or unused ones, and with cells such as 04:35 as durations.
+    The notes are for every column."""
     frame, notes = source.data, []
     if not isinstance(frame, pd.DataFrame) or not frame.columns.is_unique or len(frame) < 2:
-        return Tidied(source, [])
+        return source, []
     keep = np.ones(len(frame), bool)
     for find, what in ((_specified, "a specification"), (_unused, "unused rows of a template")):
         if len(rows := find(frame)):
@@ -38,7 +33,7 @@ def tidied(source: FrameSource) -> Tidied:
             notes.append(f"Left out as {what}: row{'s' * (len(rows) > 1)} {named}.")
     if notes:
         source = source.where(keep)
-    return Tidied(source.replacing(_retyped(source, numbers_too=bool(notes))), notes)
+    return source.replacing(_retyped(source, numbers_too=bool(notes))), notes
 
 
 def _grid(frame: pd.DataFrame) -> Grid:
@@ -95,22 +90,17 @@ def _retyped(source: FrameSource, numbers_too: bool) -> dict[Hashable, pd.Series
 def why_turned(source: FrameSource) -> str:
     """Why no column is fitted, if the variables seem to run along the rows."""
     frame = source.data
-    if not isinstance(frame, pd.DataFrame) or not 1 < len(frame) < min(
-        frame.shape[1], MOST_VARIABLES + 1
-    ):
+    if not isinstance(frame, pd.DataFrame) or not 1 < len(frame) <= MOST_VARIABLES:
         return ""
     is_numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
-    if np.count_nonzero(~is_numeric) > FEWEST_ROWS or (
-        is_numeric[0] and frame.index.dtype.kind != "O"
-    ):
+    if len(frame) >= len(is_numeric) or np.count_nonzero(~is_numeric) > FEWEST_ROWS:
         return ""
-    labels = frame.index if is_numeric[0] else frame.iloc[:, 0]
+    if is_numeric[0] and frame.index.dtype.kind != "O":
+        return ""
+    labels = list(map(str, frame.index if is_numeric[0] else frame.iloc[:, 0]))
     numbers = frame.loc[:, is_numeric]
     names = list(map(str, numbers.columns))
-    if (
-        weight_of_rows(list(map(str, labels)), names, numbers.to_numpy(float, na_value=np.nan))
-        < DOUBT
-    ):
+    if weight_of_rows(labels, names, numbers.to_numpy(float, na_value=np.nan)) < DOUBT:
         return ""
     indexed = "df" if is_numeric[0] else f"df.set_index({frame.columns[0]!r})"
     return (

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlepipe.errors import DataError
-from mlepipe.records import Specification
+from mlepipe.records import FLAG_ROLES, Specification
 from mlepipe.selection.kinds import are_nearly_all_different
 from mlepipe.selection.roles import axes, bounds, counts
 from mlepipe.selection.roles.evidence import (
@@ -15,7 +15,6 @@ from mlepipe.selection.roles.evidence import (
     DETECTION_LIMIT,
     LIMIT,
     TRIALS,
-    Choice,
     Doubt,
     Evidence,
     Link,
@@ -62,10 +61,8 @@ class ColumnRole:
     def binding(self) -> Binding:
         """Non-detects without a limit are missing in it."""
         if not self.is_fitted:  # its values are only counted
-            ranges = self.column.has_ranges
-            return Binding(
-                self.column.label, ranges=ranges, nondetects=Nondetects() if ranges else None
-            )
+            nondetects = Nondetects() if self.column.has_ranges else None
+            return Binding(self.column.label, ranges=self.column.has_ranges, nondetects=nondetects)
         links = {_BOUND_AS.get(role, role): link for role, link in self.links.items()}
         limits = links.pop(DETECTION_LIMIT, None)
         # Classes without counts are labels, such as age bands.
@@ -125,14 +122,10 @@ class _Resolver:
                 continue
             column = table.by_label[companion.column]
             self._given.setdefault(value, set()).add(column)
-            is_trials = role == "exposure" and "binomial" in said.families.get(label, "").replace(
-                "negative_binomial", ""
-            )
-            self._add(
-                Link(
-                    value, TRIALS if is_trials else role, column, _reading(role, column, companion)
-                )
-            )
+            family = said.families.get(label, "")
+            is_trials = role == "exposure" and "binomial" in family and "negative" not in family
+            reading = _reading(role, column, companion)
+            self._add(Link(value, TRIALS if is_trials else role, column, reading))
         self._explained = set[ColumnExcerpt]().union(*self._given.values())
 
     def having(self, *roles: str) -> dict[ColumnExcerpt, None]:
@@ -162,7 +155,6 @@ class _Resolver:
             return
         weights = {*maybe, *(link.companion for link in links)}
         why = f"{maybe[0].title!r} may say how often each row counts"
-        choices = [Choice(f"for {c.title!r}", "weights", Companion(c.title)) for c in maybe]
         for role in self.roles.values():
             column = role.column
             if role.is_as_is or "weights" in role.links or column in weights or _is_key(column):
@@ -170,7 +162,9 @@ class _Resolver:
             if len(shared) == 1:
                 role.links["weights"] = Link(column, "weights", maybe[0])
             else:
-                role.doubt = role.doubt or Doubt(column, maybe[0], why, choices)
+                role.doubt = role.doubt or Doubt(
+                    column, maybe[0], why, counts.weights_choices(maybe)
+                )
 
     def weigh(self, evidence: Iterable[Evidence]) -> None:
         for each in list(evidence):
@@ -212,10 +206,8 @@ class _Resolver:
     def _hand_over(self, upper: ColumnRole, lower: ColumnRole) -> None:
         """An interval has the name of its first column, and so takes the event of its second."""
         if upper.column not in self._given and not upper.is_as_is:
-            lower.links["event"] = upper.links.pop("event")._replace(value=lower.column)
-            if "left_censored" in upper.links:
-                below = upper.links.pop("left_censored")
-                lower.links["left_censored"] = below._replace(value=lower.column)
+            for role in (role for role in FLAG_ROLES if role in upper.links):
+                lower.links[role] = upper.links.pop(role)._replace(value=lower.column)
 
     def _doubt(self, doubt: Doubt) -> None:
         value, about = self.roles[doubt.value.label], self.roles[doubt.about.label]

@@ -76,15 +76,14 @@ def what_was_understood(
         links[r].companion.title for r in ("event", "left_censored", "upper", LIMIT) if r in links
     ]
     has_failures = _has_failures(role)
+    beyond = (
+        "still running" if has_failures else "at the limit" if LIMIT in links else "above a limit"
+    )
     counted = {
         "failed" if has_failures else "exact": exact,
         "below a limit": below,
         "failed within a range" if has_failures else "in a range": between,
-        "still running"
-        if has_failures
-        else "at the limit"
-        if LIMIT in links
-        else "above a limit": above,
+        beyond: above,
     }
     sentences = []
     if flags or exact < n:
