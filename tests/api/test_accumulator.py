@@ -127,7 +127,8 @@ def test_keys_come_back_as_they_were(keys):
     fits = Accumulator.from_json(stored).update(rows["x"], by=rows["key"]).fit()
     expected = pd.concat([rows, rows]).mle.groupby("key").exponential("x")
     found = fits.to_frame()
-    pd.testing.assert_index_equal(found.index, expected.index, exact=False)
+    assert [*map(str, found.index)] == [*map(str, expected.index)]
+    assert found.index.dtype.kind == expected.index.dtype.kind
     assert found["n"].tolist() == expected["n"].tolist()
 
 
