@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlepipe.errors import DataError, nearest, unknown_column
-from mlepipe.estimation.regression.grammar import FormulaText
+from mlepipe.estimation.regression.grammar import FormulaText, Syntax
 from mlepipe.sources.base import Kind, Source
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.expressions import (
@@ -40,6 +40,7 @@ _ADVICE = {
     **dict.fromkeys(["bs", "cr", "cs", "cc"], _SPLINES),
     "offset": "For counts, pass the column as exposure=",
     "factor": "Write C(x) for a term for each level",
+    "Surv": "For censoring, pass the column as event=",
     "ln": "Write log(x)",
 }
 
@@ -62,10 +63,10 @@ class FactorReader:
         self._factor = ""
 
     def _has(self, name: Hashable) -> bool:
-        return self._source is None or name in (*self._source.columns, *self._source.level_names)
+        return self._source is None or name in self._source.columns or name in self._source.level_names
 
     def _variable(self, name: Hashable) -> Variable:
-        if self._source is not None and not self._has(name):
+        if self._source is not None and name not in self.columns and not self._has(name):
             known = (*self._source.columns, *filter(None, self._source.level_names))
             if not (alike := [each for each in known if str(each) == name]):
                 raise unknown_column(name, self._source.columns)
@@ -80,7 +81,7 @@ class FactorReader:
     def _kind(self, variable: Variable) -> Kind:
         return Kind.NUMBERS if self._source is None else self._source.kind(self._column(variable))
 
-    def wanted(self, factor: str | ast.expr) -> list[Wanted]:
+    def wanted(self, factor: Syntax) -> list[Wanted]:
         if isinstance(factor, str):
             return [Wanted(str(self._text.name(factor)), self._variable(self._text.name(factor)))]
         label = self._factor = self._text.shown(ast.unparse(factor))

@@ -49,13 +49,13 @@ def named_columns(text: str) -> tuple[list[str], list[str]]:
 
 def _formula(text: FormulaText, source: Source | None, taken: Sequence[Hashable]) -> Formula:
     reader = FactorReader(text, source)
-    ((left,),), terms = text.sides()
+    left, terms, names = text.read()
     response, *more = reader.wanted(left)
     y, *others = reader.columns
     if more or others or response.has_levels:
         raise text.wrong("the response must be one column, or a function of one")
     if source is not None and any(DOT in term for term in terms):
-        terms = text.sides(name for name in source.columns if name not in (y, *taken))[1]
+        terms = text.read(name for name in source.columns if name not in (y, *taken)).terms
     if not terms:
         raise text.wrong("it has neither a term nor an intercept")
     places: dict[Wanted, int] = {}
@@ -69,7 +69,9 @@ def _formula(text: FormulaText, source: Source | None, taken: Sequence[Hashable]
         raise text.wrong(f"{y!r} stands on both sides")
     transform = None if isinstance(response.expression, Variable) else response
     columns = tuple(reader.columns[1:])
-    return Formula(y, columns, tuple(places), tuple(products), () in terms, text.text, transform)
+    for name in names:  # a mistyped name after a minus would take nothing away
+        reader.wanted(name)
+    return Formula(y, columns, tuple(places), tuple(products), [] in terms, text.text, transform)
 
 
 def additive(source: Source, x: Any, y: Hashable, intercept: bool = True) -> Formula:

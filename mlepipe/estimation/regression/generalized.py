@@ -20,6 +20,7 @@ from mlepipe.estimation.regression.region import Region
 from mlepipe.estimation.regression.search import RegressionSurface, Search
 from mlepipe.estimation.regression.starts import Linearized
 from mlepipe.estimation.standard_terms import LAWS
+from mlepipe.estimation.rules import Rule
 from mlepipe.sources.base import Request
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.block import Block
@@ -43,6 +44,15 @@ def _peak_terms(block: Block) -> list[Floats]:
 _SATURATED = Sums(_peak_terms, counts=True)
 
 
+class _Marginal(Likelihood):
+    """The response alone, under the same family: it knows what rows are possible."""
+
+    def support_rule(self) -> Rule:
+        rule = super().support_rule()
+        advice = "Leave the zeros out, and fit whether a row is 0 with the family bernoulli."
+        return rule._replace(advice_on_zero=rule.advice_on_zero and advice)
+
+
 class Generalized(Regression):
     """Newton steps, with one pass over the rows for each."""
 
@@ -63,9 +73,8 @@ class Generalized(Regression):
     # The first pass.
 
     def _marginal(self, sample: Sample) -> Likelihood:
-        """The response alone, under the same family: it knows what rows are possible."""
         own = {name: value for name, value in self.fixed.items() if name in self.family.names}
-        marginal = Likelihood(self.family, sample, own)
+        marginal = _Marginal(self.family, sample, own)
         marginal.name = self.name
         return marginal
 

@@ -5,14 +5,23 @@ import keyword
 import re
 from collections.abc import Hashable, Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 from mlepipe.errors import MleError
 
-Side = tuple[tuple[str | ast.expr, ...], ...]  # by term and factor: a name or a syntax tree
+Syntax = str | ast.expr  # of a factor: a name, or a tree
 DOT = "_q0_"  # the factor that a dot gives, until the columns that it stands for are known
 _QUOTED = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'""")
 _WORD = re.compile(r"(?!\w*_q\d+_)[A-Za-z]\w*", re.ASCII)
+# What reads as arithmetic, but in a formula gives the plain term: x^2, log(x)**2 and 1/x.
+_ARITHMETIC = re.compile(r"(?:name|python) (?:\^|\*\*) |value / ")
 _STAND_IN = re.compile(r"_q(\d+)_")
+
+
+class Parsed(NamedTuple):
+    response: Syntax
+    terms: list[list[Syntax]]  # the intercept has no factors
+    names: list[str]  # also those that a minus takes away
 
 
 class FormulaText:
@@ -40,16 +49,15 @@ class FormulaText:
     def wrong(self, why: str) -> MleError:
         return MleError(f"The formula {self.text!r} cannot be used: {why}.")
 
-    def sides(self, dot: Iterable[Hashable] = ("",)) -> list[Side]:
-        """The response and the terms. The intercept has no factors."""
+    def read(self, dot: Iterable[Hashable] = ("",)) -> Parsed:
         try:
-            return _sides(self._plain, tuple(map(self._stand_in, dot)))
+            return _parsed(self._plain, tuple(map(self._stand_in, dot)))
         except ValueError as error:
             raise self.wrong(self.shown(str(error))) from None
 
 
 @lru_cache(64)
-def _sides(text: str, dot: tuple[str, ...]) -> list[Side]:
+def _parsed(text: str, dot: tuple[str, ...]) -> Parsed:
     import formulaic
 
     try:
@@ -59,18 +67,21 @@ def _sides(text: str, dot: tuple[str, ...]) -> list[Side]:
         why = str(error).partition("\n")[0].rstrip(".")
         advice = "Put a name that has spaces or signs between back-quotes"
         raise ValueError(f"{why[:1].lower()}{why[1:]}. {advice}") from None
-    found: list[Side] = []
+    tokens = [(t.token, t.kind.value) for t in formulaic.parser.algos.tokenize(text) if t.kind]
+    if _ARITHMETIC.search(" ".join(word if kind == "operator" else kind for word, kind in tokens)):
+        raise ValueError("x**2 and 1/x would mean x. Write I(x**2) or I(1/x) to compute them")
+    sides = []
     for side in (getattr(parsed, name, None) for name in ("lhs", "rhs")):
         if not isinstance(side, formulaic.SimpleFormula):
             raise ValueError("it needs the form 'response ~ terms'")
         terms = ([each for each in term.factors if each.expr != "1"] for term in side)
-        found.append(tuple(tuple(_tree(f.expr, f.eval_method.value) for f in t) for t in terms))
-    if [len(term) for term in found[0]] != [1]:
+        sides.append([[_tree(f.expr, f.eval_method.value) for f in term] for term in terms])
+    if [len(term) for term in sides[0]] != [1]:
         raise ValueError("it needs one response before the ~")
-    return found
+    return Parsed(sides[0][0][0], sides[1], [word for word, kind in tokens if kind == "name"])
 
 
-def _tree(text: str, method: str) -> str | ast.expr:
+def _tree(text: str, method: str) -> Syntax:
     if method == "literal":
         raise ValueError("a number is no term. Write a multiple as I(2 * x)")
     return text if method == "lookup" else ast.parse(text, mode="eval").body

@@ -94,6 +94,11 @@ class Linear(Regression):
     def has_t(self) -> bool:
         return self.robust or not self.fixed
 
+    @property
+    def variance_powers(self) -> Floats:
+        """Robust errors do not rest on sigma."""
+        return super().variance_powers * (not self.robust)
+
     def intervals(self, estimates: Estimates, level: float) -> Interval:
         lower, upper = super().intervals(estimates, level)
         rms = np.nan * self.rms if self.fixed else self.rms

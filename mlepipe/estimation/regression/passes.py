@@ -18,7 +18,7 @@ from mlepipe.statistics.block import Block
 from mlepipe.statistics.bordered import Basis, PieceColumns
 from mlepipe.statistics.cross_products import CrossProducts, Products, products_of
 
-_PIECE = 1 << 15  # shorter pieces leave the threads queueing for the interpreter lock
+_PIECE = 1 << 16  # shorter pieces leave the threads queueing for the interpreter lock
 _RUN = 16  # rows that are taken together, since memory is read in lines
 
 

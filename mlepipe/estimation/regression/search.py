@@ -11,6 +11,7 @@ import numpy as np
 
 from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.newton import Score, ascend, invert
+from mlepipe.estimation.profile import SMALL_SAMPLE
 from mlepipe.estimation.regression import refusals, starts
 from mlepipe.estimation.regression.least_squares import DEPENDENT, INFLATION, Solution
 from mlepipe.estimation.regression.passes import EveryNth, Reweighted, ScoreAt, ScoreSums
@@ -26,6 +27,7 @@ _PASSES, _ROUNDS, _MOST_BASES = 100, 200, 8
 _LEVEL = 1e-9  # for each row, as for one column
 _POOR_BASIS, _WORST_INFLATION = 1e6, 1e11  # beyond the latter, errors would have under five digits
 _FLAT = 1e-8
+_SEVERAL_MAXIMA = ("student_t", "gev", "inverse_gaussian")  # a far row pulls on η less and less
 _STEEP = 30.0  # a start with more curvature for each row may be far off
 _MANY_ROWS, _STRIDE, _MOST_KEPT = 200_000, 16, 1 << 21
 
@@ -173,8 +175,9 @@ class Search:
             for row, parameter in enumerate(model.link.others, surface.count)
             for edge in parameter.edges * (parameter.name not in model.fixed)
         ]
+        least_gain = _LEVEL * np.min(model.n / model.informative, where=model.ok, initial=1)
         for attempt in range(_ROUNDS):
-            level = _LEVEL if edges and not attempt else 0.0
+            level = least_gain if edges and not attempt else 0.0
             start = np.where(working, params, np.nan)
             ascent = ascend(surface, start, self.free(params), level=level, passes=_PASSES)
             params = np.where(working, ascent.params, params)
@@ -184,7 +187,7 @@ class Search:
             # The solver judges a step by the average row. One rare level may still be on its way.
             is_done = ascent.converged & surface.has_settled(params, patient=attempt < 2)
             for row, edge in edges if not attempt else ():
-                curve = abs(ascent.information[row, row]) / surface.informative
+                curve = abs(ascent.information[row, row]) / model.n
                 params[row, working & ~ascent.converged & (curve < 1e3 * _LEVEL)] = edge
             refusals.not_converged(model, stuck & was_stuck & ~escaping)
             was_stuck |= stuck & ~escaping
@@ -209,6 +212,8 @@ class Search:
         """Least squares, or the maximum for some of the rows, unless no terms at all are better."""
         model, surface = self._model, self.surface
         guess = self._from_few_rows(np.where(model.ok, starts.by_least_squares(model), np.nan))
+        if model.family.name in _SEVERAL_MAXIMA and (model.n[model.ok] < SMALL_SAMPLE).any():
+            guess = self._highest_maximum(guess)
         surface.score(guess)
         loglik, _, hessian, *_ = surface.latest
         curvature = abs(np.diagonal(hessian, 0, 1, 2)).max(axis=1) / surface.informative
@@ -218,14 +223,30 @@ class Search:
         is_better = surface.sums(other).loglik > np.where(np.isfinite(curvature), loglik, -np.inf)
         return np.where(doubted & (is_better | np.isnan(loglik)), other, guess)
 
+    def _highest_maximum(self, guess: Floats) -> Floats:
+        """For the small groups. Where a usual start climbs above every maximum, the search goes on
+        from there, and so a lesser one is never given out."""
+        model, usual = self._model, [guess, starts.without_terms(self._model)]
+        others = [
+            np.vstack([guess[:row], value + 0 * model.n, guess[row + 1 :]])
+            for row, parameter in enumerate(model.link.others, self.surface.count)
+            for value in (*parameter.rivals, *parameter.edges) * (parameter.name not in model.fixed)
+        ]
+        is_small = model.ok & (model.n < SMALL_SAMPLE)
+        each = (np.where(is_small, start, np.nan) for start in (*usual, *others))
+        found = [ascend(RegressionSurface(model), p, self.free(p), level=_LEVEL, passes=40, enough=1e-8) for p in each]
+        points, heights, _, counts, _ = map(np.array, zip(*found, strict=True))
+        counts[: len(usual)] = True
+        best = np.where(counts, heights, -np.inf).argmax(axis=0)
+        return np.where(is_small, points[best, :, np.arange(len(best))].T, guess)
+
     def _from_few_rows(self, guess: Floats) -> Floats:
         """Most steps of a long table's search need only a part of it."""
         model, (rows, groups) = self._model, self._model.sample.layout.shape()
         if rows == np.inf:
             rows = model.n[0] * (model.sample.binding.weights is None)
         stride = max(_STRIDE, int(rows * self.surface.count // _MOST_KEPT))
-        is_long = rows * max(len(guess) / 10, 1) >= _MANY_ROWS and rows >= 20 * stride * len(guess)
-        if not is_long or max(groups, len(model.n)) > 1:
+        if rows < max(_MANY_ROWS, 20 * stride * len(guess)) or max(groups, len(model.n)) > 1:
             return guess
         blocks = model.unscreened[EveryNth(stride)]
 
