@@ -38,7 +38,8 @@ def _task_count(source: "FrameSource", requests: Sequence[Request]) -> int:
     rows, statistics = len(source.data.index), [statistic for _, statistic in requests]
     # A sketch, or a statistic at given parameters or by group, is shared out sooner.
     is_dear = not statistics[0].is_remembered or statistics[0].rows_per_group > _ROWS_PER_GROUP
-    if rows < (_SMALLEST_TASK // 2 if is_dear else 2 * _SMALLEST_TASK):
+    width = 1 + len(requests[0][0].predictors) // 8
+    if rows * width < (_SMALLEST_TASK // 2 if is_dear else 2 * _SMALLEST_TASK):
         return 1
     smallest = _SMALLEST_TASK * (1 if is_dear or source.codes is not None else 4)
     longer = max(statistic.task_factor for statistic in statistics)

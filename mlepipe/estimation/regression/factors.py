@@ -63,7 +63,9 @@ class FactorReader:
         self._factor = ""
 
     def _has(self, name: Hashable) -> bool:
-        return self._source is None or name in self._source.columns or name in self._source.level_names
+        return (
+            self._source is None or name in self._source.columns or name in self._source.level_names
+        )
 
     def _variable(self, name: Hashable) -> Variable:
         if self._source is not None and name not in self.columns and not self._has(name):

@@ -19,8 +19,8 @@ from mlepipe.estimation.regression.passes import Response, SquaredScoresAt
 from mlepipe.estimation.regression.region import Region
 from mlepipe.estimation.regression.search import RegressionSurface, Search
 from mlepipe.estimation.regression.starts import Linearized
-from mlepipe.estimation.standard_terms import LAWS
 from mlepipe.estimation.rules import Rule
+from mlepipe.estimation.standard_terms import LAWS
 from mlepipe.sources.base import Request
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.block import Block
@@ -132,7 +132,10 @@ class Generalized(Regression):
 
     @property
     def basis(self) -> Basis:
-        return self.basis_for(bool((self.solution.figures[self.ok, INFLATION] > 100).any()))
+        """Whitening each row is dear. Where it is safe, the sums are whitened instead. Many levels
+        inflate the variances with no near collinearity."""
+        safe = max(self.n_coef, 10) ** 2
+        return self.basis_for(bool((self.solution.figures[self.ok, INFLATION] > safe).any()))
 
     @property
     def response(self) -> Response:

@@ -5,6 +5,7 @@ Arrays here begin with the axis of groups, but for a family's other parameters, 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -107,10 +108,6 @@ class _AtCoefficients(Statistic):
         return state
 
 
-def _symmetric(lower: Floats) -> Floats:
-    return lower + np.tril(lower, -1).transpose(0, 2, 1)
-
-
 class SquaredResiduals(_AtCoefficients):
     """XᵀWX, where W holds the squares of the standard response less its fitted values."""
 
@@ -127,7 +124,7 @@ class SquaredResiduals(_AtCoefficients):
         return sums
 
     def finish(self, state: Floats) -> Floats:
-        return _symmetric(state)
+        return state + np.tril(state, -1).transpose(0, 2, 1)
 
 
 class _AtParameters(_AtCoefficients):
@@ -176,14 +173,20 @@ class ScoreAt(_AtParameters):
 
     def finish(self, state: tuple[Floats, Floats]) -> ScoreSums:
         (sums, reach), (groups, count) = state, self.coef.shape
-        places, lines = term_places(1 + len(self.others)), sums[:, count - 1 :]
-        gradient = np.hstack([lines[:, 1], lines[:, places.gradient[1:], 0]])
-        hessian = np.empty((groups, gradient.shape[1], gradient.shape[1]))
-        hessian[:, :count, :count] = _symmetric(sums[:, :count])
-        hessian[:, count:, :count] = border = lines[:, places.hessian[0, 1:]]
-        hessian[:, :count, count:] = border.transpose(0, 2, 1)
-        hessian[:, count:, count:] = lines[:, places.hessian[1:, 1:], 0]
-        return ScoreSums(lines[:, places.value, 0], gradient, hessian, *reach)
+        each = _cells(count, 1 + len(self.others))
+        loglik, gradient, hessian = (sums.reshape(groups, -1).take(cells, axis=1) for cells in each)
+        return ScoreSums(loglik, gradient, hessian, *reach)
+
+
+@lru_cache(16)
+def _cells(count: int, size: int) -> tuple[int, np.ndarray, np.ndarray]:
+    """Where the sums for so many columns and coordinates hold the value, gradient and Hessian."""
+    places = term_places(size)
+    cells = np.arange((count + places.length - 1) * count).reshape(-1, count)
+    square, lines = cells[:count], cells[count - 1 :]
+    border, corner = lines[places.hessian[0, 1:]], lines[places.hessian[1:, 1:], 0]
+    hessian = np.block([[np.maximum(square, square.T), border.T], [border, corner]])
+    return lines[places.value, 0], np.hstack([lines[1], lines[places.gradient[1:], 0]]), hessian
 
 
 class SquaredScoresAt(ScoreAt):

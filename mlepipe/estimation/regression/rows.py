@@ -138,6 +138,11 @@ def _gamma(link: Link, part: Block, eta: Floats, others: Floats, out: Floats) ->
     np.add(out[4], _by_row(shape * shape * rest.slope, part), out=out[5])
 
 
+def _exponential(link: Link, part: Block, eta: Floats, others: Floats, out: Floats) -> None:
+    ratio = part.x * elementary.exp(-eta)
+    out[0], out[1], out[2] = -ratio, ratio - 1, -ratio - eta
+
+
 def _binomial(link: Link, part: Block, eta: Floats, others: Floats, out: Floats) -> None:
     x, trials = part.x, part.exposure
     if trials is None:
@@ -236,6 +241,7 @@ def _overdispersed(x: Floats, size: Floats, table: Floats, places: np.ndarray, o
 
 
 EXACT = {
+    "exponential": _exponential,
     "gamma": _gamma,
     "bernoulli": _binomial,
     "binomial": _binomial,

@@ -44,6 +44,7 @@ class RegressionSurface:
         self, model: "Generalized", run: Callable[[Statistic], ScoreSums] | None = None
     ) -> None:
         self._model, self._run = model, run or model.unscreened.__getitem__
+        self.basis, self._response, self._unit = model.basis, model.response, model.unit
         self.count, self.informative = model.solution.whitening.shape[1], model.informative
         groups, size = len(model.n), self.count + len(model.link.others)
         self._passes = 0
@@ -58,32 +59,30 @@ class RegressionSurface:
         self, params: Floats, kind: type[ScoreAt] = ScoreAt, probe: Floats | None = None
     ) -> ScoreSums:
         """From one pass, by group first. The effects are in units of `width`."""
-        model, count = self._model, self.count
-        found = self._run(kind(*self.arguments(params, probe)))
-        if model.basis.whitening is not None:
-            return found
-        # Whitening each row is dear. Where it is safe, the sums are whitened instead.
-        outer = np.tile(np.eye(len(params)), (len(model.n), 1, 1))
-        outer[:, :count, :count] = model.solution.whitening
-        return found._replace(
-            gradient=(outer @ found.gradient[..., None])[..., 0],
-            hessian=outer @ found.hessian @ outer.transpose(0, 2, 1),
-        )
+        found, count = self._run(kind(*self.arguments(params, probe))), self.count
+        if self.basis.whitening is None:
+            whitening, gradient, hessian = (
+                self._model.solution.whitening,
+                found.gradient,
+                found.hessian,
+            )
+            gradient[:, :count] = (whitening @ gradient[:, :count, None])[..., 0]
+            hessian[:, :count] = whitening @ hessian[:, :count]
+            hessian[..., :count] = hessian[..., :count] @ whitening.transpose(0, 2, 1)
+        return found
 
     def arguments(self, params: Floats, probe: Floats | None) -> tuple:
-        model, basis = self._model, self._model.basis
-
         def on_columns(effects: Floats) -> Floats:
-            if basis.whitening is not None:
+            if self.basis.whitening is not None:
                 return effects
-            return (effects[:, None] @ model.solution.whitening)[:, 0]
+            return (effects[:, None] @ self._model.solution.whitening)[:, 0]
 
-        coef = on_columns(params[: self.count].T) / model.unit[:, None]
+        coef = on_columns(params[: self.count].T) / self._unit[:, None]
         probe = None if probe is None else on_columns(probe)
-        return model.response, basis, coef, params[self.count :], probe
+        return self._response, self.basis, coef, params[self.count :], probe
 
     def width(self, params: Floats) -> Floats:
-        return self._model.link.width(*params[self.count :]) * self._model.unit
+        return self._model.link.width(*params[self.count :]) * self._unit
 
     def _stretch(self, params: Floats) -> Floats:
         """Steps are measured against the effects, so that strong ones are soon reached."""
@@ -209,11 +208,15 @@ class Search:
         return params, surface.latest.loglik + rise, inverse
 
     def _start(self) -> Floats:
-        """Least squares, or the maximum for some of the rows, unless no terms at all are better."""
-        model, surface = self._model, self.surface
+        model = self._model
         guess = self._from_few_rows(np.where(model.ok, starts.by_least_squares(model), np.nan))
         if model.family.name in _SEVERAL_MAXIMA and (model.n[model.ok] < SMALL_SAMPLE).any():
             guess = self._highest_maximum(guess)
+        return self._unless_far_off(guess, self.surface)
+
+    def _unless_far_off(self, guess: Floats, surface: RegressionSurface) -> Floats:
+        """There, the start without terms may be better."""
+        model = self._model
         surface.score(guess)
         loglik, _, hessian, *_ = surface.latest
         curvature = abs(np.diagonal(hessian, 0, 1, 2)).max(axis=1) / surface.informative
@@ -234,7 +237,10 @@ class Search:
         ]
         is_small = model.ok & (model.n < SMALL_SAMPLE)
         each = (np.where(is_small, start, np.nan) for start in (*usual, *others))
-        found = [ascend(RegressionSurface(model), p, self.free(p), level=_LEVEL, passes=40, enough=1e-8) for p in each]
+        found = [
+            ascend(RegressionSurface(model), p, self.free(p), level=_LEVEL, passes=40, enough=1e-8)
+            for p in each
+        ]
         points, heights, _, counts, _ = map(np.array, zip(*found, strict=True))
         counts[: len(usual)] = True
         best = np.where(counts, heights, -np.inf).argmax(axis=0)
@@ -257,8 +263,11 @@ class Search:
 
         surface = RegressionSurface(model, run)
         surface.informative = model.informative / stride
-        ascent = ascend(surface, guess, self.free(guess), passes=12, enough=1e-5)
+        start = self._unless_far_off(guess, surface)
+        ascent = ascend(surface, start, self.free(guess), passes=25, enough=1e-5)
         is_sound = ascent.converged & (surface.inflation(self.free(guess))[1] < _POOR_BASIS)
+        if model.family.name == "gev":  # a wider spread keeps the other rows in its support
+            ascent.params[surface.count :] *= np.exp(0.1 * model.variance_powers)[:, None]
         return ascent.params if is_sound.all() else guess
 
     def _past_far_rows(self, params: Floats, escaping: Mask) -> Floats:
@@ -295,5 +304,5 @@ class Search:
         model.solution = Solution(*(np.where(groups, a.T, b.T).T.copy() for a, b in each))
         params = params.copy()
         params[: surface.count, groups] = effects[groups].T
-        surface.at[:, groups] = np.nan
+        surface.basis, surface.at[:, groups] = model.basis, np.nan
         return params, groups

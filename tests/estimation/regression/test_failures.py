@@ -129,3 +129,33 @@ def test_predict_refuses_what_it_was_not_fitted_on(shop, regress):
         fit.predict(shop.assign(age=pd.Timestamp("2024")))
     with pytest.raises(KeyError, match="no column 'age'"):
         fit.predict(shop.drop(columns="age"))
+
+
+@pytest.mark.parametrize(
+    ("formula", "advice"),
+    [
+        ("y ~ x + x**2", r"Write I\(x\*\*2\)"),
+        ("y ~ log(x)^2", r"Write I\(x\*\*2\)"),
+        ("y ~ 1/x", r"or I\(1/x\)"),
+        ("y ~ . - xx", "no column 'xx'"),
+    ],
+)
+def test_a_formula_that_would_quietly_mean_another_is_refused(formula, advice):
+    rows = pd.DataFrame({"x": [1, 2, 3, 5], "y": [2, 1, 4, 4]})
+    with pytest.raises((MleError, KeyError), match=advice):
+        rows.mle.regress(formula)
+
+
+def test_the_advice_on_zeros_is_one_that_a_regression_can_take():
+    with pytest.raises(DataError, match="Leave the zeros out"):
+        pd.DataFrame({"x": [1, 2, 3, 5], "y": [2, 0, 4, 4]}).mle.regress("y ~ x", "gamma")
+
+
+@pytest.mark.parametrize("family", ["student_t", "negative_binomial"])
+def test_a_small_sample_reaches_the_maximum_of_its_column(family):
+    """A t may have several, and large counts that vary a little too much are no Poisson."""
+    random = np.random.default_rng(0)
+    y = random.standard_t(3, 1800) if family == "student_t" else random.poisson(1e6, 1800)
+    rows = pd.DataFrame({"y": y, "sample": np.arange(1800) // 12})
+    found = rows.mle.regress("y ~ 1", family, by="sample").loglik
+    assert (found > getattr(rows.mle, family)("y", by="sample").loglik - 1e-5).all()
