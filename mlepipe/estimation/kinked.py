@@ -75,31 +75,36 @@ class KinkedLikelihood(Likelihood):
             params = self.highest(points)[0]
         ascent = self.climb(self, params, self.free(params))
         for row, _ in self._kinks:
-            ascent = self._over_nearby_kinks(ascent, row)
+            ascent = self.over_nearby_kinks(ascent, row, _KINKS)
         return self.unless_flat(ascent._replace(information=self._information(ascent.params)))
 
-    def _over_nearby_kinks(self, ascent: Ascent, row: int) -> Ascent:
+    def over_nearby_kinks(self, ascent: Ascent, row: int, count: int) -> Ascent:
         """The next values may be higher maxima, once the other parameters have followed."""
         free, last = self.free(ascent.params), np.maximum(self.n[:, None] - 1, 1)
         working = ascent.converged & free[row]
         smooth = np.array([not each.kinked for each in self.distribution.parameters])
         while working.any():
             rank = self.sample[SumsAt(is_below, ascent.params[[row]])][0]
-            ranks = np.clip(rank[:, None] + np.arange(_KINKS) - _KINKS // 2, 0, last)
-            points = np.repeat(ascent.params[:, None], _KINKS, axis=1)
+            first = np.clip(rank[:, None] - count // 2, 0, np.maximum(last + 1 - count, 0))
+            ranks = np.minimum(first + np.arange(count), last)
+            points = np.repeat(ascent.params[:, None], count, axis=1)
             points[row] = observed_quantiles(self.sample, ranks / last, working)
             for axis in np.eye(len(free))[smooth, :, None, None]:
                 points = self._at_top_of_parabola(points, _PARABOLA * axis * free[:, None])
-            start, height, _ = self.highest(points)
+            start, height, _ = self.highest(np.where(self.is_spike(points), np.nan, points))
             working &= height > ascent.loglik + 1e-12 * self.n
             found = self.climb(self, np.where(working, start, np.nan), free)
-            ascent = ascent.replaced(working := working & found.converged, found)
+            working &= found.converged & ~self.is_spike(found.params)
+            ascent = ascent.replaced(working, found)
         return ascent
+
+    def is_spike(self, params: Floats) -> Mask:
+        return np.zeros(params.shape[1:], bool)
 
     def _at_top_of_parabola(self, points: Floats, step: Floats) -> Floats:
         back, here, ahead = (self.logliks(self.moved(points, way * step)) for way in (-1, 0, 1))
         steps = np.nan_to_num((ahead - back) / (4 * here - 2 * ahead - 2 * back))
-        return self.moved(points, steps.clip(-100, 100) * step)
+        return self.moved(points, steps.clip(-500, 500) * step)
 
     def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
         """Along each axis in turn, and then along the way that they went together."""

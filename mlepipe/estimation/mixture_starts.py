@@ -18,7 +18,6 @@ def runs_of_ranks(
 ) -> tuple[Floats, Floats]:
     """Each component's share, and how much of each rank's weight it starts from."""
     after = weights.cumsum(axis=0) / weights.sum(axis=0)
-    before = after - weights / weights.sum(axis=0)
     values, seeded = np.log(values) if logged else values, _seeded(components)
     shares, low, high = np.concatenate(
         [
@@ -28,8 +27,19 @@ def runs_of_ranks(
         ],
         axis=2,
     )
-    inside = np.minimum(after[:, None, None], high) - np.maximum(before[:, None, None], low)
-    return shares.clip(1e-9), np.maximum(inside, 0)
+    return shares.clip(1e-9), _within(weights, low, high)
+
+
+def runs_of_length(weights: Floats, share: float) -> Floats:
+    """How much of each rank's weight lies in a run that has this share, for each of its places."""
+    low = np.linspace(0, 1 - share, min(2 * _PLACES, round(2 / share)))[None, :, None]
+    return _within(weights, low, low + share)
+
+
+def _within(weights: Floats, low: Floats, high: Floats) -> Floats:
+    after = (weights.cumsum(axis=0) / weights.sum(axis=0))[:, None, None]
+    before = np.concatenate([0 * after[:1], after[:-1]])
+    return np.maximum(np.minimum(after, high) - np.maximum(before, low), 0)
 
 
 def _cut(cuts: Floats) -> Floats:

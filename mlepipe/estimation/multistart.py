@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mlepipe.arrays import Floats, Mask
+from mlepipe.arrays import Floats, Mask, Numbers
 from mlepipe.estimation.likelihood import LEVEL, Likelihood
 from mlepipe.estimation.newton import Ascent, Score, ascend
 from mlepipe.estimation.thinning import Thinned, is_window, joined, weights_of
@@ -15,15 +15,13 @@ from mlepipe.statistics.ordering import in_order
 from mlepipe.statistics.sums import SumsAt
 
 Summing = Callable[[SumsAt], Floats]
-_TRIAL_PASSES, ROUGH = 30, 1e-7
-_LAG, _FAR_BEHIND = 3, (10.0, 0.01)  # in passes; in log-likelihood, in all and for each row
+_TRIAL_PASSES, ROUGH = 22, 1e-7
+_LAG, _BEHIND = 3, 1.0  # in passes, and in log-likelihood
 _PASSES = 60  # from a trial's maximum
 
 
 class MultistartLikelihood(Likelihood):
     """A subclass takes its derivatives row by row, so that any rows can be summed."""
-
-    drops_laggards = False  # whether only the highest of the trials matter
 
     def score_over(self, summing: Summing, params: Floats, informative: Floats) -> Score:
         raise NotImplementedError
@@ -34,11 +32,16 @@ class MultistartLikelihood(Likelihood):
     def thinned(self) -> list[Block]:
         return self.sample[Thinned(self.observations)]
 
-    def trials(self, rows: list[Block], starts: Floats, free: Mask | bool = True) -> Ascent:
-        """Rough maxima of the thinned rows. The arrays are indexed by start before the group."""
+    def trials(
+        self, rows: list[Block], starts: Floats, free: Mask | bool = True, bar: Numbers = np.nan
+    ) -> Ascent:
+        """Rough maxima of the thinned rows. The arrays are indexed by start before the group.
+
+        With a `bar`, trials stop that gain little on it, or on a higher one that has finished.
+        """
         size, count, groups = starts.shape
         params = np.where(self.ok, starts, np.nan).reshape(size, -1)
-        surface = _Trials(self, rows, count)
+        surface = _Trials(self, rows, count, bar)
         found = ascend(
             surface, params, self.free(params) & free, passes=_TRIAL_PASSES, enough=ROUGH
         )
@@ -64,9 +67,11 @@ class MultistartLikelihood(Likelihood):
 class _Trials:
     """Each start of each group is a group of its own."""
 
-    def __init__(self, model: MultistartLikelihood, rows: list[Block], count: int) -> None:
+    def __init__(
+        self, model: MultistartLikelihood, rows: list[Block], count: int, bar: Numbers
+    ) -> None:
         self._parts = [part.select(part.groups.argsort(kind="stable")) for part in rows]
-        self._model, self.moved = model, model.moved
+        self._model, self.moved, self._bar = model, model.moved, bar
         self.informative = np.tile(model.informative, count)
         self._heights = [np.full((count, len(model.n)), -np.inf)] * _LAG
 
@@ -87,18 +92,17 @@ class _Trials:
         found = Score(*(np.zeros((*each.shape[:-1], params.shape[1])) for each in own))
         for whole, each in zip(found, own, strict=True):
             whole[..., working] = each
-        if model.drops_laggards:
-            found.gradient[:, self._laggards(found.loglik, working)] = 0
+        found.gradient[:, self._laggards(found.loglik, working)] = 0
         return found
 
     def _laggards(self, loglik: Floats, working: np.ndarray) -> Mask:
-        """Those that lie far below a finished trial, and gain little on it. They stop."""
+        """Those that lie below the bar or a finished trial, and gain little on it. They stop."""
         heights, is_done = self._heights[-1].copy(), np.ones(self._heights[-1].shape, bool)
         heights.flat[working], is_done.flat[working] = np.fmax(loglik, heights.flat)[working], False
-        gap = heights.max(axis=0, where=is_done, initial=-np.inf) - heights
+        gap = np.maximum(heights.max(axis=0, where=is_done, initial=-np.inf), self._bar) - heights
         is_slow = heights - self._heights[0] < 0.05 * gap
         self._heights = [*self._heights[1:], heights]
-        return (is_slow & (gap > _FAR_BEHIND[0] + _FAR_BEHIND[1] * self._model.n)).ravel()
+        return (is_slow & (gap > _BEHIND)).ravel()
 
 
 def _rows_of(part: Block, groups: np.ndarray) -> Block:

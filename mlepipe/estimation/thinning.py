@@ -14,8 +14,8 @@ from mlepipe.statistics.block import Block
 from mlepipe.statistics.compiling import as_doubles, read_only
 from mlepipe.statistics.ordering import in_order
 
-ALL_KEPT = 128  # so many rows of a group are not thinned
-_STRATA, _STRATA_PER_LOGIT = 40, 3.0
+ALL_KEPT = 256  # so many rows of a group are not thinned
+_STRATA, _STRATA_PER_LOGIT = 80, 6.0
 _COLUMNS = ("x", "weights", "exposure", "codes", "lower", "upper")
 
 

@@ -47,13 +47,13 @@ def _log_remainder(u: Floats, log: Floats, inverse: Floats) -> Floats:
     return _with_series(_LOG_TABLE, u, value, slope, (inverse * inverse - 3 * slope) / u)
 
 
-def _less_constant(q: Floats, value: Floats, slope: Floats, bend: Floats) -> Derivatives:
-    """Subtracts the constant of `log_gamma.logpdf` from a value and its two derivatives in q."""
-    k, is_small = q**-2, abs(q) < _SMALL
-    stirling, gap, fall = remainders(k)
+def _log_gamma_constant(q: Floats) -> Derivatives:
+    """What `log_gamma.logpdf` subtracts, and its derivatives in q."""
+    k, is_small = nonzero(q) ** -2, abs(q) < _SMALL
+    stirling, gap, slope = remainders(k)
     first = q * np.where(is_small, 1 / 6 - q**4 / 60, k * (2 * k * gap - 1))
-    second = np.where(is_small, 1 / 6 - q**4 / 12, k * (1 - 4 * k * k * fall - 6 * k * gap))
-    return value - (LOG_ROOT_2PI + stirling), slope - first, bend - second
+    second = np.where(is_small, 1 / 6 - q**4 / 12, k * (1 - 4 * k * k * slope - 6 * k * gap))
+    return LOG_ROOT_2PI + stirling, first, second
 
 
 def _signed(shape: Floats, slope: Floats, mixed: Floats, bend: Floats) -> Derivatives:
@@ -72,27 +72,27 @@ def _burr(block: Block, shape1: Floats, shape2: Floats, scale: Floats) -> Sequen
     return z, value, above + pull, (pull - below) * above, 1 - hazard, pull, -hazard
 
 
-def _generalized_gamma(block: Block, mu: Floats, sigma: Floats, q: Floats) -> Sequence[Floats]:
-    log_x = elementary.log(block.x)
+def _generalized_gamma(block: Block, *params: Floats) -> Sequence[Floats]:
+    (mu, sigma, q, c, c1, c2), log_x = params, elementary.log(block.x)
     w = (log_x - mu) / sigma
     q, square = nonzero(q), w * w
     u = q * w
     e = (np.expm1(u) - u) / (u * u)
     e1 = e + (1 - 2 * e) / u
     e, e1, e2 = _with_series(_EXP_TABLE, u, e, e1, e1 + (e - 3 * e1) / u)
-    value, by_q, bend = _less_constant(q, -square * e, -square * w * e1, -square * square * e2)
+    value, by_q, bend = -square * e - c, -square * w * e1 - c1, -square * square * e2 - c2
     slope, by_shape = -w * (1 + u * e), _signed(q, by_q, -square * (e + u * e1), bend)
     return w, value - log_x - np.log(sigma), slope, q * slope - 1, *by_shape
 
 
-def _pearson3(block: Block, mu: Floats, sigma: Floats, skew: Floats) -> Sequence[Floats]:
+def _pearson3(block: Block, *params: Floats) -> Sequence[Floats]:
+    mu, sigma, skew, c, c1, c2 = params
     z, q = (block.x - mu) / sigma, nonzero(skew / 2)
     u, square = q * z, z * z
     log, inverse = elementary.log1p(u), 1 / (1 + u)
     (m, m1, m2), steep = _log_remainder(u, log, inverse), inverse * inverse
-    value = np.where(u > -1, square * m - log - np.log(sigma), -np.inf)
-    by_q, bend = z * (square * m1 - inverse), square * (square * m2 + steep)
-    value, by_q, bend = _less_constant(q, value, by_q, bend)
+    value = np.where(u > -1, square * m - log - np.log(sigma) - c, -np.inf)
+    by_q, bend = z * (square * m1 - inverse) - c1, square * (square * m2 + steep) - c2
     by_skew = by_q / 2, (square - 1) * steep / 2, bend / 4
     return z, value, -(z + q) * inverse, (q * q - 1) * steep, *by_skew
 
@@ -147,10 +147,14 @@ TERMS: dict[str, RowTerms] = {
     "skew_normal": _skew_normal,
     "skewed_lognormal": _skewed_lognormal,
 }
+# These also get `_log_gamma_constant`, at this multiple of their shape.
+_Q_OF_SHAPE = {"generalized_gamma": 1.0, "log_pearson3": 0.5, "pearson3": 0.5}
 
 
 def score_of(family: Distribution, sample: Sample, params: Floats, n: Floats) -> Score:
-    sums = sample[PowerSumsAt(TERMS[family.name], params)]
+    factor = _Q_OF_SHAPE.get(family.name)
+    constants = _log_gamma_constant(factor * params[2]) if factor else ()
+    sums = sample[PowerSumsAt(TERMS[family.name], [*params, *constants])]
     is_burr = family.name == "burr"
     score = score_from(sums, 0 * n, n, (2, 0, 1) if is_burr else range(len(params)))
     # A Burr's first shape is the reciprocal of a spread, and a location may have its own unit.

@@ -28,6 +28,8 @@ def drawn(dist, n=200, seed=0):
         (stats.exponnorm, (1.5, -4e6, 1e5), {}),
         (stats.expon, (5, 2), {}),
         (stats.laplace, (5, 2), {}),
+        (stats.uniform, (5, 2), {}),
+        (stats.halfnorm, (5, 2), {}),
     ],
 )
 def test_no_less_likely_than_scipys_own_fit(family, params, fixed):

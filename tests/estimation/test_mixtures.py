@@ -75,6 +75,20 @@ def test_a_narrow_component_inside_a_wide_one():
     assert pd.Series(x).mle.normal(components=2).loglik == approx(-32.4623656)  # by SciPy's BFGS
 
 
+def test_a_small_component_that_no_first_start_finds():
+    x, _ = searching.mixed_sample("normal", 110, 3)
+    assert pd.Series(x).mle.normal(components=3).loglik >= -774.75822  # by SciPy's BFGS
+
+
+def test_no_value_is_a_better_location_for_a_laplace():
+    random = np.random.default_rng(1)
+    is_second = 1 * (random.random(100) < random.uniform(0.3, 0.7))
+    x = random.laplace(is_second * random.uniform(1, 4), random.uniform(0.4, 1.2, 2)[is_second])
+    assert pd.Series(x).mle.laplace(components=2).loglik == approx(
+        -191.789601, abs=1e-5
+    )  # by EM, from 315 starts
+
+
 @pytest.mark.parametrize("family", searching.COMPONENTS)
 def test_no_optimiser_climbs_higher(family):
     x, truth = searching.mixed_sample(family, 11)

@@ -95,6 +95,16 @@ def test_wider_families_are_tried_only_where_no_plain_one_fits(random):
     assert (fit.family, fit.verdict) == ("shifted_lognormal", GOOD)
 
 
+def test_a_rough_fit_of_a_short_column_is_never_the_last_word(random):
+    frame = pd.DataFrame({"x": random.normal(0, 5, 9000), "key": np.arange(9000) % 150})
+    plain = frame.mle.normal("x", by="key").verdict
+    key = plain.index[plain == "fits roughly"][0]
+    table = frame[frame["key"] == key].mle.compare(
+        "x",
+    )
+    assert "normal_mixture" in table.index
+
+
 def test_a_few_slow_requests(random):
     x = random.lognormal(3, 0.4, 50_000) * np.where(random.random(50_000) < 0.015, 20, 1)
     fit = pd.Series(x).mle.fit()
