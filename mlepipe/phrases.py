@@ -16,11 +16,7 @@ def first_few(items: Iterable[object], total: int, separator: str = ", ") -> str
 def brief(value: float, spread: float = math.inf) -> str:
     """To three digits, or to as many more as tell values that lie `spread` apart."""
     more = math.log10(abs(value) / spread) if 0 < spread < abs(value) < math.inf else 0
-    return to_digits(value, max(3, 2 + int(more)))
-
-
-def to_digits(value: float, digits: int) -> str:
-    rounded = float(f"{value:.{min(digits, 15)}g}")
+    rounded = float(f"{value:.{min(max(3, 2 + int(more)), 15)}g}")
     return f"{rounded:,.15g}" if 1e-4 <= abs(rounded) < 1e15 else f"{rounded:.15g}"
 
 

@@ -72,6 +72,8 @@ class WideLikelihood(Likelihood):
         return start
 
     def is_spike(self, params: Floats) -> Mask:
+        if not (self.sample.binding.is_complete or self.distribution.has_moving_end):
+            return np.zeros(params.shape[1:], bool)  # the signs of one hold for exact extremes only
         extent = self.sample[EXTENT]
         return self.distribution.is_unbounded(params, extent.low, extent.high)
 

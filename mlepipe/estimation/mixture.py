@@ -15,13 +15,12 @@ from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.kinked import KinkedLikelihood
 from mlepipe.estimation.mixture_score import MixtureSums
-from mlepipe.estimation.mixture_starts import runs_of_length, runs_of_ranks
+from mlepipe.estimation.mixture_starts import MixtureStarts
 from mlepipe.estimation.model import Maximum
 from mlepipe.estimation.multistart import (
     ROUGH,
     MultistartLikelihood,
     Summing,
-    WeightedSummary,
     ranked_values,
 )
 from mlepipe.estimation.newton import Ascent, Score
@@ -29,7 +28,6 @@ from mlepipe.estimation.newton import Ascent, Score
 _RIVAL = 3.0, 0.003  # a trial this far below the best, in all and for each row, may yet be higher
 _VAGUE = 0.5  # a standard error, in local units
 _MOST_RIVALS = 3
-_NEW_SHARES = 0.02, 0.05, 0.12, 0.3
 _PILE = 0.04  # of the rows
 _CLUMP_ROWS, _CLUMP_WIDTH, _ALIKE = 10, 0.05, 1e-3  # the last is in local units
 _KINK_WORK = 100_000  # rows, times the values that are tried for a kink
@@ -134,43 +132,9 @@ class MixtureLikelihood(MultistartLikelihood):
 
     # The search.
 
-    def starts(self, values: Floats, weights: Floats) -> Floats:
-        """By parameter, start and group. Each component begins as the values of a run of ranks."""
-        count, logged = self.distribution.components, self.support.is_positive
-        shares, inside = runs_of_ranks(values, weights, count, logged)
-        starts = np.concatenate([shares[None], self._members(values, weights, inside)])
-        if not self._is_symmetric:
-            starts = np.concatenate([starts, starts[:, ::-1]], axis=2)
-        return self._as_starts(starts)
-
-    def _members(self, values: Floats, weights: Floats, inside: Floats) -> Floats:
-        """The family's parameters for each part of the ranks' weights."""
-        whole = WeightedSummary(values, weights, {}, np.ones(len(self.n)))
-        if self.support.whole:
-            values = np.maximum(values, whole.mean / 50)  # a rate of 0 could never leave its edge
-        fixed = {name: self.fixed[f"{name}[1]"] for name in self._held_in_all}
-        data = WeightedSummary(values[:, None, None], inside * self.n, fixed, whole.sd / 4)
-        own = next(self.distribution.component.starts(data))
-        return np.array(np.broadcast_arrays(*own, data.n)[:-1])
-
-    def _reseated(self, best: Floats, values: Floats, weights: Floats) -> Floats:
-        """Further starts. Each component in turn moves to where a new one would gain the most."""
-        mixture, groups, x = self.distribution, np.arange(len(self.n)), values[:, None]
-        density, newcomers = mixture.logpdf(x, *best), []
-        for share in _NEW_SHARES:
-            own = self._members(values, weights, runs_of_length(weights, share))[:, 0]
-            ratios = np.exp(np.minimum(mixture.component.logpdf(x, *own) - density, 500))
-            gains = np.nansum(weights[:, None] * np.log1p(share * (ratios - 1)), axis=0)
-            places = np.where(np.isnan(own).any(axis=0), -np.inf, gains).argmax(axis=0)
-            newcomers.append([share + 0 * groups, *own[:, places, groups]])
-        new = np.swapaxes(newcomers, 0, 1)[:, None, None]
-        is_moved = np.eye(mixture.components, dtype=bool)[..., None, None]
-        starts = np.where(is_moved, new, mixture.apart(best)[:, :, None, None])
-        return self._as_starts(starts.reshape(*starts.shape[:2], -1, len(groups)))
-
-    def _as_starts(self, apart: Floats) -> Floats:
-        shares = apart[0] / apart[0].sum(axis=0)
-        return self.with_fixed(list(self.distribution.together(shares, apart[1:])))
+    def _starts(self, values: Floats, weights: Floats) -> MixtureStarts:
+        held = {name: self.fixed[f"{name}[1]"] for name in self._held_in_all}
+        return MixtureStarts(self.distribution, values, weights, held, self.n)
 
     @property
     def _held_in_all(self) -> list[str]:
@@ -192,10 +156,11 @@ class MixtureLikelihood(MultistartLikelihood):
         values, weights = ranked_values(rows)
         # A component that is narrower than a sketch's cell shows there as a pile of equal values.
         self.fails_on_rows_too = weights.max(axis=0) < _PILE * self.n
-        trials = self.trials(rows, self.starts(values, weights), bar=-np.inf)
+        starts = self._starts(values, weights)
+        trials = self.trials(rows, self.with_fixed(starts.first(self._is_symmetric)), bar=-np.inf)
         heights = np.where(self.is_spike(trials.params), -np.inf, np.fmax(trials.loglik, -np.inf))
         best = trials.params[:, heights.argmax(axis=0), np.arange(len(self.n))]
-        more = self.trials(rows, self._reseated(best, values, weights), bar=heights.max(axis=0))
+        more = self.trials(rows, self.with_fixed(starts.reseated(best)), bar=heights.max(axis=0))
         trials = Ascent._make(np.concatenate(pair, -2) for pair in zip(trials, more, strict=True))
         points = self.in_order(trials.params)
         is_fair = ~self.is_spike(points) & np.isfinite(trials.loglik)
@@ -255,7 +220,9 @@ class MixtureLikelihood(MultistartLikelihood):
         values = self.distribution.apart(params)
         rows, own = values[0] * self.n, values[1:]
         first, second = np.triu_indices(len(rows), 1)
-        gaps = abs(own[:, first] - own[:, second]) / self.distribution.component.units(own)[:, first]
+        gaps = (
+            abs(own[:, first] - own[:, second]) / self.distribution.component.units(own)[:, first]
+        )
         are_alike = ((gaps < _ALIKE) | (own[:, first] == own[:, second])).all(axis=0).any(axis=0)
         if self.support.whole or len(params) == 2 * len(rows):  # its likelihood is bounded
             return (rows < 0.5).any(axis=0) | are_alike
@@ -266,7 +233,9 @@ class MixtureLikelihood(MultistartLikelihood):
         is_inside = (width < _CLUMP_WIDTH * (high - low)) & (centre > least) & (centre < greatest)
         is_clump = is_inside.any(axis=1) & (rows < _CLUMP_ROWS)
         is_point = ~(high - low > 1e-13 * abs(median))
-        return (is_clump | is_point | (rows < len(params) / len(rows) - 1.5)).any(axis=0) | are_alike
+        return (is_clump | is_point | (rows < len(params) / len(rows) - 1.5)).any(
+            axis=0
+        ) | are_alike
 
     def require_convergence(self, ascent: Ascent) -> None:
         if self.n_free:
@@ -285,7 +254,8 @@ class KinkedMixtureLikelihood(MixtureLikelihood, KinkedLikelihood):
     _reached: tuple[Floats, ...] = ()
 
     def candidates(self) -> tuple[Floats, Floats]:
-        points = self.starts(*ranked_values(self.thinned()))
+        starts = self._starts(*ranked_values(self.thinned()))
+        points = self.with_fixed(starts.first(self._is_symmetric))
         return points, np.full(points.shape[1:], np.inf)
 
     def polished(self, start: Floats) -> Ascent:
@@ -293,7 +263,7 @@ class KinkedMixtureLikelihood(MixtureLikelihood, KinkedLikelihood):
         ascent = self.climb(self, start, self.free(start))
         is_new = np.all([abs(ascent.loglik - each) > 1e-6 for each in self._reached], axis=0)
         self._reached += (ascent.loglik,)
-        found, before = ascent._replace(converged=ascent.converged & is_new), -np.inf
+        found, before = ascent._replace(converged=ascent.converged & is_new), -np.inf * self.n
         count = int(np.clip(_KINK_WORK / self.n.max(), 8, self.n.max()))
         while (found.loglik > before + 1e-6).any():
             before = found.loglik

@@ -1,19 +1,76 @@
 """Ways to deal ranked values out to the components of a mixture, for its search to start from.
 
-A start gives each component a share and a run of ranks, as fractions of all. Its array is indexed
+A deal gives each component a share and a run of ranks, as fractions of all. Its array is indexed
 by those three figures, and then by component, start and group.
 """
 
-from functools import cache
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 
 from mlepipe.arrays import Floats
+from mlepipe.distributions.base import Start
+from mlepipe.distributions.mixture import Mixture
+from mlepipe.estimation.multistart import WeightedSummary
 
 _DENSE, _PLACES = 0.2, 20  # the share of a narrow component, and the ranks at which it may begin
+_NEW_SHARES = 0.02, 0.05, 0.12, 0.3
 
 
-def runs_of_ranks(
+@dataclass
+class MixtureStarts:
+    """From `ranked_values`. Each parameter comes by start and group."""
+
+    mixture: Mixture
+    values: Floats
+    weights: Floats
+    held: Mapping[str, float]  # in every component
+    n: Floats
+
+    def first(self, is_symmetric: bool) -> Start:
+        count, logged = self.mixture.components, self.mixture.support.is_positive
+        shares, inside = _runs_of_ranks(self.values, self.weights, count, logged)
+        starts = np.concatenate([shares[None], self._members(inside)])
+        return self._joined(
+            starts if is_symmetric else np.concatenate([starts, starts[:, ::-1]], 2)
+        )
+
+    def reseated(self, best: Floats) -> Start:
+        """Each component in turn moves to where a new one would gain the most."""
+        mixture, groups, x = self.mixture, np.arange(len(self.n)), self.values[:, None]
+        density, newcomers = mixture.logpdf(x, *best), []
+        for share in _NEW_SHARES:
+            low = np.linspace(0, 1 - share, min(2 * _PLACES, round(2 / share)))[None, :, None]
+            own = self._members(_within(self.weights, low, low + share))[:, 0]
+            ratios = np.exp(np.minimum(mixture.component.logpdf(x, *own) - density, 500))
+            gains = np.nansum(self.weights[:, None] * np.log1p(share * (ratios - 1)), axis=0)
+            places = np.where(np.isnan(own).any(axis=0), -np.inf, gains).argmax(axis=0)
+            newcomers.append([share + 0 * groups, *own[:, places, groups]])
+        new = np.swapaxes(newcomers, 0, 1)[:, None, None]
+        is_moved = np.eye(mixture.components, dtype=bool)[..., None, None]
+        starts = np.where(is_moved, new, mixture.apart(best)[:, :, None, None])
+        return self._joined(starts.reshape(*starts.shape[:2], -1, len(groups)))
+
+    def _members(self, inside: Floats) -> Floats:
+        """The family's parameters for each part of the ranks' weights."""
+        values, whole = self.values, self._whole
+        if self.mixture.support.whole:
+            values = np.maximum(values, whole.mean / 50)  # a rate of 0 could never leave its edge
+        data = WeightedSummary(values[:, None, None], inside * self.n, self.held, whole.sd / 4)
+        own = next(self.mixture.component.starts(data))
+        return np.array(np.broadcast_arrays(*own, data.n)[:-1])
+
+    @cached_property
+    def _whole(self) -> WeightedSummary:
+        return WeightedSummary(self.values, self.weights, {}, np.ones(len(self.n)))
+
+    def _joined(self, apart: Floats) -> Start:
+        return list(self.mixture.together(apart[0] / apart[0].sum(axis=0), apart[1:]))
+
+
+def _runs_of_ranks(
     values: Floats, weights: Floats, components: int, logged: bool
 ) -> tuple[Floats, Floats]:
     """Each component's share, and how much of each rank's weight it starts from."""
@@ -28,12 +85,6 @@ def runs_of_ranks(
         axis=2,
     )
     return shares.clip(1e-9), _within(weights, low, high)
-
-
-def runs_of_length(weights: Floats, share: float) -> Floats:
-    """How much of each rank's weight lies in a run that has this share, for each of its places."""
-    low = np.linspace(0, 1 - share, min(2 * _PLACES, round(2 / share)))[None, :, None]
-    return _within(weights, low, low + share)
 
 
 def _within(weights: Floats, low: Floats, high: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlepipe.arrays import Floats
+from mlepipe.arrays import Floats, Mask
 from mlepipe.distributions.support import REALS
 from mlepipe.errors import RangesFound
 from mlepipe.estimation.nodes import sketched, without_loss
@@ -21,10 +21,10 @@ from mlepipe.sources.columns import flag_of
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.bins import Bins
 from mlepipe.statistics.block import Block
-from mlepipe.statistics.extent import EXTENT
-from mlepipe.statistics.levels import LEVELS
+from mlepipe.statistics.extent import EXTENT, ExtentSummary
+from mlepipe.statistics.levels import LEVELS, LevelCounts
 from mlepipe.statistics.moments import MOMENTS
-from mlepipe.statistics.sums import SumsAt
+from mlepipe.statistics.sums import RowTerms, SumsAt
 from mlepipe.tables.spelling import CODE, DATE, NUMBER, read_text
 
 LEAST_VALUES = 3
@@ -148,10 +148,10 @@ def diagnose_groups(sample: Sample, column: ColumnKind) -> Diagnosis:
     return _first([*numbers.too_plain(), *numbers.amounts()], counted)
 
 
-Rules = list[tuple[Any, ColumnKind]]
+Rules = list[tuple[Mask | bool, ColumnKind]]
 
 
-def _first(rules: Rules, counted: Any) -> Diagnosis:
+def _first(rules: Rules, counted: LevelCounts | ExtentSummary) -> Diagnosis:
     """The first rule that holds for each group. The last must always hold."""
     holds = np.empty((len(rules), len(counted.n)), bool)
     for row, (condition, _) in enumerate(rules):
@@ -159,7 +159,7 @@ def _first(rules: Rules, counted: Any) -> Diagnosis:
     return Diagnosis([f for _, f in rules], holds.argmax(axis=0), counted.n, counted.missing)
 
 
-def _text(levels: Any, named: Hints) -> ColumnKind:
+def _text(levels: LevelCounts, named: Hints) -> ColumnKind:
     n, labels = levels.n[0], list(levels.counts or ())
     if n < LEAST_VALUES:
         return FEW if n else EMPTY
@@ -189,11 +189,11 @@ def are_nearly_all_different(labels: int, rows: float) -> bool:
     return labels > max(5, 0.8 * rows)
 
 
-def _whole_terms(block: Block, low: Any, high: Any) -> list[np.ndarray]:
+def _whole_terms(block: Block, low: Floats, high: Floats) -> list[np.ndarray]:
     return [(block.x > low) & (block.x < high), block.x <= HIGHEST_MEDIAN_COUNT]
 
 
-def _calendar_terms(block: Block, _: Any) -> list[np.ndarray]:
+def _calendar_terms(block: Block, _: Floats) -> list[np.ndarray]:
     month, day = np.divmod(block.x % 10_000, 100)
     return [(month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)]
 
@@ -218,7 +218,7 @@ class _Numbers:
         self.small_median = (high <= HIGHEST_MEDIAN_COUNT) | (2 * small >= self.extent.n)
         self.dispersion = self.moments.sd**2 / mean * self.extent.n / (self.extent.n - 1)
 
-    def _sums(self, terms: Any, asked: np.ndarray, *values: np.ndarray) -> np.ndarray:
+    def _sums(self, terms: RowTerms, asked: np.ndarray, *values: np.ndarray) -> np.ndarray:
         return self.sample[SumsAt(terms, np.where(asked, values, np.nan), counts=True)]
 
     def too_plain(self) -> Rules:
