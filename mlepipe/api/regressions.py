@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
-
 from mlepipe.errors import MleError, RangesFound
 from mlepipe.estimation.calls import options_given
 from mlepipe.estimation.fitting import estimate
@@ -12,7 +10,6 @@ from mlepipe.estimation.regression.calls import METHODS, RegressionCall
 from mlepipe.estimation.regression.formulas import Formula, parse
 from mlepipe.results import tables
 from mlepipe.results.fits import Fits
-from mlepipe.results.parts import ModelPart
 from mlepipe.results.regression.fits import RegressionFit, kind_of
 from mlepipe.results.regression.groups import fit_groups
 from mlepipe.sources.base import Source
@@ -38,13 +35,10 @@ def fit_regression(
     source: Source, formula: Formula, name: str, keywords: Mapping[str, Any], ranges: bool = False
 ) -> RegressionFit | Fits:
     call = RegressionCall(source, formula, name, keywords, ranges=ranges)
-    if source.keys:
-        return _joined(*fit_groups(call), call)
-    model = call.model()
-    return kind_of(model)(estimate(model))
-
-
-def _joined(parts: list[ModelPart], index: pd.Index, call: RegressionCall) -> Fits:
+    if not source.keys:
+        model = call.model()
+        return kind_of(model)(estimate(model))
+    parts, index = fit_groups(call)
     table = tables.of_parts(parts, index)
     if len({tuple(part.estimates.model.names) for part in parts}) > 1:
         table.attrs["notes"] = [

@@ -33,10 +33,6 @@ def plain_model(
     return RegressionCall(source, additive(source, x, y, intercept), name, keywords).model()
 
 
-def linked_families() -> list[str]:
-    return [name for name in NAMES if family_named(name).linked]
-
-
 class RegressionCall:
     """`name` is a family, or one of the `METHODS`."""
 
@@ -52,10 +48,8 @@ class RegressionCall:
         """`binding` gives the roles, if no keyword does. `ranges` says that cells hold those."""
         self.formula, self.name, family = formula, name, METHODS.get(name, name)
         if family not in NAMES or not family_named(family).linked:
-            raise MleError(
-                f"A regression takes one of the families {', '.join(linked_families())}, not "
-                f"{family!r}."
-            )
+            linked = ", ".join(each for each in NAMES if family_named(each).linked)
+            raise MleError(f"A regression takes one of the families {linked}, not {family!r}.")
         given = {keyword: value for keyword, value in keywords.items() if value is not None}
         self._degree = given.pop("degree", 1) if name in METHODS else 1
         self._robust = given.pop("robust", False)
@@ -66,13 +60,10 @@ class RegressionCall:
         sample, self._fixed = bind(source, formula.response, given)
         if binding is not None:
             sample, ranges = Sample(source, binding), binding.ranges
-            is_sized, is_complete = binding.exposure is not None, binding.is_complete
-            if (is_sized and not family_named(family).row_size) or not (
-                is_complete or "upper" in options
-            ):
-                raise MleError(
-                    f"A {family} regression takes no {'exposure' if is_sized else 'censoring'}."
-                )
+            if binding.exposure is not None and not family_named(family).row_size:
+                raise MleError(f"A {family} regression takes no exposure.")
+            if not binding.is_complete and "upper" not in options:
+                raise MleError(f"A {family} regression takes no censoring.")
         elif name not in METHODS and "upper" in options and sample.kind is Kind.LABELS:
             ranges = ranges or source.holds_ranges(formula.response)
         self.sample = sample.rebound(predictors=formula.columns, ranges=ranges)

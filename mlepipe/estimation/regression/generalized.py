@@ -152,7 +152,7 @@ class Generalized(Regression):
 
     def estimate(self) -> Floats:
         solution = self.solve()
-        if self.has_t and self.sample.binding.is_complete:
+        if self.variance_powers.any() and self.sample.binding.is_complete:
             self.no_maximum(
                 solution.figures[:, RESIDUAL] < 1e-28,
                 "the terms fit every row exactly, so nothing shows how far the values spread",
@@ -187,14 +187,15 @@ class Generalized(Regression):
 
     @property
     def has_t(self) -> bool:
-        return bool(self.variance_powers.any())
+        is_size_free = self.family.support.whole and not self.is_held.all()
+        return is_size_free or bool(self.variance_powers.any())
 
     @property
     def _rows_for_spread(self) -> tuple[Floats, Floats]:
         """How many rows tell of the spread, as censored ones do only in part; and how many normal
         values would tell as much (Satterthwaite)."""
         n = np.where(self.n > self.n_coef, self.n, np.nan)
-        if not self.has_t:
+        if not self.variance_powers.any():
             return n, n
         # The log of a coefficient's error moves with that of the spread, and as much with a shape.
         each = zip(self.link.others, self.variance_powers, strict=True)

@@ -1,7 +1,7 @@
 """The levels of a regression's factors, from the rows that it uses."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 
 import numpy as np
@@ -13,41 +13,31 @@ from mlepipe.estimation.regression.learning import learned
 from mlepipe.sources.base import Kind, Source
 from mlepipe.sources.columns import sorted_labels
 from mlepipe.sources.sample import Sample
-from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.design import Factor
 from mlepipe.statistics.expressions import Expression, Variable
-from mlepipe.statistics.levels import LEVELS, LevelCounts
+from mlepipe.statistics.levels import LevelCounts, Levels
 
 TIMES = (Kind.DATES, Kind.DURATIONS)
 
 
 @dataclass(frozen=True)
-class FactorLevels(Statistic):
+class FactorLevels(Levels):
     """The labels of one factor in the rows that count."""
 
-    expression: Expression
+    expression: Expression = field(kw_only=True)
 
     def reduce(self, block: Block) -> LevelCounts:
         rows = block.counted()
         values, levels, _, exact = Factor("", self.expression).read(rows)
         own = Block(values, codes=rows.codes, n_groups=rows.n_groups, levels=levels, exact=exact)
-        return LEVELS.reduce(own)
-
-    def merge(self, earlier: LevelCounts, later: LevelCounts) -> LevelCounts:
-        return LEVELS.merge(earlier, later)
-
-    def widen(self, state: LevelCounts, n_groups: int) -> LevelCounts:
-        return LEVELS.widen(state, n_groups)
-
-    def pooled(self, state: LevelCounts, groups: np.ndarray) -> LevelCounts:
-        return LEVELS.pooled(state, groups)
+        return super().reduce(own)
 
 
 def level_counts(formula: Formula, sample: Sample) -> dict[int, dict[Hashable, np.ndarray]]:
     """By factor that has levels: how many rows each group has of each. One pass serves them all."""
     wanted = {
-        position: FactorLevels(learned(factor.expression, sample))
+        position: FactorLevels(expression=learned(factor.expression, sample))
         for position, factor in enumerate(formula.factors)
         if _has_levels(factor, formula.columns, sample.layout)
     }
@@ -56,9 +46,9 @@ def level_counts(formula: Formula, sample: Sample) -> dict[int, dict[Hashable, n
     for position, statistic in wanted.items():
         if (counts := sample[statistic].counts) is None:
             raise DataError(
-                f"Column {_name_of(formula, position)!r} has more than {LEVELS.limit:,} different "
-                "labels, or too many for so many groups, and each would be a term. If it holds "
-                "numbers or dates as text, convert it first."
+                f"Column {_name_of(formula, position)!r} has more than {statistic.limit:,} "
+                "different labels, or too many for so many groups, and each would be a term. If it "
+                "holds numbers or dates as text, convert it first."
             )
         found[position] = counts
     return found

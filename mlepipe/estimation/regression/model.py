@@ -31,6 +31,7 @@ from mlepipe.statistics.cross_products import CrossProducts, PowerProducts, Prod
 from mlepipe.statistics.design import Design, Powers
 
 _NARROW = 3  # for so few terms, double-double sums cost less than reading a file twice
+_NO_RUNS = np.zeros((0, 2), np.intp), np.zeros((0, 0))
 _TABLE_COLUMNS = (
     *("family", "n", "n_missing", "n_censored"),
     *("loglik", "aic", "bic", "status", "reason"),
@@ -198,8 +199,8 @@ class Regression(Model):
     @property
     def exposure_column(self) -> Hashable:
         """None without an exposure, or if it was given as values."""
-        extent = self.sample.binding.exposure
-        return None if extent in ("exposure=", "trials=") else extent
+        column = self.sample.binding.exposure
+        return None if column in ("exposure=", "trials=") else column
 
     @property
     def n_free(self) -> int:
@@ -234,11 +235,9 @@ class Regression(Model):
 
     def solve(self) -> Solution:
         """Least squares, with a further pass if rounding or powers call for one."""
-        plain = np.zeros((0, 2), np.intp), np.zeros((0, 0))
+        centred = self.intercept or self.curved
         for precise in (self.precise, True):
-            solution = least_squares.solve(
-                self.products(precise), self.intercept or self.curved, *plain
-            )
+            solution = least_squares.solve(self.products(precise), centred, *_NO_RUNS)
             if (solution.figures[:, LOSS] <= self.tolerated_loss).all():
                 break
         if self.curved:
@@ -254,13 +253,9 @@ class Regression(Model):
 
     def solved(self, products: Products) -> Solution:
         """Least squares on all the terms."""
-        curved = [
-            (j, term.parts[0][0]) for j, term in enumerate(self.terms.each) if term.power == 2
-        ]
+        curved = [(j, t.parts[0][0]) for j, t in enumerate(self.terms.each) if t.power == 2]
         runs = np.array([(j, self.terms.degrees[factor]) for j, factor in curved], np.intp)
-        origins = np.zeros((0, 0))
-        if self.powers:
-            origins = np.ascontiguousarray(self.powers.shift[:, [factor for _, factor in curved]])
+        origins = self.powers.shift.take([f for _, f in curved], 1) if self.powers else _NO_RUNS[1]
         return least_squares.solve(products, self.intercept, runs.reshape(-1, 2), origins)
 
     # From whitened columns to the user's terms.

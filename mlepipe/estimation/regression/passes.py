@@ -14,6 +14,7 @@ from mlepipe.arrays import Floats, Mask, Numbers
 from mlepipe.distributions.links import Link
 from mlepipe.estimation.observations import Observations
 from mlepipe.estimation.regression.rows import derivatives, term_places
+from mlepipe.statistics.absorbed import Absorbed, factor_to_absorb
 from mlepipe.statistics.base import Statistic
 from mlepipe.statistics.block import Block
 from mlepipe.statistics.bordered import Basis, PieceColumns
@@ -97,7 +98,10 @@ class _AtCoefficients(Statistic):
     def __init__(self, basis: Basis, coef: Floats) -> None:
         self.basis, self.coef = basis, np.ascontiguousarray(coef)
 
-    def pieces(self, block: Block) -> Iterator[tuple[Block, PieceColumns]]:
+    def pieces(self, block: Block) -> Iterator[tuple[Block, PieceColumns | Absorbed]]:
+        if (factor := factor_to_absorb(self.basis, block)) is not None:
+            yield from Absorbed(self.basis, factor).pieces(block, _PIECE)
+            return
         idle = np.isnan(self.coef[:, 0])
         for piece in self.basis.design.pieces(block, self.basis.powers, _PIECE):
             if piece.codes is not None and idle.any():
@@ -140,9 +144,9 @@ class _AtParameters(_AtCoefficients):
         self.response, self.others = response, others
         self.probe = None if probe is None else np.ascontiguousarray(probe)
 
-    def seen(self, piece: Block, columns: PieceColumns) -> Block:
+    def seen(self, piece: Block, x: Floats) -> Block:
         transform = self.basis.design.transform
-        return self.response.seen(piece, columns.x if transform is None else transform(piece))
+        return self.response.seen(piece, x if transform is None else transform(piece))
 
 
 class ScoreAt(_AtParameters):
@@ -154,7 +158,7 @@ class ScoreAt(_AtParameters):
         reach = np.zeros((2, groups))
         with np.errstate(all="ignore"):
             for piece, columns in self.pieces(block):
-                seen, (eta, weights) = self.seen(piece, columns), columns.combined(self.coef)
+                seen, (eta, weights) = self.seen(piece, columns.x), columns.combined(self.coef)
                 terms = self.response.terms(seen, eta, weights, self.others)
                 columns.add(self.summed(terms), size, sums)
                 if self.probe is not None:
@@ -210,7 +214,7 @@ class Reweighted(_AtParameters):
         etas, all_weights = np.zeros((2, block.x.size))
         with np.errstate(all="ignore"):
             for piece, columns in self.pieces(block):
-                seen, (eta, weights) = self.seen(piece, columns), columns.combined(self.coef)
+                seen, (eta, weights) = self.seen(piece, columns.x), columns.combined(self.coef)
                 if self.probe is None:
                     weights *= abs(self.response.terms(seen, eta, weights, self.others)[0])
                 else:

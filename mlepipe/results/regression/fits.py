@@ -95,14 +95,13 @@ class RegressionFit(Fit):
 
     def summary(self) -> pd.DataFrame:
         """The table that the fit prints."""
-        return self._summary()
-
-    def _summary(self) -> pd.DataFrame:
-        return pd.concat([*self._tests(), self.conf_int().add_prefix("95% ")], axis=1)
-
-    def _tests(self) -> list[pd.Series]:
         t = self.tvalues.rename("t" if self._model.has_t else "z")
-        return [self.params, self.se, t, self.pvalues]
+        return pd.concat([self.params, self.se, t, self.pvalues, self._ranges()], axis=1)
+
+    _summary = summary
+
+    def _ranges(self) -> pd.DataFrame:
+        return self.conf_int().add_prefix("95% ")
 
     def _title(self) -> str:
         columns = self._model.terms.columns
@@ -149,11 +148,10 @@ class RatioFit(RegressionFit):
             bounds = self.conf_int(level).iloc[: self._model.n_coef]
             return pd.concat([self.coef, bounds], axis=1).apply(np.exp)
 
-    def _summary(self) -> pd.DataFrame:
-        names = [self._model.link.ratio, "95% lower", "95% upper"]
-        ratios = self.ratios().set_axis(names, axis=1).reindex(self._labels)
-        ratios.iloc[self._model.n_coef :, 1:] = self.conf_int().iloc[self._model.n_coef :]
-        return pd.concat([*self._tests(), ratios], axis=1)
+    def _ranges(self) -> pd.DataFrame:
+        ratios, ends = self.ratios(), super()._ranges()
+        ends.iloc[: self._model.n_coef] = ratios.iloc[:, 1:]
+        return pd.concat([ratios["estimate"].rename(self._model.link.ratio), ends], axis=1)
 
 
 def kind_of(model: Regression) -> type[RegressionFit]:

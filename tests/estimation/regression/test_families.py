@@ -15,7 +15,7 @@ from statsmodels.tools.numdiff import approx_fprime, approx_hess3
 
 import mlepipe
 from mlepipe import DataError, FitError, MleError
-from mlepipe.estimation.regression.calls import linked_families
+from mlepipe.distributions.families import NAMES, family_named
 
 exp = np.exp
 # The distribution for a linear predictor and the other parameters, and their true values.
@@ -116,7 +116,7 @@ def assert_maximum(fit, rows, family, by_row):
 
 
 def test_every_family_with_a_link_is_tested():
-    assert set(linked_families()) == set(LAWS)
+    assert {name for name in NAMES if family_named(name).linked} == set(LAWS)
 
 
 @pytest.mark.parametrize(

@@ -142,3 +142,20 @@ def test_a_count_beside_a_missing_predictor_is_not_looked_at():
     fit = frame.mle.poisson_regression("x", "y")
     np.testing.assert_allclose(fit.coef, np.log([2, 3]))
     assert fit.loglik == pytest.approx(stats.poisson.logpmf([1, 3, 5, 7], [2, 2, 6, 6]).sum())
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + C(store) + z:x", "y ~ 0 + C(store) + x"])
+@pytest.mark.parametrize("family", ["normal", "negative_binomial"])
+def test_many_levels_summed_by_level_give_what_their_indicators_do(formula, family):
+    """By group, the indicators themselves are multiplied."""
+    random, n = np.random.default_rng(2), 5000
+    rows = pd.DataFrame(random.normal(size=(n, 2)), columns=["x", "z"])
+    rows = rows.assign(store=random.integers(0, 30, n) * 1.0, w=random.integers(0, 3, n), all=0)
+    rows["y"] = random.negative_binomial(3, 3 / (3 + np.exp(0.3 * rows.x + rows.store / 20)))
+    rows.loc[[3, 4], "store"] = rows.loc[[4, 5], "x"] = np.nan
+    found, other = (
+        rows.mle.regress(formula, family, weights="w", robust=True, by=by) for by in (None, "all")
+    )
+    assert_allclose(found.params, other[0].params, rtol=1e-9)
+    assert_allclose(found.cov, other[0].cov, rtol=1e-6, atol=1e-11)
+    assert found.loglik == pytest.approx(other[0].loglik, rel=1e-12)
