@@ -5,6 +5,7 @@ import gzip
 import lzma
 import os
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,13 +15,19 @@ from mlepipe.results.stored.fits import from_json
 from mlepipe.results.stored.migration import unpickle
 from mlepipe.results.stored.strict import stated_format
 
-_COMPRESSIONS = {b"\x1f\x8b": gzip.decompress, b"BZh": bz2.decompress, b"\xfd7zXZ": lzma.decompress}
+_COMPRESSIONS: dict[bytes | tuple[bytes, ...], Callable[[bytes], bytes]] = {
+    b"\x1f\x8b": gzip.decompress,
+    b"BZh": bz2.decompress,
+    (b"\xfd7zXZ", b"]\0\0"): lzma.decompress,
+    (b"x\x01", b"x^", b"x\x9c", b"x\xda"): zlib.decompress,  # joblib's default
+}
 
 
 def load(file: str | os.PathLike[str] | BinaryIO) -> Any:
     """Opens the JSON of a fit or an Accumulator, or a pickle of anything that holds them.
 
-    Unlike `pickle.load`, it also opens fits that were pickled before release 0.4. As with any
+    Unlike `pickle.load`, it also opens fits that were pickled before release 0.4, by
+    joblib too. As with any
     pickle, opening one runs its code: for a file that you do not trust, use `from_json`.
     """
     content = Path(file).read_bytes() if isinstance(file, str | os.PathLike) else file.read()

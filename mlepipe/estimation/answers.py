@@ -57,12 +57,17 @@ class Answers:
             self._known[question] = self._answer(question)
         return self._known[question]
 
+    def smooth(self, question: Question) -> IntervalEstimate:
+        """Of the question's `smooth` form."""
+        estimates = self._estimates
+        value = question.smooth(self._family, *estimates.params) + np.zeros(len(estimates.n))
+        return IntervalEstimate(value, *self._bounds(question, value))
+
     def _answer(self, question: Question) -> IntervalEstimate:
         estimates, family = self._estimates, self._family
         is_answered = estimates.ok & ~reaches_below(estimates, question)
         with np.errstate(all="ignore"):
-            value = question.smooth(family, *estimates.params) + np.zeros(len(estimates.n))
-            lower, upper = self._bounds(question, value)
+            value, lower, upper = self.smooth(question)
             least, greatest = question.stretch(family)
             value = np.where(np.isnan(value), np.inf, value)
             # Near an end that the data's extreme sets, an exact interval may miss the estimate.

@@ -20,6 +20,8 @@ STORED_LEVEL = 0.95
 
 
 class NormalApproximation(Likelihood):
+    censored: Floats  # set with `n`
+
     def __init__(
         self,
         model: Likelihood,

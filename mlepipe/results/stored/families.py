@@ -23,6 +23,7 @@ from mlepipe.results.stored.labels import read_label, write_label
 from mlepipe.results.stored.ledger import VALUES, Ledger, StoredSource, known_states
 from mlepipe.results.stored.packing import UNGROUPED, Layout
 from mlepipe.results.stored.strict import Fields, typed
+from mlepipe.results.stored.typical import TypicalSample
 from mlepipe.sources.base import Binding, Kind, Stray
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.levels import LEVELS
@@ -142,5 +143,8 @@ def approximated(
     if figures.correlation is None:
         raise ValueError("it has neither statistics nor a correlation")
     model.sample = model.sample.rebound(ranges=ranges)
-    model = NormalApproximation(model, params, se, figures.correlation, figures.intervals)
+    is_wide = np.max(model.n_free) > 2 and not _is_custom(ledger)
+    form = TypicalSample if is_wide else NormalApproximation
+    model = form(model, params, se, figures.correlation, figures.intervals)
+    model.censored = figures.counts[2]
     return figures.estimates(model, model.information)

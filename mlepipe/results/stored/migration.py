@@ -17,7 +17,7 @@ from mlepipe.arrays import Floats
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.newton import invert
-from mlepipe.results.stored import families
+from mlepipe.results.stored import families, joblib_files
 from mlepipe.results.stored.figures import Figures, correlation_of
 from mlepipe.results.stored.fits import from_json, to_json
 from mlepipe.results.stored.ledger import VALUES, Ledger
@@ -79,7 +79,8 @@ _WITHOUT_ZEROS = 4  # its place in a binding, after x, weights, event and extent
 
 def unpickle(content: bytes) -> Any:
     try:
-        return _Unpickler(io.BytesIO(content)).load()
+        is_joblibs = joblib_files.MODULE.encode() in content
+        return (_JoblibUnpickler if is_joblibs else _Unpickler)(io.BytesIO(content)).load()
     except MleError:
         raise
     except (pickle.UnpicklingError, EOFError, ValueError, LookupError) as error:
@@ -98,7 +99,7 @@ class _Old(metaclass=_Members):
     """An old object's attributes, or in `items` the fields of a tuple or an enumeration's value."""
 
     path: str
-    reader: "_Unpickler"
+    reader: "_Migrating"
     items: tuple[Any, ...]
 
     def __new__(cls, *items: Any) -> Self:
@@ -126,29 +127,35 @@ class _OldFit(_Old):
         self.__class__ = type(fit)
 
 
-class _Unpickler(pickle.Unpickler):
+class _Migrating:
+    """To be mixed into an unpickler."""
+
     depth = 0  # above 0 within an old fit
 
     def find_class(self, module: str, name: str) -> Any:
         path, package = f"{module}.{name}", module.partition(".")[0]
-        if path == "joblib.numpy_pickle.NumpyArrayWrapper":
-            raise DataError(
-                "This file was written by joblib, so open it with joblib.load. If its fits are "
-                "from mlepipe 0.3 or earlier, do so in that release, and save them with pickle."
-            )
+        usual: Callable[[str, str], Any] = super().find_class  # type: ignore[misc]
         if path in ("copy_reg._reconstructor", "copyreg._reconstructor"):
-            return _reconstructing(super().find_class(module, name))
+            return _reconstructing(usual(module, name))
         if path in _MOVED:
-            return super().find_class("mlepipe.distributions.frozen", _MOVED[path])
+            return usual("mlepipe.distributions.frozen", _MOVED[path])
         if path in _FITS or (package == "mlepipe" and self.depth):
             base = _OldFit if path in _FITS else _Old
             return _Members(name, (base,), {"path": path, "reader": self})
         try:
-            return super().find_class(module, name)
+            return usual(module, name)
         except (ImportError, AttributeError) as error:
             if package == "mlepipe":
                 raise _private(path) from error
             raise
+
+
+class _Unpickler(_Migrating, pickle.Unpickler):
+    pass
+
+
+class _JoblibUnpickler(_Migrating, joblib_files.JoblibUnpickler):
+    pass
 
 
 def _reconstructing(usual: Callable[..., Any]) -> Callable[..., Any]:

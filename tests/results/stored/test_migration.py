@@ -169,9 +169,19 @@ def test_json_files(tmp_path, encoding):
         (lambda old: lzma.compress(old)[:-40], "compressed file is damaged"),
         (lambda old: old.replace(b"_ascent", b"_absent"), "damaged"),
         (lambda old: b"cmlepipe.families.gamma\nGamma\n.", "private part"),
-        (lambda old: b"cjoblib.numpy_pickle\nNumpyArrayWrapper\n.", "joblib"),
     ],
 )
 def test_what_cannot_be_opened_says_why(change, message):
     with pytest.raises(DataError, match=message):
         load(change(frozen(OLD[0])[0]["weibull loss"]))
+
+
+@pytest.mark.parametrize("name", ["plain.joblib", "compressed.joblib"])
+def test_what_joblib_stored_with_an_early_release_opens(name):
+    with zipfile.ZipFile(Path(__file__).parent / "joblib-0.2.0.zip") as archive:
+        stored, expected = load(archive.read(name)), json.loads(archive.read("answers.json"))
+    fits = {**stored["fits"], "in an array": stored["objects"][0]}
+    assert fits.keys() == expected.keys()
+    for case, fit in fits.items():
+        assert_close([*fit.params, *fit.se, fit.loglik], expected[case], 1e-9)
+    np.testing.assert_array_equal(stored["array"], np.arange(6.0).reshape(2, 3).T)
