@@ -13,7 +13,7 @@ from mlepipe.arrays import Floats, Mask
 from mlepipe.estimation.newton import Score, ascend
 from mlepipe.estimation.quantities import Quantity
 
-_WEIGHTS = np.array([0.3, 0.03, 2e-3, 1e-4])
+_WEIGHTS = np.array([0.3, 0.03, 1e-3])
 _ROUNDS, _PASSES = 16, 12
 _LADDER = np.outer([1, -1], 0.25 ** np.arange(12)).reshape(-1, 1)  # of first steps
 _NUDGE = 1e-3
@@ -87,7 +87,7 @@ def outermost(
         )
         point = np.where(working, ascent.params, point)
         before, reach = reach, quantity.position(point) - origin
-        has_stalled = abs(reach - before) < np.maximum(barrier.weight / 10, 1e-4) * reach
+        has_stalled = abs(reach - before) < barrier.weight / 10 * reach
         is_done = working & (ascent.converged | has_stalled)
         is_last = is_done & (stage == len(_WEIGHTS) - 1)
         has_converged |= is_last & ascent.converged

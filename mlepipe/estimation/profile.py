@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from mlepipe.arrays import Floats, Interval, Mask, Numbers
+from mlepipe.distributions.base import Distribution
 from mlepipe.distributions.limits import Limit, WideDistribution
 from mlepipe.distributions.parameters import TailShape
 from mlepipe.estimation import barrier, contour, evolution
@@ -47,7 +48,10 @@ class Profile:
         self._extremes: dict[bytes, list[_Start]] = {}
         self._estimates, self._model, self._level = estimates, estimates.model, level
         self._side, self._is_calibrated = side, side != "both"
-        self._root = normal_quantile(2 * level - 1 if self._is_calibrated else level)
+        both = 2 * level - 1 if self._is_calibrated else level
+        # A likelihood gains more by chance where a limit's density jumps at the data's extreme.
+        is_abrupt = _is_on_abrupt_limit(self._model.distribution, estimates.params)
+        self._root = np.where(is_abrupt, np.sqrt(-2 * np.log1p(-both)), normal_quantile(both))
 
     def of_parameter(self, row: int) -> Interval:
         at_end = self._model.at_ends(self._estimates.params)[row]
@@ -286,6 +290,11 @@ class Profile:
                 start = start.copy()
                 start[row] = np.where(on_edge, values[farthest], start[row])
         return model.off_limits(start, self._halfway)
+
+
+def _is_on_abrupt_limit(family: Distribution, params: Floats) -> Mask:
+    limits = family.limits if isinstance(family, WideDistribution) else ()
+    return np.any([each.is_reached(params) for each in limits if not each.family.is_smooth], axis=0)
 
 
 def _outermost(

@@ -50,7 +50,10 @@ class Estimator(Sufficient):
 
     def exact_bounds(self, question: Question, params: Floats, level: float) -> Interval:
         function = partial(question.smooth, self.distribution)
-        return pivots.pivoted_interval(function, _pivots, _implied, params, self.n, level)
+        bounds = partial(pivots.pivoted_interval, function, _pivots, _implied, params, self.n)
+        lower, upper = bounds(level)
+        # Near its peak a function falls either way, so its upper bound would miss twice as often.
+        return lower, bounds((1 + level) / 2)[1] if question.has_peak else upper
 
     def remarks(self, params: Floats) -> Remarks:
         yield "scale" not in self.fixed, "The scale has no standard error; its interval is exact."

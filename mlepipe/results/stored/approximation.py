@@ -17,6 +17,7 @@ from mlepipe.estimation.pivots import normal_quantile
 from mlepipe.estimation.questions import Question
 
 STORED_LEVEL = 0.95
+_VAGUE = 1.0  # a standard error, in local units
 
 
 class NormalApproximation(Likelihood):
@@ -36,6 +37,8 @@ class NormalApproximation(Likelihood):
         self._params, self._ends, self._n_free = params, ends, model.n_free
         deviations = se / self.distribution.units(params)
         self._regular: Mask = np.isfinite(np.log(deviations)) & ~self.held
+        if ends is not None:  # a t's df of 500 ± 20,000 is as good as on its edge
+            self._regular &= ~(self._has_edges & (deviations > _VAGUE))
         self._deviations = np.where(self._regular, deviations, 0.0)
         both = self._regular & self._regular[:, None]
         self._local = np.where(both, self._deviations * correlation * self._deviations[:, None], 0)
@@ -68,8 +71,11 @@ class NormalApproximation(Likelihood):
     @property
     def _is_stand_in(self) -> Mask:
         """The parameters of a fit on a limit cannot leave it one at a time."""
-        has_edges = np.array([bool(each.edges) for each in self.distribution.parameters])
-        return self.distribution.on_limits(self._params) & ~has_edges[:, None]
+        return self.distribution.on_limits(self._params) & ~self._has_edges
+
+    @property
+    def _has_edges(self) -> Mask:
+        return np.array([[bool(each.edges)] for each in self.distribution.parameters])
 
     def caveats(self, level: float, joint: bool) -> list[str]:
         """For intervals at this level. A `joint` one rests on all parameters at once."""
@@ -83,8 +89,8 @@ class NormalApproximation(Likelihood):
             return [*notes, "They take the limit that the fit has reached as known."]
         for name in itertools.compress(self.names, map(np.any, self._on_boundary)):
             notes.append(
-                f"{name} lies on a boundary and has no standard error, so its range is scaled from "
-                "its stored 95% interval."
+                f"{name} lies on a boundary or close to one, so its range is scaled from its "
+                "stored 95% interval."
             )
         return notes
 

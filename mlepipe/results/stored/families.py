@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from mlepipe.arrays import Floats
+from mlepipe.distributions.limits import WideDistribution
+from mlepipe.distributions.mixture import Mixture
 from mlepipe.distributions.parameters import Parameter
 from mlepipe.distributions.scipy_family import CUSTOM
+from mlepipe.distributions.shifted import Shifted
 from mlepipe.distributions.user_density import UserDensity
 from mlepipe.estimation.calls import TRUNCATION
 from mlepipe.estimation.estimates import Estimates
@@ -143,8 +146,8 @@ def approximated(
     if figures.correlation is None:
         raise ValueError("it has neither statistics nor a correlation")
     model.sample = model.sample.rebound(ranges=ranges)
-    is_wide = np.max(model.n_free) > 2 and not _is_custom(ledger)
-    form = TypicalSample if is_wide else NormalApproximation
+    bends = isinstance(model.distribution, WideDistribution | Mixture | Shifted)
+    form = TypicalSample if bends and np.max(model.n_free) > 2 else NormalApproximation
     model = form(model, params, se, figures.correlation, figures.intervals)
     model.censored = figures.counts[2]
     return figures.estimates(model, model.information)

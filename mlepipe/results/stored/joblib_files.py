@@ -32,7 +32,7 @@ class JoblibUnpickler(pickle._Unpickler):
         return _ArrayDescription if is_array else super().find_class(module, name)
 
     def _build(self) -> None:
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)  # type: ignore[arg-type]
         if isinstance(self.stack[-1], _ArrayDescription):
             self.stack[-1] = self._array(self.stack[-1])
 

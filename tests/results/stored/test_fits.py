@@ -265,3 +265,19 @@ def test_any_damage_is_refused_or_leaves_a_fit_that_works(case, place, value):
         assert fit.conf_int(0.9).shape == (len(fit.params), 2)
         if hasattr(fit, "predict") and document["predictors"][0]["name"] in ("shop", "year"):
             assert "cov" in answers(fit)
+
+
+@pytest.mark.parametrize("family", ["burr", "pearson3", "generalized_gamma"])
+def test_a_small_fit_of_a_wide_family_keeps_about_its_profile(family):
+    fit = pd.Series(np.random.default_rng(2).lognormal(0, 0.4, 40)).mle.fit(family)
+    profile, near = (each.quantile([0.05, 0.5, 0.95]) for each in (fit, loaded(fit)))
+    gaps = (near - profile)[["lower", "upper"]].abs().max(axis=1)
+    assert (gaps < 0.35 * (profile.upper - profile.lower)).all()
+    assert "typical sample" in near.attrs["notes"][0]
+
+
+def test_bounds_of_a_small_truncated_wide_fit_are_withheld():
+    fit = pd.Series(np.random.default_rng(2).gumbel(9, 1, 60)).mle.pearson3(truncated_above=20)
+    table = loaded(fit).quantile(0.5)
+    assert table.loc[0.5, ["lower", "upper"]].tolist() == [-np.inf, np.inf]
+    assert "withheld" in table.attrs["notes"][0]
