@@ -13,7 +13,7 @@ import numpy as np
 from mlepipe.arrays import Floats, Mask
 from mlepipe.distributions.base import Distribution, Remarks, Start
 from mlepipe.estimation.likelihood import Likelihood
-from mlepipe.estimation.newton import Ascent, Surface
+from mlepipe.estimation.newton import Ascent
 from mlepipe.estimation.observations import Observations, log_probabilities
 from mlepipe.estimation.tally import Tally
 from mlepipe.sources.order import observed_quantiles
@@ -73,7 +73,7 @@ class KinkedLikelihood(Likelihood):
             points = np.stack([params, params], axis=1)
             points[row, 0] = limit
             params = self.highest(points)[0]
-        ascent = self.climb(self, params, self.free(params))
+        ascent = self.climb(params, self.free(params))
         for row, _ in self._kinks:
             ascent = self.over_nearby_kinks(ascent, row, _KINKS)
         return self.unless_flat(ascent._replace(information=self._information(ascent.params)))
@@ -93,7 +93,7 @@ class KinkedLikelihood(Likelihood):
                 points = self._at_top_of_parabola(points, _PARABOLA * axis * free[:, None])
             start, height, _ = self.highest(np.where(self.is_spike(points), np.nan, points))
             working &= height > ascent.loglik + 1e-12 * self.n
-            found = self.climb(self, np.where(working, start, np.nan), free)
+            found = self.climb(np.where(working, start, np.nan), free)
             working &= found.converged & ~self.is_spike(found.params)
             ascent = ascent.replaced(working, found)
         return ascent
@@ -106,7 +106,7 @@ class KinkedLikelihood(Likelihood):
         steps = np.nan_to_num((ahead - back) / (4 * here - 2 * ahead - 2 * back))
         return self.moved(points, steps.clip(-500, 500) * step)
 
-    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
+    def climb(self, start: Floats, free: Mask) -> Ascent:
         """Along each axis in turn, and then along the way that they went together."""
         params, loglik = start, self.loglik_at(start)
         working = np.isnan(start).sum(axis=0) == 0
@@ -115,15 +115,13 @@ class KinkedLikelihood(Likelihood):
             before = loglik
             for row, values in self._kinks:
                 params, loglik = self._best_kink(
-                    surface, params, loglik, row, np.where(free[row] & working, values, np.nan)
+                    params, loglik, row, np.where(free[row] & working, values, np.nan)
                 )
             for axis in np.eye(len(start))[..., None]:
-                params, loglik, step = self._line_search(
-                    surface, params, loglik, axis * (free & working)
-                )
+                params, loglik, step = self._line_search(params, loglik, axis * (free & working))
                 way += step
             if cycle:
-                params, loglik, way = self._line_search(surface, params, loglik, way * working)
+                params, loglik, way = self._line_search(params, loglik, way * working)
             else:
                 way[:] = 0
             working &= loglik - before > 1e-14 * (abs(loglik) + self.n)
@@ -144,11 +142,11 @@ class KinkedLikelihood(Likelihood):
         return [(row, observed_quantiles(self.sample, q, self.ok)) for row in rows]
 
     def _best_kink(
-        self, surface: Surface, params: Floats, loglik: Floats, row: int, values: Floats
+        self, params: Floats, loglik: Floats, row: int, values: Floats
     ) -> tuple[Floats, Floats]:
         points = np.repeat(params[:, None], len(values), axis=1)
         points[row] = values
-        return self._improved(params, loglik, surface.moved(points, np.zeros(points.shape)))[:2]
+        return self._improved(params, loglik, self.moved(points, np.zeros(points.shape)))[:2]
 
     def _improved(
         self, params: Floats, loglik: Floats, points: Floats
@@ -159,7 +157,7 @@ class KinkedLikelihood(Likelihood):
         return np.where(is_higher, point, params), np.fmax(height, loglik), is_higher * (place + 1)
 
     def _line_search(
-        self, surface: Surface, params: Floats, loglik: Floats, direction: Floats
+        self, params: Floats, loglik: Floats, direction: Floats
     ) -> tuple[Floats, Floats, Floats]:
         """The best point along a direction, its log-likelihood, and the step to it."""
         length = abs(direction).max(axis=0)
@@ -169,7 +167,7 @@ class KinkedLikelihood(Likelihood):
             if np.isnan(spacing).all():
                 break
             distances = _PROBES[1:, None] * spacing
-            points = surface.moved(params[:, None], direction[:, None] * distances)
+            points = self.moved(params[:, None], direction[:, None] * distances)
             params, loglik, best = self._improved(params, loglik, points)
             travelled += np.nan_to_num(_PROBES[best] * spacing)
             is_outmost = abs(_PROBES[best]) == _PROBES.max()

@@ -14,7 +14,7 @@ from mlepipe.estimation.column_model import ColumnModel
 from mlepipe.estimation.differences import differentiate_finely, fineness_within, relative_to_first
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.model import Maximum
-from mlepipe.estimation.newton import Ascent, Score, Surface, ascend, invert
+from mlepipe.estimation.newton import Ascent, Score, ascend, invert
 from mlepipe.estimation.observations import log_probabilities
 from mlepipe.estimation.profile import Profile
 from mlepipe.estimation.questions import Question
@@ -28,6 +28,7 @@ from mlepipe.statistics.sums import RowTerms, SumsAt
 # For each row: a likelihood that promises less than this from a long step has levelled off, and
 # one with less information in some direction is flat but for rounding.
 LEVEL, _FLAT = 1e-9, 1e-8
+_OFF_EDGE = 10.0 ** np.arange(-15, 0)[:, None]
 
 
 class Likelihood(ColumnModel):
@@ -129,8 +130,22 @@ class Likelihood(ColumnModel):
         return np.zeros(params.shape, bool)
 
     def off_limits(self, params: Floats, least: Floats) -> Floats:
-        """The parameters, as far from any such limit as keeps the log-likelihood above `least`."""
+        """The parameters, as far from any edge or limit that they lie on as keeps the
+        log-likelihood above `least`."""
+        for row, edge in self.edges():
+            if (on_edge := params[row] == edge).any():
+                parameter = self.distribution.parameters[row]
+                offsets = _OFF_EDGE * min(max(abs(edge), 1), parameter.upper - parameter.lower)
+                values = edge + (offsets if edge == parameter.lower else -offsets)
+                points = np.repeat(np.where(on_edge, params, np.nan)[:, None], len(values), axis=1)
+                points[row] = 1 / _OFF_EDGE if edge == np.inf else values
+                params = np.where(on_edge, self.last_above(points, least), params)
         return params
+
+    def last_above(self, points: Floats, least: Floats) -> Floats:
+        """Each group's last point before the log-likelihood falls to `least`, or else its first."""
+        last = (self.logliks(points) > least).cumprod(axis=0).sum(axis=0) - 1
+        return points[:, np.maximum(last, 0), np.arange(len(self.n))]
 
     def is_astray(self, params: Floats) -> Mask:
         """Where no search should go on: next to a limit, which has its own, or in a spike."""
@@ -145,7 +160,7 @@ class Likelihood(ColumnModel):
                 start[row] = np.where(wanted, value, np.nan)
                 free = self.free(start)
                 free[row] = False
-                yield self.climb(self, start, free).params
+                yield self.climb(start, free).params
 
     def limit_fits(self, least: Floats) -> "list[tuple[Limit, Estimates[Likelihood]]]":
         """Of each limit, in the groups where its log-likelihood may exceed `least`."""
@@ -204,12 +219,12 @@ class Likelihood(ColumnModel):
     def ascent_from(self, start: Start, groups: Mask) -> Ascent:
         """A parameter that starts on an edge stays there."""
         params = np.where(groups, self.with_fixed(start), np.nan)
-        ascent = self.climb(self, params, self.free(params))
+        ascent = self.climb(params, self.free(params))
         return ascent if self.sample.binding.is_complete else self.unless_flat(ascent)
 
-    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
+    def climb(self, start: Floats, free: Mask) -> Ascent:
         """To the nearest maximum in the `free` coordinates."""
-        return ascend(surface, start, free, level=LEVEL)
+        return ascend(self, start, free, level=LEVEL)
 
     def unless_flat(self, ascent: Ascent) -> Ascent:
         """Rounding can make a ridge look like a peak."""

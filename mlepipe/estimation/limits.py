@@ -60,15 +60,13 @@ class WideLikelihood(Likelihood):
         return found
 
     def off_limits(self, params: Floats, least: Floats) -> Floats:
-        start = params
+        start = super().off_limits(params, least)
         for limit, groups in self._reached(params):
             if groups.any():
                 own = limit.own(*np.where(groups, params, np.nan))
                 points = limit.at(_GAPS[:, None], own)
                 points = np.where(self.held[..., None], params[:, None], points)
-                is_high = self.logliks(points) > least
-                farthest = np.maximum(is_high.cumprod(axis=0).sum(axis=0) - 1, 0)
-                start = np.where(groups, points[:, farthest, np.arange(len(groups))], start)
+                start = np.where(groups, self.last_above(points, least), start)
         return start
 
     def is_spike(self, params: Floats) -> Mask:
@@ -223,8 +221,8 @@ class _Abrupt(KinkedLikelihood):
     def free(self, params: Floats) -> Mask:
         return self.regular(params)
 
-    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
-        return Likelihood.climb(self, surface, start, free)
+    def climb(self, start: Floats, free: Mask) -> Ascent:
+        return Likelihood.climb(self, start, free)
 
     def on_extremes(self, params: Floats) -> Floats:
         for row, _, end in self._limits():
@@ -233,7 +231,7 @@ class _Abrupt(KinkedLikelihood):
 
     def ascent_from(self, start: Start, groups: Mask) -> Ascent:
         params = np.where(groups, self.on_extremes(self.with_fixed(start)), np.nan)
-        pinned = self.climb(self, params, self.free(params))
+        pinned = self.climb(params, self.free(params))
         if self.sample.binding.is_complete:
             return pinned
         params = np.where(pinned.converged, pinned.params, self.with_fixed(start))

@@ -260,7 +260,7 @@ class KinkedMixtureLikelihood(MixtureLikelihood, KinkedLikelihood):
 
     def polished(self, start: Floats) -> Ascent:
         """A maximum that no earlier start reached goes on over the values that could be a kink."""
-        ascent = self.climb(self, start, self.free(start))
+        ascent = self.climb(start, self.free(start))
         is_new = np.all([abs(ascent.loglik - each) > 1e-6 for each in self._reached], axis=0)
         self._reached += (ascent.loglik,)
         found, before = ascent._replace(converged=ascent.converged & is_new), -np.inf * self.n

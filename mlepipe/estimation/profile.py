@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from mlepipe.estimation.likelihood import Likelihood
 
 SMALL_SAMPLE = 200  # from here on, a likelihood is taken to have one maximum
-_OFF_EDGE = 10.0 ** np.arange(-15, 0)
 _NEEDS_NO_CALIBRATION = 1e5  # so many rows leave the root a shift under 0.01
 
 
@@ -77,10 +76,6 @@ class Profile:
         return self._estimates.loglik - np.where(on_extremes, -np.log1p(-self._level), root**2 / 2)
 
     @property
-    def _halfway(self) -> Floats:
-        return self._estimates.loglik / 2 + self._target() / 2
-
-    @property
     def _lowest_target(self) -> Floats:
         return self._target(False, LARGEST_SHIFT * self._is_calibrated)
 
@@ -88,8 +83,9 @@ class Profile:
     def _starts(self) -> list[_Start]:
         """The maximum on each edge, the estimates, and points in any other lobes of the region."""
         model, estimates = self._model, self._estimates
-        inner = self._inner_start()
-        height = estimates.loglik if inner is estimates.params else self._halfway
+        halfway = estimates.loglik / 2 + self._target() / 2
+        inner = model.off_limits(estimates.params, halfway)
+        height = estimates.loglik if inner is estimates.params else halfway
         is_small = estimates.ok & (model.informative < SMALL_SAMPLE)
         rivals = model.rival_maxima(estimates.loglik, is_small) if is_small.any() else ()
         on_edges = self._if_inside(self._edge_maxima())
@@ -271,25 +267,7 @@ class Profile:
         for row, edge in self._model.edges():
             start = self._estimates.params.copy()
             start[row] = edge
-            yield self._model.climb(self._model, start, self._model.free(start)).params
-
-    def _inner_start(self) -> Floats:
-        """The estimates, with any on an edge moved as far off it as half the drop allows."""
-        model, start = self._model, self._estimates.params
-        for row, edge in model.edges():
-            if (on_edge := start[row] == edge).any():
-                parameter = model.distribution.parameters[row]
-                lower, upper = parameter.lower, parameter.upper
-                offsets = _OFF_EDGE * min(max(abs(edge), 1), upper - lower)
-                values = edge + (offsets if edge == lower else -offsets)
-                values = 1 / _OFF_EDGE if edge == np.inf else values
-                points = np.repeat(np.where(on_edge, start, np.nan)[:, None], len(values), axis=1)
-                points[row] = values[:, None]
-                is_high = model.logliks(points) > self._halfway
-                farthest = np.maximum(is_high.cumprod(axis=0).sum(axis=0) - 1, 0)
-                start = start.copy()
-                start[row] = np.where(on_edge, values[farthest], start[row])
-        return model.off_limits(start, self._halfway)
+            yield self._model.climb(start, self._model.free(start)).params
 
 
 def _is_on_abrupt_limit(family: Distribution, params: Floats) -> Mask:

@@ -15,7 +15,7 @@ from mlepipe.estimation.kinked import without_derivatives
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.limits import is_better
 from mlepipe.estimation.model import Maximum
-from mlepipe.estimation.newton import Ascent, Surface
+from mlepipe.estimation.newton import Ascent
 from mlepipe.sources.sample import Sample
 from mlepipe.statistics.sums import SumsAt
 
@@ -57,10 +57,10 @@ class ScipyLikelihood(ForeignLikelihood):
     def free(self, params: Floats) -> Mask:
         return self.regular(params) | self.walls
 
-    def climb(self, surface: Surface, start: Floats, free: Mask) -> Ascent:
+    def climb(self, start: Floats, free: Mask) -> Ascent:
         if self.has_score:
-            return super().climb(surface, start, free)
-        return without_derivatives(self).climb(surface, start, free)
+            return super().climb(start, free)
+        return without_derivatives(self).climb(start, free)
 
     def maximize(self) -> Maximum:
         self.require_spread()
