@@ -17,8 +17,9 @@ from mlepipe.estimation.regression.least_squares import INFLATION, RESIDUAL, Sol
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.estimation.regression.passes import Response, SquaredScoresAt
 from mlepipe.estimation.regression.region import Region
-from mlepipe.estimation.regression.search import RegressionSurface, Search
+from mlepipe.estimation.regression.search import Search
 from mlepipe.estimation.regression.starts import Linearized
+from mlepipe.estimation.regression.surface import RegressionSurface
 from mlepipe.estimation.rules import Rule
 from mlepipe.estimation.standard_terms import LAWS
 from mlepipe.sources.base import Request

@@ -32,24 +32,26 @@ class Region:
 
     def __init__(self, model: "Regression") -> None:
         self._model, self._powers = model, model.variance_powers
-        size = model.effects.shape[1]
-        joint = model.joint_covariance().transpose(1, 2, 0)
-        self._factors = ~model.is_held[:, None] * np.ones(len(model.n))  # from local coordinates
+        size, joint = model.effects.shape[1], model.joint_covariance().transpose(1, 2, 0)
+        self._rates = ~model.is_held[:, None] * np.ones(len(model.n))  # by local coordinates
         self._has_edge = any(each.edges for each in model.link.others)  # which is then the first
-        at_edge: Numbers = 0.0
-        if self._has_edge:
-            if model.family.support.whole:  # 1/mean + 1/size is the variance of η for one row
-                is_free = np.arange(size)[:, None] >= np.full(len(model.n), model.first)
-                information = np.trace(invert(joint[:size, :size], is_free)[0])
-                self._sum, at_edge = model.n * model.n_coef / information, np.full((1, 1), 2.0)
-                self._powers = 1.0 * ~model.is_held
-            else:
-                self._sum, at_edge = _T_CONSTANT + 1 / model.others[0], _T_AT_EDGE
-            is_on_edge = np.isinf(model.others[0]) * self._factors * self._factors[:, None]
-            at_edge = at_edge[..., None] * is_on_edge / model.n
-            self._factors[0] /= -model.others[0] * self._sum
-        self._covariance = self._factors * joint[size:, size:] * self._factors[:, None] + at_edge
+        added = self._open_edge(joint[:size, :size]) if self._has_edge else 0.0
+        self._covariance = self._rates * joint[size:, size:] * self._rates[:, None] + added
         self._bias = np.log(model.shortfall) + 1 / model.df if self._powers.any() else 0 * model.n
+
+    def _open_edge(self, of_effects: Floats) -> Floats:
+        """Gives a `size` or `df` its coordinate. Returns the covariance that theory gives where it
+        is infinite, and so has none of its own."""
+        model, value = self._model, self._model.others[0]
+        if model.family.support.whole:  # 1/mean + 1/size is the variance of η for one row
+            is_free = np.arange(len(of_effects))[:, None] >= np.full(len(model.n), model.first)
+            self._total = model.n * model.n_coef / np.trace(invert(of_effects, is_free)[0])
+            self._powers, for_one_row = 1.0 * ~model.is_held, np.array([[2.0]])
+        else:
+            self._total, for_one_row = _T_CONSTANT + 1 / value, _T_AT_EDGE
+        is_lacking = np.isinf(value) * self._rates * self._rates[:, None]
+        self._rates[0] /= -value * self._total
+        return for_one_row[..., None] * is_lacking / model.n
 
     def _reach(self, level: float) -> Numbers:
         if self._powers.any():
@@ -60,7 +62,7 @@ class Region:
         model, steps = self._model, steps + self._powers[:, None, None] * self._bias
         others = model.link.moved_others(list(model.others), list(steps))
         if self._has_edge:
-            others[0] = 1 / np.maximum(1 / model.others[0] + self._sum * np.expm1(steps[0]), 0)
+            others[0] = 1 / np.maximum(1 / model.others[0] + self._total * np.expm1(steps[0]), 0)
         return others
 
     def intervals(self, level: float) -> Interval:
@@ -76,21 +78,21 @@ class Region:
         model, (eta, error), powers = self._model, predictor[:2], self._powers
         if powers.any():  # what `_reach` allows for must not be in it already
             error = error * model.allowance / np.sqrt(model.shortfall)
-        shared, variances = predictor[2:] * self._factors, np.diagonal(self._covariance).T
+        shared, variances = predictor[2:] * self._rates, np.diagonal(self._covariance).T
         slopes = (invert(self._covariance, variances > 0)[0] * shared).sum(axis=1)[:, None]
         rest = np.sqrt(np.maximum(error**2 - (slopes[:, 0] * shared).sum(axis=0), 0))
         covariance = np.pad(self._covariance, [(1, 0), (1, 0), (0, 0)])
         covariance[0, 0] = 1.0  # the first coordinate is that part of η's error which is its own
 
         def at(steps: Floats) -> Floats:
+            """η moves by its own error, and is carried along by the others. Both parts are in
+            proportion to the spread there, whose logarithm has grown by `growth`."""
             growth = (steps[1:][powers != 0].T / powers[powers != 0]).T.sum(axis=0) / 2
             carried = (slopes * (steps[1:] + powers[:, None, None] * self._bias)).sum(axis=0)
-            moved = rest * steps[0] * np.exp(growth) + carried * special.exprel(
-                growth + self._bias / 2
-            )
-            return function(eta + moved, *self._others_at(steps[1:]))
+            carried *= special.exprel(growth + self._bias / 2)
+            own = rest * steps[0] * np.exp(growth)
+            return function(eta + own + carried, *self._others_at(steps[1:]))
 
-        lower, upper = (
-            extreme_on_ellipsoid(at, covariance, self._reach(level), s) for s in (-1, 1)
-        )
+        reach = self._reach(level)
+        lower, upper = (extreme_on_ellipsoid(at, covariance, reach, sign) for sign in (-1, 1))
         return lower, upper
