@@ -257,5 +257,5 @@ class _Stopping:
 
 def is_better(ascent: Ascent, best: Ascent) -> Mask:
     """A maximum beats a way that has no end, however high that leads."""
-    is_higher = ascent.loglik > best.loglik
+    is_higher = ascent.loglik - 1e-13 * abs(ascent.loglik) > best.loglik  # beyond rounding
     return np.where(ascent.converged == best.converged, is_higher, ascent.converged)

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from mlepipe.arrays import Floats, Interval, Mask
-from mlepipe.distributions.base import Distribution
+from mlepipe.distributions.base import Distribution, Remarks
 from mlepipe.distributions.location_scale import LocationScale, ShapeScale
 from mlepipe.distributions.shifted import Shifted
 from mlepipe.estimation import row_scores
@@ -33,6 +33,7 @@ from mlepipe.statistics.sums import SumsAt
 
 _SHIFTS, _PLAIN_PEAK = 36, 10_000  # from so many rows on, half as many shifts show the peak
 _NEAREST, _FARTHEST = 1e-3, 300.0  # from the least value: in gaps to the next, and in deviations
+_POWER_LAWS = "weibull", "gamma", "loglogistic", "burr"  # the CDF starts as x to their first shape
 _WALL = 25.0  # the curvature that it adds to the log-likelihood
 
 
@@ -169,6 +170,12 @@ class ShiftedLikelihood(MultistartLikelihood):
             "least value, as it does where the density is highest at its start. Leave out "
             "shifted=True, or hold shift fixed",
         )
+
+    def remarks(self, params: Floats) -> Remarks:
+        yield from super().remarks(params)
+        if self.distribution.positive.name in _POWER_LAWS and "shift" not in self.fixed:
+            note = "The density starts steeply, so the shift's standard error understates its "
+            yield params[0] < 2, note + "uncertainty. Its interval does not rest on that."
 
     def intervals(self, estimates: Estimates, level: float) -> Interval:
         lower, upper = super().intervals(estimates, level)

@@ -115,3 +115,10 @@ def test_each_group_gets_the_quantile_bounds_that_it_gets_alone():
         alone = rows.mle.fit("x", "weibull", shifted=True).quantile([0.1])
         for end in ("lower", "upper"):
             assert together[end].iloc[place] == approx(alone[end].iloc[0], rel=1e-4)
+
+
+def test_a_steep_start_is_noted():
+    random = np.random.default_rng(0)
+    steep, gentle = (pd.Series(10 + random.weibull(shape, 500)) for shape in (1.4, 3))
+    assert "standard error understates" in steep.mle.weibull(shifted=True).notes[0]
+    assert not gentle.mle.weibull(shifted=True).notes
