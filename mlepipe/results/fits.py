@@ -15,17 +15,11 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.fit import DEFAULT_LEVEL, Fit, checked_level
-from mlepipe.results.foreign import columns_of, takes_polars
+from mlepipe.results.group_scoring import Columns, GroupScoring
 from mlepipe.results.parts import ModelPart, places_of
 from mlepipe.results.plots import PlotKind
-from mlepipe.results.questions import Answering
-from mlepipe.results.rows import Size, Table, as_series, memberships, scored_rows
-from mlepipe.results.scoring import Function, Reader
 from mlepipe.results.stored.approximation import NormalApproximation
-from mlepipe.sources.by import Key
 from mlepipe.sources.columns import shown
-from mlepipe.sources.frame import FrameSource
-from mlepipe.sources.matching import keys_for, places_in
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,21 +31,13 @@ Keys: TypeAlias = Iterable[Hashable] | None
 _SHOWN_ROWS, _DRAWN_GROUPS = 12, 10
 
 
-class Columns(tuple[Hashable, ...]):
-    """The name of fits that are of several columns. One column's name may be a tuple too."""
-
-
-class Fits(Answering, Mapping[Hashable, Fit]):
+class Fits(GroupScoring, Mapping[Hashable, Fit]):
     """One fit for each group. It maps the key of each group that has a fit to its `Fit`.
 
     Tables have a row for every group, with NaN where it has no fit; `to_frame()` says why.
     """
 
-    _parts: Sequence[ModelPart]
-    _index: pd.Index
-    _kind: type[Fit]
     _table: pd.DataFrame
-    _name: Hashable  # of the column
 
     def __init__(
         self,
@@ -102,10 +88,6 @@ class Fits(Answering, Mapping[Hashable, Fit]):
             part.estimates.model.sample.release()
 
     # One group.
-
-    @cached_property
-    def _fitted(self) -> list[ModelPart]:
-        return [part for part in map(ModelPart.fitted, self._parts) if len(part.rows)]
 
     @cached_property
     def _places(self) -> np.ndarray:
@@ -175,11 +157,6 @@ class Fits(Answering, Mapping[Hashable, Fit]):
         return sum(len(part.rows) for part in self._fitted)
 
     # All groups.
-
-    def _asked(self) -> tuple[Sequence[ModelPart], pd.Index]:
-        if not issubclass(self._kind, Answering):
-            raise MleError("This needs a fitted distribution, which these fits do not have.")
-        return self._fitted, self._index
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each group: its family, counts, parameters, errors, criteria and status."""
@@ -293,89 +270,6 @@ class Fits(Answering, Mapping[Hashable, Fit]):
         if len({tuple(part.estimates.model.names) for part in self._fitted}) < 2:
             return table
         return table[self.params.notna().to_numpy().ravel()]  # each has its own family's
-
-    @takes_polars
-    def cdf(self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None) -> Any:
-        """P(X ≤ x) for each row of a frame under its own group's fit; NaN without one.
-
-        `by` gives the rows' keys, if the frame does not hold them as the fitted one did. Plain
-        numbers without `by` are held against every group.
-        """
-        return self._scored("cdf", x, by, exposure=exposure, trials=trials)
-
-    @takes_polars
-    def sf(self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None) -> Any:
-        """P(X > x), of whatever `cdf` takes: `df.assign(tail=fits.sf)`."""
-        return self._scored("sf", x, by, exposure=exposure, trials=trials)
-
-    @takes_polars
-    def logpdf(self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None) -> Any:
-        """The log of the density, or of a count's or label's probability. Takes what `cdf` does."""
-        return self._scored("logpdf", x, by, exposure=exposure, trials=trials)
-
-    @takes_polars
-    def membership(
-        self, x: Any, *, by: Key = None, exposure: Size = None, trials: Size = None
-    ) -> pd.DataFrame:
-        """Each row's probability of having come from each component of its group's mixture."""
-        scored = partial(self._scored, x=x, by=by, exposure=exposure, trials=trials)
-        return memberships(self._asked()[0], scored)
-
-    def _scored(self, function: Function, x: Any, by: Key, **sizes: Size) -> Table:
-        parts, index = self._asked()
-        if by is None and not isinstance(x, pd.Series | pd.DataFrame):
-            values = as_series(x)
-            each = values.take(np.tile(np.arange(len(values)), len(index)))
-            places = np.arange(len(index)).repeat(len(values))
-            found = scored_rows(
-                function, parts, each, None, sizes, lambda _: lambda i, j: places[i:j]
-            )
-            return found.set_axis(tables.crossed(index, pd.Index(values)) if np.ndim(x) else index)
-        rows = x if isinstance(x, pd.Series | pd.DataFrame) else as_series(x)
-        if isinstance(by, pd.Series) and rows is not x and len(by) == len(rows):
-            rows = rows.set_axis(by.index)
-        if not isinstance(self._name, Columns):
-            groups = partial(self._places_of_rows, index, by)
-            return scored_rows(function, parts, rows, self._name, sizes, groups)
-        if not isinstance(rows, pd.DataFrame):
-            raise MleError("These fits are of several columns. Give a frame that holds them.")
-        by_column = {}
-        for column in self._name:
-            own = np.flatnonzero(index.get_level_values(0).isin([column]))
-            within = [p._replace(rows=p.rows - own[0]) for p in parts if p.rows[0] in own]
-            grouped = (
-                partial(self._places_of_rows, index[own].droplevel(0), by)
-                if index.nlevels > 1
-                else None
-            )
-            by_column[column] = scored_rows(function, within, rows, column, sizes, grouped)
-        return pd.DataFrame(by_column)
-
-    def _columns_read(self) -> list[Key]:
-        own = (name for part in self._parts for name in columns_of(part.estimates))
-        return [*own, *self._by, *(self._name if isinstance(self._name, Columns) else [self._name])]
-
-    def _places_of_rows(self, index: pd.Index, by: Key, rows: FrameSource) -> Reader:
-        fitted = self._parts[0].estimates.model.sample.rows if self._parts else None
-        return places_in(index, keys_for(rows, by, self._by, fitted), rows)
-
-    @cached_property
-    def _by(self) -> Sequence[Key]:
-        if not self._parts:
-            return list(self._index.names)
-        return self._parts[0].estimates.model.sample.rows.layout.reusable_keys()
-
-    @takes_polars
-    def predict(self, frame: pd.DataFrame, *, by: Key = None) -> pd.Series:
-        """Each row's expected response under its own group's regression; NaN without one."""
-        if not hasattr(self._kind, "predict"):
-            raise MleError("Only regressions predict. For a distribution, use cdf, sf or logpdf.")
-        places = self._places_of_rows(self._index, by, FrameSource(frame))(0, len(frame))
-        found = np.full(len(frame), np.nan)
-        for row, own in pd.Series(places).groupby(places).indices.items():
-            if row < len(self._index) and self._places[0, row] >= 0:
-                found[own] = self._fit_at(row).predict(frame.iloc[own])
-        return pd.Series(found, frame.index, name=self._name)
 
     def test_equal(self) -> pd.Series:
         """The likelihood-ratio test that all groups with a fit share one: statistic, df, pvalue."""

@@ -62,7 +62,7 @@ def scores(
                     place = part_at.take(own_rows, mode="clip")
             values = {key: read(first, last) for key, read in readers.items()}
             sizes, out = read_sizes(first, last) if read_sizes else None, found[first:last]
-            for which, own in _runs(place):
+            for which, own in runs_of(place):
                 if which < 0:
                     out[own] = np.nan
                     continue
@@ -77,7 +77,7 @@ def scores(
     return found
 
 
-def _runs(place: np.ndarray) -> list[tuple[int, slice | np.ndarray]]:
+def runs_of(place: np.ndarray) -> list[tuple[int, slice | np.ndarray]]:
     """Each place that occurs, with the rows that have it."""
     if (least := int(place.min())) == place.max():
         return [(least, slice(None))]

@@ -178,3 +178,16 @@ def test_a_pvalue_that_cannot_be_corrected_is_withheld_and_one_that_is_is_stored
     pd.testing.assert_series_equal(
         mlepipe.from_json(fits.to_json()).test_equal(), fits.test_equal()
     )
+
+
+@pytest.mark.parametrize("family", ["normal", "weibull"])
+def test_many_groups_predict_at_once_as_each_does_alone(family):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"u": random.normal(size=20_000), "key": random.integers(0, 500, 20_000)})
+    frame["y"] = (1 + frame["key"]) * np.exp(frame["u"] / 3) * random.weibull(2, len(frame))
+    fits = frame[frame["key"] != 7].mle.regress("y ~ u", family=family, by="key")
+    found = fits.predict(frame)
+    assert found.isna().equals(frame["key"] == 7)
+    for key in (0, 8, 499):
+        own = frame[frame["key"] == key]
+        np.testing.assert_allclose(found[own.index], fits[key].predict(own), rtol=1e-12)

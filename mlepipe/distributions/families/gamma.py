@@ -29,11 +29,6 @@ class Gamma(Distribution):
     def logsf(self, x: Floats, shape: Floats, scale: Floats) -> Floats:
         return log_gamma_upper(shape, x / scale)
 
-    def survival(self, x: Floats, shape: Floats, scale: Floats) -> Floats:
-        if np.max(shape) > 1e4:  # SciPy's series would be cut short
-            return super().survival(x, shape, scale)
-        return special.gammaincc(shape, np.maximum(x, 0) / scale)
-
     def ppf(self, q: Floats, shape: Floats, scale: Floats) -> Floats:
         return scale * special.gammaincinv(shape, q)
 

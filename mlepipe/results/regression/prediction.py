@@ -1,6 +1,5 @@
 """A fitted regression's linear predictor at the rows of a block."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,39 +16,47 @@ from mlepipe.statistics.block import Block
 from mlepipe.statistics.expressions import Variable, level_positions, variables_of
 
 
-def _standard_columns(model: Regression, block: Block) -> Iterator[np.ndarray]:
-    """The standard columns, a piece of the block at a time."""
-    scale, shift = model.solution.scale[0], model.solution.shift[0]
-    for piece in block.pieces(max((1 << 18) // len(scale), 256)):
-        standard = np.ones((len(scale) - 1, piece.x.size))
-        for j, (high, low) in enumerate(model.design.values(piece, model.powers), start=1):
-            standard[j] = high * scale[j] - shift[j]
-            if low is not None:
-                standard[j] += low * scale[j]
-        standard[:, piece.x != piece.x] = np.nan
-        yield standard
+def _of_rows(by_group: np.ndarray, piece: Block) -> np.ndarray:
+    """With its first axis, that of the groups, turned into a last one of the rows."""
+    return by_group.T if piece.codes is None else by_group.T.take(piece.codes, axis=-1)
+
+
+def _standard_columns(model: Regression, piece: Block) -> np.ndarray:
+    scale, shift = (_of_rows(each, piece) for each in (model.solution.scale, model.solution.shift))
+    standard = np.ones((len(scale) - 1, piece.x.size))
+    for j, (high, low) in enumerate(model.design.values(piece, model.powers), start=1):
+        standard[j] = high * scale[j] - shift[j]
+        if low is not None:
+            standard[j] += low * scale[j]
+    standard[:, piece.x != piece.x] = np.nan
+    return standard
 
 
 def linear_predictor(model: Regression, block: Block, with_error: bool) -> np.ndarray:
     """By row: the estimate and, if wanted, its standard error and then its covariance with the
-    local coordinate of each other parameter."""
+    local coordinate of each other parameter. Rows of several groups get only the estimate."""
     whitening, parts = model.solution.whitening[0], []
-    coef, size = model.effects[0] @ whitening, len(whitening)
+    coef, size = (model.effects[:, None] @ model.solution.whitening)[:, 0], len(whitening)
     covariance = model.joint_covariance()[0, :, :size] if with_error else None
-    for standard in _standard_columns(model, block):
-        rows = [coef @ standard + model.origin]
+    for piece in block.pieces(max((1 << 18) // size, 256)):
+        standard = _standard_columns(model, piece)
+        rows = [
+            np.einsum("ji,ji->i", _of_rows(coef, piece), standard) + _of_rows(model.origin, piece)
+        ]
         if covariance is not None:
             whitened = whitening @ standard
             moved = covariance @ whitened
             rows += [np.sqrt(np.maximum((moved[:size] * whitened).sum(axis=0), 0)), *moved[size:]]
-        parts.append(np.array(rows))
-    return np.hstack(parts) / model.unit
+        parts.append(np.array(rows) / _of_rows(model.unit, piece))
+    return np.hstack(parts)
 
 
-def mean_at(model: Regression, eta: np.ndarray) -> np.ndarray:
+def mean_at(
+    model: Regression, eta: np.ndarray, groups: np.ndarray | slice = slice(1)
+) -> np.ndarray:
     """The expected response, for one unit of exposure or for the trials that all rows share."""
     with np.errstate(all="ignore"):
-        mean = model.link.mean(eta, *model.others)
+        mean = model.link.mean(eta, *model.others[:, groups])
     return mean * getattr(model.family, "trials", 1)
 
 
@@ -92,13 +99,19 @@ def _refuse(block: Block, wrong: np.ndarray, role: str | int, message: str) -> N
 
 
 def predict(
-    model: Regression, frame: Any, with_error: bool, sized: bool = True
+    model: Regression,
+    frame: Any,
+    with_error: bool,
+    sized: bool = True,
+    groups: np.ndarray | None = None,
 ) -> tuple[np.ndarray, pd.Index]:
     """Each row's exposure or trials, then its `linear_predictor`; and the rows' index."""
     terms, exposure = model.terms, model.exposure_column if sized else None
     if not isinstance(frame, pd.DataFrame):
         frame = _as_frame(frame, terms.columns)
-    source, anchor = FrameSource(frame).with_values("predict", np.zeros(len(frame), np.float32))
+    source, anchor = FrameSource(frame, groups, len(model.n)).with_values(
+        "predict", np.zeros(len(frame), np.float32)
+    )
     factors = model.design.factors
     others = (f for f in factors if not (f.levels and isinstance(f.expression, Variable)))
     measured = {variable for factor in others for variable in variables_of(factor.expression)}

@@ -13,7 +13,8 @@ from mlepipe.results import tables
 from mlepipe.results.distribution_fit import DistributionFit
 from mlepipe.results.equality import Pooled
 from mlepipe.results.fit import DEFAULT_LEVEL
-from mlepipe.results.fits import Columns, Fits
+from mlepipe.results.fits import Fits
+from mlepipe.results.group_scoring import Columns
 from mlepipe.results.parts import ModelPart
 from mlepipe.results.stored import keys
 from mlepipe.results.stored.fits import read_model, written_model

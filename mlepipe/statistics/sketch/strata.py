@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mlepipe.arrays import Floats
+from mlepipe.statistics.compiling import as_doubles, kernel
 from mlepipe.statistics.sketch.points import Points, joined
 from mlepipe.statistics.sketch.quadrature import N_SERIES, Condenser, Quadrature
 
@@ -38,7 +39,9 @@ def _shrunk(points: Points, n_groups: int, coarser: int) -> Quadrature:
     for group in range(n_groups):
         own = slice(None) if n_groups == 1 else np.flatnonzero(groups == group)
         if len(x[own]):
-            strata[own] = group * count + _edges(x[own], weights[own]).searchsorted(x[own])
+            places = np.empty(len(x[own]), np.int32)
+            _count_below(as_doubles(_edges(x[own], weights[own])), as_doubles(x[own]), places)
+            strata[own] = group * count + places
     found = Quadrature((points._replace(groups=strata),)).shrunk(n_groups * count, coarser - 1)
     owners = np.arange(n_groups, dtype=np.int32).repeat(count)
     parts = (*found.main, *(found.check or ()))  # one that both rules share stays shared
@@ -57,6 +60,16 @@ def _edges(x: Floats, weights: Floats) -> Floats:
         end * (1 - ways) + edge * ways for end, edge in ((x.min(), even[0]), (x.max(), even[-1]))
     )
     return np.sort(np.concatenate([even, *near]))
+
+
+@kernel
+def _count_below(edges: Floats, x: Floats, counts: np.ndarray) -> None:
+    """As `searchsorted`, which spends most of its time on branches that it cannot foresee."""
+    for i in range(x.size):
+        count = 0
+        for j in range(edges.size):
+            count += edges[j] < x[i]
+        counts[i] = count
 
 
 def _near_an_end(x: Floats, groups: np.ndarray, n_groups: int) -> np.ndarray:
