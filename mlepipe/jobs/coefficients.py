@@ -36,11 +36,8 @@ def describe(best: Tried, blank: ColumnReport, blank_line: Line) -> list[tuple[C
         model, fitted = estimates.model, {}
         for group, row in zip(groups.tolist(), rows.tolist(), strict=True):
             report = found[row][0]
-            report.column, report.family, report.group = (
-                model.sample.name,
-                model.name,
-                best.keys[row],
-            )
+            report.column, report.family = model.sample.name, model.name
+            report.group = best.keys[row]
             report.n, report.n_missing = int(estimates.n[group]), int(estimates.missing[group])
             if estimates.ok[group]:
                 fitted[group] = row
@@ -125,11 +122,8 @@ def _own_variables(model: Regression, term: Term) -> list[Variable]:
 def _effect(model: Regression, report: ColumnReport, term: Term, name: str) -> str:
     figures = np.array([report.params[name], *report.intervals[name]])
     factor = model.design.factors[term.parts[0][0]]
-    kind = (
-        model.terms.kinds[factor.expression.position]
-        if isinstance(factor.expression, Variable)
-        else None
-    )
+    given = factor.expression
+    kind = model.terms.kinds[given.position] if isinstance(given, Variable) else None
     cause = name if factor.levels or kind is Kind.FLAGS else f"one more in {name}"
     if kind in (Kind.DATES, Kind.DURATIONS):
         cause, figures = f"each further day in {name}", figures * DAY

@@ -36,12 +36,7 @@ def run_together(
     tasks: Sequence[Task], options: Options, pooled: Sequence[Finding]
 ) -> list[Outcome]:
     """Never raises: whatever goes wrong with one file, the others go on."""
-    files = [
-        Outcome(task.path, error=task.error)
-        if task.error
-        else _guarded(task.path, partial(_File, task, options))
-        for task in tasks
-    ]
+    files = [_guarded(task.path, partial(_File, task, options)) for task in tasks]
     surveys = [each.survey for file in files if isinstance(file, _File) for each in file.analyses]
     if len(surveys) > 1 and not options.only_gathers:
         from mlepipe.selection.survey import fit_short_columns
@@ -72,6 +67,8 @@ class _File:
     """An input that has been read. What would forbid its output is refused before the work."""
 
     def __init__(self, task: Task, options: Options) -> None:
+        if task.error:
+            raise WorkbookError(task.error)
         path, self._options, self._outcome = task.path, options, Outcome(task.path)
         state_when_read = state_of(path)
         book, obstacle = _open(path)

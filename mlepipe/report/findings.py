@@ -35,9 +35,9 @@ class Line:
         return self.formula or f"{column} against {self.x_name}"
 
     def record(self) -> dict[str, Any]:
-        what = {"formula": self.formula} if self.formula else {"x": self.x_name}
-        p_values = {name: _finite(value) for name, value in self.p_values.items()}
-        return {**what, "r2": _finite(self.r2), **({"pvalues": p_values} if self.formula else {})}
+        if not self.formula:
+            return {"x": self.x_name, "r2": _finite(self.r2)}
+        return {"formula": self.formula, "r2": _finite(self.r2), "pvalues": _figures(self.p_values)}
 
 
 @dataclass
@@ -64,10 +64,6 @@ class Finding:
         return self.pooled_over or "groups"
 
     @property
-    def group(self) -> str | float | bool | None:
-        return _plain_key(self.report.group)
-
-    @property
     def label(self) -> str:
         name = self.line.label(self.column) if self.line else self.column
         is_group = self.by is not None and self.report.group is not None  # else skipped as a whole
@@ -79,11 +75,9 @@ class Finding:
     def record(self, file: str) -> dict[str, Any]:
         """One object of `--json`."""
         report = self.report
-        record = {"file": file, "sheet": self.sheet, "column": self.column, "range": self.range}
-        line = self.line and self.line.record()
         return {
-            **record,
-            **({} if self.by is None else {"group": self.group}),
+            **{"file": file, "sheet": self.sheet, "column": self.column, "range": self.range},
+            **({} if self.by is None else {"group": _plain_key(report.group)}),
             "status": report.status,
             "reason": report.reason,
             "n": int(report.n),
@@ -91,11 +85,11 @@ class Finding:
             "n_censored": int(report.n_censored),
             "mean": _finite(report.mean),
             "family": report.family,
-            "params": {str(name): _finite(value) for name, value in report.params.items()},
-            "se": {str(name): _finite(value) for name, value in report.se.items()},
+            "params": _figures(report.params),
+            "se": _figures(report.se),
             "loglik": _finite(report.loglik),
             "aic": _finite(report.aic),
-            **(line or {}),
+            **(self.line.record() if self.line else {}),
             "verdict": report.verdict,
             "notes": list(report.notes),
             "answers": list(map(_answer_record, report.answers)),
@@ -115,13 +109,8 @@ class Finding:
         if self.is_pooled:
             record["pooled"] = True
             record["members"] = [
-                {
-                    "name": member.key,
-                    "n": member.n,
-                    "params": {str(name): _finite(v) for name, v in member.params.items()},
-                    "differs": member.differs,
-                }
-                for member in (comparison.members if comparison else ())
+                {"name": m.key, "n": m.n, "params": _figures(m.params), "differs": m.differs}
+                for m in (comparison.members if comparison else ())
             ]
         return record
 
@@ -158,13 +147,9 @@ def _plain_key(key: object) -> str | float | bool | None:
 
 
 def _answer_record(answer: Answer) -> dict[str, Any]:
-    at = answer.at
-    figures = zip(("estimate", "lower", "upper"), map(_finite, answer[2:5]), strict=True)
-    return {
-        "question": answer.question,
-        "at": list(map(_finite, at)) if isinstance(at, tuple) else at,
-        **dict(figures),
-    }
+    at = list(map(_finite, answer.at)) if isinstance(answer.at, tuple) else answer.at
+    bounded = {"estimate": answer.estimate, "lower": answer.lower, "upper": answer.upper}
+    return {"question": answer.question, "at": at, **_figures(bounded)}
 
 
 @dataclass
@@ -178,6 +163,10 @@ class Outcome:
     left_out_rows: list[tuple[str, LeftOut]] = field(default_factory=list)
     output: Path | None = None
     error: str = ""
+
+
+def _figures(by_name: dict[str, float]) -> dict[str, float | None]:
+    return {str(name): _finite(value) for name, value in by_name.items()}
 
 
 def _finite(value: float) -> float | None:

@@ -33,8 +33,7 @@ class Examined(NamedTuple):
 
     @property
     def is_wanted(self) -> bool:
-        kind = diagnosis_of(self.sample, self.diagnosis).of(0).kind
-        return self.role.is_fitted and (bool(kind) or self.family != "auto")
+        return bool(self.diagnosis.of(0).kind) or self.family != "auto"
 
     @property
     def sized_list(self) -> Sequence[Contender]:
@@ -67,9 +66,10 @@ class Examined(NamedTuple):
         if grouped is None or not self.is_wanted or not kinds.first_pass(self.sample):
             return list(self._fit(questions, own_list).values())
         apart = sketched(Sample(grouped, self.sample.binding, titles=self.sample.titles))
-        finding = diagnosis_of(self.sample, self.diagnosis).of(0)
+        finding = self.diagnosis.of(0)
         diagnosis = kinds.diagnose_groups(apart, finding if finding.kind else kinds.TWO_VALUES)
-        groups = self._replace(sample=apart, diagnosis=diagnosis)._fit(questions, own_list)
+        split = self._replace(sample=apart, diagnosis=diagnosis_of(apart, diagnosis))
+        groups = split._fit(questions, own_list)
         if questions is not None and len(groups) > 1:
             whole = self._fit(questions, own_list)[0]
             keys, known = {at: each.group for at, each in groups.items()}, len(whole.notes)
@@ -83,8 +83,8 @@ class Examined(NamedTuple):
     def _fit(
         self, questions: Questions | None, own_list: Sequence[Contender]
     ) -> dict[int, ColumnReport]:
-        diagnosis, own_list = diagnosis_of(self.sample, self.diagnosis), self.sized_list or own_list
-        reports = column_reports(self.sample, diagnosis, self.family, questions, own_list)
+        own_list = self.sized_list or own_list
+        reports = column_reports(self.sample, self.diagnosis, self.family, questions, own_list)
         self.account(reports)
         return reports
 

@@ -65,11 +65,7 @@ def regression_contenders(
     if sample.binding.exposure is not None:
         return [Contender("binomial")] if TRIALS in role.links else _linked("counts")
     if kind.kind == "two":
-        return (
-            [Contender("bernoulli"), _LAST_RESORT]
-            if is_number(sample)
-            else [Contender("bernoulli")]
-        )
+        return [Contender("bernoulli")] + ([_LAST_RESORT] if is_number(sample) else [])
     if not is_number(sample):
         raise DataError(f"{sample.name!r} holds neither numbers nor two outcomes")
     measured = _linked("unit" if kind.kind == "unit" else "positive") + _linked("signed")

@@ -11,7 +11,7 @@ from mlepipe.estimation.nodes import sketch_requests
 from mlepipe.records import ColumnReport, Questions
 from mlepipe.selection import kinds, stacks
 from mlepipe.selection.candidates import Contender
-from mlepipe.selection.examined import Examined
+from mlepipe.selection.examined import Examined, diagnosis_of
 from mlepipe.selection.roles import tallies
 from mlepipe.selection.roles.excerpt import Excerpt
 from mlepipe.selection.roles.resolving import ColumnRole, Instructions, assign_roles
@@ -68,8 +68,8 @@ class Survey:
         for column in list(self._samples):
             role, family = self.roles[column], self.said.families.get(column, "auto")
             try:
-                read = kinds.examine(self._samples.pop(column), role.is_as_is or not role.is_fitted)
-                each = Examined(role, *read, family)
+                sample, plain = kinds.examine(self._samples.pop(column), role.is_literal)
+                each = Examined(role, sample, diagnosis_of(sample, plain), family)
                 if not role.is_fitted:
                     self.found[column] = [each.refusal(in_python=self._questions is None)]
             except MleError as error:
@@ -100,13 +100,12 @@ class Survey:
         return own._replace(spec=own.spec or (spec and spec.limits)) if own else None
 
     def _is_short_and_plain(self, column: Hashable) -> bool:
-        source, role = self.source, self.roles[column]
+        source = self.source
         return (
             isinstance(source, FrameSource)
             and len(source.data) <= stacks.MOST_ROWS
             and self.by is None
-            and role.is_fitted
-            and not role.is_as_is
+            and not self.roles[column].is_literal
             and column not in self.said.families
             and source.kind(column) is Kind.NUMBERS
             and self._samples[column].binding == Binding(column)
@@ -141,11 +140,7 @@ def bound_sample(
 ) -> tuple[Sample, list[str]]:
     """The column with its companions, and any notes on how they are read."""
     sample = Sample(source, role.binding(), titles=titles)
-    return (
-        tallies.with_least_detected(sample)
-        if role.is_fitted and not role.is_as_is
-        else (sample, [])
-    )
+    return (sample, []) if role.is_literal else tallies.with_least_detected(sample)
 
 
 def _require_trials(role: ColumnRole, family: str) -> None:

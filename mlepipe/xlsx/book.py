@@ -95,9 +95,6 @@ class Book:
         """Sheet names are unique regardless of case."""
         return next((s for s in self.sheets if s.name.casefold() == name.casefold()), None)
 
-    def has_formulas(self, sheet: SheetLink) -> bool:
-        return bool(_FORMULA.search(self.package.read(sheet.link.target)))
-
     def formulas(self, sheet: SheetLink) -> dict[tuple[int, int], str]:
         """By row and column, from 0."""
         return formulas_in(self.package.read(sheet.link.target))
@@ -176,7 +173,7 @@ class Book:
     def _remove_parts(self, sheet: SheetLink) -> None:
         # Excel repairs a file whose calculation chain lists cells that lost their formulas,
         # and makes a missing chain anew.
-        if self.has_formulas(sheet):
+        if _FORMULA.search(self.package.read(sheet.link.target)):
             for link in self._links:
                 if link.kind == "calcChain":
                     self.package.unrelate(self._part, link)

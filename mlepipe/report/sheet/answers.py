@@ -59,20 +59,16 @@ def _answers(finding: Finding) -> _Rows:
     doubt = "prefer the observed value" * wording.is_misfit(report)
     for answer in report.answers:
         scale, estimate = wording.scale_of(report, answer), wording.estimate_of(answer)
-        seen, look = (
-            scale.cell(answer.observed, estimate),
-            Look.NAME if answer.is_asked else Look.TEXT,
-        )
+        seen = scale.cell(answer.observed, estimate)
+        look = Look.NAME if answer.is_asked else Look.TEXT
         remark = "beyond the data" if answer.is_beyond else doubt * (seen.value is not None)
         remarks = "; ".join(filter(None, [wording.known_as(report, answer), remark]))
         question = Cell(wording.question_text(report, answer), look)
         yield *start, question, *scale.cells(estimate), seen, Cell(remarks, Look.MUTED, 2)
         if wording.has_upper_limit(report, answer):
-            limit = (
-                Cell("upper limit of the mean", Look.NAME),
-                scale.cell(answer.upper_limit, estimate),
-            )
-            yield *start, *limit, *[Cell(None)] * 3, Cell("one-sided, at 95%", Look.MUTED, 2)
+            name = Cell("upper limit of the mean", Look.NAME)
+            limit = scale.cell(answer.upper_limit, estimate)
+            yield *start, name, limit, *[Cell(None)] * 3, Cell("one-sided, at 95%", Look.MUTED, 2)
 
 
 def _rivals(finding: Finding) -> _Rows:

@@ -72,10 +72,8 @@ def _add_row(draft: Draft, finding: Finding, value: Typed | None, share: Typed |
     report, row = finding.report, len(draft.rows) + 1
     distribution, params = formulas.distribution_of(report), list(report.params.values())
     cdf, ppf = formulas.both_ways(distribution, params)
-    fit, unit = (
-        _Fit(distribution, params, _points(finding), cdf),
-        DAY if report.number_format else 1,
-    )
+    fit = _Fit(distribution, params, _points(finding), cdf)
+    unit = DAY if report.number_format else 1  # how many of the fit's units make one of the sheet's
     usual = fit.points[0.9]
     places = 0 if unit > 1 else estimate_of(usual).places_of(usual.estimate)
     value = value or Typed(round(usual.estimate, places) / unit)

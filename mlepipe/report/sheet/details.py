@@ -35,16 +35,12 @@ def add_parameters(draft: Draft, findings: Sequence[Finding]) -> None:
         [*left("Column", "Family", "Parameter"), *estimate, *left("Remark", span=2)],
         _parameters([finding for finding in fitted if not finding.line]),
     )
+    remark = _ON_REGRESSIONS if has_formulas else _ON_LINES
     add_section(
         draft,
         "Regressions" if has_formulas else "Straight lines",
-        (_ON_REGRESSIONS if has_formulas else _ON_LINES)
-        + " A small p-value is evidence that the coefficient is not zero.",
-        [
-            *left("Model" if has_formulas else "Line", "Family", "Term"),
-            *estimate,
-            *right("t", "p-value"),
-        ],
+        f"{remark} A small p-value is evidence that the coefficient is not zero.",
+        [*left("Model", "Family", "Term"), *estimate, *right("t", "p-value")],
         _coefficients(fitted),
     )
 

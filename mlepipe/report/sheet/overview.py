@@ -33,18 +33,15 @@ def add_overview(draft: Draft, findings: Sequence[Finding], linked: bool) -> Non
         report = finding.report
         fitted = report.status == "fitted"
         look = {"fitted": Look.TEXT, "skipped": Look.MUTED, "failed": Look.FAILURE}[report.status]
+        verdict = Cell(report.verdict, _VERDICTS.get(report.verdict, Look.TEXT))
         draft.add(
             Cell(finding.label, Look.NAME if fitted else look),
-            verdict_cell(finding) if fitted else Cell(report.status, look),
+            verdict if fitted else Cell(report.status, look),
             _words(finding) if fitted else _refusal(finding, look),
             number(report.n, Look.WHOLE),
             Cell(report.family, look),
             place(finding.sheet, finding.range, linked and not finding.is_pooled),
         )
-
-
-def verdict_cell(finding: Finding) -> Cell:
-    return Cell(finding.report.verdict, _VERDICTS.get(finding.report.verdict, Look.TEXT))
 
 
 def _words(finding: Finding) -> Cell:

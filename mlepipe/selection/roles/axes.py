@@ -174,7 +174,5 @@ def _is_evenly_stepped(x: np.ndarray) -> bool:
         return False
     steps = np.diff(x)[changes]
     is_even = abs(steps - (usual := np.median(steps))) <= _EVEN * abs(usual)
-    return bool(
-        usual
-        and (is_even.all() or (is_even.mean() >= _MOSTLY and is_even.sum() >= 2 * _LEAST_STEPS))
-    )
+    is_mostly_even = is_even.mean() >= _MOSTLY and is_even.sum() >= 2 * _LEAST_STEPS
+    return bool(usual and (is_even.all() or is_mostly_even))

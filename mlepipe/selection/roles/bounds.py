@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from mlepipe.arrays import Mask
 from mlepipe.selection.roles.evidence import (
     DETECTION_LIMIT,
     LIMIT,
@@ -13,7 +14,7 @@ from mlepipe.selection.roles.evidence import (
     Link,
     NoSample,
 )
-from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt, Excerpt
+from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt, Excerpt, are_slips
 from mlepipe.selection.roles.pairing import Pairing, is_value, subject_of
 from mlepipe.selection.strays import CODES
 from mlepipe.sources.readings import AtDetectionLimit, BlankIs, UnderLimit, stands_for_limit
@@ -21,14 +22,19 @@ from mlepipe.tables.role_options import Companion
 
 _PILE = 2  # rows on their limit
 _STRAY_SHARE = 0.05  # of the rows, that may lie beyond a limit which the others keep to
+_MANY_ROWS = 20  # of fewer, one alone may well lie under a deductible that was subtracted
 _CODES = CODES[CODES < -9]  # which the choice will leave out
 _END_WORDS = ("lower", "upper", "start", "stop", "interval", "limit", "time", "time_unit", "status")
 
 
+def _rows_under(value: ColumnExcerpt, bound: ColumnExcerpt) -> Mask:
+    if not value.is_aligned_with(bound):
+        return np.ones(len(value.x), bool)
+    return (value.x < bound.x) & ~np.isin(value.x, _CODES)
+
+
 def _never_under(value: ColumnExcerpt, bound: ColumnExcerpt) -> bool:
-    return (
-        value.is_aligned_with(bound) and not ((value.x < bound.x) & ~np.isin(value.x, _CODES)).any()
-    )
+    return not _rows_under(value, bound).any()
 
 
 def _is_number_column(column: ColumnExcerpt) -> bool:
@@ -43,7 +49,7 @@ def intervals(table: Excerpt, lives: Collection[ColumnExcerpt]) -> Iterator[Evid
                 upper in lives and upper.name.has("time", "life", "age")
             )
             if is_pair and _is_number_column(lower) and _is_number_column(upper):
-                if _never_under(upper, lower) and (upper.x > lower.x).any():
+                if are_slips(_rows_under(upper, lower)) and (upper.x > lower.x).any():
                     yield from _of_ends(table, lower, upper, lower in lives or upper in lives)
                 break
 
@@ -96,20 +102,17 @@ def truncations(pairing: Pairing, lives: Collection[ColumnExcerpt]) -> Iterator[
     columns = pairing.table.columns
     bounds = [c for c in columns if c.name.has("deductible", "entry") or c.name.words == ("start",)]
     for bound in filter(_is_number_column, bounds[:REACH]):
-        if is_entry := not bound.name.has("deductible"):
+        if not bound.name.has("deductible"):
             alike = [c for c in lives if c.name.has("age") == bound.name.has("age")]
             named = [c for c in lives if c.name.has("stop")] or alike * bound.name.has("entry")
         else:
             yield NoSample(bound, "deductibles, which are set and not observed")
             named = _losses(pairing, bound)
         for value in named:
-            if _never_under(value, bound) and (bound.x > 0).any():
+            under = _rows_under(value, bound)
+            if not under.any() and (bound.x > 0).any():
                 yield Link(value, "truncated_below", bound, BlankIs(-np.inf))
-            elif (
-                not is_entry
-                and value.is_aligned_with(bound)
-                and 0 < np.mean(value.x < bound.x) <= _STRAY_SHARE / 5
-            ):
+            elif under.any() and are_slips(under, _STRAY_SHARE / 5) and len(under) >= _MANY_ROWS:
                 why = f"nearly all of it lies above {bound.title!r}, as if it were truncated there"
                 when = "once the rows below it are corrected"
                 choice = Choice(when, "truncated_below", Companion(bound.title))
@@ -150,7 +153,7 @@ def detection_limits(pairing: Pairing, flagged: Collection[ColumnExcerpt]) -> It
     """`flagged` are the columns whose non-detects are marked already."""
     for limit in pairing.table.named("detection_limit"):
         is_unit = limit.name.words[-1] == "dl" and limit.name.has("unit")  # mg/dl
-        if not limit.is_numeric or is_unit or limit.numbers.min() < 0:
+        if not limit.is_numeric or is_unit or not are_slips(limit.numbers < 0):
             continue
         value = pairing.named_by(limit)
         if value is None and subject_of(limit) and 2 * len(limit.distinct) > len(limit.numbers):

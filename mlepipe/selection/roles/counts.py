@@ -6,7 +6,8 @@ import numpy as np
 
 from mlepipe.selection.names import hints
 from mlepipe.selection.roles.evidence import TRIALS, Choice, Doubt, Evidence, Link, NoSample
-from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt, Excerpt
+from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt, Excerpt, are_slips
+from mlepipe.selection.roles.pairing import is_value
 from mlepipe.sources.base import Kind
 from mlepipe.sources.readings import Exposed
 from mlepipe.tables.role_options import Companion
@@ -21,7 +22,7 @@ _AXES = ("calendar", "instant", "position", "year", "coordinate", "rank", "cumul
 
 def _could_weigh(column: ColumnExcerpt) -> bool:
     is_derived = column.name.has("share", "cumulative", "year") or "share" in column.name.remark
-    return column.holds_counts and not is_derived and column.numbers.max() > 0
+    return column.nearly_holds_counts and not is_derived and column.numbers.max() > 0
 
 
 def _weight_rank(column: ColumnExcerpt) -> int:
@@ -74,6 +75,22 @@ def life_tables(table: Excerpt) -> Iterator[Evidence]:
             yield from (NoSample(column, why) for column in (*times, failed[0], running[0]))
 
 
+def life_lists(table: Excerpt) -> Iterator[Evidence]:
+    """The times of failures and of suspensions, listed in a column each."""
+    general = "time", "time_unit", "life"
+    failed, running = (
+        [c for c in table.named(*words)[:REACH] if c.name.is_only(*words, *general) and is_value(c)]
+        for words in (("failures", "event"), ("suspensions", "running", "censored"))
+    )
+    for first, second in zip(failed, running, strict=False):
+        if not np.array_equal(np.isnan(first.x), np.isnan(second.x)) or not first.holds_counts:
+            why = (
+                f"{first.title!r} and {second.title!r} may be the failures and the suspensions of "
+                "one sample, which belong in one column, with F or S beside it"
+            )
+            yield from (Doubt(first, second, why, []), Doubt(second, first, why, []))
+
+
 def _counts_of(table: Excerpt, words: str) -> list[ColumnExcerpt]:
     named = table.named(words)[:REACH]
     return [c for c in named if c.holds_counts and c.name.is_only(words, "number", "quantity")]
@@ -83,12 +100,8 @@ def weights_choices(
     counts: Sequence[ColumnExcerpt], value: ColumnExcerpt | None = None
 ) -> list[Choice]:
     """`value` is the column that they may count, if the doubt is about another."""
-    return [
-        Choice(
-            f"for {c.title!r}" if counts[1:] else "if it does", "weights", Companion(c.title), value
-        )
-        for c in counts
-    ]
+    when = "for {!r}" if len(counts) > 1 else "if it does"
+    return [Choice(when.format(c.title), "weights", Companion(c.title), value) for c in counts]
 
 
 def _holds_classes(column: ColumnExcerpt) -> bool:
@@ -216,11 +229,8 @@ def _of_classes(
         named = [c for c in named if c.name.has("occurrences")] or named
     if len(named) == 1 and (is_once or rank > 1 or (rank and len(numeric) == len(classes) + 1)):
         # To drop a whole class, above all an open one at an end, would bias the fit.
-        if (
-            is_once
-            and value.has_ranges
-            and (np.isnan(value.x) != np.isnan(named[0].x))[named[0].x != 0].any()
-        ):
+        is_table = is_once and value.has_ranges
+        if is_table and (np.isnan(value.x) != np.isnan(named[0].x))[named[0].x != 0].any():
             choice = Choice("to leave it out", "weights", Companion(named[0].title))
             yield Doubt(
                 value, named[0], "one of its classes is no range, or has no count", [choice]
@@ -237,10 +247,10 @@ def _of_classes(
 def row_sizes(table: Excerpt, taken: Collection[ColumnExcerpt]) -> Iterator[Evidence]:
     """Exposure or trials beside counts."""
     sizes = [c for c in table.named("exposure", "trials", "total")[:REACH] if c.is_numeric]
-    sizes = [c for c in sizes if c not in taken and not c.has_ranges and c.numbers.min() >= 0]
+    sizes = [c for c in sizes if c not in taken and not c.has_ranges and are_slips(c.numbers < 0)]
     if not sizes:
         return
-    whole = [c for c in table.numeric if c.holds_counts and c not in sizes and not c.is_key]
+    whole = [c for c in table.numeric if c.nearly_holds_counts and c not in sizes and not c.is_key]
     whole = [c for c in whole if c not in taken and not c.name.has(*_AXES)]
     named = [c for c in whole if c.name.has("successes", "occurrences")]
     # A claim's amount is no count, though it may be whole.
@@ -253,7 +263,9 @@ def row_sizes(table: Excerpt, taken: Collection[ColumnExcerpt]) -> Iterator[Evid
         for value in named or whole * is_sole:
             if not value.is_aligned_with(size) or ((size.x == 0) & (value.x > 0)).any():
                 continue
-            is_within = size.holds_counts and not (value.x > size.x).any()
+            is_over = value.x > size.x
+            is_slip = value.name.has("successes") and are_slips(is_over)
+            is_within = size.holds_counts and (is_slip or not is_over.any())
             are_units = value.name.has("successes") or not named
             if size.name.has("exposure"):
                 is_amount = value.name.has("loss") and value.numbers.min() > 0

@@ -21,6 +21,7 @@ from mlepipe.tables.names import read_name
 NO_LIMIT_GIVEN = float(np.finfo(float).max)  # stands for the limit of a cell such as ND
 REACH = 6  # columns to either side, among which a companion without a telling name is sought
 _MOST_LABELS = 30  # of a flag
+_SLIPS, _LEAST_FOR_SLIP = 0.05, 5  # a share of the rows; and the rows among which one may be wrong
 
 
 class ColumnExcerpt:
@@ -70,11 +71,8 @@ class ColumnExcerpt:
     def is_classes(self) -> bool:
         """Whether it is ranges alone, with no value or limit among them, as age bands are."""
         lower, upper = self.ends
-        return (
-            self.has_ranges
-            and not (lower == upper).any()
-            and bool(np.isfinite(upper - lower).any())
-        )
+        has_both_ends = bool(np.isfinite(upper - lower).any())
+        return self.has_ranges and has_both_ends and not (lower == upper).any()
 
     @cached_property
     def x(self) -> Floats:
@@ -106,6 +104,14 @@ class ColumnExcerpt:
         if not self.is_numeric or self.has_ranges or (self.sample and self.sample.unit):
             return False
         return bool(self.numbers.min() >= 0 and (self.numbers % 1 == 0).all())
+
+    @cached_property
+    def nearly_holds_counts(self) -> bool:
+        """But for slips, codes and cells such as <5, which must not hide that it counts rows."""
+        if not self.is_numeric or (self.sample and self.sample.unit):
+            return False
+        exact = self.x[np.equal(*self.ends)] if self.has_ranges else self.numbers
+        return 2 * len(exact) > len(self.numbers) and are_slips((exact < 0) | (exact % 1 > 0))
 
     @cached_property
     def is_key(self) -> bool:
@@ -150,6 +156,11 @@ class ColumnExcerpt:
 
     def is_aligned_with(self, other: "ColumnExcerpt") -> bool:
         return len(self.x) == len(other.x)
+
+
+def are_slips(is_odd: Mask, share: float = _SLIPS) -> bool:
+    """Whether the rows that break a rule are so few that it is they that are wrong."""
+    return bool(is_odd.sum() <= max(len(is_odd) >= _LEAST_FOR_SLIP, share * len(is_odd)))
 
 
 def _as_ranges(sample: Sample) -> Sample:

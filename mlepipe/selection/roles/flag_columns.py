@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlepipe.arrays import Mask
+from mlepipe.phrases import first_few
 from mlepipe.selection.roles.evidence import Choice, Doubt, Link
 from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt
 from mlepipe.selection.roles.flag_meanings import FlagMeaning, Side
@@ -74,14 +75,19 @@ class Flag(NamedTuple):
             reading = Among(keys, is_above, blank_is_other=is_qualifier or labels <= keys | {""})
         return Link(value, "event" if is_above else "left_censored", self.column, reading)
 
+    def unless_odd(self, found: Link | Doubt) -> Link | Doubt:
+        if not (odd := sorted(self.column.labels[key] for key in self.meaning.odd)):
+            return found
+        why = f"{self.column.title!r} may mark censoring, but also holds {first_few(odd, len(odd))}"
+        return Doubt(found.value, self.column, f"{why}, which must be corrected or emptied", [])
+
     def doubt(
         self, value: ColumnExcerpt, why: str, *sides: Side, is_exclusive: bool = False
     ) -> Doubt:
         """With a choice for each of these sides, and each label that may mean censored."""
         keys, meaning = sorted(set(self.column.labels) - {""}), self.meaning
-        is_known = meaning.is_sure and (
-            len(sides) == 1 or meaning.is_plain or meaning.side is Side.ABOVE
-        )
+        is_known = meaning.is_sure and (len(sides) == 1 or meaning.is_plain)
+        is_known |= meaning.side is Side.ABOVE
         marked = sorted(meaning.censored) if is_known and meaning.censored else keys
         choices = [self._choice(side, key, keys) for side in sides for key in marked[:REACH]]
         return Doubt(value, self.column, why, choices, is_exclusive)

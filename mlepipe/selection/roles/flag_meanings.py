@@ -1,11 +1,12 @@
 """What a column says of its rows if it is a flag, going by its labels and its name."""
 
 import re
+from collections import Counter
 from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
-from mlepipe.selection.roles.excerpt import ColumnExcerpt
+from mlepipe.selection.roles.excerpt import ColumnExcerpt, are_slips
 from mlepipe.selection.roles.pairing import FLAG_WORDS, is_detect_flag, is_lettered
 from mlepipe.sources.base import Kind
 from mlepipe.sources.flags import flag_word
@@ -18,7 +19,10 @@ _LISTS = (
 )
 _LEGEND = re.compile(r"(\w+) ?[=:] ?([^\W\d_][^,;/()\[\]=\d]*)")  # Status (1 = failed, 0 = running)
 _LAB_CODE = re.compile(r"[a-z]?u[a-z*]?|<.*")  # UJ, BU, <0.5
+_TICKS = frozenset("x✓✔√")
+_PLAINLY_RUNNING = {"suspended", "still running", "runout"}
 _MOST_CODES = 4
+_ODD_SHARE = 0.2  # of the rows
 _TRUE, _FALSE, _BLANK = frozenset("1"), frozenset("0"), frozenset([""])
 
 
@@ -35,6 +39,7 @@ class FlagMeaning(NamedTuple):
     is_sure: bool = True  # that `censored` are those, and not the others
     above: frozenset[str] = frozenset()  # a qualifier may have ">" beside "<"
     below: frozenset[str] = frozenset()  # and a status "left" beside "right"
+    odd: frozenset[str] = frozenset()  # rare labels that mean neither: slips, codes for "unknown"
 
 
 @cache
@@ -57,6 +62,16 @@ def meaning_of(flag: ColumnExcerpt) -> FlagMeaning | None:
         return None
     if not (keys := frozenset(flag.labels) - _BLANK):
         return None
+    if (found := _of_keys(flag, keys)) or len(keys) < 3 or (flag.is_numeric and "2" in keys):
+        return found  # 0, 1 and 2 may be counts
+    usual = frozenset(key for key, _ in Counter(flag.keys[flag.keys != ""]).most_common(2))
+    if usual and are_slips(flag.rows_with(keys - usual), _ODD_SHARE):
+        found = _of_keys(flag, usual)
+    return found._replace(odd=keys - usual) if found and found.censored else None
+
+
+def _of_keys(flag: ColumnExcerpt, keys: frozenset[str]) -> FlagMeaning | None:
+    name = flag.name
     legend = {key.casefold(): text for key, text in _LEGEND.findall(str(flag.title))}
     lists = {key: _lists_of(legend.get(key, key)) for key in keys}
     if len(keys) == 2 and len(explained := [key for key in keys if key in legend]) == 1:
@@ -68,7 +83,7 @@ def meaning_of(flag: ColumnExcerpt) -> FlagMeaning | None:
         found := _of_sides(flag, lists) or _of_qualifier(flag, lists) or _of_words(flag, lists)
     ):
         return found
-    if keys <= _TRUE | _FALSE or (keys == {"x"} and "" in flag.labels):
+    if keys <= _TRUE | _FALSE or (len(keys) == 1 and keys <= _TICKS and "" in flag.labels):
         return _of_truth(flag, keys - _FALSE, keys & _FALSE or _BLANK)
     is_coded = flag.holds_counts and len(keys) <= _MOST_CODES and flag.numbers.max() <= _MOST_CODES
     if len(keys) > 1 and name.has("censored", "censoring") and (is_coded or len(keys) == 2):
@@ -114,10 +129,8 @@ def _of_qualifier(flag: ColumnExcerpt, lists: dict[str, frozenset[str]]) -> Flag
 
 
 def _of_words(flag: ColumnExcerpt, lists: dict[str, frozenset[str]]) -> FlagMeaning | None:
-    failed, running = (
-        _with(lists, "event", "failed_label"),
-        _with(lists, "censored", "running_label"),
-    )
+    failed = _with(lists, "event", "failed_label")
+    running = _with(lists, "censored", "running_label")
     name = flag.name
     failed |= _with(lists, "detect") if running <= _with(lists, "either_side") else set()
     others, has_blanks = set(lists) - failed - running, "" in flag.labels
@@ -130,11 +143,11 @@ def _of_words(flag: ColumnExcerpt, lists: dict[str, frozenset[str]]) -> FlagMean
         says_side = (
             others or running - _with(lists, "either_side") or failed - _with(lists, "detect")
         )
-        is_plain = is_named or is_technical or bool(running & {"suspended", "still running"})
+        is_plain = is_named or is_technical or bool(running & _PLAINLY_RUNNING)
         return FlagMeaning(Side.ABOVE if says_side else Side.EITHER, running, is_plain)
     if failed and not others and is_named:
         return FlagMeaning(Side.ABOVE, _BLANK if has_blanks else frozenset("s"), False)
-    if is_spelled and is_named:  # what the other labels mean is not known
+    if (is_spelled and is_named) or running & _PLAINLY_RUNNING:  # the other labels are not known
         return FlagMeaning(Side.ABOVE, running, False, False)
     return None
 

@@ -31,7 +31,7 @@ class FlagDetector:
     def evidence(self) -> Iterator[Evidence]:
         found = defaultdict(list)
         for flag in self._flags:
-            for each in self._of(flag):
+            for each in map(flag.unless_odd, self._of(flag)):
                 found[each.value].append((flag, each))
                 if flag.meaning.below and isinstance(each, Link) and each.role == "event":
                     below = flag.link(each.value, Side.BELOW, flag.meaning.below)
@@ -47,14 +47,11 @@ class FlagDetector:
         subject = subject_of(value)
         for column in self._pairing.table.around(value):
             is_next = column.place == value.place + 1
-            is_namesake = (
-                bool(subject)
-                and (  # time to rejection and rejection; time1 and infect1
-                    column.name.words == subject or (is_next and column.name.words[1:] == subject)
-                )
-            )
+            words = column.name.words  # time to rejection and rejection; time1 and infect1
+            is_namesake = subject and (words == subject or (is_next and words[1:] == subject))
             is_first = is_next and is_bare_duration(value) and not self._flags
-            if (is_namesake or is_first) and column.some_keys == {"0", "1"}:
+            ends = [{"0", "1"}, *[{"pass", "fail"}] * value.name.has("life")]
+            if (is_namesake or is_first) and column.some_keys in ends:
                 flag = Flag(column, FlagMeaning(Side.ABOVE, frozenset(), False, False))
                 is_usual = value.name.has("life", "time_itself") and not column.name.has("group")
                 is_piled = any(flag.shape(value, frozenset(key)).outlast for key in "01")
@@ -126,16 +123,13 @@ class FlagDetector:
         if any(column.name.has("life") for column in durations):
             return False
         are_dates = all(column.name.is_only("calendar") for column in durations)
-        return any(
-            are_dates
-            or ("unit" in c.name.every | c.name.remark and not c.name.has("measure"))
-            or (
-                flag.shape(c).are_limits
-                and not flag.shape(c).are_blank
-                and len(c.distinct) > LEAST_PILE + 1
-            )
-            for c in others
-        )
+        for column in others:
+            name, shape = column.name, flag.shape(column)
+            has_unit = "unit" in name.every | name.remark and not name.has("measure")
+            has_limits = shape.are_limits and not shape.are_blank
+            if are_dates or has_unit or (has_limits and len(column.distinct) > LEAST_PILE + 1):
+                return True
+        return False
 
     @cached_property
     def _free_durations(self) -> list[ColumnExcerpt]:

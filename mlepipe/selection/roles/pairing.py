@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from functools import cached_property
 
 from mlepipe.selection.names import names_duration
-from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt, Excerpt
+from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt, Excerpt, are_slips
 from mlepipe.tables.names import Name
 
 FLAG_WORDS = (
@@ -112,7 +112,7 @@ class Pairing:
             or (name.is_only("stop", "age") and name.has("stop"))
         )
         is_timed = column.sample is not None and column.sample.unit is not None
-        return bool((is_named or is_timed) and column.numbers.min() >= 0)
+        return bool((is_named or is_timed) and are_slips(column.numbers < 0))
 
     @cached_property
     def results(self) -> list[ColumnExcerpt]:

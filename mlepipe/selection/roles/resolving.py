@@ -15,6 +15,7 @@ from mlepipe.selection.roles.evidence import (
     DETECTION_LIMIT,
     LIMIT,
     TRIALS,
+    Choice,
     Doubt,
     Evidence,
     Link,
@@ -58,6 +59,11 @@ class ColumnRole:
     def is_fitted(self) -> bool:
         return not (self.serves or self.no_sample or self.doubt or self.withheld)
 
+    @property
+    def is_literal(self) -> bool:
+        """Whether its cells count as they stand, codes and all."""
+        return self.is_as_is or not self.is_fitted
+
     def binding(self) -> Binding:
         """Non-detects without a limit are missing in it."""
         if not self.is_fitted:  # its values are only counted
@@ -71,12 +77,11 @@ class ColumnRole:
         )
         has_nondetects = ranges or ("left_censored" in links and self.column.is_numeric)
         companions: dict[str, Any] = {role: link.companion.label for role, link in links.items()}
+        lower = self.window.get("truncated_below", -np.inf)
+        upper = self.window.get("truncated_above", np.inf)
         return Binding(self.column.label)._replace(
             **companions,
-            window=(
-                self.window.get("truncated_below", -np.inf),
-                self.window.get("truncated_above", np.inf),
-            ),
+            window=(lower, upper),
             ranges=ranges,
             readings=tuple((role, link.reading) for role, link in links.items() if link.reading),
             nondetects=Nondetects(limits and limits.companion.label) if has_nondetects else None,
@@ -89,6 +94,7 @@ def assign_roles(table: Excerpt, said: Instructions) -> dict[Hashable, ColumnRol
     with np.errstate(all="ignore"):
         resolver.weigh(axes.specification_among_rows(table))
         resolver.weigh(counts.life_tables(table))
+        resolver.weigh(counts.life_lists(table))
         resolver.weigh(FlagDetector(pairing).evidence())
         resolver.weigh(bounds.intervals(table, resolver.having("event")))
         resolver.weigh(bounds.truncations(pairing, resolver.having("event")))
@@ -198,6 +204,11 @@ class _Resolver:
             or (link.companion in self._given.get(link.value, ()) and link.role != DETECTION_LIMIT)
             or not _takes(self._said.families.get(link.value.label), link.role)
         ):
+            return
+        if link.role == "weights" and link.companion.has_ranges:
+            why = f"{link.companion.title!r} counts its rows, but has cells such as <5"
+            choice = Choice("once those are numbers", "weights", Companion(link.companion.title))
+            self._doubt(Doubt(link.value, link.companion, why, [choice]))
             return
         if link.role == "upper" and link.value not in self._given:
             _drop_needless_flag(value, link.companion)

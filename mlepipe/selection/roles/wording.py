@@ -43,7 +43,8 @@ def why_not_fitted(role: ColumnRole, in_python: bool) -> str:
     choices = [
         f"{choice.when}, use {_option(doubt, choice, in_python)}" for choice in doubt.choices
     ]
-    return f"{doubt.why}: " + "; ".join([*choices, f"to take the cells at face value, use {as_is}"])
+    choices.append(f"to take the cells at face value, use {as_is}")
+    return f"{doubt.why}{':' if doubt.choices else ';'} {'; '.join(choices)}"
 
 
 def _option(doubt: Doubt, choice: Choice, in_python: bool) -> str:

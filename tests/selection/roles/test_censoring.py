@@ -317,3 +317,21 @@ def test_one_column_is_not_fitted_as_exact_beside_an_unclear_flag():
     with pytest.raises(mlepipe.DataError, match="'status' may mark censoring"):
         frame.mle.fit("time")
     assert frame.mle.fit("time", as_is=True).n == 8
+
+
+CYCLES = [410.5, 1150.2, 620.8, 2070.1, 930.4, 3100.9]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        csv_of(["Failures", "Suspensions"], CYCLES, [2200, 4300, 8100, None, None, None]),
+        csv_of(["Failure times", "Censored times"], CYCLES, CYCLES[::-1]),
+        table(cycles=CYCLES, result=["fail", "pass"] * 3),
+        table(cycles=CYCLES, remarks=["seal", "shaft", "still running"] * 2),
+    ],
+)
+def test_failures_are_not_fitted_without_their_suspensions(fitted, text):
+    record, _ = fitted(text).values()
+    assert record["status"] == "skipped"
+    assert fitted(text, *advice(record["reason"])[-1])[record["column"]]["n"] == 6
