@@ -246,7 +246,6 @@ class Generalized(Regression):
             yield (
                 special.chdtrc(self.n - self.n_coef, 2 * (self.saturated - self.peak) / 1.2) < 1e-3,
                 "The counts vary more than Poisson counts would (overdispersion), so the standard "
-                "errors are too small and the intervals too narrow. Use robust=True, or the family "
-                "negative_binomial.",
+                "errors are too small and the intervals too narrow.",
             )
         yield self.robust, "Standard errors are robust to a wrong family (sandwich)."

@@ -50,6 +50,11 @@ class Terms:
             text += f" ({listed(labels)})"
         return f"column {text}" if len(columns) == 1 else f"columns {text}"
 
+    @property
+    def _spans_a_constant(self) -> bool:
+        parts = (part for term in self.each for part in term.parts)
+        return self.intercept or any(self.design.factors[f].levels and not k for f, k in parts)
+
     def remarks(self) -> Iterator[str]:
         for column, kind in zip(self.columns, self.kinds, strict=True):
             if kind in TIMES:
@@ -59,7 +64,8 @@ class Terms:
             place = expression.position if isinstance(expression, Variable) else None
             name = label if place is None else self.columns[place]
             if levels and ((position, 0),) not in alone:
-                yield f"The baseline of {name!r} is {levels[0]!r}."
+                zero = "" if self._spans_a_constant else ", whose effect is held at 0"
+                yield f"The baseline of {name!r} is {levels[0]!r}{zero}."
             if place is not None and self.kinds[place] is Kind.LABELS and label == str(name):
                 yield from _if_mistaken_for_labels(name, levels or ())
 
