@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from mlepipe.arrays import Floats, Interval, Mask
-from mlepipe.distributions.base import Remarks
+from mlepipe.distributions.base import Remarks, Start
 from mlepipe.distributions.mixture import Mixture
 from mlepipe.errors import MleError
 from mlepipe.estimation import row_scores
@@ -21,6 +21,7 @@ from mlepipe.estimation.multistart import (
     ROUGH,
     MultistartLikelihood,
     Summing,
+    in_batches,
     ranked_values,
 )
 from mlepipe.estimation.newton import Ascent, Score
@@ -132,9 +133,15 @@ class MixtureLikelihood(MultistartLikelihood):
 
     # The search.
 
-    def _starts(self, values: Floats, weights: Floats) -> MixtureStarts:
+    def _starts(self, values: Floats, weights: Floats, *best: Floats) -> Floats:
+        """The first ones, or those that follow the `best` of these."""
         held = {name: self.fixed[f"{name}[1]"] for name in self._held_in_all}
-        return MixtureStarts(self.distribution, values, weights, held, self.n)
+
+        def of_batch(values: Floats, weights: Floats, n: Floats, *best: Floats) -> Start:
+            starts = MixtureStarts(self.distribution, values, weights, held, n)
+            return starts.reseated(*best) if best else starts.first(self._is_symmetric)
+
+        return self.with_fixed(in_batches(of_batch, values, weights, self.n, *best))
 
     @property
     def _held_in_all(self) -> list[str]:
@@ -156,11 +163,10 @@ class MixtureLikelihood(MultistartLikelihood):
         values, weights = ranked_values(rows)
         # A component that is narrower than a sketch's cell shows there as a pile of equal values.
         self.fails_on_rows_too = weights.max(axis=0) < _PILE * self.n
-        starts = self._starts(values, weights)
-        trials = self.trials(rows, self.with_fixed(starts.first(self._is_symmetric)), bar=-np.inf)
+        trials = self.trials(rows, self._starts(values, weights), bar=-np.inf)
         heights = np.where(self.is_spike(trials.params), -np.inf, np.fmax(trials.loglik, -np.inf))
         best = trials.params[:, heights.argmax(axis=0), np.arange(len(self.n))]
-        more = self.trials(rows, self.with_fixed(starts.reseated(best)), bar=heights.max(axis=0))
+        more = self.trials(rows, self._starts(values, weights, best), bar=heights.max(axis=0))
         trials = Ascent._make(np.concatenate(pair, -2) for pair in zip(trials, more, strict=True))
         points = self.in_order(trials.params)
         is_fair = ~self.is_spike(points) & np.isfinite(trials.loglik)
@@ -254,8 +260,7 @@ class KinkedMixtureLikelihood(MixtureLikelihood, KinkedLikelihood):
     _reached: tuple[Floats, ...] = ()
 
     def candidates(self) -> tuple[Floats, Floats]:
-        starts = self._starts(*ranked_values(self.thinned()))
-        points = self.with_fixed(starts.first(self._is_symmetric))
+        points = self._starts(*ranked_values(self.thinned()))
         return points, np.full(points.shape[1:], np.inf)
 
     def polished(self, start: Floats) -> Ascent:

@@ -1,11 +1,12 @@
 """Likelihoods with several maxima: many starts climb at once on a few rows, and the best on all."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from mlepipe.arrays import Floats, Mask, Numbers
+from mlepipe.distributions.base import Start
 from mlepipe.estimation.likelihood import LEVEL, Likelihood
 from mlepipe.estimation.newton import Ascent, Score, ascend
 from mlepipe.estimation.thinning import Thinned, is_window, joined, weights_of
@@ -18,6 +19,7 @@ Summing = Callable[[SumsAt], Floats]
 _TRIAL_PASSES, ROUGH = 22, 1e-7
 _LAG, _BEHIND = 3, 1.0  # in passes, and in log-likelihood
 _PASSES = 60  # from a trial's maximum
+_COPIED_ROWS, _RANKS = 1 << 18, 1 << 14  # at a time: for trials, and of the groups that get starts
 
 
 class MultistartLikelihood(Likelihood):
@@ -70,30 +72,33 @@ class _Trials:
     def __init__(
         self, model: MultistartLikelihood, rows: list[Block], count: int, bar: Numbers
     ) -> None:
-        self._parts = [part.select(part.groups.argsort(kind="stable")) for part in rows]
+        parts = [part.select(part.groups.argsort(kind="stable")) for part in rows]
+        self._parts = [(part, np.bincount(part.groups, minlength=part.n_groups)) for part in parts]
+        self._batch = 1 + _COPIED_ROWS // max(1, sum(sizes.max() for _, sizes in self._parts))
         self._model, self.moved, self._bar = model, model.moved, bar
         self.informative = np.tile(model.informative, count)
         self._heights = [np.full((count, len(model.n)), -np.inf)] * _LAG
 
     def score(self, params: Floats) -> Score:
         """Only of those still at work."""
-        model, working = self._model, np.flatnonzero(~np.isnan(params).any(axis=0))
-        parts = [_rows_of(part, working % len(model.n)) for part in self._parts]
-
-        def summing(statistic: SumsAt) -> Floats:
-            state = None
-            for part in parts:
-                for piece in part.pieces(statistic.piece_length):
-                    state = statistic.add(piece, state)
-            assert state is not None
-            return state[..., 0]
-
-        own = model.score_over(summing, params[:, working], self.informative[working])
-        found = Score(*(np.zeros((*each.shape[:-1], params.shape[1])) for each in own))
-        for whole, each in zip(found, own, strict=True):
-            whole[..., working] = each
+        working, size = np.flatnonzero(~np.isnan(params).any(axis=0)), len(params)
+        found = Score(*(np.zeros((size,) * axes + params.shape[1:]) for axes in range(3)))
+        for first in range(0, len(working), self._batch):
+            trials = working[first : first + self._batch]
+            summing = partial(self._sums, trials % len(self._model.n))
+            own = self._model.score_over(summing, params[:, trials], self.informative[trials])
+            for whole, each in zip(found, own, strict=True):
+                whole[..., trials] = each
         found.gradient[:, self._laggards(found.loglik, working)] = 0
         return found
+
+    def _sums(self, groups: np.ndarray, statistic: SumsAt) -> Floats:
+        state = None
+        for part, sizes in self._parts:
+            for piece in _rows_of(part, sizes, groups).pieces(statistic.piece_length):
+                state = statistic.add(piece, state)
+        assert state is not None
+        return state[..., 0]
 
     def _laggards(self, loglik: Floats, working: np.ndarray) -> Mask:
         """Those that lie below the bar or a finished trial, and gain little on it. They stop."""
@@ -105,9 +110,8 @@ class _Trials:
         return (is_slow & (gap > _BEHIND)).ravel()
 
 
-def _rows_of(part: Block, groups: np.ndarray) -> Block:
+def _rows_of(part: Block, sizes: np.ndarray, groups: np.ndarray) -> Block:
     """A copy of its group's rows for each entry of `groups`. The part is sorted by group."""
-    sizes = np.bincount(part.groups, minlength=part.n_groups)
     firsts, sizes = (sizes.cumsum() - sizes)[groups], sizes[groups]
     codes = np.arange(len(groups)).repeat(sizes)
     rows = np.arange(len(codes)) + (firsts - sizes.cumsum() + sizes)[codes]
@@ -132,6 +136,15 @@ def ranked_values(thinned: list[Block]) -> tuple[Floats, Floats]:
     values, weights = np.full((sizes.max(), n_groups), -np.inf), np.zeros((sizes.max(), n_groups))
     values[ranks, rows.groups], weights[ranks, rows.groups] = rows.x, rows.weights
     return np.maximum.accumulate(values), weights
+
+
+def in_batches(starts: Callable[..., Start], *by_group: Floats) -> Start:
+    """The `starts` of arrays that end in the groups. The first holds ranked values, and the work
+    takes a copy of those for every start."""
+    ranks, count = by_group[0].shape
+    step = 1 + _RANKS // ranks
+    batches = ([each[..., g : g + step] for each in by_group] for g in range(0, count, step))
+    return list(np.concatenate([np.broadcast_arrays(*starts(*each)) for each in batches], axis=-1))
 
 
 class WeightedSummary:

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from mlepipe.arrays import Floats, Interval, Mask
-from mlepipe.distributions.base import Distribution, Remarks
+from mlepipe.distributions.base import Distribution, Remarks, Start
 from mlepipe.distributions.location_scale import LocationScale, ShapeScale
 from mlepipe.distributions.shifted import Shifted
 from mlepipe.estimation import row_scores
@@ -22,6 +22,7 @@ from mlepipe.estimation.multistart import (
     MultistartLikelihood,
     Summing,
     WeightedSummary,
+    in_batches,
     ranked_values,
 )
 from mlepipe.estimation.newton import Ascent, Score
@@ -148,13 +149,15 @@ class ShiftedLikelihood(MultistartLikelihood):
             ends = np.log([np.fmax(nearest, 1e-12 * abs(self.least)), _FARTHEST * whole.sd])
             count = _SHIFTS if self.n[self.ok].min() < _PLAIN_PEAK else _SHIFTS // 2
             shifts = self.least - np.exp(np.linspace(ends[0], ends[1], count))
-        excess = values[:, None] - shifts
-        data = WeightedSummary(excess, weights[:, None] * (excess > 0), self.fixed, whole.sd)
-        own = next(self.distribution.positive.starts(data))
-        starts = self.with_fixed([*own, shifts])
+        starts = self.with_fixed(in_batches(self._start_above, values, weights, shifts, whole.sd))
         plain = copy.copy(self)  # its trials are no groups of the sample
         plain.distribution, plain._holds_shift = Shifted(self.distribution.positive), True
-        return plain.trials(rows, starts, np.arange(len(starts))[:, None] < len(own))
+        return plain.trials(rows, starts, np.arange(len(starts))[:, None] < len(starts) - 1)
+
+    def _start_above(self, values: Floats, weights: Floats, shifts: Floats, sd: Floats) -> Start:
+        excess = values[:, None] - shifts
+        data = WeightedSummary(excess, weights[:, None] * (excess > 0), self.fixed, sd)
+        return [*next(self.distribution.positive.starts(data)), shifts]
 
     def require_convergence(self, ascent: Ascent) -> None:
         if "shift" in self.fixed:

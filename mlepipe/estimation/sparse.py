@@ -5,30 +5,27 @@ from dataclasses import replace
 import numpy as np
 
 from mlepipe.arrays import Mask
-from mlepipe.errors import MleError
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.fitting import estimate
 from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.sources.frame import FrameSource
 from mlepipe.sources.sample import Sample
 
-_LEAST_IDLE, _MOST_AT_ONCE = 32, 512  # groups; a multistart's memory grows with them
+_LEAST_IDLE = 32  # groups
 
 
 def estimate_among(model: Likelihood, wanted: Mask) -> Estimates[Likelihood]:
     """As `estimate`. The maxima are sought in copies of the wanted groups, and then checked."""
     sample, source, groups = model.sample, model.sample.source, np.flatnonzero(wanted)
     is_plain = isinstance(source, FrameSource) and not sample.binding.ranges
-    if not is_plain or len(wanted) < min(len(groups) + _LEAST_IDLE, _MOST_AT_ONCE):
+    if not is_plain or len(wanted) < len(groups) + _LEAST_IDLE:
         return estimate(model, wanted)
     assert isinstance(source, FrameSource)
     start = np.full((len(model.names), len(wanted)), np.nan)
-    errors: dict[int, MleError] = {}
-    for own in np.split(groups, range(_MOST_AT_ONCE, len(groups), _MOST_AT_ONCE)):
-        few = source.of_groups(np.isin(np.arange(len(wanted)), own), sample.binding.columns)
-        found = estimate(model.like(Sample(few, sample.binding, sample.name)))
-        start[:, own] = found.params
-        errors |= {int(own[place]): error for place, error in found.errors.items()}
+    few = source.of_groups(wanted, sample.binding.columns)
+    found = estimate(model.like(Sample(few, sample.binding, sample.name)))
+    start[:, groups] = found.params
+    errors = {int(groups[place]): error for place, error in found.errors.items()}
     model.warm_start = start
     estimates = estimate(model, wanted & ~np.isnan(start).any(axis=0))
     model.warm_start = None
