@@ -1,4 +1,4 @@
-"""Questions and scoring by group: `python -m benchmarks.questions [quantiles|scores|coverage]`."""
+"""Questions and scoring: `python -m benchmarks.questions [quantiles|scores|coverage|wide]`."""
 
 import sys
 import tracemalloc
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-import mlepipe  # noqa: F401  (registers .mle)
+import mlepipe
 from benchmarks.timing import HEADER, Row, best_time, race
 
 GROUPS = 4000
@@ -69,8 +69,37 @@ def coverage(samples=4000):
         print(f"| {family} | {' | '.join(cells)} |", flush=True)
 
 
+def wide(samples=200, q=(0.01, 0.5, 0.99)):
+    """The table of docs/questions.md: how often the bounds hold at 30 values, and once stored."""
+    from tests.examples import truth
+
+    def held(table, true):
+        table, true = table.assign(true=np.tile(true, samples)).dropna(subset="lower"), len(true)
+        holds = table["true"].between(table["lower"], table["upper"]).to_numpy().reshape(-1, true)
+        return " · ".join(f"{100 * rate:.0f}" for rate in holds.mean(axis=0))
+
+    humps = stats.Mixture([stats.Normal(mu=10), stats.Normal(mu=12.5)], weights=[0.6, 0.4])
+    for family in [
+        "burr",
+        "johnson_su",
+        "pearson3",
+        "skew_normal",
+        "pert",
+        "triangular",
+        "normal_mixture",
+    ]:
+        ppf = humps.icdf if family == "normal_mixture" else truth(family).ppf
+        x = pd.Series(ppf(np.random.default_rng(1).random(30 * samples)))
+        name, options = ("normal", {"components": 2}) if "mixture" in family else (family, {})
+        fits = x.mle.fit(name, by=np.arange(samples).repeat(30), **options)
+        both = (fits, mlepipe.from_json(fits.to_json()))
+        cells = (held(each.quantile(q), ppf(np.array(q))) for each in both)
+        print(f"| {family} | {' | '.join(cells)} |", flush=True)
+    print("its parameters:", held(fits.conf_int(), [0.6, 10, 1, 0.4, 12.5, 1]))
+
+
 if __name__ == "__main__":
     chosen = sys.argv[1:2] or ["quantiles", "scores"]
-    print("" if chosen == ["coverage"] else HEADER)
+    print("" if chosen in (["coverage"], ["wide"]) else HEADER)
     for name in chosen:
-        {"quantiles": quantiles, "scores": scores, "coverage": coverage}[name]()
+        {"quantiles": quantiles, "scores": scores, "coverage": coverage, "wide": wide}[name]()
