@@ -20,6 +20,7 @@ from mlepipe.statistics.extent import EXTENT
 from mlepipe.statistics.moments import LOG_MOMENTS, MOMENTS
 from mlepipe.statistics.sums import PowerSumsAt, Sums, add_powers
 
+_FEW_ROWS = 5000
 _LEAST_WIDTH = 1e-5  # in z; the density is level across a range so narrow
 
 
@@ -31,7 +32,7 @@ def score_from(
     row of the location, the scale and the shapes, and `exact` counts the rows that have a density.
     """
     slope, curve, size = sums[1], sums[2], len(order)
-    gradient, hessian = np.empty((size, len(exact))), np.empty((size, size, len(exact)))
+    gradient, hessian = np.empty((size, *slope[0].shape)), np.empty((size, size, *slope[0].shape))
     a, b = order[:2]  # these steps turn z into (z − a) e^−b
     by_z, by_log_z = slope[0], slope[1]
     gradient[a], gradient[b] = -by_z, -(by_log_z + exact)
@@ -72,8 +73,16 @@ class StandardizedLikelihood(Likelihood):
     def _exact_logs(self) -> Sums:
         return Sums(_ExactLogs(self.observations))
 
+    def scores(self, points: Floats) -> Score:
+        """Few rows take all points in one pass."""
+        is_quick = self.sample.binding.is_complete and self.n.sum() < _FEW_ROWS
+        return self.score(points) if is_quick else super().scores(points)
+
     def power_sums(self, params: Floats) -> Any:
         law, binding = LAWS[self.name], self.sample.binding
+        if params.ndim > 2:
+            sums = self.sample[_SumsAtPoints(self.distribution, law, params, None)]
+            return sums.reshape(params.shape[1], -1, *sums.shape[1:]).transpose(1, 2, 0, 3)
         whole_rows = binding.is_complete or (
             law.by_event and binding.has_only_events and (self.sample[EXTENT].zeros == 0).all()
         )
@@ -175,3 +184,15 @@ def _add_differences(
         state[2, g, 2] += weight * (
             curve * z * z - far_curve * far_z * far_z - both * z_gap * z_gap
         )
+
+
+class _SumsAtPoints(_StandardSums):
+    """Of exact rows. The terms of each point follow those of the one before."""
+
+    def add(self, rows: Block, state: Floats | None) -> Floats:
+        z = self.family.standardize(rows.x, *self.params_of(rows))
+        terms = np.stack(self.law.density(z), axis=1)
+        state = np.zeros((len(z) * terms.shape[1], rows.n_groups, 3)) if state is None else state
+        for own, sums, at in zip(terms, np.split(state, len(z)), z, strict=True):
+            add_powers(own, at, rows, sums)
+        return state

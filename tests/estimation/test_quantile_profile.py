@@ -29,3 +29,15 @@ def test_together_as_alone(family, event):
         expected = np.array(alone.to(question))
         assert np.isfinite(expected[:, 2]).all()
         np.testing.assert_allclose(together.to(question), expected, rtol=1e-9)
+
+
+def test_a_dask_frame_scores_all_points_in_one_pass_too():
+    dd = pytest.importorskip("dask.dataframe")
+    import mlepipe.dask  # noqa: F401
+
+    frame = pd.DataFrame({"x": draw("weibull", 300), "lot": np.arange(300) // 100})
+    found = []
+    for rows in (frame, dd.from_pandas(frame, npartitions=3)):
+        estimates = rows.mle.weibull("x", by="lot")._parts[0].estimates
+        found.append(np.sort(Answers(estimates, shares=SHARES).to(Quantile(0.5)), axis=1))
+    np.testing.assert_allclose(*found, rtol=1e-7)
