@@ -63,7 +63,7 @@ def goodness_of_fit(fit: Estimates[Likelihood], replicates: int = REPLICATES) ->
     table = _by_simulation(Refits(fit, steps), simulated, size, model.sample.binding.is_complete)
     if not model.sample.source.in_memory:
         bins = empirical.STREAMED_BINS
-        table.attrs["notes"] = [f"The statistics come from a histogram of {bins:,} bins."]
+        table.attrs["note"] = f"The statistics come from a histogram of {bins:,} bins."
     return table
 
 
@@ -100,7 +100,7 @@ def _of_ranges(fit: Estimates[Likelihood], seen: Seen, replicates: int) -> pd.Da
         data, bootstrap.with_steps(bootstrap.simulate(data.fit, some, sizes)), size
     )
     if note:
-        table.attrs["notes"] = [note]
+        table.attrs["note"] = note
     return table
 
 

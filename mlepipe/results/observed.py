@@ -21,7 +21,7 @@ from mlepipe.results.empirical import coarse_steps
 from mlepipe.sources.order import observed_quantiles
 from mlepipe.statistics.ordering import search_keys
 
-# So many rows are read again even though a sketch would do: exact ones in memory, and any others.
+# So many rows are read again even though a sketch would do: from memory, and from anywhere else.
 _FEW_IN_MEMORY, _FEW_ELSEWHERE = 1 << 20, 1 << 16
 
 
@@ -59,7 +59,7 @@ def _bases(fit: Estimates[Likelihood]) -> list[Estimates[Likelihood]]:
     if sample.binding.exposure is not None or not fit.ok.any():  # the rows share no distribution
         return []
     most: float = _FEW_ELSEWHERE
-    if rows.layout.in_memory and (sample.binding.is_complete or not has_sketch):
+    if rows.layout.in_memory:
         most = _FEW_IN_MEMORY if has_sketch else np.inf
     may_read = rows.can_reread and bool(fit.n.sum() <= most)
     return [fit.on_rows()] * may_read + [fit] * has_sketch

@@ -112,7 +112,7 @@ def test_zeros_are_tested_with_the_rest_where_they_may_hide_below_a_limit():
 
 def test_many_overlapping_ranges_are_tested_on_a_random_part():
     table = fitted("weibull", "current status", 20_000)[1].gof()
-    assert "of the 20,000 rows" in table.attrs["notes"][0] and table["pvalue"].min() > 0.01
+    assert "of the 20,000 rows" in table.attrs["note"] and table["pvalue"].min() > 0.01
 
 
 @pytest.mark.parametrize("window", [(-1, 2), (9, np.inf), (-np.inf, -40), (50, 50.1)])

@@ -85,5 +85,5 @@ def test_a_long_stream_is_tested_from_merged_rows(monkeypatch):
 
     estimates = fit_family(partitioned(pieces(frame, 1000)), "x", "weibull", keywords)
     found = goodness_of_fit(estimates.on_rows())
-    assert "merged on a fine grid" in found.attrs["notes"][0]
+    assert "merged on a fine grid" in found.attrs["note"]
     assert found["statistic"].tolist() == approx(expected["statistic"].tolist(), rel=0.01)

@@ -67,8 +67,12 @@ def assert_answers(fit, expected):
             errors = fit.se.to_numpy()
             with np.errstate(all="ignore"):
                 room = np.nan_to_num(1e-9 * np.outer(errors, errors), posinf=0)
-                close = np.isclose(found["cov"][1], answer[1], 0, room)
+                new, old = np.array(found["cov"][1]), np.array(answer[1])
+                close = (abs(new - old) <= room) | (new == old)
             assert close[np.ix_(errors >= 0, errors >= 0)].all()
+        elif question == "dist":  # SciPy's own, whose releases differ, and may give NaN
+            for new, old in zip(found[question], answer, strict=True):
+                assert np.isnan(new + old) or new == pytest.approx(old, rel=1e-8, abs=0)
         elif question == "to_frame":  # it may have gained columns
             row = dict(zip(found[question][0][1], found[question][1][0], strict=True))
             assert_close([row[name] for name in answer[0][1]], answer[1][0], 1e-9)
@@ -176,6 +180,7 @@ def test_what_cannot_be_opened_says_why(change, message):
         load(change(frozen(OLD[0])[0]["weibull loss"]))
 
 
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 cannot read these arrays of NumPy 2")
 @pytest.mark.parametrize("name", ["plain.joblib", "compressed.joblib"])
 def test_what_joblib_stored_with_an_early_release_opens(name):
     with zipfile.ZipFile(Path(__file__).parent / "joblib-0.2.0.zip") as archive:
