@@ -18,7 +18,7 @@ class OptionError(MleError):
     """The call is wrong whatever the files hold."""
 
 
-class Model(NamedTuple):
+class RegressionRequest(NamedTuple):
     """A regression, or without a `formula` a straight line."""
 
     formula: str
@@ -78,12 +78,14 @@ class Options:
         return Settings(self.cell_range, self.encoding, self.decimal)
 
     @property
-    def models(self) -> list[Model]:
-        models = [Model("", [y, x]) for x, y in self.linear]
+    def models(self) -> list[RegressionRequest]:
+        models = [RegressionRequest("", [y, x]) for x, y in self.linear]
         for text in dict.fromkeys(self.regress):
             from mlepipe.estimation.regression.formulas import named_columns
 
-            models.append(Model(text, [name for side in named_columns(text) for name in side]))
+            models.append(
+                RegressionRequest(text, [name for side in named_columns(text) for name in side])
+            )
         return models
 
     def questions_for(self, name: str, spec: Specification | None, clock: str) -> Questions:

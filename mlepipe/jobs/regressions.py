@@ -9,7 +9,7 @@ import pandas as pd
 from mlepipe.errors import DataError, MleError
 from mlepipe.estimation.regression.formulas import Formula, additive, parse
 from mlepipe.jobs.coefficients import describe
-from mlepipe.jobs.options import Model
+from mlepipe.jobs.options import RegressionRequest
 from mlepipe.records import ColumnReport
 from mlepipe.report.findings import Line
 from mlepipe.selection import kinds
@@ -27,7 +27,7 @@ from mlepipe.sources.sample import Sample
 _LINE = "linear"  # the normal family, under the name of its method
 
 
-def fit_regressions(survey: Survey, model: Model) -> list[tuple[ColumnReport, Line]]:
+def fit_regressions(survey: Survey, model: RegressionRequest) -> list[tuple[ColumnReport, Line]]:
     """One, or one for each group."""
     response = model.columns[0]
     if model.formula:
@@ -47,7 +47,7 @@ def fit_regressions(survey: Survey, model: Model) -> list[tuple[ColumnReport, Li
 
 
 def _fitted(
-    survey: Survey, model: Model, blank: ColumnReport, line: Line
+    survey: Survey, model: RegressionRequest, blank: ColumnReport, line: Line
 ) -> list[tuple[ColumnReport, Line]]:
     source, role = survey.source, _response_role(survey, model)
     sample, notes = bound_sample(source, role)
@@ -72,7 +72,7 @@ def _fitted(
     return found
 
 
-def _response_role(survey: Survey, model: Model) -> ColumnRole:
+def _response_role(survey: Survey, model: RegressionRequest) -> ColumnRole:
     """A predictor is not taken for a flag, a weight or an exposure, unless an option says so."""
     response, *predictors = model.columns
     role = replace(survey.roles[response], serves=None, no_sample="")  # the model has named it

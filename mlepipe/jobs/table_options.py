@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from mlepipe.errors import WorkbookError
-from mlepipe.jobs.options import Model, Options
+from mlepipe.jobs.options import Options, RegressionRequest
 from mlepipe.selection.roles.resolving import Instructions
 from mlepipe.tables.role_options import Companion, read_companion
 
@@ -16,7 +16,7 @@ class TableOptions(NamedTuple):
     labels: list[Hashable]
     said: Instructions
     by: str | None
-    models: list[Model]
+    models: list[RegressionRequest]
 
     @classmethod
     def of(cls, names: Sequence[str], options: Options, place: str) -> "TableOptions":

@@ -9,7 +9,7 @@ import pandas as pd
 from mlepipe.errors import DataError, RangesFound
 from mlepipe.sources.base import Kind
 from mlepipe.sources.columns import Column, shown, unwrapped
-from mlepipe.tables.ranges import Ranges
+from mlepipe.tables.ranges import RangeCells
 
 Answer = TypeVar("Answer")
 
@@ -81,10 +81,10 @@ def agreeing(
 
 def as_ranges(
     values: pd.Series, name: Hashable, place: Callable[[int], str]
-) -> tuple[Ranges, Notation]:
+) -> tuple[RangeCells, Notation]:
     """Numbers and text may take turns from batch to batch."""
     if not values.notna().any():
-        return Ranges.exact(np.full(len(values), np.nan)), Notation({}, {})
+        return RangeCells.exact(np.full(len(values), np.nan)), Notation({}, {})
     column = Column(unwrapped(values))
     if column.kind is Kind.LABELS:
         from mlepipe.sources.cells import ParsedLabels
@@ -92,7 +92,7 @@ def as_ranges(
         ranges, marks, scales = ParsedLabels(column).read(name, place)
         return ranges, Notation(marks, scales)
     agreeing(values, name, column.kind, Kind.NUMBERS, place)
-    return Ranges.exact(column.read_doubles(0, len(values))), Notation({}, {})
+    return RangeCells.exact(column.read_doubles(0, len(values))), Notation({}, {})
 
 
 def holds_ranges(values: pd.Series) -> bool | None:

@@ -8,9 +8,9 @@ import pandas as pd
 from mlepipe.sources.base import Request
 from mlepipe.sources.columns import unwrapped
 from mlepipe.sources.frame import FrameSource
-from mlepipe.tables.ranges import Ranges, RangesOf, column_of
+from mlepipe.tables.ranges import RangeCells, RangesOf, column_of
 
-Batch = dict[Hashable, pd.Series | Ranges]
+Batch = dict[Hashable, pd.Series | RangeCells]
 
 
 def needed_columns(requests: Sequence[Request]) -> list[Hashable]:
@@ -33,10 +33,12 @@ class BatchOfRows(FrameSource):
     ) -> None:
         # A DataFrame of the columns would take longer to make than a short batch takes to reduce.
         first = next(iter(batch.values()))
-        first = pd.Series(first.ends[0], copy=False) if isinstance(first, Ranges) else first
+        first = pd.Series(first.ends[0], copy=False) if isinstance(first, RangeCells) else first
         super().__init__(first, codes, n_groups)
         self._given = {
-            n: unwrapped(each) for n, each in batch.items() if not isinstance(each, Ranges)
+            n: unwrapped(each) for n, each in batch.items() if not isinstance(each, RangeCells)
         }
-        self.ranges = {column_of(n): each for n, each in batch.items() if isinstance(each, Ranges)}
+        self.ranges = {
+            column_of(n): each for n, each in batch.items() if isinstance(each, RangeCells)
+        }
         self._place = place

@@ -28,7 +28,7 @@ from mlepipe.sources.parts import Part
 from mlepipe.sources.progress import Progress
 from mlepipe.sources.tasks import merged
 from mlepipe.sources.typed_dates import TypedDates
-from mlepipe.tables.ranges import Ranges, RangesOf, column_of
+from mlepipe.tables.ranges import RangeCells, RangesOf, column_of
 
 
 class _GroupedBatch(NamedTuple):
@@ -38,7 +38,7 @@ class _GroupedBatch(NamedTuple):
 
 
 class _Spooled(NamedTuple):
-    columns: dict[Hashable, Callable[[], pd.Series | Ranges]]
+    columns: dict[Hashable, Callable[[], pd.Series | RangeCells]]
     codes: Callable[[], np.ndarray | None]
     place: Callable[[int], str]
 
@@ -219,7 +219,7 @@ class BatchSource(Source):
                     if not isinstance(name, RangesOf):
                         label = self._labels.get(name)
                         values = agreeing(values, name, found[name], kind, place, label)
-                    elif not isinstance(values, Ranges):
+                    elif not isinstance(values, RangeCells):
                         values, notation = as_ranges(values, name.column, place)
                         notations[name] = notations[name].joined(notation, name.column)
                     agreed[name] = values
@@ -241,7 +241,7 @@ class BatchSource(Source):
             codes = np.zeros(0, np.int32) if self._groups else None
             empty = {name: blank(kinds[name], 0) for name in names}
             yield _GroupedBatch(
-                empty | dict.fromkeys(notations, Ranges.exact(np.zeros(0))), codes, str
+                empty | dict.fromkeys(notations, RangeCells.exact(np.zeros(0))), codes, str
             )
 
 

@@ -13,7 +13,7 @@ from mlepipe.sources.columns import Column, shown
 from mlepipe.tables.decimals import Problem, ambiguous_mark, scale_of
 from mlepipe.tables.grid import cell_text
 from mlepipe.tables.range_cells import NEITHER, TypedRanges, choose_one_mark
-from mlepipe.tables.ranges import Ranges
+from mlepipe.tables.ranges import RangeCells
 from mlepipe.tables.spelling import COMMA, LONE_COMMA, LONE_POINT, POINT
 
 _GLANCE = 32  # labels that show most columns of words for what they are
@@ -56,7 +56,7 @@ class ParsedLabels:
 
     def read(
         self, name: Hashable, place: Callable[[int], str]
-    ) -> tuple[Ranges, dict[str, str], dict[str, str]]:
+    ) -> tuple[RangeCells, dict[str, str], dict[str, str]]:
         """The rows, and the decimal mark and the scale of their text, each with a cell to cite."""
 
         def cited(levels: np.ndarray) -> str:
@@ -78,7 +78,7 @@ class ParsedLabels:
             raise DataError(f"Column {name!r} has {cited_text(problem.cell)}: {problem.why}.")
         values = np.full(len(self._levels) + 1, np.nan)
         values[self._numbers] = self._levels[self._numbers]
-        every = Ranges.exact(values)
+        every = RangeCells.exact(values)
         every.put(self._texts, ranges)
         marks, scales = {}, {}
         for marked in np.flatnonzero(flags & (POINT | COMMA | LONE_POINT | LONE_COMMA))[:1]:

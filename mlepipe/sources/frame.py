@@ -16,7 +16,7 @@ from mlepipe.sources.columns import Column, shown, unwrapped
 from mlepipe.sources.groups import Grouping
 from mlepipe.sources.tasks import reduce_in_tasks
 from mlepipe.statistics.block import Block
-from mlepipe.tables.ranges import Ranges
+from mlepipe.tables.ranges import RangeCells
 
 _KEPT_ROWS = 1 << 14  # a table of so few is one block, which serves every pass
 
@@ -36,7 +36,7 @@ class FrameSource(Source):
     ) -> None:
         self.data, self.codes, self.n_groups = data, codes, n_groups
         self._columns: dict[Hashable, Column] = {}
-        self.ranges: dict[Hashable, Ranges] = {}
+        self.ranges: dict[Hashable, RangeCells] = {}
         self._place: Callable[[int], str] = partial(_labelled_row, data)
 
     @property
@@ -94,7 +94,7 @@ class FrameSource(Source):
                 return pd.Grouper(level=level)
         return key
 
-    def ranges_in(self, name: Hashable) -> Ranges:
+    def ranges_in(self, name: Hashable) -> RangeCells:
         """Of a whole column of labels, since any of its cells may decide the decimal mark."""
         from mlepipe.sources.cells import ParsedLabels
 
@@ -214,7 +214,7 @@ class FrameSource(Source):
 
 def _cited(
     columns: Mapping[Hashable, Column],
-    ranges: Mapping[Hashable, Ranges],
+    ranges: Mapping[Hashable, RangeCells],
     place: Callable[[int], str],
     binding: Binding,
     role: str | int,

@@ -13,7 +13,7 @@ from mlepipe.sources.threads import thread_count
 from mlepipe.statistics.levels import EXACT_BELOW
 from mlepipe.tables.columns import Holds
 from mlepipe.tables.csv.file import CsvFile
-from mlepipe.tables.ranges import Ranges
+from mlepipe.tables.ranges import RangeCells
 from mlepipe.tables.settings import Settings
 
 _KINDS = {
@@ -45,7 +45,7 @@ class TextFile(Part):
     def batches(self, names: Sequence[Hashable]) -> Iterator[Batch]:
         for batch in self.file.batches(names):
             yield {
-                name: values if isinstance(values, Ranges) else pd.Series(values, copy=False)
+                name: values if isinstance(values, RangeCells) else pd.Series(values, copy=False)
                 for name, values in batch.items()
             }
 

@@ -13,7 +13,7 @@ _RUN = 2000
 
 
 @dataclass(frozen=True)
-class Mean(Moments):
+class MeanAlone(Moments):
     """The moments of `transform(block)` without their `sd`, which means nothing here."""
 
     def reduce(self, block: Block) -> np.ndarray:
@@ -47,12 +47,12 @@ def _non_negative(block: Block) -> np.ndarray:
     return np.where(block.x < 0, -np.inf, block.x)
 
 
-class _NonNegativeMean(Mean):
+class _NonNegativeMean(MeanAlone):
     def reduce(self, block: Block) -> np.ndarray:
         state = np.zeros((1, 5))
         is_done = is_plain(block) and _mean_of_sizes(block.x, state)
         return state if is_done else super().reduce(block)
 
 
-LOG_MEAN = Mean(LOG_MOMENTS.transform)
+LOG_MEAN = MeanAlone(LOG_MOMENTS.transform)
 NON_NEGATIVE_MEAN = _NonNegativeMean(_non_negative)  # minus infinity if a value is negative

@@ -11,7 +11,7 @@ from mlepipe.statistics.block import Block
 _FACTOR = 7  # odd, so that rows which take turns are both kept
 
 
-class Thinned(NamedTuple):
+class KeptRows(NamedTuple):
     """`positions` count within a batch. `cells` has a row of labels, or of values and ends."""
 
     stride: int
@@ -25,7 +25,7 @@ class Thinning(Statistic):
 
     limit: int = 1 << 14
 
-    def reduce(self, block: Block) -> Thinned:
+    def reduce(self, block: Block) -> KeptRows:
         stride, rows = 1, block.rows
         while len(rows) // stride > self.limit:
             stride *= _FACTOR
@@ -45,21 +45,21 @@ class Thinning(Statistic):
             cells = np.array([x, block.lower[chosen], block.upper[chosen]])
         return self._within_limit(stride, positions, cells)
 
-    def merge(self, earlier: Thinned, later: Thinned) -> Thinned:
+    def merge(self, earlier: KeptRows, later: KeptRows) -> KeptRows:
         return self._within_limit(
             max(earlier.stride, later.stride),
             np.append(earlier.positions, later.positions),
             np.hstack([earlier.cells, later.cells]),
         )
 
-    def _within_limit(self, stride: int, positions: np.ndarray, cells: np.ndarray) -> Thinned:
+    def _within_limit(self, stride: int, positions: np.ndarray, cells: np.ndarray) -> KeptRows:
         if stride == 1 and len(positions) <= self.limit:
-            return Thinned(stride, positions, cells)
+            return KeptRows(stride, positions, cells)
         # The first row of a batch is always kept, so of very many batches the first ones must do.
         while (kept := positions % stride == 0).sum() > self.limit and positions[kept].any():
             stride *= _FACTOR
         rows = np.flatnonzero(kept)[: self.limit]
-        return Thinned(stride, positions[rows], cells[:, rows])
+        return KeptRows(stride, positions[rows], cells[:, rows])
 
 
 THINNING = Thinning()

@@ -7,7 +7,7 @@ import numpy as np
 from mlepipe.phrases import MOST_NAMED, first_few
 from mlepipe.tables.addresses import Box
 from mlepipe.tables.asides import NEXT_GROUP
-from mlepipe.tables.evidence import Role, Verdicts
+from mlepipe.tables.evidence import Role, RowRoles
 from mlepipe.tables.thresholds import DOUBT
 
 RowNumber = Callable[[int], int]
@@ -22,7 +22,7 @@ def _named(rows: np.ndarray, number: RowNumber) -> str:
 
 
 def notes_on(
-    verdicts: Verdicts, matters: np.ndarray, number: RowNumber = row_on_sheet
+    verdicts: RowRoles, matters: np.ndarray, number: RowNumber = row_on_sheet
 ) -> list[str]:
     """`matters` says which of the rows hold a value of the column that the notes are for."""
     if not len(verdicts.rows):
@@ -44,7 +44,7 @@ def notes_on(
 
 
 def why_withheld(
-    ambiguous: Verdicts, table: Box, option: Callable[[str], str], number: RowNumber = row_on_sheet
+    ambiguous: RowRoles, table: Box, option: Callable[[str], str], number: RowNumber = row_on_sheet
 ) -> str:
     """`option` gives what the user must type to read a range."""
     rows = ambiguous.rows

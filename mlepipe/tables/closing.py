@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mlepipe.tables.evidence import SUMMARY, Evidence, Role, Verdicts
+from mlepipe.tables.evidence import SUMMARY, Evidence, Role, RowRoles
 from mlepipe.tables.grid import Grid, cell_text, most
 from mlepipe.tables.header import holds_value, is_status, reads_as_data
 from mlepipe.tables.profile import Labels, RowProfile
@@ -184,7 +184,7 @@ class Tail:
         )
 
     def beside_summaries(
-        self, verdicts: Verdicts, labels: Labels, ends_in_addend: bool
+        self, verdicts: RowRoles, labels: Labels, ends_in_addend: bool
     ) -> Iterator[Evidence]:
         """Rows without a label of their own, in a block of summaries at either end of the table."""
         out, profile = verdicts.left_out, self._profile

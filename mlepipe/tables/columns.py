@@ -12,7 +12,7 @@ from mlepipe.tables.decimals import Problem, choose_mark, mixed_scales, scale_of
 from mlepipe.tables.durations import HOURS, as_timedeltas, duration_format, seconds_of
 from mlepipe.tables.grid import CellValues, Grid, RowBlock, cell_text, read_texts
 from mlepipe.tables.range_cells import TypedRanges, choose_one_mark
-from mlepipe.tables.ranges import Ranges
+from mlepipe.tables.ranges import RangeCells
 from mlepipe.tables.spelling import (
     BOOLEAN,
     CODE,
@@ -175,10 +175,10 @@ def type_of_ranges(typed: TypedRanges, nearby_mark: str) -> ColumnType:
 
 def read_ranges(
     block: RowBlock, column: int, rows: np.ndarray | None, mark: str, decimal: str | None
-) -> Ranges:
+) -> RangeCells:
     """Missing where a cell is neither a number nor a range. `decimal` is the user's mark."""
     read = block.read(column, rows)
-    ranges = Ranges.exact(with_mark(read.numbers, read.flags, mark))
+    ranges = RangeCells.exact(with_mark(read.numbers, read.flags, mark))
     if len(worded := np.flatnonzero((read.kinds >= TEXT) & (read.kinds <= MARKER))):
         codes, texts = block.texts(column, worded if rows is None else rows[worded])
         ranges.put(worded, TypedRanges.of(texts, decimal).read(mark)[0].take(codes))

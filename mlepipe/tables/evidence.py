@@ -36,7 +36,7 @@ class Evidence(NamedTuple):
 
 
 @dataclass(eq=False)
-class Verdicts:
+class RowRoles:
     """The rows with evidence worth a word, in order. All other rows are observations."""
 
     rows: np.ndarray
@@ -44,19 +44,19 @@ class Verdicts:
     weights: np.ndarray
     reasons: np.ndarray
 
-    def where(self, chosen: np.ndarray | slice) -> "Verdicts":
-        return Verdicts(*(array[chosen] for array in vars(self).values()))
+    def where(self, chosen: np.ndarray | slice) -> "RowRoles":
+        return RowRoles(*(array[chosen] for array in vars(self).values()))
 
-    def __add__(self, other: "Verdicts") -> "Verdicts":
-        both = Verdicts(*map(np.append, vars(self).values(), vars(other).values()))
+    def __add__(self, other: "RowRoles") -> "RowRoles":
+        both = RowRoles(*map(np.append, vars(self).values(), vars(other).values()))
         return both.where(np.argsort(both.rows))
 
     @property
-    def left_out(self) -> "Verdicts":
+    def left_out(self) -> "RowRoles":
         return self.where(self.weights >= SURE)
 
     @property
-    def ambiguous(self) -> "Verdicts":
+    def ambiguous(self) -> "RowRoles":
         """As likely one thing as another. A result that depends on them is withheld."""
         return self.where((self.weights >= DOUBT) & (self.weights < SURE))
 
@@ -64,7 +64,7 @@ class Verdicts:
         return dict(zip(self.rows[:most].tolist(), self.reasons[:most], strict=True))
 
 
-def resolve(evidence: Iterable[Evidence], *, trust_rows: bool = False) -> Verdicts:
+def resolve(evidence: Iterable[Evidence], *, trust_rows: bool = False) -> RowRoles:
     """With `trust_rows` the user has named the rows, so that an ambiguous one is an observation."""
     given = [each for each in evidence if len(each.rows)]
     sizes = [len(each.rows) for each in given]
@@ -81,7 +81,7 @@ def resolve(evidence: Iterable[Evidence], *, trust_rows: bool = False) -> Verdic
     totals, best = totals[strongest], best[strongest]
     if trust_rows:
         totals[totals < SURE] = np.minimum(totals[totals < SURE], SIGN)
-    return Verdicts(rows[best], roles[best], totals, reasons[best]).where(totals >= SIGN)
+    return RowRoles(rows[best], roles[best], totals, reasons[best]).where(totals >= SIGN)
 
 
 def first_of_each(ordered: np.ndarray) -> np.ndarray:

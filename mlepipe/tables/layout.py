@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlepipe.tables.evidence import SUMMARY, Evidence, Role, Verdicts, resolve
+from mlepipe.tables.evidence import SUMMARY, Evidence, Role, RowRoles, resolve
 from mlepipe.tables.grid import Grid, RowBlock
 from mlepipe.tables.header import column_names, find_header
 from mlepipe.tables.profile import RowProfile
@@ -29,7 +29,7 @@ class Layout:
     start: int  # of the rows under the header
     rows: np.ndarray
     names: dict[int, str]  # by column; "" without a header
-    verdicts: Verdicts
+    verdicts: RowRoles
     profile: RowProfile | None
 
 
@@ -80,7 +80,7 @@ def first_survey(profile: RowProfile, areas: np.ndarray | None, *, is_whole: boo
 
 def settle(
     survey: RowSurvey, blocks: Callable[[RowSurvey], Iterable[RowBlock]]
-) -> tuple[Verdicts, int]:
+) -> tuple[RowRoles, int]:
     """The verdicts and the last observation, given a survey that has taken all the blocks.
 
     Once subtotals are set aside their own totals show, so it is repeated until nothing changes.

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mlepipe.tables.decimals import Problem, choose_mark, mixed_scales, settle_mark, with_mark
 from mlepipe.tables.grid import CellValues, read_texts
-from mlepipe.tables.ranges import Ranges
+from mlepipe.tables.ranges import RangeCells
 from mlepipe.tables.spelling import (
     COMMA,
     CURRENCY,
@@ -106,13 +106,13 @@ class TypedRanges(NamedTuple):
         lacks_limit = is_strict[1] & (ends.kinds[1] == EMPTY)
         return cls(texts, ends, is_strict, whole[0] == NUMBER, is_range, lacks_limit)
 
-    def read(self, mark: str) -> tuple[Ranges, np.ndarray]:
+    def read(self, mark: str) -> tuple[RangeCells, np.ndarray]:
         """The ranges, and which of the texts are neither a number nor a range."""
         ends = with_mark(self.ends.numbers, self.ends.flags, mark)
         is_read = (
             self.is_number | self.lacks_limit | (self.is_range & ~_is_empty(ends, self.is_strict))
         )
-        return Ranges(np.where(is_read, ends, np.nan), self.is_strict & is_read), ~is_read
+        return RangeCells(np.where(is_read, ends, np.nan), self.is_strict & is_read), ~is_read
 
     def numbers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Of every number in the texts, in their order: its cell, its value and its flags."""

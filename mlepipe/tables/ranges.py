@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class RangesOf:
-    """Stands for a column's name where its cells are asked for as `Ranges`."""
+    """Stands for a column's name where its cells are asked for as `RangeCells`."""
 
     column: Hashable
 
@@ -18,7 +18,7 @@ def column_of(name: Hashable) -> Hashable:
 
 
 @dataclass(frozen=True)
-class Ranges:
+class RangeCells:
     """Both arrays have a row for the lower ends, and one for the upper.
 
     An open end is NaN, and a missing value has two. The ends of an exact value are equal.
@@ -28,7 +28,7 @@ class Ranges:
     is_strict: np.ndarray  # the end itself lies outside the range
 
     @classmethod
-    def exact(cls, values: np.ndarray) -> "Ranges":
+    def exact(cls, values: np.ndarray) -> "RangeCells":
         return cls(np.array([values, values], float), np.zeros((2, len(values)), bool))
 
     def __len__(self) -> int:
@@ -52,14 +52,14 @@ class Ranges:
     def is_missing(self) -> np.ndarray:
         return np.asarray(np.isnan(self.ends).all(axis=0) & ~self.is_strict[1])
 
-    def put(self, rows: np.ndarray, other: "Ranges") -> None:
+    def put(self, rows: np.ndarray, other: "RangeCells") -> None:
         self.ends[:, rows], self.is_strict[:, rows] = other.ends, other.is_strict
 
-    def between(self, start: int, stop: int) -> "Ranges":
-        return Ranges(self.ends[:, start:stop], self.is_strict[:, start:stop])
+    def between(self, start: int, stop: int) -> "RangeCells":
+        return RangeCells(self.ends[:, start:stop], self.is_strict[:, start:stop])
 
-    def take(self, rows: np.ndarray) -> "Ranges":
-        return Ranges(self.ends.take(rows, axis=1), self.is_strict.take(rows, axis=1))
+    def take(self, rows: np.ndarray) -> "RangeCells":
+        return RangeCells(self.ends.take(rows, axis=1), self.is_strict.take(rows, axis=1))
 
     def __getitem__(self, row: int) -> float | str:
         """The cell, in the plainest way that it could have been typed."""

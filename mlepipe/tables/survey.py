@@ -13,7 +13,7 @@ from mlepipe.tables.asides import Asides
 from mlepipe.tables.chains import Chains, mean_digits
 from mlepipe.tables.closing import Tail
 from mlepipe.tables.decimals import with_mark
-from mlepipe.tables.evidence import Evidence, Role, Verdicts, resolve
+from mlepipe.tables.evidence import Evidence, Role, RowRoles, resolve
 from mlepipe.tables.grid import Grid, RowBlock
 from mlepipe.tables.labels import LabelledRows, is_list_of_countries
 from mlepipe.tables.profile import FREE_TEXT, Labels, Names, RowProfile
@@ -107,7 +107,7 @@ class RowSurvey:
         self._sums.take(np.arange(top, bottom)[chosen], traits[chosen], values[:, chosen])
 
     @np.errstate(all="ignore")
-    def finish(self) -> Verdicts:
+    def finish(self) -> RowRoles:
         """After this, `last_row` is the last observation, and `aside` is for the next pass."""
         evidence, trust_rows = list(self._asides.sure), self.areas is not None
         self.last_row, self.aside, self._found = -1, np.empty(0, int), Labels.of(self._labelled)
@@ -171,7 +171,7 @@ class RowSurvey:
         was = found.rows[found.labels >= Label.PART] if self._given is None else self._given
         return np.setxor1d(self.aside, was, assume_unique=True)
 
-    def next_effort(self, verdicts: Verdicts, effort: Effort) -> Effort:
+    def next_effort(self, verdicts: RowRoles, effort: Effort) -> Effort:
         """`effort`, raised to what was found here."""
         has_summaries = (verdicts.roles[verdicts.weights >= DOUBT] == Role.SUMMARY).any()
         has_summaries |= len(self.unsettled) > 0
@@ -188,7 +188,7 @@ class RowSurvey:
             ),
         )
 
-    def categories(self, verdicts: Verdicts) -> Names:
+    def categories(self, verdicts: RowRoles) -> Names:
         """The labels that recur and are never in doubt, and the columns of free text."""
         found = self._found
         names = list(zip(found.columns.tolist(), found.texts, strict=True))

@@ -7,7 +7,7 @@ import pytest
 from mlepipe import scan
 from mlepipe.jobs import sizes
 from mlepipe.jobs.coefficients import MAX_POINTS
-from mlepipe.jobs.options import Model
+from mlepipe.jobs.options import RegressionRequest
 from mlepipe.jobs.regressions import fit_regressions
 from mlepipe.selection.roles.resolving import Instructions
 from mlepipe.selection.survey import Survey
@@ -59,7 +59,7 @@ def test_the_chart_of_a_scanned_line_samples_each_group():
     batches = [rows[start : start + 3000] for start in range(0, len(rows), 3000)]
     said = Instructions(as_is=["x", "y"])
     survey = Survey(scan(batches).source, {name: name for name in rows}, said, by="rare")
-    (report, common), (_, rare) = fit_regressions(survey, Model("", ["y", "x"]))
+    (report, common), (_, rare) = fit_regressions(survey, RegressionRequest("", ["y", "x"]))
     assert (report.n, report.n_missing) == (39_959, 1)
     assert report.mean == pytest.approx(rows.dropna().query("not rare").y.mean())
     assert rare.points == [(value, -value) for value in x[is_rare]]

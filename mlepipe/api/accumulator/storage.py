@@ -16,15 +16,15 @@ from mlepipe.estimation.sketch import Ends, Sketched
 from mlepipe.results.stored.keys import read_key, write_key
 from mlepipe.results.stored.labels import write_label
 from mlepipe.results.stored.ledger import Ledger
-from mlepipe.results.stored.packing import Layout, pack, unpack
+from mlepipe.results.stored.packing import Packing, pack, unpack
 from mlepipe.results.stored.statistics import decoded, encoded, is_finite
-from mlepipe.results.stored.strict import Fields, Format, typed
+from mlepipe.results.stored.strict import Fields, StoredFormat, typed
 from mlepipe.sources.keys import GroupKeys
 from mlepipe.statistics.sketch.pairs import Pairs
 from mlepipe.statistics.sketch.points import Points, joined
 from mlepipe.statistics.sketch.quadrature import N_SERIES
 
-FORMAT = Format("mlepipe.Accumulator", 2, "an Accumulator")
+FORMAT = StoredFormat("mlepipe.Accumulator", 2, "an Accumulator")
 
 
 def require_storable(state: State, earlier: State | None = None) -> None:
@@ -51,7 +51,7 @@ def require_storable(state: State, earlier: State | None = None) -> None:
 
 def to_json(state: State) -> str:
     layout, sketch = (
-        Layout(state.n_groups if state.keys else None),
+        Packing(state.n_groups if state.keys else None),
         state.sketch and whole(state.sketch),
     )
     return FORMAT.write(
@@ -78,7 +78,7 @@ def _read(document: Fields) -> State:
     if document["version"] == 1:
         document = {**document, "refined": {}, "ranges": False, "groups": None, "sketch": None}
     keys = None if document["groups"] is None else _read_keys(document["groups"])
-    layout = Layout(size_of(keys) if keys else None)
+    layout = Packing(size_of(keys) if keys else None)
     state = State(
         Ledger.read(document, layout),
         keys,
@@ -127,7 +127,7 @@ def _written_table(table: Points | Pairs) -> Fields:
     }
 
 
-def _read_sketch(fields: Fields, layout: Layout, n_groups: int) -> Sketched:
+def _read_sketch(fields: Fields, layout: Packing, n_groups: int) -> Sketched:
     extent = decoded("extent", fields["extent"], 0, False, layout)
     assert isinstance(extent, np.ndarray)
     sketch = Sketched(extent, *(_read_ends(fields[part], n_groups) for part in ("rows", "windows")))

@@ -21,7 +21,7 @@ from mlepipe.results.empirical import Empirical, condition_of, fine_estimate
 from mlepipe.results.paper import calls_for_log, paper_for
 from mlepipe.results.plots import on_paper, panels
 from mlepipe.results.plots.figures import AREA, FIT, LINE, OTHERS, new_figure
-from mlepipe.results.plots.panels import Layer, Scales
+from mlepipe.results.plots.panels import AxisScales, Layer
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 Fitted: TypeAlias = Estimates[Likelihood]
 
-_PANELS: dict[str, Callable[["Axes", Layer, Scales], None]] = {
+_PANELS: dict[str, Callable[["Axes", Layer, AxisScales], None]] = {
     "density": panels.density,
     "cdf": panels.cdf,
     "qq": panels.quantiles,
@@ -42,7 +42,7 @@ class _Drawn(NamedTuple):
     """What a user's axes hold already, so that a further fit is laid over it."""
 
     kind: str
-    scales: Scales
+    scales: AxisScales
     data: tuple[int, ...]  # a checksum for each layer
 
 
@@ -166,7 +166,7 @@ def _figure(
     layers: Sequence[Layer], kinds: Sequence[str], title: str, ax: "Axes | None"
 ) -> "Figure | Axes":
     model, every = layers[0].fit.model, [layer.data for layer in layers]
-    scales = Scales(calls_for_log(model, *every), paper_for(model, *every))
+    scales = AxisScales(calls_for_log(model, *every), paper_for(model, *every))
     if ax is not None:
         layers, scales = _laid_over(ax, kinds[0], layers, scales)
     figure, axes = new_figure(len(kinds)) if ax is None else (None, [ax])
@@ -186,8 +186,8 @@ def _figure(
 
 
 def _laid_over(
-    ax: "Axes", kind: str, layers: Sequence[Layer], scales: Scales
-) -> tuple[Sequence[Layer], Scales]:
+    ax: "Axes", kind: str, layers: Sequence[Layer], scales: AxisScales
+) -> tuple[Sequence[Layer], AxisScales]:
     """Further fits get other colours, the first one's scales, and their data only if it is new."""
     drawn = _DRAWN.get(ax)
     if drawn is None or drawn.kind != kind or not ax.has_data():

@@ -9,7 +9,7 @@ from mlepipe.estimation.threshold import ALL_ROWS
 from mlepipe.results import paper as papers
 from mlepipe.results.fit import DEFAULT_LEVEL
 from mlepipe.results.paper import GUMBEL, Paper, Quantiles
-from mlepipe.results.plots.panels import Layer, Scales
+from mlepipe.results.plots.panels import AxisScales, Layer
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +19,7 @@ _NEAREST = 1e-16  # to 0 and 1, where an axis asks for shares that do not exist
 _SHORTEST_PERIOD = 1.01
 
 
-def probability(axes: "Axes", layer: Layer, scales: Scales) -> None:
+def probability(axes: "Axes", layer: Layer, scales: AxisScales) -> None:
     """The data of its y axis are shares, so that users can add their own."""
     paper = scales.paper
     points = papers.plotting_positions(layer.fit, layer.data, paper)
@@ -36,7 +36,7 @@ def probability(axes: "Axes", layer: Layer, scales: Scales) -> None:
     axes.set_ylabel(f"cumulative probability, {paper.name} paper")
 
 
-def return_levels(axes: "Axes", layer: Layer, scales: Scales) -> None:
+def return_levels(axes: "Axes", layer: Layer, scales: AxisScales) -> None:
     """It reaches at least ten times as far as the data."""
     fit, paper = layer.fit, GUMBEL._replace(is_log=scales.is_log)
     points = papers.plotting_positions(fit, layer.data, paper)

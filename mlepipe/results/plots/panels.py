@@ -32,14 +32,14 @@ class Layer(NamedTuple):
         return "_data" if self.is_one_of_many else self.data.name or "data"
 
 
-class Scales(NamedTuple):
+class AxisScales(NamedTuple):
     """What all layers of a panel share."""
 
     is_log: bool
     paper: Paper
 
 
-def density(axes: "Axes", layer: Layer, scales: Scales) -> None:
+def density(axes: "Axes", layer: Layer, scales: AxisScales) -> None:
     if layer.fit.model.support.whole:
         _masses(axes, layer)
     else:
@@ -154,7 +154,7 @@ def _widened(fit: Estimates[Likelihood], data: Empirical, x: Floats, is_log: boo
     return np.clip(np.exp(ends) if is_log else ends, least, most)
 
 
-def cdf(axes: "Axes", layer: Layer, scales: Scales) -> None:
+def cdf(axes: "Axes", layer: Layer, scales: AxisScales) -> None:
     fit, data, is_log = *layer[:2], scales.is_log
     steps, whole = data.steps, fit.model.support.whole
     evenly = np.linspace(0, len(steps.high) - 1, POINTS).astype(int)
@@ -192,7 +192,7 @@ def cdf(axes: "Axes", layer: Layer, scales: Scales) -> None:
     axes.set(ylabel="cumulative probability", xscale="log" if is_log else "linear")
 
 
-def quantiles(axes: "Axes", layer: Layer, scales: Scales) -> None:
+def quantiles(axes: "Axes", layer: Layer, scales: AxisScales) -> None:
     fit, data = layer[:2]
     n, steps, is_range = fit.n[0], data.steps, are_ranges(fit, data)
     if n <= POINTS:

@@ -9,7 +9,7 @@ from mlepipe.arrays import Floats
 from mlepipe.estimation.regression.linear import Linear
 from mlepipe.estimation.regression.model import Regression
 from mlepipe.results.fit import DEFAULT_LEVEL
-from mlepipe.results.regression.points import Points, axis_of
+from mlepipe.results.regression.points import Scatter, axis_of
 from mlepipe.results.regression.prediction import linear_predictor, mean_at
 from mlepipe.statistics.block import Block, Predictor
 
@@ -37,11 +37,11 @@ def typical_at(model: Regression, eta: Floats) -> Floats:
     return model.family.ppf(np.array(0.5), *model.link.params(eta, *model.others))
 
 
-def fitted_at(model: Regression, points: Points) -> Floats:
+def fitted_at(model: Regression, points: Scatter) -> Floats:
     return typical_at(model, points.eta) * points.exposure
 
 
-def curve_of(model: Regression, points: Points, length: int = 200) -> Curve:
+def curve_of(model: Regression, points: Scatter, length: int = 200) -> Curve:
     """Along the only predictor. The band allows for the other parameters too."""
     x, levels, link = points.x, axis_of(model), model.link
     grid = np.arange(len(levels), dtype=float) if levels else np.linspace(x.min(), x.max(), length)
@@ -59,7 +59,7 @@ def curve_of(model: Regression, points: Points, length: int = 200) -> Curve:
     return Curve(grid, typical, lower, upper, error, "mean" if _has_mean(model) else "median")
 
 
-def residuals_of(model: Regression, points: Points) -> Floats:
+def residuals_of(model: Regression, points: Scatter) -> Floats:
     """Of a line, plain ones. Else standard normal ones, from each value's place in its own
     distribution (Dunn and Smyth, 1996); that of a count or a range is drawn from all it spans."""
     if isinstance(model, Linear):

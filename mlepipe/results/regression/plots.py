@@ -9,7 +9,7 @@ from mlepipe.estimation.regression.model import Regression
 from mlepipe.results.fit import DEFAULT_LEVEL
 from mlepipe.results.plots.figures import new_figure
 from mlepipe.results.regression.curves import curve_of, fitted_at, residuals_of
-from mlepipe.results.regression.points import Points, axis_of, points_of
+from mlepipe.results.regression.points import Scatter, axis_of, points_of
 from mlepipe.sources.base import Kind
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def regression_figure(model: Regression) -> "Figure":
     return figure
 
 
-def _draw_curve(axes: "Axes", model: Regression, points: Points) -> None:
+def _draw_curve(axes: "Axes", model: Regression, points: Scatter) -> None:
     x, levels = points.x, axis_of(model)
     grid, curve, lower, upper, error, what = curve_of(model, points)
     band = f"{DEFAULT_LEVEL:.0%} interval of the {what}"
@@ -69,7 +69,7 @@ def _draw_curve(axes: "Axes", model: Regression, points: Points) -> None:
         axes.tick_params(axis="x", labelrotation=45)
 
 
-def _scatter(axes: "Axes", x: np.ndarray, y: np.ndarray, points: Points) -> None:
+def _scatter(axes: "Axes", x: np.ndarray, y: np.ndarray, points: Scatter) -> None:
     """A point's area shows its weight."""
     area = np.clip(14 * points.weight / np.median(points.weight), 3, 200)
     alpha = 0.7 if len(x) < 300 else 0.25

@@ -14,7 +14,7 @@ from mlepipe.statistics.block import Block
 from mlepipe.statistics.expressions import Variable, level_positions
 
 
-class Points(NamedTuple):
+class Scatter(NamedTuple):
     """Each array ends in the rows."""
 
     x: Floats  # the first predictor; for labels, their positions
@@ -26,15 +26,15 @@ class Points(NamedTuple):
     range: Floats  # both ends of this and of the window, as `Observations` has them
     window: Floats
 
-    def select(self, rows: np.ndarray) -> "Points":
+    def select(self, rows: np.ndarray) -> "Scatter":
         columns: list[np.ndarray] = [each[..., rows] for each in self]
-        return Points(*columns)
+        return Scatter(*columns)
 
 
-Drawn = list[tuple[Floats, Points]]  # with each row's lot
+Drawn = list[tuple[Floats, Scatter]]  # with each row's lot
 
 
-def points_of(model: Regression, most: int) -> Points:
+def points_of(model: Regression, most: int) -> Scatter:
     """Rows drawn by lot. They repeat from run to run, and hold both ends of the first predictor."""
     ((_, points),) = model.sample[_Drawing(model, 2 * most)]
     places = np.linspace(0, len(points.x) - 1, min(len(points.x), most)).round().astype(np.intp)
@@ -67,13 +67,13 @@ class _Drawing(Statistic):
             return []
         lots, *columns = map(np.hstack, zip(*((lots, *own) for lots, own in both), strict=True))
         kept = self._kept(lots, columns[0])
-        return [(lots[kept], Points(*columns).select(kept))]
+        return [(lots[kept], Scatter(*columns).select(kept))]
 
     def _kept(self, lots: Floats, x: Floats) -> np.ndarray:
         least = lots.argpartition(min(self.most, len(lots) - 1))[: self.most]
         return np.union1d(least, [x.argmin(), x.argmax()])
 
-    def _draw(self, block: Block) -> tuple[Floats, Points]:
+    def _draw(self, block: Block) -> tuple[Floats, Scatter]:
         model = self.model
         x = Variable(0)(block) if block.predictors else np.ones(block.x.size)
         if levels := axis_of(model):
@@ -89,6 +89,6 @@ class _Drawing(Statistic):
             (eta,) = linear_predictor(model, block, with_error=False)
         exposure, weight = (ones if v is None else v for v in (block.exposure, block.weights))
         ends = [lower - (lower == upper) * scheme.support.whole, upper], scheme.windows(block)
-        return lots[kept], Points(
+        return lots[kept], Scatter(
             x[kept], y, eta, exposure, weight, lower != upper, *map(np.array, ends)
         )

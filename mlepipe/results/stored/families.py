@@ -24,7 +24,7 @@ from mlepipe.results.stored.approximation import NormalApproximation
 from mlepipe.results.stored.figures import Figures, written_matrices
 from mlepipe.results.stored.labels import read_label, write_label
 from mlepipe.results.stored.ledger import VALUES, Ledger, StoredSource, known_states
-from mlepipe.results.stored.packing import UNGROUPED, Layout
+from mlepipe.results.stored.packing import UNGROUPED, Packing
 from mlepipe.results.stored.strict import Fields, typed
 from mlepipe.results.stored.typical import TypicalSample
 from mlepipe.sources.base import Binding, Kind, Stray
@@ -37,7 +37,7 @@ class FitSource(StoredSource):
         "This needs the rows, which a stored or pickled fit does not hold. Fit the column again."
     )
 
-    def __init__(self, ledger: Ledger, layout: Layout = UNGROUPED) -> None:
+    def __init__(self, ledger: Ledger, layout: Packing = UNGROUPED) -> None:
         super().__init__(ledger)
         self.keys = () if layout.n_groups is None else ("group",)  # `Fits` knows which
 
@@ -53,7 +53,7 @@ def outcomes_of(model: bernoulli.Estimator) -> tuple[dict[str, Any], dict[str, A
     return {} if success is None else {"success": success}, known_states(model.sample, requests)
 
 
-def written(estimates: Estimates[Likelihood], layout: Layout) -> tuple[Ledger, dict[str, Any]]:
+def written(estimates: Estimates[Likelihood], layout: Packing) -> tuple[Ledger, dict[str, Any]]:
     model, order = estimates.model, None
     sample, binding = model.sample, model.sample.binding
     options = {name: value for name, value in model.chosen_settings.items() if value}
@@ -83,7 +83,7 @@ def written(estimates: Estimates[Likelihood], layout: Layout) -> tuple[Ledger, d
 
 
 def read(
-    document: Fields, ledger: Ledger, figures: Figures, layout: Layout
+    document: Fields, ledger: Ledger, figures: Figures, layout: Packing
 ) -> tuple[type[Fit], Estimates]:
     refined = {name: layout.read(document["refined"], name) for name in document["refined"]}
     if ledger.states:
@@ -111,7 +111,7 @@ def _is_custom(ledger: Ledger) -> bool:
 
 
 def refitted(
-    ledger: Ledger, refined: Mapping[str, Floats], layout: Layout = UNGROUPED
+    ledger: Ledger, refined: Mapping[str, Floats], layout: Packing = UNGROUPED
 ) -> Estimates[Likelihood]:
     """From the sufficient statistics."""
     model = ledger.model(FitSource(ledger, layout))
@@ -124,7 +124,7 @@ def refitted(
 
 
 def approximated(
-    ledger: Ledger, figures: Figures, ranges: bool = False, layout: Layout = UNGROUPED
+    ledger: Ledger, figures: Figures, ranges: bool = False, layout: Packing = UNGROUPED
 ) -> Estimates[Likelihood]:
     """`ranges` says that the cells were such as "<0.5"."""
     source, params, se = FitSource(ledger, layout), figures.params, figures.se

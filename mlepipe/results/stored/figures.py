@@ -7,7 +7,7 @@ import numpy as np
 from mlepipe.arrays import Floats
 from mlepipe.estimation.estimates import Estimates
 from mlepipe.estimation.model import Model
-from mlepipe.results.stored.packing import Layout
+from mlepipe.results.stored.packing import Packing
 from mlepipe.results.stored.strict import Fields, typed
 
 M = TypeVar("M", bound=Model)
@@ -28,7 +28,7 @@ class Figures(NamedTuple):
     correlation: Floats | None = None  # which, unlike the covariance, cannot overflow
 
     @classmethod
-    def read(cls, fields: Fields, layout: Layout) -> "Figures":
+    def read(cls, fields: Fields, layout: Packing) -> "Figures":
         rows = typed(fields["parameters"], list, "parameters")
         names = [typed(row["name"], str, "a parameter's name") for row in rows]
         params, se = (np.array([layout.read(row, f) for row in rows]) for f in ("estimate", "se"))
@@ -61,7 +61,7 @@ class Figures(NamedTuple):
         return Estimates(model, *maximum, n, missing, censored, model.ok, model.errors)
 
 
-def written(estimates: Estimates, intervals: Floats | None, layout: Layout) -> dict[str, Any]:
+def written(estimates: Estimates, intervals: Floats | None, layout: Packing) -> dict[str, Any]:
     model, counts = estimates.model, (estimates.n, estimates.missing, estimates.n_censored)
     return {
         "parameters": [
@@ -79,7 +79,7 @@ def written(estimates: Estimates, intervals: Floats | None, layout: Layout) -> d
     }
 
 
-def written_matrices(estimates: Estimates, scaled: Floats, layout: Layout) -> dict[str, Any]:
+def written_matrices(estimates: Estimates, scaled: Floats, layout: Packing) -> dict[str, Any]:
     """`scaled` is the covariance in any units that keep it finite."""
     correlation = correlation_of(scaled, estimates.se)
     matrices = {"covariance": estimates.covariance(), "correlation": correlation}

@@ -18,10 +18,10 @@ from mlepipe.results.fit import Fit
 from mlepipe.results.stored import families
 from mlepipe.results.stored.figures import Figures, written
 from mlepipe.results.stored.ledger import Ledger
-from mlepipe.results.stored.packing import UNGROUPED, Layout
-from mlepipe.results.stored.strict import Fields, Format, stated_format, typed
+from mlepipe.results.stored.packing import UNGROUPED, Packing
+from mlepipe.results.stored.strict import Fields, StoredFormat, stated_format, typed
 
-FORMAT = Format("mlepipe.Fit", 1, "a fit")
+FORMAT = StoredFormat("mlepipe.Fit", 1, "a fit")
 
 
 def to_json(
@@ -32,7 +32,9 @@ def to_json(
     return FORMAT.write(fields | {"verdict": verdict, "notes": list(notes)})
 
 
-def written_model(estimates: Estimates, intervals: Floats | None, layout: Layout) -> dict[str, Any]:
+def written_model(
+    estimates: Estimates, intervals: Floats | None, layout: Packing
+) -> dict[str, Any]:
     if isinstance(estimates.model, Likelihood):
         ledger, more = families.written(estimates, layout)
     else:
@@ -57,7 +59,7 @@ def from_json(text: str | bytes) -> Any:
 from_json.__module__ = "mlepipe"  # what a stored pickle refers to
 
 
-def read_model(document: Fields, layout: Layout) -> tuple[type[Fit], Estimates, Figures]:
+def read_model(document: Fields, layout: Packing) -> tuple[type[Fit], Estimates, Figures]:
     figures, ledger = Figures.read(document, layout), Ledger.read(document, layout)
     ledger = replace(ledger, options={**ledger.options, **figures.fixed})
     if "solution" in document:

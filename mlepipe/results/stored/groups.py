@@ -19,18 +19,18 @@ from mlepipe.results.parts import ModelPart
 from mlepipe.results.stored import keys
 from mlepipe.results.stored.fits import read_model, written_model
 from mlepipe.results.stored.labels import read_label, write_label
-from mlepipe.results.stored.packing import Layout, pack, unpack
+from mlepipe.results.stored.packing import Packing, pack, unpack
 from mlepipe.results.stored.strict import (
     Fields,
-    Format,
     Json,
+    StoredFormat,
     read_count,
     read_numbers,
     typed,
     write_numbers,
 )
 
-FORMAT = Format("mlepipe.Fits", 1, "fits by group")
+FORMAT = StoredFormat("mlepipe.Fits", 1, "fits by group")
 
 
 def to_json(fits: Fits) -> str:
@@ -64,7 +64,7 @@ def _written_part(part: ModelPart) -> Fields:
     if not estimates.model.one_pass:  # or they follow from its statistics
         with suppress(MleError):
             intervals = np.stack(estimates.intervals(DEFAULT_LEVEL), axis=1)
-    layout = Layout(len(part.rows), part.groups)
+    layout = Packing(len(part.rows), part.groups)
     where = {"n_groups": len(part.rows), "rows": pack(part.rows)}
     return where | written_model(estimates, intervals, layout)
 
@@ -101,7 +101,7 @@ def read(document: Fields) -> Fits:
     kinds, parts = [], []
     for fields in typed(document["models"], list, "models"):
         rows = unpack(fields, "rows", read_count(fields, "n_groups")).astype(np.intp)
-        kind, estimates, _ = read_model(fields, Layout(len(rows)))
+        kind, estimates, _ = read_model(fields, Packing(len(rows)))
         kinds.append(kind)
         parts.append(_part(estimates, rows, notes=notes, verdict=verdicts))
     taken = np.concatenate([np.zeros(0, np.intp), *(part.rows for part in parts)])

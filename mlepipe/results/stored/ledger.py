@@ -11,7 +11,7 @@ from mlepipe.errors import DataError
 from mlepipe.estimation.calls import TRUNCATION, likelihood_for
 from mlepipe.estimation.model import Model
 from mlepipe.results.stored.labels import read_label, read_labels, write_label, write_labels
-from mlepipe.results.stored.packing import UNGROUPED, Layout
+from mlepipe.results.stored.packing import UNGROUPED, Packing
 from mlepipe.results.stored.statistics import State, decoded, encoded, name_of
 from mlepipe.results.stored.strict import Fields, typed
 from mlepipe.sources.base import Kind, Request, Source
@@ -70,7 +70,7 @@ class Ledger:
         source.counts_labels = model.support is LABELS and "extent" not in self.states
         return model
 
-    def fields(self, matched: bool, layout: Layout = UNGROUPED) -> dict[str, Any]:
+    def fields(self, matched: bool, layout: Packing = UNGROUPED) -> dict[str, Any]:
         """As JSON. `matched` says that the values' labels must be recognised in further rows."""
 
         def column(name: Hashable, key: Hashable) -> dict[str, Any]:
@@ -90,7 +90,7 @@ class Ledger:
         }
 
     @classmethod
-    def read(cls, fields: Fields, layout: Layout = UNGROUPED) -> "Ledger":
+    def read(cls, fields: Fields, layout: Packing = UNGROUPED) -> "Ledger":
         values, roles = fields["values"], tuple(typed(fields["per_row"], list, "per_row"))
         predictors = read_labels([column["name"] for column in fields["predictors"]], True)
         columns = zip((VALUES, *predictors), (values, *fields["predictors"]), strict=True)

@@ -34,7 +34,7 @@ def unpack(fields: Fields, name: str, *shape: int) -> Floats:
     return values.astype(float).reshape(shape)
 
 
-class Layout(NamedTuple):
+class Packing(NamedTuple):
     """Of arrays that start with an axis of groups. Without groups, they are plain numbers."""
 
     n_groups: int | None = None
@@ -62,4 +62,4 @@ class Layout(NamedTuple):
         return unpack(fields, name, self.n_groups, *shape)
 
 
-UNGROUPED = Layout()
+UNGROUPED = Packing()

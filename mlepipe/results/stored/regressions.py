@@ -26,7 +26,7 @@ from mlepipe.results.stored.families import FitSource, kind_of_values
 from mlepipe.results.stored.figures import Figures, written_matrices
 from mlepipe.results.stored.labels import read_label, read_labels, write_label
 from mlepipe.results.stored.ledger import VALUES, Ledger
-from mlepipe.results.stored.packing import UNGROUPED, Layout
+from mlepipe.results.stored.packing import UNGROUPED, Packing
 from mlepipe.results.stored.strict import Fields, typed
 from mlepipe.statistics.design import Design, Factor, Powers
 from mlepipe.statistics.expressions import Variable
@@ -34,7 +34,7 @@ from mlepipe.statistics.expressions import Variable
 Levels = Sequence[Sequence[Hashable] | None]  # by predictor
 
 
-def written(estimates: Estimates[Regression], layout: Layout) -> tuple[Ledger, dict[str, Any]]:
+def written(estimates: Estimates[Regression], layout: Packing) -> tuple[Ledger, dict[str, Any]]:
     model = estimates.model
     sample, terms, solution = model.sample, model.terms, model.solution
     options: dict[str, Any] = {"robust": model.robust, **model.family.options}
@@ -89,7 +89,7 @@ def described(
     terms: Terms,
     exposure: Hashable,
     ranges: bool = False,
-    layout: Layout = UNGROUPED,
+    layout: Packing = UNGROUPED,
 ) -> Regression:
     """Before it has a solution."""
     keywords = {**ledger.options, **ledger.role_columns}
@@ -116,7 +116,7 @@ def solved(
 
 
 def read(
-    document: Fields, ledger: Ledger, figures: Figures, layout: Layout
+    document: Fields, ledger: Ledger, figures: Figures, layout: Packing
 ) -> tuple[type[Fit], Estimates]:
     if "design" in document:
         terms = designs.read(document["design"], ledger)

@@ -14,7 +14,7 @@ from mlepipe.estimation.exact.counts import POISSON_SUMS
 from mlepipe.estimation.exact.zero_adjusted import OBSERVED_ZEROS
 from mlepipe.estimation.threshold import Across
 from mlepipe.results.stored.labels import read_labels, write_labels
-from mlepipe.results.stored.packing import UNGROUPED, Layout
+from mlepipe.results.stored.packing import UNGROUPED, Packing
 from mlepipe.results.stored.strict import Fields
 from mlepipe.sources.base import Request
 from mlepipe.statistics.base import Statistic
@@ -72,7 +72,7 @@ def name_of(request: Request) -> str | None:
     return name and _NONZERO * binding.without_zeros + name
 
 
-def encoded(name: str, state: State, matched: bool, layout: Layout = UNGROUPED) -> Fields:
+def encoded(name: str, state: State, matched: bool, layout: Packing = UNGROUPED) -> Fields:
     """`matched` says that labels must be recognised again, as in `write_label`."""
     if isinstance(state, LevelCounts):
         assert state.counts is not None
@@ -93,7 +93,7 @@ def encoded(name: str, state: State, matched: bool, layout: Layout = UNGROUPED) 
 
 
 def decoded(
-    name: str, fields: Fields, n_predictors: int, has_exposure: bool, layout: Layout = UNGROUPED
+    name: str, fields: Fields, n_predictors: int, has_exposure: bool, layout: Packing = UNGROUPED
 ) -> State:
     def row(*names: str, shape: tuple[int, ...] = ()) -> np.ndarray:
         return np.stack([layout.read(fields, field, *shape) for field in names], axis=1)

@@ -19,7 +19,7 @@ _NOT_FINITE = {None: math.nan, "inf": math.inf, "-inf": -math.inf}
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
-class Format(NamedTuple):
+class StoredFormat(NamedTuple):
     name: str
     version: int
     subject: str  # "a fit"

@@ -12,7 +12,7 @@ from mlepipe.estimation.likelihood import Likelihood
 from mlepipe.estimation.nonparametric import Steps
 from mlepipe.results.empirical import coarse_steps, is_plain
 from mlepipe.results.verdict.causes import causes
-from mlepipe.results.verdict.checkpoints import Comparison, between_steps, by_probability, compared
+from mlepipe.results.verdict.checkpoints import Compared, between_steps, by_probability, compared
 from mlepipe.results.verdict.misfit import Misfit, misfit_at
 
 GOOD, ROUGH, POOR = "fits well", "fits roughly", "none of these fits well"
@@ -31,7 +31,7 @@ class Verdicts:
     too_few: Mask
     misfit: Misfit
     steps: Steps | None = None
-    comparison: Comparison | None = None
+    comparison: Compared | None = None
 
     def codes(self, chosen: bool) -> np.ndarray:
         """Places among `WORDS`. `chosen` says that other families were tried."""

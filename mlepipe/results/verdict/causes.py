@@ -8,7 +8,7 @@ from mlepipe.arrays import Floats
 from mlepipe.distributions.mixture import SUFFIX
 from mlepipe.estimation.nonparametric import Steps
 from mlepipe.phrases import brief
-from mlepipe.results.verdict.checkpoints import Comparison
+from mlepipe.results.verdict.checkpoints import Compared
 from mlepipe.results.verdict.misfit import Misfit
 
 _PILE, _LEAST_PILE = 4.0, 0.02  # times the share of any step nearby; and a share in itself
@@ -18,7 +18,7 @@ _VALLEY_CHANCE = {2: 4.8, 4: 3.8, 8: 2.7, 12: 1.6}
 _APART = 1.5  # interquartile ranges
 
 
-def causes(comparison: Comparison | None, misfit: Misfit, groups: np.ndarray) -> list[str]:
+def causes(comparison: Compared | None, misfit: Misfit, groups: np.ndarray) -> list[str]:
     """For each of these groups, all of which misfit."""
     gaps = [
         f"a fitted probability is off by up to {_points(gap)}"
@@ -92,7 +92,7 @@ def _valleys(knots: Floats, n: Floats) -> Floats:
     return found
 
 
-def _apart(comparison: Comparison, groups: np.ndarray, knots: Floats) -> dict[int, str]:
+def _apart(comparison: Compared, groups: np.ndarray, knots: Floats) -> dict[int, str]:
     """The few values that lie beyond a wide gap: for positive ones, wide among their logarithms."""
     steps, _, n = comparison
     first, third = np.full((2, len(n)), np.nan)
@@ -116,7 +116,7 @@ def _apart(comparison: Comparison, groups: np.ndarray, knots: Floats) -> dict[in
     return found
 
 
-def _piles(comparison: Comparison) -> dict[int, str]:
+def _piles(comparison: Compared) -> dict[int, str]:
     """Each group's largest share on a single value, if the fit and the values nearby have none."""
     steps, fitted, n = comparison
     share, whole = steps.after - steps.before, fitted.distribution.support.whole
@@ -144,7 +144,7 @@ def _piles(comparison: Comparison) -> dict[int, str]:
     return found
 
 
-def _tail_words(comparison: Comparison, groups: np.ndarray, side: str) -> list[str]:
+def _tail_words(comparison: Compared, groups: np.ndarray, side: str) -> list[str]:
     """With the percentage point of that tail which is off by most."""
     steps, fitted, n = comparison
     tail = np.array([0.05, 0.01, 0.001])

@@ -50,7 +50,7 @@ class Checkpoints(NamedTuple):
         return 2 * self.n * each
 
 
-class Comparison(NamedTuple):
+class Compared(NamedTuple):
     """The data and the fit, on one condition. Exact zeros that have their own share are set aside,
     since that share cannot misfit."""
 
@@ -59,9 +59,9 @@ class Comparison(NamedTuple):
     n: Floats
 
 
-def compared(fit: Estimates[Likelihood], steps: Steps) -> Comparison:
+def compared(fit: Estimates[Likelihood], steps: Steps) -> Compared:
     if not fit.model.support.has_atom:
-        return Comparison(steps, fitted_like(fit, steps), fit.n)
+        return Compared(steps, fitted_like(fit, steps), fit.n)
     is_zero, zeros = steps.high <= 0, np.zeros(len(fit.n))
     zeros[steps.group[is_zero]] = steps.after[is_zero]
     steps = steps.select(~is_zero)
@@ -69,10 +69,10 @@ def compared(fit: Estimates[Likelihood], steps: Steps) -> Comparison:
     steps = steps._replace(after=1 - (1 - steps.after) / rest, variance=steps.variance / rest**2)
     fitted = fitted_like(fit, steps)
     lower = np.where(zeros > 0, 0.0, fitted.lower)
-    return Comparison(steps, replace(fitted, lower=lower), fit.n * (1 - zeros))
+    return Compared(steps, replace(fitted, lower=lower), fit.n * (1 - zeros))
 
 
-def between_steps(comparison: Comparison) -> Checkpoints:
+def between_steps(comparison: Compared) -> Checkpoints:
     """Halfway between neighbouring steps, so that mere rounding shows no gap. A wide gap, like the
     room beyond either end, is checked where it begins and where it ends."""
     steps, fitted, n = comparison

@@ -7,7 +7,7 @@ from scipy import special
 
 from mlepipe.arrays import Floats
 from mlepipe.estimation.ranges import greatest
-from mlepipe.results.verdict.checkpoints import LUMPY, Checkpoints, Comparison
+from mlepipe.results.verdict.checkpoints import LUMPY, Checkpoints, Compared
 
 NONE, SLIGHT, GROSS = range(3)
 
@@ -49,7 +49,7 @@ class Misfit(NamedTuple):
         return np.maximum(self.body, np.maximum(self.lower_tail, self.upper_tail))
 
 
-def misfit_at(points: Checkpoints, n_smooth: np.ndarray, comparison: Comparison | None) -> Misfit:
+def misfit_at(points: Checkpoints, n_smooth: np.ndarray, comparison: Compared | None) -> Misfit:
     group, n_groups, deviance = points.group, len(n_smooth), points.deviance()
     overall, gap = _overall(points, deviance, n_smooth), _largest_gap(points, deviance, n_groups)
     if points.added.any():
@@ -127,7 +127,7 @@ def _with_point_outside(points: Checkpoints) -> Checkpoints:
     return points.select(np.where(fitted > _POINT, too_few, too_many))
 
 
-def _with_tail_off(points: Checkpoints, comparison: Comparison | None, degree: int) -> Checkpoints:
+def _with_tail_off(points: Checkpoints, comparison: Compared | None, degree: int) -> Checkpoints:
     """Both a tail's probability and its quantile must be off."""
     tails, end, odds = _tails(points), _FAR_TAILS[degree - 1], _ODDS[degree - 1]
     least, most = np.minimum(*tails), np.maximum(*tails)
@@ -137,7 +137,7 @@ def _with_tail_off(points: Checkpoints, comparison: Comparison | None, degree: i
 
 
 def _shifted(
-    points: Checkpoints, comparison: Comparison | None, level: Floats, shift: float
+    points: Checkpoints, comparison: Compared | None, level: Floats, shift: float
 ) -> Checkpoints:
     """Those from which the fit's quantile at `level` lies further than the `shift`."""
     if comparison is None or not len(level):

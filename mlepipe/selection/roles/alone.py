@@ -2,7 +2,7 @@
 
 from mlepipe.errors import DataError
 from mlepipe.selection.names import hints
-from mlepipe.selection.roles.evidence import Doubt, Link
+from mlepipe.selection.roles.evidence import Doubt, RoleLink
 from mlepipe.selection.roles.excerpt import Excerpt
 from mlepipe.selection.roles.flags import FlagDetector
 from mlepipe.selection.roles.pairing import FLAG_WORDS, Pairing, is_detect_flag
@@ -31,7 +31,7 @@ def check_alone(sample: Sample) -> None:
     }
     evidence = FlagDetector(Pairing(Excerpt(source, wanted))).evidence()
     for found in (each for each in evidence if each[0].label == column):
-        if isinstance(found, Link):
+        if isinstance(found, RoleLink):
             raise DataError(
                 f"Column {column!r} is skipped: {found.companion.title!r} marks censoring. Fit it "
                 f"with {found.role}={_flags_of(found)}, or name a family."
@@ -43,7 +43,7 @@ def check_alone(sample: Sample) -> None:
             )
 
 
-def _flags_of(link: Link) -> str:
+def _flags_of(link: RoleLink) -> str:
     """Python that gives them."""
     reading, flag = link.reading, link.companion
     assert isinstance(reading, Among) and flag.sample is not None

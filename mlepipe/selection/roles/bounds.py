@@ -8,11 +8,11 @@ from mlepipe.arrays import Mask
 from mlepipe.selection.roles.evidence import (
     DETECTION_LIMIT,
     LIMIT,
-    Choice,
     Doubt,
     Evidence,
-    Link,
     NoSample,
+    Remedy,
+    RoleLink,
 )
 from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt, Excerpt, are_slips
 from mlepipe.selection.roles.pairing import Pairing, is_value, subject_of
@@ -61,7 +61,7 @@ def _of_ends(
     is_inspected = lower.name.has("lower", "interval") and upper.name.has("upper", "stop")
     if has_event and not is_inspected:
         if lower.name.has("entry") or not rests[0] or rests[0] == rests[1]:
-            yield Link(upper, "truncated_below", lower, BlankIs(-np.inf))
+            yield RoleLink(upper, "truncated_below", lower, BlankIs(-np.inf))
         return
     if rests[0] != rests[1] or not upper.name.has("upper", "stop"):
         return
@@ -89,10 +89,10 @@ def _of_ends(
     elif (has_counts and (is_inspected or is_tiling)) or (
         is_inspected and (is_open or has_event or not others)
     ):
-        yield Link(lower, "upper", upper)
+        yield RoleLink(lower, "upper", upper)
     elif is_inspected or (is_open and not others):
         why = f"{lower.title!r} and {upper.title!r} may be the two ends of one value"
-        choice = Choice("if they are", "upper", Companion(upper.title), lower)
+        choice = Remedy("if they are", "upper", Companion(upper.title), lower)
         yield Doubt(lower, upper, why, [choice])
         yield Doubt(upper, lower, why, [choice], is_exclusive=True)
 
@@ -111,11 +111,11 @@ def truncations(pairing: Pairing, lives: Collection[ColumnExcerpt]) -> Iterator[
         for value in named:
             under = _rows_under(value, bound)
             if not under.any() and (bound.x > 0).any():
-                yield Link(value, "truncated_below", bound, BlankIs(-np.inf))
+                yield RoleLink(value, "truncated_below", bound, BlankIs(-np.inf))
             elif under.any() and are_slips(under, _STRAY_SHARE / 5) and len(under) >= _MANY_ROWS:
                 why = f"nearly all of it lies above {bound.title!r}, as if it were truncated there"
                 when = "once the rows below it are corrected"
-                choice = Choice(when, "truncated_below", Companion(bound.title))
+                choice = Remedy(when, "truncated_below", Companion(bound.title))
                 yield Doubt(value, bound, why, [choice])
 
 
@@ -142,9 +142,9 @@ def limits(pairing: Pairing) -> Iterator[Evidence]:
                 int(len(value.x) < 1000) if value in losses and value.name.has("loss") else _PILE
             )
             if on >= least and under and over <= _STRAY_SHARE * under * (on >= _PILE):
-                yield Link(value, LIMIT, limit, UnderLimit())
+                yield RoleLink(value, LIMIT, limit, UnderLimit())
             elif on >= _PILE and over and not under:
-                yield Link(value, "left_censored", limit, AtDetectionLimit())
+                yield RoleLink(value, "left_censored", limit, AtDetectionLimit())
         if losses and losses[0].name.has("loss"):
             yield NoSample(limit, "limits, which are set and not observed")
 
@@ -165,9 +165,9 @@ def detection_limits(pairing: Pairing, flagged: Collection[ColumnExcerpt]) -> It
         if value is None or limit.has_ranges or not value.is_aligned_with(limit):
             continue
         if value in flagged or value.has_ranges:
-            yield Link(value, DETECTION_LIMIT, limit)
+            yield RoleLink(value, DETECTION_LIMIT, limit)
         elif stands_for_limit(value.x, limit.x).sum() >= max(
             _PILE, _STRAY_SHARE * len(value.numbers)
         ):
-            yield Link(value, "left_censored", limit, AtDetectionLimit())
-            yield Link(value, DETECTION_LIMIT, limit)
+            yield RoleLink(value, "left_censored", limit, AtDetectionLimit())
+            yield RoleLink(value, DETECTION_LIMIT, limit)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from mlepipe.selection.names import hints
-from mlepipe.selection.roles.evidence import TRIALS, Choice, Doubt, Evidence, Link, NoSample
+from mlepipe.selection.roles.evidence import TRIALS, Doubt, Evidence, NoSample, Remedy, RoleLink
 from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt, Excerpt, are_slips
 from mlepipe.selection.roles.pairing import is_value
 from mlepipe.sources.base import Kind
@@ -52,7 +52,7 @@ def quantities(
         is_few = sum(not c.is_key for c in others) <= 2
         bare = [c for c in named if c.name.is_only("quantity", "number", "frequency", "status")]
         if sure := [c for c in bare if _weight_rank(c) > 1 or is_few]:
-            yield Link(value, "weights", max(sure, key=_weight_rank))
+            yield RoleLink(value, "weights", max(sure, key=_weight_rank))
         elif named and is_few:
             why = f"{named[0].title!r} may say how many units each row stands for"
             yield Doubt(value, named[0], why, weights_choices(named[:1]))
@@ -98,10 +98,10 @@ def _counts_of(table: Excerpt, words: str) -> list[ColumnExcerpt]:
 
 def weights_choices(
     counts: Sequence[ColumnExcerpt], value: ColumnExcerpt | None = None
-) -> list[Choice]:
+) -> list[Remedy]:
     """`value` is the column that they may count, if the doubt is about another."""
     when = "for {!r}" if len(counts) > 1 else "if it does"
-    return [Choice(when.format(c.title), "weights", Companion(c.title), value) for c in counts]
+    return [Remedy(when.format(c.title), "weights", Companion(c.title), value) for c in counts]
 
 
 def _holds_classes(column: ColumnExcerpt) -> bool:
@@ -149,12 +149,12 @@ def frequencies(
     if not others and top == 3:
         labelled = (c for c in table.columns if c.kind in (Kind.LABELS, Kind.FLAGS))
         yield from (
-            Link(c, "weights", weights) for c in labelled if 1 < len(c.labels) <= _MOST_LABELS
+            RoleLink(c, "weights", weights) for c in labelled if 1 < len(c.labels) <= _MOST_LABELS
         )
     if len(values) == 1 and (len(named) == 1 or not top):
         found = list(_of_values(values[0], weights, top, len(others) == 1, len(table.columns)))
         yield from found
-        if any(isinstance(each, Link) for each in found):
+        if any(isinstance(each, RoleLink) for each in found):
             yield from _rest(numeric, values[0], weights)
     elif top == 3 and len(others) <= REACH:
         for value in values:
@@ -198,7 +198,7 @@ def _of_values(
     # Out of order, "frequency" may be in hertz.
     is_shuffled = width == 2 and value.place < weights.place and len(value.distinct) == len(x)
     if rank == 3 and (is_listing or (is_shuffled and value.holds_counts)):
-        yield Link(value, "weights", weights)
+        yield RoleLink(value, "weights", weights)
     elif not (is_alone and (is_listing or (rank == 3 and is_shuffled))):
         return
     elif is_time and rank < 3 and is_stepped:
@@ -206,7 +206,7 @@ def _of_values(
     elif ((rank or is_tally) and is_humped) or (
         is_small and (is_tally if rank == 1 else rank and is_stepped)
     ):
-        yield Link(value, "weights", weights)
+        yield RoleLink(value, "weights", weights)
     elif (rank and not value.is_key and not value.name.has("price")) or (
         is_stepped and is_humped and len(x) > 2 * FEWEST_ROWS - 2
     ):
@@ -231,11 +231,11 @@ def _of_classes(
         # To drop a whole class, above all an open one at an end, would bias the fit.
         is_table = is_once and value.has_ranges
         if is_table and (np.isnan(value.x) != np.isnan(named[0].x))[named[0].x != 0].any():
-            choice = Choice("to leave it out", "weights", Companion(named[0].title))
+            choice = Remedy("to leave it out", "weights", Companion(named[0].title))
             yield Doubt(
                 value, named[0], "one of its classes is no range, or has no count", [choice]
             )
-        yield from (Link(each, "weights", named[0]) for each in classes)
+        yield from (RoleLink(each, "weights", named[0]) for each in classes)
         yield from _rest([c for c in numeric if c not in classes], value, named[0])
     elif is_once and named:
         why = "several columns may count its classes"
@@ -270,8 +270,8 @@ def row_sizes(table: Excerpt, taken: Collection[ColumnExcerpt]) -> Iterator[Evid
             if size.name.has("exposure"):
                 is_amount = value.name.has("loss") and value.numbers.min() > 0
                 if not is_amount or value.name.has("number", "quantity", "counts"):
-                    yield Link(value, "exposure", size, Exposed())
+                    yield RoleLink(value, "exposure", size, Exposed())
             elif is_within and (are_units or (is_named and not value.name.has("counts"))):
-                yield Link(value, TRIALS, size, Exposed())
+                yield RoleLink(value, TRIALS, size, Exposed())
             elif is_named:
-                yield Link(value, "exposure", size, Exposed())
+                yield RoleLink(value, "exposure", size, Exposed())

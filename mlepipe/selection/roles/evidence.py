@@ -11,7 +11,7 @@ DETECTION_LIMIT, TRIALS, LIMIT = "detection_limit", "trials", "limit"  # roles w
 CENSORING = {*FLAG_ROLES, LIMIT, "upper"}
 
 
-class Link(NamedTuple):
+class RoleLink(NamedTuple):
     """`companion` serves `value` in this role."""
 
     value: ColumnExcerpt
@@ -20,7 +20,7 @@ class Link(NamedTuple):
     reading: Reading | None = None
 
 
-class Choice(NamedTuple):
+class Remedy(NamedTuple):
     """One way to settle a doubt, and when it is right: "if 1 means failed"."""
 
     when: str
@@ -35,7 +35,7 @@ class Doubt(NamedTuple):
     value: ColumnExcerpt
     about: ColumnExcerpt
     why: str
-    choices: list[Choice]
+    choices: list[Remedy]
     # `about` serves one column at most, so that giving it to another settles this doubt too.
     is_exclusive: bool = False
 
@@ -58,4 +58,4 @@ class Specified(NamedTuple):
     spec: Specification
 
 
-Evidence: TypeAlias = Link | Doubt | NoSample | Specified
+Evidence: TypeAlias = RoleLink | Doubt | NoSample | Specified

@@ -6,7 +6,7 @@ import numpy as np
 
 from mlepipe.arrays import Mask
 from mlepipe.phrases import first_few
-from mlepipe.selection.roles.evidence import Choice, Doubt, Link
+from mlepipe.selection.roles.evidence import Doubt, Remedy, RoleLink
 from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt
 from mlepipe.selection.roles.flag_meanings import FlagMeaning, Side
 from mlepipe.selection.roles.pairing import subject_of
@@ -65,7 +65,9 @@ class Flag(NamedTuple):
         flagged = self.column.rows_with(self.meaning.censored if keys is None else keys)
         return Placing.of(value, flagged)
 
-    def link(self, value: ColumnExcerpt, side: Side, keys: frozenset[str] | None = None) -> Link:
+    def link(
+        self, value: ColumnExcerpt, side: Side, keys: frozenset[str] | None = None
+    ) -> RoleLink:
         keys, labels = self.meaning.censored if keys is None else keys, set(self.column.labels)
         is_above = side is Side.ABOVE
         if "" in keys:
@@ -73,9 +75,9 @@ class Flag(NamedTuple):
         else:  # a laboratory leaves the qualifier of an ordinary result empty
             is_qualifier = self.meaning.side is Side.BELOW and not labels <= {"0", "1", ""}
             reading = Among(keys, is_above, blank_is_other=is_qualifier or labels <= keys | {""})
-        return Link(value, "event" if is_above else "left_censored", self.column, reading)
+        return RoleLink(value, "event" if is_above else "left_censored", self.column, reading)
 
-    def unless_odd(self, found: Link | Doubt) -> Link | Doubt:
+    def unless_odd(self, found: RoleLink | Doubt) -> RoleLink | Doubt:
         if not (odd := sorted(self.column.labels[key] for key in self.meaning.odd)):
             return found
         why = f"{self.column.title!r} may mark censoring, but also holds {first_few(odd, len(odd))}"
@@ -92,7 +94,7 @@ class Flag(NamedTuple):
         choices = [self._choice(side, key, keys) for side in sides for key in marked[:REACH]]
         return Doubt(value, self.column, why, choices, is_exclusive)
 
-    def _choice(self, side: Side, key: str, keys: list[str]) -> Choice:
+    def _choice(self, side: Side, key: str, keys: list[str]) -> Remedy:
         """That this one of its `keys`, or a blank, means censored on this side."""
         title, labels, is_above = self.column.title, self.column.labels, side is Side.ABOVE
         role, where = ("event", "larger") if is_above else ("left_censored", "smaller")
@@ -100,13 +102,13 @@ class Flag(NamedTuple):
         if set(keys) == {"0", "1"}:
             companion = Companion(title, negated == (key == "1"))
         elif len(keys) > 2 and is_above and not self.meaning.censored:
-            return Choice(f"if only {named} marks the event", role, Companion(title, label=named))
+            return Remedy(f"if only {named} marks the event", role, Companion(title, label=named))
         elif negated and key and len(keys) == 2:
             companion = Companion(title, label=labels[keys[keys[0] == key]])
         else:
             companion = Companion(title, negated, named)
         when = f"if {named if key else 'a blank'} means that the real value is {where}"
-        return Choice(when, role, companion)
+        return Remedy(when, role, companion)
 
     def rank(self, value: ColumnExcerpt) -> tuple[bool, bool, bool]:
         """Of several flags for one column, the highest has the say."""

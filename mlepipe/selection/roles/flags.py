@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from mlepipe.selection.roles.evidence import Doubt, Evidence, Link, NoSample
+from mlepipe.selection.roles.evidence import Doubt, Evidence, NoSample, RoleLink
 from mlepipe.selection.roles.excerpt import REACH, ColumnExcerpt
 from mlepipe.selection.roles.flag_columns import LEAST_PILE, Flag
 from mlepipe.selection.roles.flag_meanings import FlagMeaning, Side, meaning_of
@@ -33,7 +33,7 @@ class FlagDetector:
         for flag in self._flags:
             for each in map(flag.unless_odd, self._of(flag)):
                 found[each.value].append((flag, each))
-                if flag.meaning.below and isinstance(each, Link) and each.role == "event":
+                if flag.meaning.below and isinstance(each, RoleLink) and each.role == "event":
                     below = flag.link(each.value, Side.BELOW, flag.meaning.below)
                     found[each.value].append((flag, below))
         for value, every in found.items():
@@ -59,10 +59,12 @@ class FlagDetector:
                     yield flag.doubt(value, _may_end(column), Side.ABOVE)
 
     def _best(
-        self, value: ColumnExcerpt, every: list[tuple[Flag, Link | Doubt]]
+        self, value: ColumnExcerpt, every: list[tuple[Flag, RoleLink | Doubt]]
     ) -> Iterator[Evidence]:
-        top = max((flag.rank(value), isinstance(each, Link)) for flag, each in every)
-        best = [(f, each) for f, each in every if (f.rank(value), isinstance(each, Link)) == top]
+        top = max((flag.rank(value), isinstance(each, RoleLink)) for flag, each in every)
+        best = [
+            (f, each) for f, each in every if (f.rank(value), isinstance(each, RoleLink)) == top
+        ]
         best.sort(key=lambda pair: abs(pair[0].column.place - value.place - 0.25))
         by_role: dict[str, Flag] = {}
         for flag, each in best:
@@ -85,7 +87,7 @@ class FlagDetector:
                 ]
                 yield doubts[0]._replace(choices=choices)
 
-    def _of(self, flag: Flag) -> Iterator[Link | Doubt]:
+    def _of(self, flag: Flag) -> Iterator[RoleLink | Doubt]:
         owner, side = self._owners[flag.column], flag.meaning.side
         if any(key.startswith("interval") for key in flag.column.labels):
             yield from self._of_intervals(flag)
@@ -102,14 +104,14 @@ class FlagDetector:
         elif not subject_of(flag.column) or flag.meaning.is_plain:
             yield from self._without_durations(flag)
 
-    def _of_intervals(self, flag: Flag) -> Iterator[Link | Doubt]:
+    def _of_intervals(self, flag: Flag) -> Iterator[RoleLink | Doubt]:
         """Rows marked Interval have two ends, whatever those are called."""
         near = [c for c in self._pairing.table.around(flag.column) if is_value(c)]
         for lower, upper in pairwise(sorted(near, key=lambda column: column.place)):
             are_ends = upper.place == lower.place + 1 and upper.is_aligned_with(lower)
             if are_ends and not (lower.x > upper.x).any() and _are_alike(lower, upper):
                 yield flag.link(lower, Side.ABOVE)
-                yield Link(lower, "upper", upper)
+                yield RoleLink(lower, "upper", upper)
                 return
         why = f"{flag.column.title!r} marks intervals, but their other end was not found"
         yield from (Doubt(value, flag.column, why, []) for value in self._free_durations)
@@ -138,7 +140,7 @@ class FlagDetector:
         free = [c for c in free if not c.name.has("start") or c.name.has("life")] or free
         return (list(filter(is_bare_duration, free)) or free)[: 4 * REACH]
 
-    def _of_durations(self, flag: Flag) -> Iterator[Link | Doubt]:
+    def _of_durations(self, flag: Flag) -> Iterator[RoleLink | Doubt]:
         column, durations = flag.column, self._free_durations
         is_worded = not set(column.labels) <= {"", *"01234"} and flag.meaning.is_sure
         if subject_of(column) and not is_worded:
@@ -161,7 +163,7 @@ class FlagDetector:
             elif len(self._flags) == 1 or is_bare_duration(value):
                 yield flag.doubt(value, _may_end(column), Side.ABOVE)
 
-    def _of_duration(self, flag: Flag, value: ColumnExcerpt) -> Link | Doubt:
+    def _of_duration(self, flag: Flag, value: ColumnExcerpt) -> RoleLink | Doubt:
         meaning, title = flag.meaning, flag.column.title
         if meaning.is_sure and flag.shape(value).are_blank:
             why = f"the rows that {title!r} calls censored have no value, so a fit would be biased"
@@ -185,7 +187,7 @@ class FlagDetector:
             return flag.doubt(value, _which_side(flag), Side.ABOVE, Side.BELOW)
         return flag.link(value, Side.ABOVE)
 
-    def _of_measurement(self, flag: Flag, value: ColumnExcerpt, is_named: bool) -> Link | Doubt:
+    def _of_measurement(self, flag: Flag, value: ColumnExcerpt, is_named: bool) -> RoleLink | Doubt:
         meaning, shape = flag.meaning, flag.shape(value)
         if meaning.side is Side.ABOVE and meaning.is_sure:
             return flag.link(value, Side.ABOVE)
@@ -217,7 +219,7 @@ class FlagDetector:
         found = (table.next_to(flag.column, step, is_free) for step in (-1, 1))
         return [column for column in found if column is not None]
 
-    def _without_durations(self, flag: Flag) -> Iterator[Link | Doubt]:
+    def _without_durations(self, flag: Flag) -> Iterator[RoleLink | Doubt]:
         meaning, values = flag.meaning, self._candidates(flag)
         is_alone = len(self._pairing.values) == 1
         values = [c for c in values if not self._pairing.is_duration(c)]
@@ -244,8 +246,8 @@ class FlagDetector:
             wider = [c for c in near if c not in self._owned and c not in values]
             found = [self._of_measurement(flag, value, is_named=False) for value in values]
             further = (self._of_measurement(flag, value, is_named=False) for value in wider)
-            links = [each for each in found if isinstance(each, Link)]
-            yield from links[:1] or [e for e in further if isinstance(e, Link)][:1] or found
+            links = [each for each in found if isinstance(each, RoleLink)]
+            yield from links[:1] or [e for e in further if isinstance(e, RoleLink)][:1] or found
 
     def _of_stranger(self, flag: Flag, values: list[ColumnExcerpt]) -> Iterator[Doubt]:
         """The flag names a column that is not there, or is there under another name."""
@@ -266,7 +268,7 @@ class FlagDetector:
         ]
         return sides.index(True) if sum(sides) == 1 and len(places) > 1 else None
 
-    def _of_nondetects(self, flag: Flag, owner: ColumnExcerpt | None) -> Iterator[Link | Doubt]:
+    def _of_nondetects(self, flag: Flag, owner: ColumnExcerpt | None) -> Iterator[RoleLink | Doubt]:
         column, meaning = flag.column, flag.meaning
         values = self._candidates(flag) if owner is None else [owner]
         is_truth = set(column.labels) <= {"", "0", "1"}

@@ -15,11 +15,11 @@ from mlepipe.selection.roles.evidence import (
     DETECTION_LIMIT,
     LIMIT,
     TRIALS,
-    Choice,
     Doubt,
     Evidence,
-    Link,
     NoSample,
+    Remedy,
+    RoleLink,
 )
 from mlepipe.selection.roles.excerpt import ColumnExcerpt, Excerpt
 from mlepipe.selection.roles.flags import FlagDetector
@@ -47,9 +47,9 @@ class ColumnRole:
 
     column: ColumnExcerpt
     is_as_is: bool = False
-    links: dict[str, Link] = field(default_factory=dict)
+    links: dict[str, RoleLink] = field(default_factory=dict)
     window: dict[str, float] = field(default_factory=dict)
-    serves: Link | None = None
+    serves: RoleLink | None = None
     no_sample: str = ""
     doubt: Doubt | None = None
     spec: Specification | None = None
@@ -131,7 +131,7 @@ class _Resolver:
             family = said.families.get(label, "")
             is_trials = role == "exposure" and "binomial" in family and "negative" not in family
             reading = _reading(role, column, companion)
-            self._add(Link(value, TRIALS if is_trials else role, column, reading))
+            self._add(RoleLink(value, TRIALS if is_trials else role, column, reading))
         self._explained = set[ColumnExcerpt]().union(*self._given.values())
 
     def having(self, *roles: str) -> dict[ColumnExcerpt, None]:
@@ -166,7 +166,7 @@ class _Resolver:
             if role.is_as_is or "weights" in role.links or column in weights or _is_key(column):
                 continue
             if len(shared) == 1:
-                role.links["weights"] = Link(column, "weights", maybe[0])
+                role.links["weights"] = RoleLink(column, "weights", maybe[0])
             else:
                 role.doubt = role.doubt or Doubt(
                     column, maybe[0], why, counts.weights_choices(maybe)
@@ -174,7 +174,7 @@ class _Resolver:
 
     def weigh(self, evidence: Iterable[Evidence]) -> None:
         for each in list(evidence):
-            if isinstance(each, Link):
+            if isinstance(each, RoleLink):
                 self._link(each)
             elif isinstance(each, Doubt):
                 self._doubt(each)
@@ -183,13 +183,13 @@ class _Resolver:
             else:
                 self.roles[each.column.label].spec = each.spec
 
-    def _add(self, link: Link) -> None:
+    def _add(self, link: RoleLink) -> None:
         self.roles[link.value.label].links[link.role] = link
         served = self.roles[link.companion.label]
         if link.companion.label not in self._said.families and not served.links:
             served.serves = served.serves or link
 
-    def _link(self, link: Link) -> None:
+    def _link(self, link: RoleLink) -> None:
         value, companion = self.roles[link.value.label], self.roles[link.companion.label]
         if link.role == "upper" and "event" in companion.links and not value.is_as_is:
             self._hand_over(companion, value)
@@ -207,7 +207,7 @@ class _Resolver:
             return
         if link.role == "weights" and link.companion.has_ranges:
             why = f"{link.companion.title!r} counts its rows, but has cells such as <5"
-            choice = Choice("once those are numbers", "weights", Companion(link.companion.title))
+            choice = Remedy("once those are numbers", "weights", Companion(link.companion.title))
             self._doubt(Doubt(link.value, link.companion, why, [choice]))
             return
         if link.role == "upper" and link.value not in self._given:

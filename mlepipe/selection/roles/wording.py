@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from mlepipe.selection.roles.evidence import DETECTION_LIMIT, LIMIT, TRIALS, Choice, Doubt
+from mlepipe.selection.roles.evidence import DETECTION_LIMIT, LIMIT, TRIALS, Doubt, Remedy
 from mlepipe.selection.roles.resolving import ColumnRole
 from mlepipe.tables.role_options import OPTIONS, quoted
 
@@ -47,7 +47,7 @@ def why_not_fitted(role: ColumnRole, in_python: bool) -> str:
     return f"{doubt.why}{':' if doubt.choices else ';'} {'; '.join(choices)}"
 
 
-def _option(doubt: Doubt, choice: Choice, in_python: bool) -> str:
+def _option(doubt: Doubt, choice: Remedy, in_python: bool) -> str:
     title, companion = (choice.value or doubt.value).title, choice.companion
     option = f"{OPTIONS[choice.role]} {quoted(f'{title}={companion}')}"
     if not in_python:

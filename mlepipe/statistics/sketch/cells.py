@@ -23,7 +23,7 @@ from mlepipe.statistics.sketch.grid import (
     START,
     STRAY,
     ZERO,
-    Grid,
+    CellGrid,
 )
 from mlepipe.statistics.sketch.points import Points
 
@@ -33,14 +33,14 @@ _RUN = 256
 _MANTISSA, _ONE = (1 << 52) - 1, 1023 << 52
 
 
-def empty_table(grid: Grid) -> Floats:
+def empty_table(grid: CellGrid) -> Floats:
     room = np.zeros((grid.slots + 1) * LANES)
     table = room[-room.ctypes.data % 64 // 8 :][: grid.slots * LANES]
     table[LOW::LANES] = table[HIGH::LANES] = -np.inf
     return table
 
 
-def add_to_cells(points: Points, grid: Grid, table: Floats) -> Points:
+def add_to_cells(points: Points, grid: CellGrid, table: Floats) -> Points:
     """Returns the strays: the points that lie outside their group's cells."""
     strays = np.empty(len(points.x), np.int32)
     columns = (None if each is None else read_only(each) for each in points)

@@ -26,13 +26,13 @@ _MOST_CELLS, _MOST_IN_ALL = 1 << 13, 1 << 20  # of a side of a series, and of a 
 _NARROW = 16  # in interquartile ranges from the nearest of 0 and 1
 
 
-class Grid(NamedTuple):
+class CellGrid(NamedTuple):
     real: Floats
     whole: np.ndarray
     slots: int
 
 
-def choose_grid(points: Points, n_groups: int, n_series: int, bits: int) -> Grid:
+def choose_grid(points: Points, n_groups: int, n_series: int, bits: int) -> CellGrid:
     """`bits` of the mantissa set the width of the cells, beside the spread of the values."""
     least, low, centre, high, greatest, is_wanted, is_small_whole = _pilot(points, n_groups)
     spread = np.where(high > low, high / 2 - low / 2, greatest / 2 - least / 2) * 2
@@ -73,7 +73,7 @@ def choose_grid(points: Points, n_groups: int, n_series: int, bits: int) -> Grid
     whole[:, LENGTH] = FIRST_CELL + whole[:, SIZE:].sum(axis=1)
     ends = (n_series * whole[:, LENGTH]).cumsum()
     whole[1:, START] = ends[:-1]
-    return Grid(real, whole, int(ends[-1]))
+    return CellGrid(real, whole, int(ends[-1]))
 
 
 def _power_of_two(values: Floats) -> Floats:

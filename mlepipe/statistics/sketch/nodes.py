@@ -12,13 +12,13 @@ import numpy as np
 from mlepipe.arrays import Floats
 from mlepipe.statistics.compiling import inner, kernel
 from mlepipe.statistics.sketch.cells import HIGH, LANES, LOW, POWERS, locate, side_of
-from mlepipe.statistics.sketch.grid import LENGTH, SPLIT, START, STRAY, Grid
+from mlepipe.statistics.sketch.grid import LENGTH, SPLIT, START, STRAY, CellGrid
 from mlepipe.statistics.sketch.points import Points
 
 _NOISE = 1e-13  # in a mean of powers of u; a rule takes fewer nodes rather than follow it
 
 
-def nodes_of(grid: Grid, table: Floats, n_series: int) -> tuple[Points, Points, bool]:
+def nodes_of(grid: CellGrid, table: Floats, n_series: int) -> tuple[Points, Points, bool]:
     """By Lobatto's rule and by Gauss's, and whether both are just the values themselves."""
     cells = table.reshape(-1, LANES)
     used = np.flatnonzero(cells[:, 0] > 0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlepipe.arrays import Floats
 from mlepipe.statistics.sketch.cells import add_to_cells, empty_table
-from mlepipe.statistics.sketch.grid import Grid, choose_grid
+from mlepipe.statistics.sketch.grid import CellGrid, choose_grid
 from mlepipe.statistics.sketch.nodes import nodes_of
 from mlepipe.statistics.sketch.points import Points, joined
 
@@ -63,7 +63,7 @@ def _bits_for(n_groups: int) -> int:
     return _FINE_BITS if n_groups <= _FEW_GROUPS else _COARSE_BITS
 
 
-def _from_table(grid: Grid, table: Floats, n_series: int) -> Quadrature:
+def _from_table(grid: CellGrid, table: Floats, n_series: int) -> Quadrature:
     main, check, is_exact = nodes_of(grid, table, n_series)
     return Quadrature((main,), None if is_exact else (check,))
 
@@ -91,7 +91,7 @@ class Condenser:
         self._few = max(_FEW_POINTS, few * n_groups)
         self._n_groups, self._n_series, self._length = n_groups, n_series, piece_length
         self._done = Quadrature()
-        self._open: tuple[Grid, Floats] | None = None
+        self._open: tuple[CellGrid, Floats] | None = None
 
     def pieces(self, points: Points) -> Iterator[slice]:
         """Adds the points, and gives each piece out while it is still in the cache."""

@@ -22,7 +22,7 @@ from mlepipe.tables.csv.table import StreamedTable
 from mlepipe.tables.header import name_or_letter
 from mlepipe.tables.odds import ClosingSum
 from mlepipe.tables.range_cells import NEITHER, is_inexact
-from mlepipe.tables.ranges import Ranges, RangesOf, column_of
+from mlepipe.tables.ranges import RangeCells, RangesOf, column_of
 from mlepipe.tables.settings import Settings, unsettled
 from mlepipe.tables.thresholds import SAMPLE_ROWS
 
@@ -114,7 +114,7 @@ class CsvFile:
                 for _ in self.batches(names):
                     pass
 
-    def batches(self, names: Sequence[Hashable]) -> Iterator[dict[Hashable, Values | Ranges]]:
+    def batches(self, names: Sequence[Hashable]) -> Iterator[dict[Hashable, Values | RangeCells]]:
         """The observations in these columns, in file order."""
         columns = {name: self.place_of(name) for name in names}
         types = {name: self.type_of(name) for name in names}
@@ -152,7 +152,7 @@ class CsvFile:
 
     def _read(
         self, block: Records, column: int, rows: np.ndarray | None, typed: ColumnType
-    ) -> Values | Ranges:
+    ) -> Values | RangeCells:
         if typed.holds == Holds.RANGES:
             return read_ranges(block, column, rows, typed.mark, self.reader.dialect.decimal)
         return read_values(block, column, rows, typed)
@@ -162,13 +162,13 @@ class CsvFile:
         return unsettled(f"{self.path}, row {line}, column {column_of(name)!r}: {why}")
 
     def _misfit(
-        self, block: Records, rows: np.ndarray | None, name: Hashable, values: Values | Ranges
+        self, block: Records, rows: np.ndarray | None, name: Hashable, values: Values | RangeCells
     ) -> DataError | None:
         """The first cell that a column of numbers, ranges or flags cannot hold."""
         column, holds = self.place_of(name), self.type_of(name).holds
         if holds not in _MISFITS:
             return None
-        is_missing = values.is_missing if isinstance(values, Ranges) else pd.isna(values)
+        is_missing = values.is_missing if isinstance(values, RangeCells) else pd.isna(values)
         if not len(places := np.flatnonzero(is_missing)):
             return None
         places = places if rows is None else rows[places]
@@ -192,11 +192,11 @@ class CsvFile:
         return final
 
 
-def _exact_values(values: Values | Ranges) -> np.ndarray:
-    return values.exact_values if isinstance(values, Ranges) else np.asarray(values)
+def _exact_values(values: Values | RangeCells) -> np.ndarray:
+    return values.exact_values if isinstance(values, RangeCells) else np.asarray(values)
 
 
-def _blanked(values: Values | Ranges, gaps: np.ndarray) -> Values | Ranges:
-    if isinstance(values, Ranges):
-        return Ranges(np.where(gaps, np.nan, values.ends), values.is_strict & ~gaps)
+def _blanked(values: Values | RangeCells, gaps: np.ndarray) -> Values | RangeCells:
+    if isinstance(values, RangeCells):
+        return RangeCells(np.where(gaps, np.nan, values.ends), values.is_strict & ~gaps)
     return np.where(gaps, np.nan, values)
