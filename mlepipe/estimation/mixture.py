@@ -25,6 +25,7 @@ from mlepipe.estimation.multistart import (
     ranked_values,
 )
 from mlepipe.estimation.newton import Ascent, Score
+from mlepipe.estimation.uniform_pairs import uniform_pairs
 
 _RIVAL = 3.0, 0.003  # a trial this far below the best, in all and for each row, may yet be higher
 _VAGUE = 0.5  # a standard error, in local units
@@ -260,8 +261,17 @@ class KinkedMixtureLikelihood(MixtureLikelihood, KinkedLikelihood):
     _reached: tuple[Floats, ...] = ()
 
     def candidates(self) -> tuple[Floats, Floats]:
-        points = self._starts(*ranked_values(self.thinned()))
+        points = self._starts(*(ranked := ranked_values(self.thinned())))
+        if self.distribution.component.name == "uniform" and self.distribution.components == 2:
+            pairs = [self._likeliest_pair(g, *ranked) for g in range(len(self.n))]
+            points = np.hstack([self.with_fixed(list(np.transpose(pairs)[:, None])), points])
         return points, np.full(points.shape[1:], np.inf)
+
+    def _likeliest_pair(self, group: int, values: Floats, weights: Floats) -> Floats:
+        params, heights = uniform_pairs(values[:, group], weights[:, group])
+        alone = self.of_group(group) if len(self.n) > 1 else self
+        is_fair = np.isfinite(heights) & ~alone.is_spike(params)
+        return params[:, np.where(is_fair, heights, -np.inf).argmax()]
 
     def polished(self, start: Floats) -> Ascent:
         """A maximum that no earlier start reached goes on over the values that could be a kink."""

@@ -23,7 +23,7 @@ class TypedDates:
         moments = read_iso(texts)
         if np.isnat(moments).any():
             moments = read_in_order(texts, self._is_day_first)
-        moments = np.append(moments, np.datetime64("NaT"))[values.cat.codes]
+        moments = np.append(moments, np.datetime64("NaT", "s"))[values.cat.codes]
         if (wrong := np.isnat(moments) & values.notna().to_numpy()).any():
             row = int(wrong.argmax())
             raise DataError(

@@ -89,6 +89,22 @@ def test_no_value_is_a_better_location_for_a_laplace():
     )  # by EM, from 315 starts
 
 
+@pytest.mark.parametrize("seed", [0, 4, 27])
+def test_no_two_values_are_better_ends_for_two_uniforms(seed):
+    random = np.random.default_rng(seed)
+    n = random.choice([30, 60, 120])
+    is_first = random.random(n) < 0.4
+    x = np.where(is_first, random.uniform(0, 1, n), random.uniform(random.uniform(0, 1.2), 2, n))
+    low, *inner, high = np.sort(x)
+    ends, heights = np.array(inner[8:-8])[:, None], []
+    first = (x <= ends) / (ends - low)
+    second = (x >= ends[:, None]) / (high - ends[:, None])
+    for share in np.linspace(0.2, 0.8, 13):
+        with np.errstate(divide="ignore"):
+            heights.append(np.log(share * first + (1 - share) * second).sum(axis=-1).max())
+    assert pd.Series(x).mle.uniform(components=2).loglik >= max(heights) - 1e-6
+
+
 @pytest.mark.parametrize("family", searching.COMPONENTS)
 def test_no_optimiser_climbs_higher(family):
     x, truth = searching.mixed_sample(family, 11)

@@ -82,7 +82,7 @@ def plant(seed, count):
     records = [*title, separator.join(names)]
     for row, amount in enumerate(amounts):
         cell = pick(["", "n/a"]) if np.isnan(amount) and items[row] else amount
-        date = np.datetime64("2020-01-01") + row // 7
+        date = np.datetime64("2020-01-01") + np.timedelta64(row // 7, "D")
         cells = {"date": date, "item": items[row], "qty": quantities[row], "amount": cell}
         records += [*before[row], record(**cells)]
     others = [*title, *(record for records in before for record in records)]
