@@ -126,3 +126,8 @@ def test_version_1_opens_whole(place):
     score = fits.predict if fits.family.iloc[0] == "linear" else fits.sf
     assert score(rows).tolist() == approx(frozen["scores"])
     assert fits.conf_int().to_numpy().ravel().tolist() == approx(frozen["intervals"])
+
+
+def test_a_frozen_corrected_test_keeps_its_p_value():
+    fits = mlepipe.load(FROZEN.with_name("fits-version-1-corrected.json"))
+    assert fits.test_equal().tolist() == approx([15.69591416, 10.0, 0.28853436])
