@@ -128,8 +128,7 @@ def question_coverage(family, samples, n=30, side="both", scheme=None, names=Non
 
 
 def _three_digits(x):
-    unit = 10.0 ** (np.floor(np.log10(abs(x) + (x == 0))) - 2)
-    return np.rint(x / unit) * unit
+    return np.char.mod("%.3g", x).astype(float)
 
 
 def _some(random, share, shape):

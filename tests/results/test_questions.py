@@ -76,7 +76,8 @@ def test_normal_probabilities_and_ppk_come_from_the_noncentral_t():
         for p in (0.975, 0.025)
     ]
     z = np.array(centres) / np.sqrt(n)
-    assert result.probability(above=6)[BOUNDS].iloc[0].tolist() == approx(stats.norm.sf(z[::-1]))
+    above = result.probability(above=6)[BOUNDS].iloc[0].tolist()
+    assert above == approx(stats.norm.sf(z[::-1]), rel=5e-5)  # as exact as SciPy 1.12's nctdtr
     assert result.probability(below=6)[BOUNDS].iloc[0].tolist() == approx(stats.norm.cdf(z))
     table = result.capability(lower=-20, upper=6)
     assert table.loc["ppk"].tolist() == approx([(6 - x.mean()) / x.std() / 3, *z / 3], rel=1e-5)
