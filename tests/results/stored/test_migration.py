@@ -72,7 +72,7 @@ def assert_answers(fit, expected):
             assert close[np.ix_(errors >= 0, errors >= 0)].all()
         elif question == "dist":  # SciPy's own, whose releases differ, and may give NaN
             for new, old in zip(found[question], answer, strict=True):
-                assert np.isnan(new + old) or new == pytest.approx(old, rel=1e-8, abs=0)
+                assert np.isnan(old) or new == pytest.approx(old, rel=1e-8, abs=0)
         elif question == "to_frame":  # it may have gained columns
             row = dict(zip(found[question][0][1], found[question][1][0], strict=True))
             assert_close([row[name] for name in answer[0][1]], answer[1][0], 1e-9)
