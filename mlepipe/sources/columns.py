@@ -190,8 +190,8 @@ def _seconds(durations: pd.api.extensions.ExtensionArray) -> np.ndarray:
     if durations.dtype.kind != "m":  # objects, too long for pandas' own type
         return np.array([each / timedelta(seconds=1) for each in durations], float)
     dtype = getattr(durations.dtype, "numpy_dtype", durations.dtype)
-    ticks = durations.to_numpy(dtype, na_value=np.timedelta64("NaT", "s"))
-    return np.asarray(ticks / np.timedelta64(1, "s"))
+    seconds = durations.to_numpy(dtype, na_value=np.zeros((), dtype)[()]) / np.timedelta64(1, "s")
+    return np.where(durations.isna(), np.nan, seconds)
 
 
 def _plain(number: object) -> object:
